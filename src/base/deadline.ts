@@ -1,0 +1,76 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { LadingError } from "./errors.js";
+
+export interface Deadline {
+  /** Aborts with a `timeout` error at the deadline, or with the parent's reason. */
+  signal: AbortSignal;
+  /** Ends everything that still listens, and frees the timer. */
+  cancel(reason?: unknown): void;
+}
+
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+/** Opens a scope of work that ends after `milliseconds` (if given), with its parent, or when it is cancelled. */
+export function startDeadline(milliseconds: number | undefined, parent?: AbortSignal): Deadline {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  const follow = () => cancel(parent?.reason);
+  const expire = (after: number) => cancel(new LadingError("timeout", `timed out after ${formatDuration(after)}`));
+  const timer =
+    milliseconds === undefined ? undefined : setTimeout(expire, Math.min(milliseconds, LONGEST_TIMER), milliseconds);
+  function cancel(reason: unknown = new LadingError("cancelled", "cancelled")): void {
+    clearTimeout(timer);
+    parent?.removeEventListener("abort", follow);
+    controller.abort(reason);
+  }
+  if (parent?.aborted) follow();
+  else parent?.addEventListener("abort", follow);
+  return { signal: controller.signal, cancel };
+}
+
+/** Runs `work` in a scope that ends with it, so that nothing it started is left running. */
+export async function withDeadline<T>(
+  milliseconds: number | undefined,
+  parent: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const deadline = startDeadline(milliseconds, parent);
+  try {
+    return await work(deadline.signal);
+  } finally {
+    deadline.cancel();
+  }
+}
+
+/** The gap between two attempts. Rejects with the signal's own reason. */
+export async function pause(milliseconds: number, signal?: AbortSignal): Promise<void> {
+  try {
+    await sleep(milliseconds, undefined, { signal });
+  } catch {
+    throw signal?.reason;
+  }
+}
+
+/** A doubling gap with jitter, for the attempt that is counted from 0. */
+export function backoff(attempt: number, first = 50, longest = 2000): number {
+  return Math.min(first * 2 ** attempt, longest) * (0.75 + Math.random() / 4);
+}
+
+const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** Reads a duration such as `90s` or `1h30m` as milliseconds. */
+export function parseDuration(text: string): number | undefined {
+  if (!/^(\d+(\.\d+)?(ms|s|m|h))+$/.test(text)) return undefined;
+  let total = 0;
+  for (const [, amount, unit = ""] of text.matchAll(/([\d.]+)(ms|s|m|h)/g))
+    total += Number(amount) * (UNITS[unit] ?? 0);
+  return total;
+}
+
+export function formatDuration(milliseconds: number): string {
+  if (milliseconds < 1000) return `${Math.round(milliseconds)}ms`;
+  if (milliseconds < 59_950) return `${Number((milliseconds / 1000).toFixed(1))}s`;
+  const seconds = Math.round(milliseconds / 1000);
+  return `${Math.floor(seconds / 60)}m${seconds % 60 ? `${seconds % 60}s` : ""}`;
+}

@@ -1,0 +1,66 @@
+/** Where in a user's files something was written. */
+export interface Place {
+  file: string;
+  line?: number | undefined;
+}
+
+/** A Kubernetes object, named well enough for a person to find it. */
+export interface ObjectRef {
+  apiVersion: string;
+  kind: string;
+  namespace?: string | undefined;
+  name: string;
+}
+
+export interface ErrorContext {
+  place?: Place | undefined;
+  object?: ObjectRef | undefined;
+  /** One line for each of several faults of the same kind. */
+  details?: readonly string[] | undefined;
+  /** What to do next. */
+  hint?: string | undefined;
+  cause?: unknown;
+}
+
+/** Every failure that Lading reports. `code` is stable; the wording of `message` is not. */
+export class LadingError extends Error {
+  override readonly name: string = "LadingError";
+  readonly code: string;
+  /** The cause alone, without the place, the object and the details that `message` adds. */
+  readonly summary: string;
+  readonly place: Place | undefined;
+  readonly object: ObjectRef | undefined;
+  readonly details: readonly string[];
+  readonly hint: string | undefined;
+
+  constructor(code: string, summary: string, context: ErrorContext = {}) {
+    const { place, object, details = [] } = context;
+    const headline = [place && describePlace(place), object && describeObject(object), summary].filter(Boolean);
+    const lines = details.flatMap((detail) => detail.split("\n")).map((line) => `  ${line}`);
+    super([headline.join(": "), ...lines].join("\n"), "cause" in context ? { cause: context.cause } : undefined);
+    this.code = code;
+    this.summary = summary;
+    this.place = place;
+    this.object = object;
+    this.details = details;
+    this.hint = context.hint;
+  }
+}
+
+export function describePlace({ file, line }: Place): string {
+  return line === undefined ? file : `${file}:${line}`;
+}
+
+export function describeObject({ kind, namespace, name }: ObjectRef): string {
+  return `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a Lading error or of a system error, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  const code = (error as { code?: unknown } | null | undefined)?.code;
+  return typeof code === "string" ? code : undefined;
+}

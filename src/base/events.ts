@@ -1,0 +1,14 @@
+import type { ObjectRef, Place } from "./errors.js";
+
+export type ObjectState = "pending" | "waiting" | "done" | "failed" | "skipped";
+
+/** What work says about itself while it runs. The CLI draws these and the controller logs them. */
+export type LadingEvent =
+  | { type: "note"; message: string }
+  | { type: "warning"; message: string; place?: Place | undefined }
+  | { type: "progress"; task: string; done: number; total: number }
+  | { type: "object"; operator: string; object: ObjectRef; state: ObjectState; detail?: string | undefined };
+
+export type Report = (event: LadingEvent) => void;
+
+export const silent: Report = () => {};

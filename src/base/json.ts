@@ -1,0 +1,127 @@
+import { randomUUID } from "node:crypto";
+
+/** JSON in which a whole number beyond 2^53 is a `bigint`, so that it stays exact. */
+export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json;
+}
+
+/** The steps from the root of a value to one of its parts. */
+export type Path = readonly (string | number)[];
+
+const BIG = `big-${randomUUID()}:`;
+const MAY_HOLD_BIG = /(?:^|[:,[])\s*-?\d{16}/;
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+const MARKED_BIG = new RegExp(`"${BIG}(-?\\d+)"`, "g");
+
+/** A whole number as Go reads it: exact within 64 bits, rounded beyond. */
+export function exactInteger(value: bigint): number | bigint {
+  const rounded = Number(value);
+  return Number.isSafeInteger(rounded) || BigInt.asIntN(64, value) !== value ? rounded : value;
+}
+
+export function parseJson(text: string): unknown {
+  if (!MAY_HOLD_BIG.test(text)) return JSON.parse(text);
+  const marked = text.replace(STRING_OR_NUMBER, (token) => (/^-?\d{16,}$/.test(token) ? `"${BIG}${token}"` : token));
+  return JSON.parse(marked, (_, value: unknown) =>
+    typeof value === "string" && value.startsWith(BIG) ? exactInteger(BigInt(value.slice(BIG.length))) : value,
+  );
+}
+
+export function stringifyJson(value: unknown, indent?: number): string {
+  try {
+    return JSON.stringify(value, undefined, indent);
+  } catch {
+    // Only a bigint gets here, and few objects hold one: the replacer would slow all the others down.
+    const marked = JSON.stringify(value, (_, part: unknown) => (typeof part === "bigint" ? BIG + part : part), indent);
+    return marked.replace(MARKED_BIG, "$1");
+  }
+}
+
+/** JSON with sorted keys, so that equal values give equal text. */
+export function canonicalJson(value: unknown, indent?: number): string {
+  return stringifyJson(sortKeys(value), indent);
+}
+
+function sortKeys(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(sortKeys);
+  if (!isRecord(value)) return value;
+  const sorted: Record<string, unknown> = {};
+  for (const key of Object.keys(value).sort()) setOwn(sorted, key, sortKeys(value[key]));
+  return sorted;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Sets a key that came from input, where `__proto__` is a key like any other. */
+export function setOwn(record: Record<string, unknown>, key: string, value: unknown): void {
+  if (key !== "__proto__") record[key] = value;
+  else Object.defineProperty(record, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+export function valueAt(root: unknown, ...path: Path): unknown {
+  let value = root;
+  for (const step of path) {
+    if (typeof value !== "object" || value === null || !Object.hasOwn(value, step)) return undefined;
+    value = (value as Record<string | number, unknown>)[step];
+  }
+  return value;
+}
+
+export function textAt(root: unknown, ...path: Path): string | undefined {
+  const value = valueAt(root, ...path);
+  return typeof value === "string" ? value : undefined;
+}
+
+export function numberAt(root: unknown, ...path: Path): number | undefined {
+  const value = valueAt(root, ...path);
+  return typeof value === "number" ? value : undefined;
+}
+
+/** The list at `path`, or an empty one. */
+export function listAt(root: unknown, ...path: Path): unknown[] {
+  const value = valueAt(root, ...path);
+  return Array.isArray(value) ? value : [];
+}
+
+/** The map at `path`, or an empty one. */
+export function recordAt(root: unknown, ...path: Path): Record<string, unknown> {
+  const value = valueAt(root, ...path);
+  return isRecord(value) ? value : {};
+}
+
+/** A copy with `value` at `path`, or with nothing there if it is `undefined`. Untouched parts are shared. */
+export function withValueAt<T>(root: T, path: Path, value: unknown): T {
+  const [step, ...rest] = path;
+  if (step === undefined) return value as T;
+  const old = valueAt(root, step);
+  if (old === undefined && value === undefined) return root;
+  const next = withValueAt(old, rest, value);
+  if (typeof step === "number" && Array.isArray(root)) {
+    return root.toSpliced(step, 1, ...(next === undefined ? [] : [next])) as T;
+  }
+  const copy: Record<string, unknown> = isRecord(root) ? { ...root } : {};
+  if (next === undefined) delete copy[step];
+  else setOwn(copy, String(step), next);
+  return copy as T;
+}
+
+/** Deep equality of JSON values. A key that holds `undefined` counts as absent. */
+export function sameJson(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, i) => sameJson(item, b[i]));
+  if (!isRecord(a) || !isRecord(b)) return false;
+  return (
+    Object.keys(a).every((key) => sameJson(a[key], Object.hasOwn(b, key) ? b[key] : undefined)) &&
+    Object.keys(b).every((key) => b[key] === undefined || Object.hasOwn(a, key))
+  );
+}
+
+/** A path for people: `spec.ports[0].name`, or `data["tls.crt"]`. */
+export function formatPath(path: Path): string {
+  const step = (key: string | number) =>
+    typeof key === "string" && /^[\w$-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;
+  return path.map(step).join("").replace(/^\./, "");
+}

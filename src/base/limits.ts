@@ -1,0 +1,15 @@
+const MIB = 1024 * 1024;
+
+/** Bounds on input, each far above what real operators need. docs/limits.md lists them for users. */
+export const LIMITS = {
+  /** One download, or one file read from disk. */
+  fileBytes: 128 * MIB,
+  /** Everything in one archive, or in one piece of stored content. */
+  unpackedBytes: 256 * MIB,
+  /** Levels of nesting in one document. */
+  depth: 200,
+  /** What aliases may add to one document, counting one for each value and one for each character of text. */
+  aliasExpansion: 4_000_000,
+  /** Objects in one Stack, or in one file. */
+  objects: 10_000,
+} as const;
