@@ -1,0 +1,80 @@
+import { LadingError, type Place } from "../base/errors.js";
+import { isRecord, parseJson } from "../base/json.js";
+import { LIMITS } from "../base/limits.js";
+import type { Document, KubeObject } from "./object.js";
+import { type Chunk, splitDocuments } from "./split.js";
+import { parseYaml } from "./yaml.js";
+
+/** Turns one document into a value. Substitution brings its own. */
+export type ChunkParser = (chunk: Chunk, place: Place) => unknown;
+
+/** Reads the objects of a manifest file as kubectl does. `text` comes from `decodeText`. */
+export function readManifests(text: string, file: string, parse: ChunkParser = parseChunk): Document[] {
+  const documents: Document[] = [];
+  for (const chunk of splitDocuments(text, file)) {
+    const place = { file, line: chunk.line };
+    for (const object of objectsIn(parse(chunk, place), place)) documents.push({ object, place });
+    if (documents.length > LIMITS.objects) {
+      throw new LadingError("too-large", `the file holds more than ${LIMITS.objects} objects`, { place });
+    }
+  }
+  return documents;
+}
+
+export function parseChunk(chunk: Chunk, place: Place): unknown {
+  if (chunk.format === "json") {
+    const value = tryJson(chunk.text);
+    if (value !== undefined) return value;
+  }
+  // kubectl ends the last line of a file, which shows in a block scalar.
+  return parseYaml(chunk.text.endsWith("\n") ? chunk.text : `${chunk.text}\n`, place);
+}
+
+/** What is not JSON may still be YAML in flow style, and the YAML reader reports faults with their lines. */
+function tryJson(text: string): unknown {
+  try {
+    const value = parseJson(text);
+    return withinDepth(value, LIMITS.depth) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function withinDepth(value: unknown, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return true;
+  return levels > 0 && Object.values(value).every((part) => withinDepth(part, levels - 1));
+}
+
+/** The objects that a document stands for: none if it is empty, and the items if it is a list. */
+export function objectsIn(value: unknown, place: Place): KubeObject[] {
+  const refuse = (cause: string, hint?: string) => new LadingError("invalid-manifest", cause, { place, hint });
+  if (value === null) return [];
+  if (Array.isArray(value)) throw refuse("the document is an array, not an object", "Wrap the items in a v1 List.");
+  if (!isRecord(value)) throw refuse("the document is plain text, not a Kubernetes object");
+
+  const { apiVersion, kind, items } = value;
+  if (typeof kind !== "string" || kind === "") throw refuse("the document has no `kind`");
+  if (typeof apiVersion !== "string" || apiVersion === "") throw refuse(`the ${kind} has no \`apiVersion\``);
+  if (!/^([\w.-]+\/)?\w[\w-]*$/.test(apiVersion)) throw refuse(`${JSON.stringify(apiVersion)} is not an apiVersion`);
+
+  const metadata = value.metadata ?? {};
+  if (!isRecord(metadata)) throw refuse(`the ${kind}'s \`metadata\` is not a map`);
+  if (kind === "List" || (kind.endsWith("List") && "items" in value && !metadata.name)) {
+    if (items !== null && !Array.isArray(items)) throw refuse(`the ${kind} has no list of \`items\``);
+    const inherited = kind === "List" ? {} : { apiVersion, kind: kind.slice(0, -"List".length) };
+    return (items ?? []).flatMap((item) => objectsIn(isRecord(item) ? { ...inherited, ...item } : item, place));
+  }
+
+  for (const field of ["name", "generateName", "namespace"]) {
+    if (typeof (metadata[field] ?? "") !== "string") {
+      throw refuse(`the ${kind}'s metadata.${field} is not text`, "Put quotes around it.");
+    }
+  }
+  for (const field of ["labels", "annotations"]) {
+    const map = metadata[field] ?? {};
+    if (!isRecord(map)) throw refuse(`the ${kind}'s metadata.${field} is not a map`);
+    const odd = Object.keys(map).find((key) => typeof (map[key] ?? "") !== "string");
+    if (odd !== undefined) throw refuse(`${odd} in the ${kind}'s ${field} is not text`, "Put quotes around its value.");
+  }
+  return [{ ...value, apiVersion, kind, metadata }];
+}

@@ -1,0 +1,82 @@
+import { LadingError } from "../base/errors.js";
+
+/** One document of a file, not yet parsed. */
+export interface Chunk {
+  text: string;
+  /** The line on which `text` starts. */
+  line: number;
+  /** Where `text` starts in the file's text. */
+  offset: number;
+  format: "yaml" | "json";
+}
+
+/** Cuts a file into documents where kubectl does. `text` has LF line ends. */
+export function splitDocuments(text: string, file: string): Chunk[] {
+  return splitJsonStream(text) ?? splitYamlStream(text, file);
+}
+
+function splitYamlStream(text: string, file: string): Chunk[] {
+  const chunks: Chunk[] = [];
+  const lineOf = lineCounter(text);
+  const refuse = (at: number, cause: string, hint: string) =>
+    new LadingError("invalid-yaml", cause, { place: { file, line: lineOf(at) }, hint });
+  let start = 0;
+  let ended = false;
+
+  function cut(end: number): void {
+    const body = text.slice(start, end);
+    const content = /(?:^|\n)[ \t]*[^\s#]/.exec(body);
+    if (!content) return;
+    const at = start + content.index + content[0].length - 1;
+    if (ended) throw refuse(at, "kubectl would silently drop what follows `...`", "Put `---` before this line.");
+    if (content[0].replace("\n", "") === "%") throw refuse(at, "kubectl does not read YAML directives", "Remove it.");
+    const offset = text.lastIndexOf("\n", at) + 1;
+    chunks.push({ text: text.slice(offset, end), line: lineOf(offset), offset, format: "yaml" });
+  }
+
+  for (const marker of text.matchAll(/(?<=^|\n)(---|\.\.\.(?=\s|$))([^\n]*)\n?/g)) {
+    cut(marker.index);
+    if (!/^\s*(#|$)/.test(marker[2] ?? "")) {
+      throw refuse(marker.index, `only a comment may follow \`${marker[1]}\``, "Start the document on the next line.");
+    }
+    start = marker.index + marker[0].length;
+    ended = marker[1] === "...";
+  }
+  cut(text.length);
+  return chunks;
+}
+
+/** The objects of a file that is nothing but JSON objects, one after another. */
+function splitJsonStream(text: string): Chunk[] | undefined {
+  if (!/^\s*\{/.test(text)) return undefined;
+  const chunks: Chunk[] = [];
+  const lineOf = lineCounter(text);
+  let depth = 0;
+  let start = 0;
+  let inString = false;
+  for (let at = 0; at < text.length; at++) {
+    const character = text.charAt(at);
+    if (inString) {
+      if (character === "\\") at++;
+      else inString = character !== '"';
+    } else if (character === "{") {
+      if (depth++ === 0) start = at;
+    } else if (depth === 0) {
+      if (character.trim() !== "") return undefined;
+    } else if (character === '"') inString = true;
+    else if (character === "}" && --depth === 0) {
+      chunks.push({ text: text.slice(start, at + 1), line: lineOf(start), offset: start, format: "json" });
+    }
+  }
+  return depth === 0 ? chunks : undefined;
+}
+
+/** Gives the lines of offsets that only grow, in one pass over the text. */
+function lineCounter(text: string): (offset: number) => number {
+  let line = 1;
+  let next = text.indexOf("\n");
+  return (offset) => {
+    for (; next !== -1 && next < offset; next = text.indexOf("\n", next + 1)) line++;
+    return line;
+  };
+}
