@@ -1,0 +1,115 @@
+import { LadingError } from "../base/errors.js";
+import { listAt, textAt } from "../base/json.js";
+import { shorten } from "../base/text.js";
+
+/** What a refusal means. The HTTP status is not enough: lasting faults come as 500, and passing ones as 404. */
+export type ApiErrorCode =
+  | "not-found"
+  /** The kind or its version is not served. This says nothing of whether the object exists. */
+  | "not-served"
+  | "namespace-missing"
+  | "already-exists"
+  /** A resourceVersion or uid precondition failed. */
+  | "conflict"
+  /** Another field manager owns a field. */
+  | "field-conflict"
+  | "invalid"
+  /** An unknown field, a wrong type or a duplicate key in what was sent. */
+  | "schema-mismatch"
+  /** The stored object no longer fits its CRD, or is stored in a version that was removed. */
+  | "stored-object-mismatch"
+  /** An entry of `managedFields` names a version that no longer fits. */
+  | "stale-managed-fields"
+  | "webhook-unreachable"
+  | "denied"
+  | "too-large"
+  | "unauthorized"
+  | "forbidden"
+  /** The namespace or the CRD is being deleted. */
+  | "terminating"
+  | "throttled"
+  | "expired"
+  | "unavailable"
+  | "bad-request";
+
+export interface ApiCause {
+  reason: string;
+  field: string;
+  message: string;
+}
+
+/** The API server's refusal of a request. */
+export class ApiError extends LadingError {
+  override readonly name = "ApiError";
+  declare readonly code: ApiErrorCode;
+  /** The HTTP status. */
+  readonly status: number;
+  /** Kubernetes' own `reason`, if it gave one. */
+  readonly reason: string | undefined;
+  readonly causes: readonly ApiCause[];
+
+  /** `body` is a Status object, or the text of a reply that was not one. */
+  constructor(status: number, body: unknown) {
+    const text = typeof body === "string" ? shorten(body.trim(), 500) : textAt(body, "message");
+    const causes = listAt(body, "details", "causes").map((cause) => ({
+      reason: textAt(cause, "reason") ?? "",
+      field: textAt(cause, "field") ?? "",
+      message: textAt(cause, "message") ?? "",
+    }));
+    const message = text || `the server answered ${status}`;
+    super(sort(status, message, body, causes), message, { hint: status === 401 ? UNAUTHORIZED : undefined });
+    this.status = status;
+    this.reason = textAt(body, "reason");
+    this.causes = causes;
+  }
+}
+
+const UNAUTHORIZED = "The cluster did not accept the credentials in your kubeconfig. Log in again.";
+
+const BY_MESSAGE: [RegExp, ApiErrorCode][] = [
+  [/^[^:]*admission webhook "[^"]*" denied the request|ValidatingAdmissionPolicy '.*' denied request/, "denied"],
+  [/failed calling webhook|conversion webhook for/, "webhook-unreachable"],
+  [/request is too large|trying to send message larger than max/, "too-large"],
+  [/failed to create typed patch object/, "schema-mismatch"],
+  [/failed to create typed live object|convert CR from an invalid group\/version/, "stored-object-mismatch"],
+  [/field not declared in schema|convert CR to an invalid group\/version/, "stale-managed-fields"],
+];
+
+const BY_STATUS: Record<number, ApiErrorCode> = {
+  401: "unauthorized",
+  403: "forbidden",
+  408: "unavailable",
+  409: "conflict",
+  410: "expired",
+  413: "too-large",
+  422: "invalid",
+  429: "throttled",
+};
+
+function sort(status: number, message: string, body: unknown, causes: readonly ApiCause[]): ApiErrorCode {
+  // A validation message quotes the user's values, which may say anything.
+  const patterns = status >= 500 ? BY_MESSAGE : BY_MESSAGE.slice(0, 1);
+  const byMessage = patterns.find(([pattern]) => pattern.test(message));
+  if (byMessage) return byMessage[1];
+  if (status === 404) {
+    if (!textAt(body, "details", "name")) return "not-served";
+    return textAt(body, "details", "kind") === "namespaces" ? "namespace-missing" : "not-found";
+  }
+  if (causes.some((cause) => cause.reason === "FieldManagerConflict")) return "field-conflict";
+  if (textAt(body, "reason") === "AlreadyExists") return "already-exists";
+  const isTerminating = causes.some((cause) => cause.reason === "NamespaceTerminating");
+  if (isTerminating || message.includes("definition is terminating")) return "terminating";
+  return BY_STATUS[status] ?? (status >= 500 ? "unavailable" : "bad-request");
+}
+
+export function isApiError(error: unknown, ...codes: ApiErrorCode[]): error is ApiError {
+  return error instanceof ApiError && (codes.length === 0 || codes.includes(error.code));
+}
+
+/** For `.catch`: gives `undefined` for these refusals, and throws any other failure again. */
+export function tolerate(...codes: ApiErrorCode[]): (error: unknown) => undefined {
+  return (error) => {
+    if (isApiError(error, ...codes)) return undefined;
+    throw error;
+  };
+}

@@ -1,0 +1,199 @@
+import { LadingError } from "../base/errors.js";
+import { BUILTIN_KINDS, type KindInfo } from "../manifest/kinds.js";
+import { groupKindOf, type KubeObject } from "../manifest/object.js";
+import { tolerate } from "./api-error.js";
+import type { Cluster } from "./cluster.js";
+
+/** A kind at one version, with what is needed to address it. */
+export interface ResourceType extends KindInfo {
+  apiVersion: string;
+  kind: string;
+}
+
+/** The objects of a type, in one namespace or in all. */
+export interface Collection {
+  type: ResourceType;
+  namespace?: string | undefined;
+}
+
+export interface Address extends Collection {
+  name: string;
+  subresource?: string | undefined;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal | undefined;
+  /** Leaves all but `metadata` out of the reply, which for a large CRD is most of the cost. */
+  metadataOnly?: boolean | undefined;
+}
+
+export interface WriteOptions extends CallOptions {
+  manager?: string | undefined;
+  dryRun?: boolean | undefined;
+}
+
+export interface ListOptions extends CallOptions {
+  labelSelector?: string | undefined;
+  fieldSelector?: string | undefined;
+  pageSize?: number | undefined;
+}
+
+export function builtinType(apiVersion: string, kind: string): ResourceType {
+  const info = BUILTIN_KINDS.get(groupKindOf({ apiVersion, kind }));
+  if (!info) throw new LadingError("unknown-kind", `${kind} of ${apiVersion} is not a built-in kind`);
+  return { apiVersion, kind, ...info };
+}
+
+export const CRDS = builtinType("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+export const NAMESPACES = builtinType("v1", "Namespace");
+export const SECRETS = builtinType("v1", "Secret");
+export const PODS = builtinType("v1", "Pod");
+
+export function groupVersionPath(apiVersion: string): string {
+  return `/${apiVersion.includes("/") ? "apis" : "api"}/${apiVersion}`;
+}
+
+export function pathOf({ type, namespace, name, subresource }: Collection & Partial<Address>): string {
+  const scope = type.namespaced && namespace ? ["namespaces", namespace] : [];
+  const segments = [...scope, type.plural, name, subresource].filter((segment) => segment !== undefined);
+  const odd = segments.find((segment) => /^\.{0,2}$|[/%]/.test(segment));
+  if (odd !== undefined) throw new LadingError("invalid-name", `${JSON.stringify(odd)} cannot be a name in Kubernetes`);
+  return [groupVersionPath(type.apiVersion), ...segments.map(encodeURIComponent)].join("/");
+}
+
+export function acceptFor({ metadataOnly }: CallOptions, suffix = ""): string | undefined {
+  return metadataOnly
+    ? `application/json;as=PartialObjectMetadata${suffix};g=meta.k8s.io;v=v1,application/json`
+    : undefined;
+}
+
+/** Items of a built-in list, and replies cut down to metadata, come without their own type. */
+export function withType(object: KubeObject, { apiVersion, kind }: ResourceType): KubeObject {
+  return object.kind && object.kind !== "PartialObjectMetadata" ? object : { ...object, apiVersion, kind };
+}
+
+/** The object, or `undefined` if it does not exist. A kind that is not served is an error, not an absence. */
+export function getObject(
+  cluster: Cluster,
+  address: Address,
+  options: CallOptions = {},
+): Promise<KubeObject | undefined> {
+  return cluster
+    .request<KubeObject>({ path: pathOf(address), accept: acceptFor(options), signal: options.signal })
+    .then((object) => withType(object, address.type), tolerate("not-found", "namespace-missing"));
+}
+
+export interface Page {
+  items: KubeObject[];
+  resourceVersion: string;
+  /** How many objects later pages hold, if the server knows. */
+  remaining: number | undefined;
+}
+
+interface ListReply {
+  items: KubeObject[] | null;
+  metadata: { resourceVersion: string; continue?: string; remainingItemCount?: number };
+}
+
+export async function* listPages(
+  cluster: Cluster,
+  collection: Collection,
+  options: ListOptions = {},
+): AsyncGenerator<Page> {
+  const { labelSelector, fieldSelector, pageSize = 500, signal } = options;
+  let token: string | undefined;
+  do {
+    const { items, metadata } = await cluster.request<ListReply>({
+      path: pathOf({ type: collection.type, namespace: collection.namespace }),
+      query: { labelSelector, fieldSelector, limit: pageSize, continue: token },
+      accept: acceptFor(options, "List"),
+      signal,
+    });
+    const typed = (items ?? []).map((item) => withType(item, collection.type));
+    yield { items: typed, resourceVersion: metadata.resourceVersion, remaining: metadata.remainingItemCount };
+    token = metadata.continue;
+  } while (token);
+}
+
+export async function listObjects(
+  cluster: Cluster,
+  collection: Collection,
+  options?: ListOptions,
+): Promise<KubeObject[]> {
+  const objects: KubeObject[] = [];
+  for await (const page of listPages(cluster, collection, options)) objects.push(...page.items);
+  return objects;
+}
+
+async function write(
+  cluster: Cluster,
+  address: Collection & Partial<Address>,
+  request: { method: "POST" | "PUT" | "PATCH"; body: unknown; contentType?: string; once?: boolean | undefined },
+  options: WriteOptions & { force?: boolean | undefined; strict?: boolean | undefined },
+): Promise<KubeObject> {
+  const query = {
+    fieldManager: options.manager,
+    dryRun: options.dryRun ? "All" : undefined,
+    force: options.force || undefined,
+    fieldValidation: options.strict ? "Strict" : undefined,
+  };
+  const common = { path: pathOf(address), query, accept: acceptFor(options), signal: options.signal };
+  return withType(await cluster.request<KubeObject>({ ...request, ...common }), address.type);
+}
+
+/** Server-side apply. */
+export function applyObject(
+  cluster: Cluster,
+  address: Address,
+  body: unknown,
+  options: WriteOptions & { manager: string; force?: boolean | undefined },
+): Promise<KubeObject> {
+  return write(cluster, address, { method: "PATCH", body, contentType: "application/apply-patch+yaml" }, options);
+}
+
+/** A create that is sent again after a lost reply may meet its own object, and fail with `already-exists`. */
+export function createObject(
+  cluster: Cluster,
+  { type, namespace }: Collection,
+  body: unknown,
+  options: WriteOptions & { once?: boolean | undefined; strict?: boolean | undefined } = {},
+): Promise<KubeObject> {
+  return write(cluster, { type, namespace }, { method: "POST", body, once: options.once }, options);
+}
+
+export function replaceObject(
+  cluster: Cluster,
+  address: Address,
+  body: unknown,
+  options: WriteOptions = {},
+): Promise<KubeObject> {
+  return write(cluster, address, { method: "PUT", body }, options);
+}
+
+/** A list is sent as a JSON patch, and anything else as a merge patch. */
+export function patchObject(
+  cluster: Cluster,
+  address: Address,
+  body: unknown,
+  options: WriteOptions & { once?: boolean | undefined } = {},
+): Promise<KubeObject> {
+  const contentType = Array.isArray(body) ? "application/json-patch+json" : "application/merge-patch+json";
+  return write(cluster, address, { method: "PATCH", body, contentType, once: options.once }, options);
+}
+
+export interface DeleteOptions extends WriteOptions {
+  /** Deletes only the object with this uid. */
+  uid?: string | undefined;
+  /** Always sent, since the server's default for a Job orphans its pods. */
+  propagation?: "Background" | "Foreground" | "Orphan" | undefined;
+}
+
+/** Asks for the deletion, and says whether there was anything to delete. Finalizers may keep the object for a while. */
+export function deleteObject(cluster: Cluster, address: Address, options: DeleteOptions = {}): Promise<boolean> {
+  const { uid, propagation = "Background", dryRun, signal } = options;
+  const body = { propagationPolicy: propagation, preconditions: uid && { uid }, dryRun: dryRun ? ["All"] : undefined };
+  return cluster
+    .request({ method: "DELETE", path: pathOf(address), body, signal })
+    .catch(tolerate("not-found", "namespace-missing"))
+    .then((reply) => reply !== undefined);
+}
