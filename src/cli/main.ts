@@ -1,0 +1,26 @@
+#!/usr/bin/env node
+import { CommanderError } from "commander";
+import { codeOf, LadingError, messageOf } from "../base/errors.js";
+import { createProgram } from "./program.js";
+import { dim, red, say } from "./terminal.js";
+
+const WRONG_USAGE = new Set(["usage", "invalid-config", "unknown-operator"]);
+
+// A reader such as `head` may close the pipe early. The work goes on: it may be halfway through a cluster.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error) => {
+    if (codeOf(error) !== "EPIPE") throw error;
+  });
+}
+
+try {
+  await createProgram().parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+  else {
+    say([red("error: "), messageOf(error)]);
+    if (error instanceof LadingError && error.hint) say([dim("hint: "), error.hint]);
+    if (process.env.LADING_DEBUG && error instanceof Error) say(error.stack ?? "");
+    process.exitCode = WRONG_USAGE.has(codeOf(error) ?? "") ? 2 : 1;
+  }
+}

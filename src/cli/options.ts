@@ -1,0 +1,52 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { parseDuration } from "../base/deadline.js";
+
+export interface EnvironmentFlags {
+  env?: string;
+}
+
+export interface OutputFlags {
+  output?: string;
+}
+
+export interface ClusterFlags extends EnvironmentFlags {
+  kubeconfig?: string;
+  context?: string;
+  sandbox?: boolean;
+  /** In milliseconds. */
+  timeout: number;
+}
+
+export const DEFAULT_TIMEOUT = 600_000;
+
+export function environmentOption(): Option {
+  return new Option("--env <name>", "use this environment's overrides");
+}
+
+export function outputOption(...formats: string[]): Option {
+  return new Option("-o, --output <format>", "print the result in this format").choices(formats);
+}
+
+export function timeoutOption(): Option {
+  return new Option("--timeout <duration>", "give up after this long")
+    .default(DEFAULT_TIMEOUT, "10m")
+    .argParser((text) => {
+      const milliseconds = parseDuration(text);
+      if (!milliseconds) throw new InvalidArgumentError("Expected a duration such as 90s, 10m or 1h30m.");
+      return milliseconds;
+    });
+}
+
+/** The flags that choose a cluster. */
+export function withClusterOptions(command: Command): Command {
+  return command
+    .option("--kubeconfig <file>", "read this kubeconfig")
+    .option("--context <name>", "use this kubeconfig context")
+    .addOption(new Option("--sandbox", "use the local sandbox").conflicts(["kubeconfig", "context"]))
+    .addOption(timeoutOption());
+}
+
+/** The text for `addHelpText("after", …)`. */
+export function examples(...commands: string[]): string {
+  return `\nExamples:\n${commands.map((command) => `  ${command}`).join("\n")}`;
+}

@@ -1,0 +1,38 @@
+import { Command } from "commander";
+import { VERSION } from "../base/version.js";
+import { registerRender } from "./commands/render.js";
+import { printable } from "./terminal.js";
+
+/** The commands in the order that help shows them. */
+const GROUPS: Record<string, ((program: Command) => void)[]> = {
+  "Pin and vendor:": [registerRender],
+
+  "Install and operate:": [],
+
+  "Know before you apply:": [],
+
+  "Write code and publish:": [],
+
+  "Run:": [],
+};
+
+export function createProgram(): Command {
+  const program = new Command("lading")
+    .description("A package manager for Kubernetes operators.")
+    .enablePositionalOptions()
+    .version(VERSION, "-V, --version", "print Lading's version")
+    .configureOutput({ outputError: (text, write) => write(printable(text)) })
+    .exitOverride();
+  for (const [heading, commands] of Object.entries(GROUPS)) {
+    program.commandsGroup(heading);
+    for (const register of commands) register(program);
+  }
+  addDirectoryOption(program);
+  return program;
+}
+
+/** `-C` may stand before the command or after it. */
+function addDirectoryOption(command: Command): void {
+  command.option("-C, --directory <dir>", "use the project in this folder");
+  command.commands.forEach(addDirectoryOption);
+}

@@ -1,0 +1,102 @@
+import { cached } from "../base/collections.js";
+import { describeObject, describePlace } from "../base/errors.js";
+import type { LadingEvent, ObjectState, Report } from "../base/events.js";
+import { shorten } from "../base/text.js";
+import { dim, draw, green, isInteractive, type Line, red, say, yellow } from "./terminal.js";
+
+type ObjectEvent = Extract<LadingEvent, { type: "object" }>;
+type Objects = Map<string, ObjectEvent>;
+
+const FRAME_MILLISECONDS = 80;
+const BAR_WIDTH = 24;
+
+/** Draws events on standard error: a live board on a terminal, and plain lines elsewhere. */
+export class Reporter {
+  readonly #live = isInteractive(process.stderr) && !process.env.CI;
+  readonly #operators = new Map<string, Objects>();
+  readonly #tasks = new Map<string, { done: number; total: number }>();
+  readonly #warned = new Set<string>();
+  #drawnLines = 0;
+  #frame: NodeJS.Timeout | undefined;
+
+  readonly report: Report = (event) => {
+    if (event.type === "note") this.#log(event.message);
+    else if (event.type === "warning")
+      this.#warn(`${event.place ? `${describePlace(event.place)}: ` : ""}${event.message}`);
+    else if (event.type === "progress") this.#advance(event.task, event.done, event.total);
+    else this.#track(event);
+    if (this.#live) this.#frame ??= setTimeout(() => this.#redraw(), FRAME_MILLISECONDS).unref();
+  };
+
+  /** Leaves the board as it stands. Call it before printing anything else. */
+  settle(): void {
+    if (this.#live) this.#redraw();
+    this.#drawnLines = 0;
+    this.#operators.clear();
+    this.#tasks.clear();
+  }
+
+  #warn(message: string): void {
+    if (!this.#warned.has(message)) this.#log([yellow("warning: "), message]);
+    this.#warned.add(message);
+  }
+
+  #advance(task: string, done: number, total: number): void {
+    const tenths = (count: number) => Math.floor((10 * count) / Math.max(total, 1));
+    const before = this.#tasks.get(task);
+    this.#tasks.set(task, { done, total });
+    if (!this.#live && tenths(done) > tenths(before?.done ?? 0)) say(`${task}: ${done}/${total}`);
+  }
+
+  #track(event: ObjectEvent): void {
+    const objects = cached(this.#operators, event.operator, (): Objects => new Map());
+    const name = describeObject(event.object);
+    const key = `${event.object.apiVersion} ${name}`;
+    const before = objects.get(key);
+    objects.set(key, event);
+    if (this.#live || !event.detail || (before?.state === event.state && before.detail === event.detail)) return;
+    say(`${event.operator}: ${name} ${event.detail}`);
+  }
+
+  #log(line: Line): void {
+    this.#erase();
+    say(line);
+  }
+
+  #erase(): void {
+    if (this.#drawnLines > 0) process.stderr.write(`\x1b[${this.#drawnLines}A\x1b[0J`);
+    this.#drawnLines = 0;
+  }
+
+  #redraw(): void {
+    clearTimeout(this.#frame);
+    this.#frame = undefined;
+    const width = Math.max(0, ...[...this.#operators.keys(), ...this.#tasks.keys()].map((name) => name.length));
+    const lines = [
+      ...[...this.#tasks].map(([task, { done, total }]) => row(task.padEnd(width), done, total, false, "")),
+      ...[...this.#operators].map(([name, objects]) => operatorRow(name.padEnd(width), [...objects.values()])),
+    ].slice(0, Math.max((process.stderr.rows || 24) - 2, 1));
+    this.#erase();
+    // Wrapping is off while the board is drawn, so that each row is one line to erase.
+    if (lines.length > 0)
+      process.stderr.write(`\x1b[?7l${lines.map((l) => `${draw(l, process.stderr)}\n`).join("")}\x1b[?7h`);
+    this.#drawnLines = lines.length;
+  }
+}
+
+function operatorRow(name: string, objects: ObjectEvent[]): Line {
+  const inState = (state: ObjectState) => objects.filter((object) => object.state === state);
+  const [failed] = inState("failed");
+  const shown = failed ?? inState("waiting")[0];
+  const note = shown ? `${describeObject(shown.object)} ${shown.detail ?? ""}`.replace(/\s+/g, " ") : "";
+  return row(name, inState("done").length, objects.length, failed !== undefined, note);
+}
+
+function row(name: string, done: number, total: number, hasFailed: boolean, note: string): Line {
+  const filled = Math.min(Math.floor((BAR_WIDTH * done) / Math.max(total, 1)), BAR_WIDTH);
+  const mark = hasFailed ? red("✗") : done >= total ? green("✓") : yellow("•");
+  const start = ` ${name}  ${"━".repeat(filled)}`;
+  const count = `  ${done}/${total}  `;
+  const room = (process.stderr.columns || 80) - name.length - BAR_WIDTH - count.length - 5;
+  return [mark, start, dim("─".repeat(BAR_WIDTH - filled)), count, dim(room > 8 ? shorten(note, room) : "")];
+}

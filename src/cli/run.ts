@@ -1,0 +1,53 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { LadingError } from "../base/errors.js";
+import type { Report } from "../base/events.js";
+import { Reporter } from "./reporter.js";
+
+/** Exit code 3: the command ran well, and found differences or faults. */
+export const FOUND = 3;
+
+/** What every command is given. */
+export interface Run<Flags> {
+  /** The project's folder, from `-C`. */
+  dir: string;
+  args: string[];
+  flags: Flags;
+  /** Aborts on Ctrl-C and SIGTERM. */
+  signal: AbortSignal;
+  report: Report;
+  /** Ends the live progress. Call it before printing a result. */
+  settle(): void;
+}
+
+/**
+ * Makes a command's action. Its file is loaded for `--help` too, so it imports anything heavy inside the action. The
+ * action gives its exit code, or nothing for 0.
+ */
+export function action<Flags>(work: (run: Run<Flags>) => Promise<number | undefined> | Promise<void>) {
+  return async function (this: Command): Promise<void> {
+    const flags = this.optsWithGlobals<Flags & { directory?: string }>();
+    const reporter = new Reporter();
+    const interruption = new AbortController();
+    const interrupt = (name: NodeJS.Signals) => {
+      // The first signal lets the run clean up. A second one does not wait for that.
+      if (interruption.signal.aborted) process.exit(1);
+      interruption.abort(new LadingError("interrupted", `interrupted by ${name}`));
+    };
+    process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
+    try {
+      const code = await work({
+        dir: resolve(flags.directory ?? "."),
+        args: this.args,
+        flags,
+        signal: interruption.signal,
+        report: reporter.report,
+        settle: () => reporter.settle(),
+      });
+      process.exitCode = code ?? 0;
+    } finally {
+      reporter.settle();
+      process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
+    }
+  };
+}

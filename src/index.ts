@@ -1,0 +1,4 @@
+export { LadingError } from "./base/errors.js";
+export type { LadingEvent } from "./base/events.js";
+export type { KubeObject } from "./manifest/object.js";
+export { openProject, type Project, type ProjectOperator } from "./operations/open-project.js";

@@ -1,0 +1,170 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import type { z } from "zod";
+import { describePlace, LadingError, messageOf, type Place } from "../base/errors.js";
+import { formatPath, isRecord, type Path, setOwn, valueAt } from "../base/json.js";
+import { nearest } from "../base/text.js";
+import { parseYaml } from "../manifest/yaml.js";
+import { configSchema, type RawConfig } from "./config-schema.js";
+import { readTextFile } from "./files.js";
+
+export interface ConfigFile {
+  /** `lading.yaml`, or `lading.yml`. */
+  name: string;
+  raw: RawConfig;
+  /** Where the key at `path` is written, or its nearest parent that is. */
+  placeOf(path: Path): Place;
+}
+
+/** The name of the config file in `dir`, if it has one. */
+export function findConfigFile(dir: string): string | undefined {
+  const found = ["lading.yaml", "lading.yml"].filter((name) => existsSync(join(dir, name)));
+  if (found.length > 1) throw new LadingError("invalid-config", "there is both a lading.yaml and a lading.yml");
+  return found[0];
+}
+
+export function readConfigFile(dir: string): ConfigFile {
+  const name = findConfigFile(dir);
+  if (!name) {
+    throw new LadingError("invalid-config", `there is no lading.yaml in ${dir}`, {
+      hint: "Run `lading init` to start one, or name the project's folder with -C.",
+    });
+  }
+  try {
+    return parseConfigFile(readTextFile(dir, name), name);
+  } catch (error) {
+    if (!(error instanceof LadingError) || error.code === "invalid-config") throw error;
+    throw new LadingError("invalid-config", error.summary, error);
+  }
+}
+
+export function parseConfigFile(text: string, name: string): ConfigFile {
+  const lines = new LineCounter();
+  const document = parseDocument(text, { lineCounter: lines, schema: "failsafe", merge: true, prettyErrors: false });
+  const placeAt = (offset: number) => ({ file: name, line: lines.linePos(offset).line });
+  const placeOf = (path: Path) => placeAt(offsetOf(document, path));
+  const [fault] = document.errors;
+  if (fault) {
+    const cause = fault.code === "MULTIPLE_DOCS" ? "the file must hold one document" : fault.message;
+    throw new LadingError("invalid-config", cause, { place: placeAt(fault.pos[0]) });
+  }
+
+  // Read twice: chart values need Helm's scalar rules, and everything else needs the text as it was written.
+  const typed = parseYaml(text, { file: name });
+  let written: unknown;
+  try {
+    written = document.toJS({ maxAliasCount: -1 });
+  } catch (error) {
+    throw new LadingError("invalid-config", messageOf(error), { place: { file: name } });
+  }
+  const value = blend(written, typed, []) ?? {};
+  const parsed = configSchema.safeParse(value);
+  if (!parsed.success) throw configError(parsed.error.issues, value, placeOf);
+  return { name, raw: parsed.data, placeOf };
+}
+
+const SWITCHES = new Set(["enabled", "substitute", "volatile"]);
+
+function blend(written: unknown, typed: unknown, path: Path): unknown {
+  const [parent, key] = [path.at(-2), String(path.at(-1))];
+  if (parent === "helm" && key === "values" && path.length > 3) return typed ?? undefined;
+  if (Array.isArray(written)) return written.map((item, index) => blend(item, valueAt(typed, index), [...path, index]));
+  if (isRecord(written)) {
+    const map: Record<string, unknown> = {};
+    for (const [name, part] of Object.entries(written)) {
+      const value = blend(part, valueAt(typed, name), [...path, name]);
+      if (value !== undefined) setOwn(map, name, value);
+    }
+    return map;
+  }
+  if (parent === "substitutions") return written ?? "";
+  if (typed === null) return parent === "environments" || parent === "operators" ? {} : undefined;
+  return typeof typed === "boolean" && parent !== "labels" && SWITCHES.has(key) ? typed : written;
+}
+
+function offsetOf(document: Document, path: Path): number {
+  let node: unknown = document.contents;
+  let offset = 0;
+  for (const step of path) {
+    const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
+    const found = isSeq(node) ? node.items[Number(step)] : pair?.key;
+    if (!isNode(found)) break;
+    offset = found.range?.[0] ?? offset;
+    node = pair ? pair.value : found;
+  }
+  return offset;
+}
+
+type Issue = z.core.$ZodIssue;
+type Fault = { path: Path; message: string };
+
+/** One error for all that the schema found, each fault with its line. */
+export function configError(issues: readonly Issue[], value: unknown, placeOf: (path: Path) => Place): LadingError {
+  const [first, ...others] = issues
+    .flatMap((issue) => explain(issue, [], value))
+    .map(({ path, message }) => ({ place: placeOf(path), message, unknown: message.startsWith("unknown") }))
+    .sort((a, b) => Number(b.unknown) - Number(a.unknown) || (a.place.line ?? 0) - (b.place.line ?? 0));
+  return new LadingError("invalid-config", first?.message ?? "invalid", {
+    place: first?.place,
+    details: others.map(({ place, message }) => `${describePlace(place)}: ${message}`),
+  });
+}
+
+const TYPE_NAMES: Record<string, string> = {
+  string: "text",
+  object: "a map",
+  record: "a map",
+  array: "a list",
+  boolean: "true or false",
+};
+
+function explain(issue: Issue, base: Path, root: unknown): Fault[] {
+  const path = [...base, ...(issue.path as Path)];
+  const name = path.length > 0 ? `\`${formatPath(path)}\`` : "the file";
+  const expected = (of: Issue) => (of.code === "invalid_type" && of.path.length === 0 ? TYPE_NAMES[of.expected] : "");
+  switch (issue.code) {
+    case "unrecognized_keys":
+      return issue.keys.map((key) => {
+        const known = knownKeys(path);
+        const guess = nearest(key, known);
+        const advice = guess ? `Did you mean \`${guess}\`?` : `The known keys are ${known.join(", ")}.`;
+        return { path: [...path, key], message: `unknown key \`${key}\` in ${name}. ${advice}` };
+      });
+    case "invalid_union": {
+      const closest = issue.errors.find((branch) => !branch.some(expected));
+      if (closest) return closest.flatMap((inner) => explain(inner, path, root));
+      return [{ path, message: `${name} must be ${issue.errors.flat().map(expected).filter(Boolean).join(" or ")}` }];
+    }
+    case "invalid_key":
+      return [{ path, message: `${name}: ${issue.issues[0]?.message}` }];
+    case "invalid_type": {
+      const absent = valueAt(root, ...path) === undefined;
+      return [{ path, message: absent ? `${name} is missing` : `${name} must be ${TYPE_NAMES[issue.expected]}` }];
+    }
+    default:
+      return [{ path, message: `${name}: ${issue.message}` }];
+  }
+}
+
+/** The keys that the schema takes at `path`. */
+function knownKeys(path: Path): string[] {
+  let schemas: z.core.$ZodType[] = [configSchema];
+  for (const step of path) schemas = schemas.flatMap((schema) => childSchemas(schema, step));
+  return schemas
+    .flatMap(alternatives)
+    .flatMap(({ _zod: { def } }) => (def.type === "object" ? Object.keys(def.shape) : []));
+}
+
+function alternatives(schema: z.core.$ZodType): z.core.$ZodTypes[] {
+  const { def } = (schema as z.core.$ZodTypes)._zod;
+  if (def.type === "optional") return alternatives(def.innerType);
+  return def.type === "union" ? def.options.flatMap(alternatives) : [schema as z.core.$ZodTypes];
+}
+
+function childSchemas(schema: z.core.$ZodType, step: string | number): z.core.$ZodType[] {
+  return alternatives(schema).flatMap(({ _zod: { def } }) => {
+    if (def.type === "object") return def.shape[step] ?? [];
+    return def.type === "record" ? def.valueType : def.type === "array" ? def.element : [];
+  });
+}

@@ -1,0 +1,171 @@
+import { z } from "zod";
+
+/** Numbers and booleans are read as the text that was written, so `1.10` stays `1.10`: see config-file.ts. */
+const text = z.string();
+const filled = text.min(1, "must not be empty");
+
+const label = (what: string) =>
+  text.regex(
+    /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/,
+    `${what} takes up to 63 lower-case letters, digits and inner dashes`,
+  );
+
+const operatorName = label("an operator's name");
+const environmentName = label("an environment's name");
+const version = text.regex(
+  /^[A-Za-z0-9][\w.+-]{0,127}$/,
+  "a version starts with a letter or digit, and holds only those and . _ + -",
+);
+const kubernetes = text.regex(/^v?1\.\d+(\.\d+)?$/, "expected a Kubernetes version such as 1.34.3");
+const oneOrMore = z.union([filled, z.array(filled).min(1)]);
+
+const selectorKeys = {
+  apiVersion: text.optional(),
+  group: text.optional(),
+  kind: text.optional(),
+  namespace: text.optional(),
+  name: text.optional(),
+  labels: z.record(text, text).optional(),
+};
+const selector = z.union([
+  filled.describe("`name`, `Kind/name` or `Kind/namespace/name`."),
+  z
+    .strictObject(selectorKeys)
+    .refine((keys) => Object.keys(keys).length > 0, "an empty selector would pick everything"),
+]);
+
+const helm = z.strictObject({
+  repo: filled.optional().describe("A chart repository, or `oci://…`. Leave it out for a local chart."),
+  chart: filled.describe("The chart's name, or the path of a local folder or archive."),
+  release: label("a release name").optional().describe("The release name. Defaults to the operator's name."),
+  values: z.record(text, z.unknown()).optional().describe("Values, merged over those from `valuesFiles`."),
+  valuesFiles: z.array(filled).optional().describe("Files of values. Later ones win."),
+  apiVersions: z.array(filled).optional().describe("APIs that the chart is told exist, beside the built-in ones."),
+});
+
+const git = z.strictObject({
+  repo: filled.describe("The repository's URL."),
+  ref: filled.optional().describe("A tag or a commit. Defaults to the version."),
+  path: oneOrMore
+    .optional()
+    .describe("Files or folders in the repository, or one kustomization. Defaults to its root."),
+});
+
+const oci = z.strictObject({
+  ref: filled.describe("An artifact made by `lading push`, by tag or digest."),
+  profile: filled.optional().describe("The profile in it. Defaults to `default`."),
+});
+
+const sourceKeys = {
+  urls: z.array(filled).min(1).optional().describe("Manifest files to download, in order."),
+  path: oneOrMore.optional().describe("A local file, a folder (recursive, sorted) or a list of them."),
+  helm: helm.optional().describe("A Helm chart."),
+  kustomize: filled.optional().describe("A local folder with a kustomization."),
+  git: git.optional().describe("Manifests or a kustomization in a git repository."),
+  oci: oci.optional().describe("An OCI artifact."),
+  package: filled.optional().describe("A package made by `lading pack`: an installed name, a folder or a tarball."),
+};
+
+const patch = z.strictObject({
+  patch: filled.optional().describe("A strategic merge patch or a JSON patch, as YAML text."),
+  path: filled.optional().describe("A file that holds the patch."),
+  target: z
+    .strictObject({
+      group: text.optional(),
+      version: text.optional(),
+      kind: text.optional(),
+      name: text.optional(),
+      namespace: text.optional(),
+      labelSelector: text.optional(),
+      annotationSelector: text.optional(),
+    })
+    .optional()
+    .describe("The objects to patch, as in kustomize."),
+});
+
+const editKeys = {
+  exclude: z.array(selector).optional().describe("Objects to leave out when pulling."),
+  patches: z.array(patch).optional().describe("Changes to make when pulling, in kustomize's format."),
+  schemas: filled.optional().describe("Upstream's JSON Schema (a path or URL), which fills gaps in its CRDs."),
+};
+
+const operator = z.strictObject({
+  version: version.optional().describe("The version to install. Optional for a local source."),
+  alsoVendor: z
+    .array(z.union([version, z.strictObject({ version, ...sourceKeys, ...editKeys })]))
+    .optional()
+    .describe("More versions to vendor. An entry may be a map with `version` and its own source."),
+  hold: filled.optional().describe("Why `lading update` must leave this version alone."),
+  enabled: z.boolean().optional().describe("`false` leaves the operator out."),
+  namespace: label("a namespace")
+    .optional()
+    .describe("For objects that name none (else `default`). Created if missing."),
+  needs: z.array(operatorName).optional().describe("Operators that must be ready first."),
+  ...sourceKeys,
+  ...editKeys,
+  substitute: z
+    .union([
+      z.boolean(),
+      z.strictObject({
+        exceptNames: z.array(filled).optional().describe("Variables to leave as written."),
+        exceptObjects: z.array(selector).optional().describe("Objects to leave as written."),
+      }),
+    ])
+    .optional()
+    .describe("Fill in variables from `substitutions`. A map turns it on with exemptions."),
+  ignoreFields: z
+    .array(z.union([filled, z.strictObject({ ...selectorKeys, fields: z.array(filled).min(1) })]))
+    .optional()
+    .describe("Fields to leave to whoever else sets them: a path, or a selector with `fields`."),
+  allowPrivateKeys: z.array(selector).optional().describe("Objects that may be vendored with a private key in them."),
+  volatile: z.boolean().optional().describe("The chart makes secrets when rendered: make them at install time."),
+});
+
+const operatorOverride = operator.extend({
+  helm: helm.partial().optional(),
+  git: git.partial().optional(),
+  oci: oci.partial().optional(),
+});
+
+const overridable = {
+  kubernetes: kubernetes.optional().describe("What charts are rendered for and the sandbox runs."),
+  substitutions: z
+    .record(
+      text.regex(/^[A-Za-z_]\w{0,254}$/, "a variable's name holds letters, digits and _, and starts with no digit"),
+      text.max(4096),
+    )
+    .optional()
+    .describe("Values for operators with `substitute`. They are stored in the cluster and are not secret."),
+  unmanagedCRDs: z
+    .array(text.regex(/^[a-z0-9-]+(\.[a-z0-9-]+){2,}$/, "expected a CRD's name, such as clusters.cluster.x-k8s.io"))
+    .optional()
+    .describe("CRDs that someone else owns. Once applied, an entry cannot be removed."),
+};
+
+const environment = z.strictObject({
+  context: filled.optional().describe("The kubeconfig context of this environment's cluster."),
+  operators: z.record(operatorName, operatorOverride).optional().describe("Merged over the operators above."),
+  ...overridable,
+});
+
+export const configSchema = z.strictObject({
+  name: label("the Stack's name").describe("The Stack's name in a cluster."),
+  operators: z.record(operatorName, operator).optional().describe("The operators, by name."),
+  ...overridable,
+  environments: z.record(environmentName, environment).optional().describe("Overrides, chosen with `--env`."),
+  vendorDir: filled.optional().describe("The folder for vendored files. Defaults to `vendored`."),
+  generate: z
+    .strictObject({ out: filled.describe("The folder for the generated code.") })
+    .optional()
+    .describe("Generate types and a client on every pull."),
+});
+
+export const operatorSchema = operator;
+export const SOURCE_KEYS = Object.keys(sourceKeys) as (keyof typeof sourceKeys)[];
+
+/** `lading.yaml` as written. */
+export type RawConfig = z.infer<typeof configSchema>;
+export type RawOperator = z.infer<typeof operator>;
+export type RawSelector = z.infer<typeof selector>;
+export type HelmSettings = z.infer<typeof helm>;
+export type Patch = z.infer<typeof patch>;

@@ -1,0 +1,67 @@
+import { cached } from "../base/collections.js";
+import { sameJson } from "../base/json.js";
+import { type Config, environmentNames, type OperatorConfig, type Release, resolveConfig } from "./config.js";
+import type { ConfigFile } from "./config-file.js";
+
+/** Everything in `lading.yaml` that decides the bytes of a vendored copy. The lock records it. */
+export interface CopyInputs extends Release {
+  /** These three matter to a chart only. */
+  namespace?: string | undefined;
+  kubernetes?: string | undefined;
+  volatile?: true | undefined;
+}
+
+/** One folder under `vendored/<operator>/`. */
+export interface Copy {
+  /** The folder's name: `<version>`, or `<version>@<environment>`. */
+  key: string;
+  operator: OperatorConfig;
+  inputs: CopyInputs;
+}
+
+/** The folder of a local source that has no version. */
+export const UNVERSIONED = "local";
+
+function inputsOf(config: Config, operator: OperatorConfig, release: Release): CopyInputs {
+  if (release.source.type !== "helm") return release;
+  const namespace = operator.namespace ?? "default";
+  return { ...release, namespace, kubernetes: config.kubernetes, volatile: operator.volatile || undefined };
+}
+
+/** The copies that `config`'s operators read, each operator's pinned one first. */
+export function copiesOf(file: ConfigFile, config: Config): Copy[] {
+  const bases = new Map<string, Config>();
+  return config.operators.flatMap((operator) =>
+    operator.releases.map((release) => {
+      const { version } = release;
+      const inputs = inputsOf(config, operator, release);
+      const folder = version ?? UNVERSIONED;
+      if (config.environment === undefined) return { key: folder, operator, inputs };
+      // An environment shares the plain folder when the base entry, at that version, would be pulled the same way.
+      const base = cached(bases, `${operator.name}/${folder}`, () => baseAt(file, operator.name, version));
+      const twin = base.operators[0];
+      const same = twin?.releases.find((other) => other.version === version);
+      const shared = twin && same && sameJson(inputsOf(base, twin, same), inputs);
+      return { key: shared ? folder : `${folder}@${config.environment}`, operator, inputs };
+    }),
+  );
+}
+
+/** The config without environments, cut down to one operator that also has `version`. */
+function baseAt(file: ConfigFile, name: string, version: string | undefined): Config {
+  const entry = Object.hasOwn(file.raw.operators ?? {}, name) ? file.raw.operators?.[name] : undefined;
+  const alsoVendor = [...(entry?.alsoVendor ?? []), ...(version === undefined ? [] : [version])];
+  const operators = entry ? { [name]: { ...entry, enabled: true, needs: [], alsoVendor } } : {};
+  return resolveConfig({ ...file, raw: { ...file.raw, operators } });
+}
+
+/** Every copy that the project vendors, for no environment and for each one. */
+export function allCopies(file: ConfigFile): Copy[] {
+  const copies = new Map<string, Copy>();
+  for (const environment of [undefined, ...environmentNames(file)]) {
+    for (const copy of copiesOf(file, resolveConfig(file, environment))) {
+      cached(copies, `${copy.operator.name}/${copy.key}`, () => copy);
+    }
+  }
+  return [...copies.values()];
+}

@@ -1,0 +1,128 @@
+import { existsSync } from "node:fs";
+import { posix, resolve } from "node:path";
+import { unique } from "../base/collections.js";
+import { LadingError } from "../base/errors.js";
+import { sameJson, valueAt } from "../base/json.js";
+import { decodeText } from "../base/text.js";
+import { BUILTIN_KINDS, type KindInfo } from "../manifest/kinds.js";
+import { COMPONENT_FORMAT, type NamedComponent } from "./component.js";
+import { type Config, resolveConfig, unknownName } from "./config.js";
+import { type ConfigFile, readConfigFile } from "./config-file.js";
+import { allCopies, type Copy, copiesOf, UNVERSIONED } from "./copies.js";
+import { readBytes } from "./files.js";
+import { type Lock, type LockedCopy, matchesDigest, readLock, type WrittenFile } from "./lock.js";
+
+/** A project on disk, as one environment (or none) sees it. */
+export interface Workspace {
+  /** Absolute. */
+  dir: string;
+  file: ConfigFile;
+  config: Config;
+  lock: Lock | undefined;
+  /** Files that a pull is about to write, which are read in place of those on disk. */
+  staged?: ReadonlyMap<string, Buffer> | undefined;
+}
+
+export function openWorkspace(folder: string, environment?: string): Workspace {
+  const dir = resolve(folder);
+  const file = readConfigFile(dir);
+  return { dir, file, config: resolveConfig(file, environment), lock: readLock(dir) };
+}
+
+/** The copies of an operator that this environment can read, the pinned one first. */
+export function copiesFor(workspace: Workspace, name: string): [Copy, ...Copy[]] {
+  const { file, config } = workspace;
+  const operators = config.operators.filter((operator) => operator.name === name);
+  const [pinned, ...others] = copiesOf(file, { ...config, operators });
+  if (!pinned) {
+    const known = config.operators.map((operator) => operator.name);
+    throw unknownName("operator", name, known, "unknown-operator");
+  }
+  const own = new Set([pinned, ...others].map((copy) => copy.inputs.version));
+  // A version that only another environment pins is vendored all the same.
+  const shared = allCopies(file)
+    .filter((copy) => copy.operator.name === name && !copy.key.includes("@") && !own.has(copy.inputs.version))
+    .map((copy) => ({ ...copy, operator: pinned.operator }));
+  return [pinned, ...others, ...shared];
+}
+
+/** The copy at `version`, or the pinned one, with its entry in the lock. */
+export function findCopy(workspace: Workspace, name: string, version?: string): { copy: Copy; locked: LockedCopy } {
+  const copies = copiesFor(workspace, name);
+  const versionOf = (copy: Copy) => copy.inputs.version ?? UNVERSIONED;
+  const copy = version === undefined ? copies[0] : copies.find((candidate) => versionOf(candidate) === version);
+  if (!copy) {
+    const vendored = unique(copies.map(versionOf)).join(", ");
+    throw new LadingError("unknown-version", `${name} ${version} is not vendored: there is ${vendored}`, {
+      hint: "Add it to `alsoVendor` in lading.yaml, and run `lading pull`.",
+    });
+  }
+  const locked = valueAt(workspace.lock?.operators, name, copy.key) as LockedCopy | undefined;
+  if (!locked) throw outOfDate(`${workspace.file.name} asks for ${name} ${copy.key}, which lading.lock does not have`);
+  if (!sameJson(locked.inputs, copy.inputs)) {
+    throw outOfDate(`${workspace.file.name} has other settings for ${name} ${copy.key} than lading.lock`);
+  }
+  return { copy, locked };
+}
+
+function outOfDate(cause: string, file?: string): LadingError {
+  return new LadingError("out-of-date", cause, { place: file ? { file } : undefined, hint: "Run `lading pull`." });
+}
+
+/** The bytes of a file that the lock lists, if they are still those that it records. */
+export function readLockedFile(workspace: Workspace, { path, sha256 }: WrittenFile): Buffer {
+  const staged = workspace.staged?.get(path);
+  if (staged) return staged;
+  if (!existsSync(resolve(workspace.dir, path)))
+    throw outOfDate("lading.lock lists this file, but it is missing", path);
+  const bytes = readBytes(workspace.dir, path);
+  if (!matchesDigest(bytes, sha256)) throw outOfDate("this file differs from what lading.lock records", path);
+  return bytes;
+}
+
+export function loadComponent(workspace: Workspace, name: string, version?: string): NamedComponent {
+  const { copy, locked } = findCopy(workspace, name, version);
+  const { operator, inputs } = copy;
+  const textOf = (file: WrittenFile) => decodeText(readLockedFile(workspace, file), file.path);
+  const [schemas, chart, render] = ["schemas", "chart", "render"].map((role) =>
+    locked.files.find((f) => f.role === role),
+  );
+  const manifests = locked.files
+    .filter((file) => !file.role)
+    .map((file) => ({ name: posix.basename(file.path), text: textOf(file) }));
+  return {
+    name,
+    needs: operator.needs,
+    folder: posix.dirname(locked.files[0]?.path ?? name),
+    content: {
+      formatVersion: COMPONENT_FORMAT,
+      version: inputs.version,
+      namespace: operator.namespace,
+      substitute: operator.substitute,
+      ignoreFields: operator.ignoreFields.length > 0 ? operator.ignoreFields : undefined,
+      hooks: inputs.source.type === "helm" || undefined,
+      kinds: capturedKinds(workspace, manifests),
+      manifests,
+      schemas: schemas && textOf(schemas),
+      chart: chart &&
+        render && { archive: readLockedFile(workspace, chart).toString("base64"), render: textOf(render) },
+    },
+  };
+}
+
+/** The pinned version of every operator. */
+export function loadComponents(workspace: Workspace): NamedComponent[] {
+  return workspace.config.operators.map((operator) => loadComponent(workspace, operator.name));
+}
+
+/** Only the kinds that the manifests mention, so that an unrelated capture does not change a component. */
+function capturedKinds(workspace: Workspace, manifests: { text: string }[]): Record<string, KindInfo> | undefined {
+  const used = Object.values(workspace.lock?.captures ?? {})
+    .flatMap((capture) => Object.entries(capture.kinds))
+    .filter(([groupKind]) => {
+      const [kind = "", ...group] = groupKind.split(".");
+      const mentions = ({ text }: { text: string }) => text.includes(group.join(".")) && text.includes(kind);
+      return !BUILTIN_KINDS.has(groupKind) && manifests.some(mentions);
+    });
+  return used.length > 0 ? Object.fromEntries(used) : undefined;
+}

@@ -1,0 +1,33 @@
+import type { Report } from "../base/events.js";
+import type { CopyInputs } from "../project/copies.js";
+import type { LockedCopy } from "../project/lock.js";
+
+/** One manifest file, as upstream has it. */
+export interface Part {
+  /** Becomes `NN-<name>.yaml`. */
+  name: string;
+  bytes: Buffer;
+  /** The URL or path that errors name. */
+  origin: string;
+}
+
+/** What a source gives for one copy. All but `parts` and `extras` goes into the lock as it is. */
+export interface Fetched extends Pick<LockedCopy, "downloads" | "localFiles" | "resolved"> {
+  parts: Part[];
+  /** Files that are vendored beside the manifests. */
+  extras?: { name: string; role: NonNullable<LockedCopy["files"][number]["role"]>; bytes: Buffer }[];
+}
+
+export interface SourceContext {
+  /** The project's folder. */
+  dir: string;
+  operator: string;
+  inputs: CopyInputs;
+  /** The lock's entry for this copy, if its inputs are the same as now and its files are whole. */
+  locked: LockedCopy | undefined;
+  signal: AbortSignal;
+  report: Report;
+}
+
+/** A source answers `"unchanged"` to keep the files of `context.locked` as they are. */
+export type SourceResult = Fetched | "unchanged";
