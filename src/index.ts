@@ -2,3 +2,4 @@ export { LadingError } from "./base/errors.js";
 export type { LadingEvent } from "./base/events.js";
 export type { KubeObject } from "./manifest/object.js";
 export { openProject, type Project, type ProjectOperator } from "./operations/open-project.js";
+export { type PullOptions, type PullResult, pull } from "./operations/pull.js";

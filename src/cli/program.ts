@@ -1,11 +1,13 @@
 import { Command } from "commander";
 import { VERSION } from "../base/version.js";
+import { registerCheck } from "./commands/check.js";
+import { registerPull } from "./commands/pull.js";
 import { registerRender } from "./commands/render.js";
 import { printable } from "./terminal.js";
 
 /** The commands in the order that help shows them. */
 const GROUPS: Record<string, ((program: Command) => void)[]> = {
-  "Pin and vendor:": [registerRender],
+  "Pin and vendor:": [registerPull, registerCheck, registerRender],
 
   "Install and operate:": [],
 

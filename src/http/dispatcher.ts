@@ -21,7 +21,7 @@ export function createDispatcher(tls: TlsSettings = {}, proxyUrl?: string | null
   if (proxyUrl) return new ProxyAgent({ ...options, uri: proxyUrl, requestTls: connect });
   const hasProxy = Object.entries(process.env).some(([name, value]) => value && /^https?_proxy$/i.test(name));
   return hasProxy && proxyUrl !== null
-    ? new EnvHttpProxyAgent({ ...options, requestTls: connect })
+    ? new EnvHttpProxyAgent({ ...options, requestTls: connect, proxyTunnel: false })
     : new Agent(options);
 }
 

@@ -12,6 +12,7 @@ import { readTextFile } from "./files.js";
 export interface ConfigFile {
   /** `lading.yaml`, or `lading.yml`. */
   name: string;
+  text: string;
   raw: RawConfig;
   /** Where the key at `path` is written, or its nearest parent that is. */
   placeOf(path: Path): Place;
@@ -61,7 +62,7 @@ export function parseConfigFile(text: string, name: string): ConfigFile {
   const value = blend(written, typed, []) ?? {};
   const parsed = configSchema.safeParse(value);
   if (!parsed.success) throw configError(parsed.error.issues, value, placeOf);
-  return { name, raw: parsed.data, placeOf };
+  return { name, text, raw: parsed.data, placeOf };
 }
 
 const SWITCHES = new Set(["enabled", "substitute", "volatile"]);

@@ -1,5 +1,6 @@
 import { cached } from "../base/collections.js";
-import { sameJson } from "../base/json.js";
+import { parseJson, sameJson, stringifyJson } from "../base/json.js";
+import { withoutCredentials } from "../http/address.js";
 import { type Config, environmentNames, type OperatorConfig, type Release, resolveConfig } from "./config.js";
 import type { ConfigFile } from "./config-file.js";
 
@@ -9,6 +10,8 @@ export interface CopyInputs extends Release {
   namespace?: string | undefined;
   kubernetes?: string | undefined;
   volatile?: true | undefined;
+  /** This matters to `patches` only, which must then keep placeholders as they are written. */
+  substitute?: true | undefined;
 }
 
 /** One folder under `vendored/<operator>/`. */
@@ -23,9 +26,23 @@ export interface Copy {
 export const UNVERSIONED = "local";
 
 function inputsOf(config: Config, operator: OperatorConfig, release: Release): CopyInputs {
-  if (release.source.type !== "helm") return release;
+  const inputs = { ...release, substitute: (operator.substitute && release.patches.length > 0) || undefined };
+  if (release.source.type !== "helm") return inputs;
   const namespace = operator.namespace ?? "default";
-  return { ...release, namespace, kubernetes: config.kubernetes, volatile: operator.volatile || undefined };
+  return { ...inputs, namespace, kubernetes: config.kubernetes, volatile: operator.volatile || undefined };
+}
+
+/** The inputs as the lock has them: plain JSON, with no credentials in the locations. */
+export function recordedInputs({ inputs }: Copy): Record<string, unknown> {
+  const clean = (value: unknown): unknown =>
+    typeof value === "string" ? withoutCredentials(value) : Array.isArray(value) ? value.map(clean) : value;
+  const source = Object.fromEntries(Object.entries(inputs.source).map(([key, value]) => [key, clean(value)]));
+  return parseJson(stringifyJson({ ...inputs, source, schemas: clean(inputs.schemas) })) as Record<string, unknown>;
+}
+
+/** The folder of a copy's files, from the project's folder. */
+export function folderOf(config: Config, copy: Copy): string {
+  return `${config.vendorDir}/${copy.operator.name}/${copy.key}`;
 }
 
 /** The copies that `config`'s operators read, each operator's pinned one first. */

@@ -1,12 +1,11 @@
 import { readFileSync, statSync } from "node:fs";
-import { resolve } from "node:path";
+import { isAbsolute, relative, resolve, sep } from "node:path";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { LIMITS } from "../base/limits.js";
 import { decodeText } from "../base/text.js";
 
 const CAUSES: Record<string, string> = {
   ENOENT: "there is no such file",
-  EISDIR: "this is a folder, not a file",
   EACCES: "there is no permission to read this file",
 };
 
@@ -14,7 +13,9 @@ const CAUSES: Record<string, string> = {
 export function readBytes(dir: string, file: string): Buffer {
   const place = { file };
   try {
-    if (statSync(resolve(dir, file)).size <= LIMITS.fileBytes) return readFileSync(resolve(dir, file));
+    const stats = statSync(resolve(dir, file));
+    if (!stats.isFile()) throw new Error(stats.isDirectory() ? "this is a folder, not a file" : "this is not a file");
+    if (stats.size <= LIMITS.fileBytes) return readFileSync(resolve(dir, file));
   } catch (cause) {
     throw new LadingError("unreadable-file", CAUSES[codeOf(cause) ?? ""] ?? messageOf(cause), { place, cause });
   }
@@ -23,4 +24,10 @@ export function readBytes(dir: string, file: string): Buffer {
 
 export function readTextFile(dir: string, file: string): string {
   return decodeText(readBytes(dir, file), file);
+}
+
+/** Whether `path` is `folder` or lies below it. Both are absolute. */
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way.split(sep)[0] !== ".." && !isAbsolute(way);
 }

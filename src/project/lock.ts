@@ -13,9 +13,9 @@ export const LOCK_VERSION = 1;
 const digest = z.string().regex(/^[0-9a-f]{64}$/, "expected a SHA-256");
 
 // Lading deletes the files that a lock lists, so a lock must not be able to list one outside the project.
-const innerPath = z
+export const innerPath = z
   .string()
-  .refine((path) => !/[\\:]/.test(path) && path.split("/").every((part) => !/^(\.{0,2}|\.git)$/.test(part)), {
+  .refine((path) => !/[\\:]/.test(path) && path.split("/").every((part) => !/^(\.{0,2}|\.git)$/i.test(part)), {
     message: "expected a path inside the project",
   });
 
@@ -85,6 +85,12 @@ export function readLock(dir: string): Lock | undefined {
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
   throw refuse(`${formatPath((issue?.path ?? []) as Path)}: ${issue?.message}`);
+}
+
+/** Every file that Lading wrote, and so may replace or delete. */
+export function lockedFiles(lock: Lock | undefined): WrittenFile[] {
+  const copies = Object.values(lock?.operators ?? {}).flatMap((operator) => Object.values(operator));
+  return [...copies, ...Object.values(lock?.captures ?? {}), lock?.generated].flatMap((entry) => entry?.files ?? []);
 }
 
 export function formatLock(lock: Lock): string {

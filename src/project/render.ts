@@ -20,7 +20,8 @@ function readParts({ name, folder = name, content }: NamedComponent, parse: Para
 }
 
 export interface RenderOptions {
-  substitutions: Readonly<Record<string, string>>;
+  /** `"as-written"` leaves every placeholder in place. */
+  substitutions: Readonly<Record<string, string>> | "as-written";
   /** Kinds that operators beside the rendered ones define. */
   otherKinds?: KindTable | undefined;
   report?: Report | undefined;
@@ -28,11 +29,12 @@ export interface RenderOptions {
 
 /** Turns components into the objects that a cluster should hold. It depends on nothing but its arguments. */
 export function renderComponents(components: readonly NamedComponent[], options: RenderOptions): Rendering {
-  const variables = new Map(Object.entries(options.substitutions));
+  const variables = options.substitutions !== "as-written" && new Map(Object.entries(options.substitutions));
   const gaps: Gap[] = [];
   const read = components.map((component) => {
     const { substitute } = component.content;
-    return { component, documents: readParts(component, substitute && substituting(variables, substitute, gaps)) };
+    const parse = substitute && (variables ? substituting(variables, substitute, gaps) : keepingPlaceholders);
+    return { component, documents: readParts(component, parse) };
   });
   if (gaps.length > 0) throw substitutionError(gaps);
 

@@ -8,9 +8,10 @@ import { BUILTIN_KINDS, type KindInfo } from "../manifest/kinds.js";
 import { COMPONENT_FORMAT, type NamedComponent } from "./component.js";
 import { type Config, resolveConfig, unknownName } from "./config.js";
 import { type ConfigFile, readConfigFile } from "./config-file.js";
-import { allCopies, type Copy, copiesOf, UNVERSIONED } from "./copies.js";
+import { allCopies, type Copy, copiesOf, recordedInputs, UNVERSIONED } from "./copies.js";
 import { readBytes } from "./files.js";
 import { type Lock, type LockedCopy, matchesDigest, readLock, type WrittenFile } from "./lock.js";
+import { settleFiles } from "./transaction.js";
 
 /** A project on disk, as one environment (or none) sees it. */
 export interface Workspace {
@@ -25,6 +26,7 @@ export interface Workspace {
 
 export function openWorkspace(folder: string, environment?: string): Workspace {
   const dir = resolve(folder);
+  settleFiles(dir);
   const file = readConfigFile(dir);
   return { dir, file, config: resolveConfig(file, environment), lock: readLock(dir) };
 }
@@ -57,12 +59,16 @@ export function findCopy(workspace: Workspace, name: string, version?: string): 
       hint: "Add it to `alsoVendor` in lading.yaml, and run `lading pull`.",
     });
   }
-  const locked = valueAt(workspace.lock?.operators, name, copy.key) as LockedCopy | undefined;
+  const locked = lockedCopyOf(workspace, copy);
   if (!locked) throw outOfDate(`${workspace.file.name} asks for ${name} ${copy.key}, which lading.lock does not have`);
-  if (!sameJson(locked.inputs, copy.inputs)) {
+  if (!sameJson(locked.inputs, recordedInputs(copy))) {
     throw outOfDate(`${workspace.file.name} has other settings for ${name} ${copy.key} than lading.lock`);
   }
   return { copy, locked };
+}
+
+export function lockedCopyOf({ lock }: Workspace, copy: Copy): LockedCopy | undefined {
+  return valueAt(lock?.operators, copy.operator.name, copy.key) as LockedCopy | undefined;
 }
 
 function outOfDate(cause: string, file?: string): LadingError {

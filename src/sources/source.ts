@@ -4,7 +4,7 @@ import type { LockedCopy } from "../project/lock.js";
 
 /** One manifest file, as upstream has it. */
 export interface Part {
-  /** Becomes `NN-<name>.yaml`. */
+  /** Becomes `NN-<name>.yaml`, less any number and extension of its own. */
   name: string;
   bytes: Buffer;
   /** The URL or path that errors name. */

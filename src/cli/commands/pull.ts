@@ -1,0 +1,28 @@
+import type { Command } from "commander";
+import { examples, type OutputFlags, outputOption, timeoutOption } from "../options.js";
+import { printPullResult } from "../pull-result.js";
+import { action } from "../run.js";
+import { printJson } from "../terminal.js";
+
+type Flags = OutputFlags & { timeout: number; acceptChanged?: true | string };
+
+export function registerPull(program: Command): void {
+  program
+    .command("pull")
+    .description("bring the vendored files and the lock in line with lading.yaml")
+    .option("--accept-changed [operators]", "take content that changed upstream under the same pin")
+    .addOption(timeoutOption())
+    .addOption(outputOption("json"))
+    .addHelpText("after", examples("lading pull", "lading pull --accept-changed=cert-manager"))
+    .action(
+      action<Flags>(async ({ dir, flags, signal, report, settle }) => {
+        const { pull } = await import("../../operations/pull.js");
+        const accepted = flags.acceptChanged;
+        const acceptChanged = typeof accepted === "string" ? accepted.split(",") : accepted;
+        const result = await pull({ dir, acceptChanged, timeout: flags.timeout, signal, report });
+        settle();
+        if (flags.output === "json") printJson({ formatVersion: 1, ...result });
+        else printPullResult(result);
+      }),
+    );
+}

@@ -1,0 +1,59 @@
+import { withDeadline } from "../base/deadline.js";
+import { type Report, silent } from "../base/events.js";
+import { commitWorkspace } from "../project/commit.js";
+import { unknownName } from "../project/config.js";
+import { allCopies, folderOf, UNVERSIONED } from "../project/copies.js";
+import { openWorkspace, type Workspace } from "../project/workspace.js";
+import { strayFiles } from "../pull/check.js";
+import { stagePull } from "../pull/stage.js";
+
+export interface PullOptions {
+  /** The project's folder. */
+  dir: string;
+  /** Take content that changed upstream under the same pin: for all operators, or for those named. */
+  acceptChanged?: boolean | readonly string[] | undefined;
+  /** In milliseconds. */
+  timeout?: number | undefined;
+  signal?: AbortSignal | undefined;
+  report?: Report | undefined;
+}
+
+/** Paths are from the project's folder. */
+export interface PullResult {
+  /** Every vendored copy, and whether this pull changed its files. */
+  copies: { operator: string; version: string; folder: string; changed: boolean }[];
+  written: string[];
+  removed: string[];
+}
+
+/** Brings the vendored files and the lock in line with `lading.yaml`, all or nothing. */
+export async function pull(options: PullOptions): Promise<PullResult> {
+  const workspace = openWorkspace(options.dir);
+  return pullWorkspace(workspace, workspace, options);
+}
+
+/** `wanted` is `onDisk`, or that with an edited config staged, which is then written with all the rest. */
+export async function pullWorkspace(onDisk: Workspace, wanted: Workspace, options: PullOptions): Promise<PullResult> {
+  const { acceptChanged = false, report = silent } = options;
+  const copies = allCopies(wanted.file);
+  const names = [...new Set(copies.map((copy) => copy.operator.name))];
+  const unknown = typeof acceptChanged === "boolean" ? undefined : acceptChanged.find((name) => !names.includes(name));
+  if (unknown !== undefined) throw unknownName("operator", unknown, names, "unknown-operator");
+
+  const next = await withDeadline(options.timeout, options.signal, async (signal) => {
+    const staged = await stagePull(wanted, { acceptChanged, signal, report });
+    signal.throwIfAborted();
+    return staged;
+  });
+  const { written, removed } = commitWorkspace(onDisk, next, report);
+  for (const { file, message } of strayFiles(next)) report({ type: "warning", message: `${file} ${message}` });
+  return {
+    copies: copies.map((copy) => {
+      const folder = folderOf(next.config, copy);
+      const changed = [...written, ...removed].some((path) => path.startsWith(`${folder}/`));
+      return { operator: copy.operator.name, version: copy.inputs.version ?? UNVERSIONED, folder, changed };
+    }),
+    written,
+    removed,
+  };
+}

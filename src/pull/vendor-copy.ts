@@ -1,0 +1,111 @@
+import { sha256 } from "../base/digest.js";
+import { LadingError, messageOf } from "../base/errors.js";
+import type { Report } from "../base/events.js";
+import { decodeText } from "../base/text.js";
+import { isWebAddress } from "../http/address.js";
+import { parseChunk } from "../manifest/read.js";
+import { keepingPlaceholders } from "../manifest/substitute.js";
+import { type Copy, folderOf, recordedInputs } from "../project/copies.js";
+import { readBytes } from "../project/files.js";
+import { localFile } from "../project/local-files.js";
+import type { LockedCopy } from "../project/lock.js";
+import { lockedCopyOf, type Workspace } from "../project/workspace.js";
+import { fetchSource } from "../sources/fetch-source.js";
+import type { Fetched, SourceContext } from "../sources/source.js";
+import { fetchUrl } from "../sources/urls.js";
+import { copyDisagreements } from "./check.js";
+import { findPrivateKeys, holdsPrivateKey, privateKeyError } from "./private-keys.js";
+
+export interface VendoredCopy {
+  locked: LockedCopy;
+  /** By path. Empty if the files on disk stay as they are. */
+  files: Map<string, Buffer>;
+}
+
+/** Gets one copy from its source and makes its files, in memory. */
+export async function vendorCopy(
+  workspace: Workspace,
+  copy: Copy,
+  { signal, report }: { signal: AbortSignal; report: Report },
+): Promise<VendoredCopy> {
+  const { operator, inputs } = copy;
+  const locked = copyDisagreements(workspace, copy).length === 0 ? lockedCopyOf(workspace, copy) : undefined;
+  const context = { dir: workspace.dir, operator: operator.name, inputs, locked, signal, report };
+  const result = await fetchSource(context);
+  if (result === "unchanged") return { locked: locked as LockedCopy, files: new Map() };
+
+  const fetched = await withSchemas(result, context);
+  assertNoPrivateKeys(fetched, copy);
+  const { parts, extras = [], ...facts } = fetched;
+  const width = Math.max(String(parts.length).length, 2);
+  const files = [
+    ...parts.map(({ name, bytes }, index) => ({
+      name: `${String(index + 1).padStart(width, "0")}-${partName(name) || operator.name}.yaml`,
+      bytes: withEvenLineEnds(bytes),
+      role: undefined,
+    })),
+    ...extras,
+  ].map((file) => ({ ...file, path: `${folderOf(workspace.config, copy)}/${file.name}` }));
+  return {
+    locked: {
+      ...facts,
+      inputs: recordedInputs(copy),
+      files: files.map(({ path, bytes, role }) => ({ path, sha256: sha256(bytes), role })),
+    },
+    files: new Map(files.map(({ path, bytes }) => [path, bytes])),
+  };
+}
+
+/** Upstream's name for a file, cut down to what every file system takes and spells alike. */
+function partName(name: string): string {
+  const stem = name.replace(/\.(ya?ml|json)$/i, "").replace(/^\d+[-_]/, "");
+  const plain = stem.normalize("NFKD").replace(/\p{M}/gu, "");
+  return plain
+    .replace(/[^\w.]+/g, "-")
+    .slice(0, 80)
+    .replace(/^[-.]+|[-.]+$/g, "");
+}
+
+/** Git's `autocrlf` cannot give back a file that mixes both kinds of line end. */
+function withEvenLineEnds(bytes: Buffer): Buffer {
+  if (!bytes.includes("\r\n") || bytes.includes(0)) return bytes;
+  const text = bytes.toString("latin1");
+  return /(?<!\r)\n/.test(text) ? Buffer.from(text.replaceAll("\r\n", "\n"), "latin1") : bytes;
+}
+
+async function withSchemas(fetched: Fetched, context: SourceContext): Promise<Fetched> {
+  const location = context.inputs.schemas;
+  if (location === undefined) return fetched;
+  const isRemote = isWebAddress(location);
+  const { bytes, origin } = isRemote
+    ? await fetchUrl(location, context)
+    : { bytes: readBytes(context.dir, location), origin: location };
+  const text = decodeText(bytes, origin);
+  try {
+    JSON.parse(text);
+  } catch (error) {
+    throw new LadingError("invalid-schemas", `this is not JSON: ${messageOf(error)}`, { place: { file: origin } });
+  }
+  const others = (fetched.extras ?? []).filter(({ role }) => role !== "schemas");
+  return {
+    ...fetched,
+    extras: [...others, { name: "schemas.json", role: "schemas", bytes: Buffer.from(text) }],
+    ...(isRemote
+      ? { downloads: [...(fetched.downloads ?? []), { url: origin, sha256: sha256(bytes) }] }
+      : { localFiles: [...(fetched.localFiles ?? []), localFile(location, bytes)] }),
+  };
+}
+
+function assertNoPrivateKeys({ parts, extras = [] }: Fetched, { operator }: Copy): void {
+  const parse = operator.substitute ? keepingPlaceholders : parseChunk;
+  const found = [
+    ...parts.flatMap(({ bytes, origin }) =>
+      findPrivateKeys(decodeText(bytes, origin), origin, parse, operator.allowPrivateKeys),
+    ),
+    ...extras
+      .filter(({ name }) => !operator.allowPrivateKeys.some((selector) => selector.name === name))
+      .filter(({ bytes }) => holdsPrivateKey(bytes.toString("latin1")))
+      .map(({ name }) => `the file ${name}`),
+  ];
+  if (found.length > 0) throw privateKeyError(operator.name, found);
+}

@@ -1,0 +1,16 @@
+import { LadingError } from "../base/errors.js";
+import { readPaths } from "./path.js";
+import type { SourceContext, SourceResult } from "./source.js";
+import { fetchUrls } from "./urls.js";
+
+export async function fetchSource(context: SourceContext): Promise<SourceResult> {
+  const { source } = context.inputs;
+  switch (source.type) {
+    case "urls":
+      return fetchUrls(source.urls, context);
+    case "path":
+      return readPaths(context.dir, source.paths);
+    default:
+      throw new LadingError("unsupported-source", `this Lading cannot pull a ${source.type} source`);
+  }
+}

@@ -1,0 +1,37 @@
+import { posix } from "node:path";
+import { unescape as percentDecode } from "node:querystring";
+import { mapLimited } from "../base/concurrency.js";
+import { sha256 } from "../base/digest.js";
+import { LadingError } from "../base/errors.js";
+import { decodeText } from "../base/text.js";
+import { withoutCredentials } from "../http/address.js";
+import { download } from "../http/download.js";
+import { splitDocuments } from "../manifest/split.js";
+import type { Fetched, Part, SourceContext } from "./source.js";
+
+const MOVING = /\/(refs\/heads\/[^/]+|latest|main|master|HEAD|trunk|develop|nightly|stable|release-\d+\.(?:\d+|x))\//;
+const MOVING_QUERY = /[?&](?:ref|at|version)=(latest|main|master|HEAD)(?:&|$)/;
+
+export async function fetchUrls(urls: readonly string[], context: SourceContext): Promise<Fetched> {
+  const parts = await mapLimited(urls, 4, (url) => fetchUrl(url, context));
+  for (const { bytes, origin } of parts) {
+    if (splitDocuments(decodeText(bytes, origin), origin).length === 0) {
+      throw new LadingError("download-failed", `${origin}: the file holds no manifests`);
+    }
+  }
+  return { parts, downloads: parts.map(({ origin, bytes }) => ({ url: origin, sha256: sha256(bytes) })) };
+}
+
+export async function fetchUrl(url: string, { signal, report, operator }: SourceContext): Promise<Part> {
+  const origin = withoutCredentials(url);
+  const { bytes } = await download(url, { signal, report });
+  const { pathname, search } = new URL(url);
+  // A folder called `stable` or `main` inside a tagged tree does not move.
+  const beforeVersion = pathname.replace(/\/([\w-]*-)?(v?\d+\.\d+\.\d+[^/]*|[0-9a-f]{40})\/.*/, "/");
+  const moving = MOVING.exec(beforeVersion) ?? MOVING_QUERY.exec(search) ?? /[-/](latest)\.\w+$/.exec(beforeVersion);
+  if (moving) {
+    const message = `${operator}: ${origin} can change at any time (${moving[1]}): pin a tag or a commit`;
+    report({ type: "warning", message });
+  }
+  return { name: percentDecode(posix.basename(pathname)), bytes, origin };
+}
