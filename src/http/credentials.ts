@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
 import { githubToken } from "./github.js";
 
-const basic = (user: string, password: string) => `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}`;
+export const basic = (user: string, password: string) =>
+  `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}`;
 
 /** The `Authorization` header for an address: from the URL itself, GitHub's token, or the user's netrc file. */
 export function authorizationFor(url: URL): string | undefined {
