@@ -1,0 +1,62 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, posix } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { Parser, type ReadEntry } from "tar";
+import { codeOf, LadingError, messageOf } from "../base/errors.js";
+import { LIMITS } from "../base/limits.js";
+
+const FILES = new Set(["File", "OldFile", "ContiguousFile"]);
+
+/**
+ * The files of a tar archive, gzipped or not, by their paths. `name` is what errors call it. A link, a device or a path
+ * that leads outside is refused.
+ */
+export function readArchive(bytes: Uint8Array, name: string): Map<string, Buffer> {
+  const refuse = (cause: string) => new LadingError("invalid-archive", `${name} ${cause}`);
+  const files = new Map<string, Buffer>();
+  let failure: LadingError | undefined;
+
+  function take(entry: ReadEntry): void {
+    const path = posix.normalize(entry.path.replaceAll("\\", "/"));
+    if (/^(\/|\.\.(\/|$)|[a-z]:)/i.test(path)) failure ??= refuse(`holds a path that leads outside it: ${entry.path}`);
+    else if (FILES.has(entry.type)) {
+      const chunks: Buffer[] = [];
+      entry.on("end", () => files.set(path, Buffer.concat(chunks))).on("data", (chunk) => chunks.push(chunk));
+    } else if (entry.type !== "Directory") failure ??= refuse(`holds ${entry.path}, which is not a plain file`);
+    entry.resume();
+  }
+
+  const tar = decompress(bytes, name);
+  // The parser would unpack a second layer of compression by itself, with no limit.
+  if (isGzip(tar)) throw refuse("is compressed twice");
+  const parser = new Parser({ strict: true, brotli: false, zstd: false, onReadEntry: take });
+  parser.on("error", (error) => {
+    failure ??= refuse(`is not a whole tar archive: ${messageOf(error)}`);
+  });
+  parser.end(tar);
+  if (failure) throw failure;
+  return files;
+}
+
+/** Writes an archive's files under `dir`, and gives their paths. Nothing is written if `readArchive` refuses it. */
+export function unpackArchive(bytes: Uint8Array, dir: string, name: string): string[] {
+  const files = readArchive(bytes, name);
+  for (const [path, content] of files) {
+    mkdirSync(dirname(join(dir, path)), { recursive: true });
+    writeFileSync(join(dir, path), content);
+  }
+  return [...files.keys()];
+}
+
+const isGzip = (bytes: Uint8Array) => bytes[0] === 0x1f && bytes[1] === 0x8b;
+
+function decompress(bytes: Uint8Array, name: string): Buffer {
+  if (!isGzip(bytes)) return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+  try {
+    return gunzipSync(bytes, { maxOutputLength: LIMITS.unpackedBytes });
+  } catch (cause) {
+    throw codeOf(cause) === "ERR_BUFFER_TOO_LARGE"
+      ? new LadingError("too-large", `${name} unpacks to more than ${LIMITS.unpackedBytes >> 20} MiB`)
+      : new LadingError("invalid-archive", `${name} is damaged: ${messageOf(cause)}`, { cause });
+  }
+}

@@ -1,0 +1,105 @@
+export type ProgramName =
+  "etcd" | "kube-apiserver" | "kube-controller-manager" | "kubectl" | "helm" | "kustomize" | "actionlint";
+
+/** A platform as Go names it. */
+export interface Platform {
+  os: string;
+  arch: string;
+}
+
+/** One of a maker's release files. */
+export interface Release {
+  url: string;
+  /** The maker's list of SHA-256 sums, or the sum of this file alone. */
+  checksums: string;
+  /** Where the program is, if the file is an archive. */
+  member?: string;
+}
+
+export interface Program {
+  /** The conda-forge package that holds it. */
+  conda: string;
+  /** The versions that a partial version, or none, stands for. The first that fits is taken. */
+  pins: readonly string[];
+  versionArgs: readonly string[];
+  /** The systems that its makers release it for, in a form that Lading unpacks. */
+  systems: readonly string[];
+  release(version: string, platform: Platform): Release;
+}
+
+export const KUBERNETES_PINS = ["1.34.3", "1.33.4", "1.32.3", "1.31.4", "1.30.3", "1.29.4"] as const;
+
+function kubernetes(name: string): Pick<Program, "pins" | "release"> {
+  return {
+    pins: KUBERNETES_PINS,
+    release(version, { os, arch }) {
+      const url = `https://dl.k8s.io/release/v${version}/bin/${os}/${arch}/${name}`;
+      return { url, checksums: `${url}.sha256` };
+    },
+  };
+}
+
+function github(repo: string, tag: string, file: string, checksums: string, member: string): Release {
+  const base = `https://github.com/${repo}/releases/download/${encodeURIComponent(tag)}`;
+  return { url: `${base}/${file}`, checksums: `${base}/${checksums}`, member };
+}
+
+const SERVER = { conda: "kubernetes-server", versionArgs: ["--version"], systems: ["linux"] };
+const UNIX = ["linux", "darwin"];
+
+export const PROGRAMS: Record<ProgramName, Program> = {
+  "kube-apiserver": { ...SERVER, ...kubernetes("kube-apiserver") },
+  "kube-controller-manager": { ...SERVER, ...kubernetes("kube-controller-manager") },
+  kubectl: {
+    conda: "kubernetes-client",
+    versionArgs: ["version", "--client"],
+    systems: UNIX,
+    ...kubernetes("kubectl"),
+  },
+  etcd: {
+    conda: "etcd",
+    pins: ["3.4.16"],
+    versionArgs: ["--version"],
+    systems: ["linux"],
+    release(version, { os, arch }) {
+      const stem = `etcd-v${version}-${os}-${arch}`;
+      return github("etcd-io/etcd", `v${version}`, `${stem}.tar.gz`, "SHA256SUMS", `${stem}/etcd`);
+    },
+  },
+  helm: {
+    conda: "kubernetes-helm",
+    pins: ["4.2.0", "3.19.0"],
+    versionArgs: ["version", "--short"],
+    systems: UNIX,
+    release(version, { os, arch }) {
+      const url = `https://get.helm.sh/helm-v${version}-${os}-${arch}.tar.gz`;
+      return { url, checksums: `${url}.sha256sum`, member: `${os}-${arch}/helm` };
+    },
+  },
+  kustomize: {
+    conda: "kustomize",
+    pins: ["5.8.1"],
+    versionArgs: ["version"],
+    systems: UNIX,
+    release(version, { os, arch }) {
+      const file = `kustomize_v${version}_${os}_${arch}.tar.gz`;
+      return github("kubernetes-sigs/kustomize", `kustomize/v${version}`, file, "checksums.txt", "kustomize");
+    },
+  },
+  actionlint: {
+    conda: "actionlint",
+    pins: ["1.7.12"],
+    versionArgs: ["-version"],
+    systems: UNIX,
+    release(version, { os, arch }) {
+      const stem = `actionlint_${version}`;
+      const file = `${stem}_${os}_${arch}.tar.gz`;
+      return github("rhysd/actionlint", `v${version}`, file, `${stem}_checksums.txt`, "actionlint");
+    },
+  },
+};
+
+/** The environment variable that names this program's file. */
+export function settingFor(name: ProgramName): string {
+  return `LADING_${name.toUpperCase().replaceAll("-", "_")}`;
+}
