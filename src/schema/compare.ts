@@ -1,8 +1,9 @@
 import { listAt, textAt } from "../base/json.js";
 import { joinApiVersion, type KubeObject } from "../manifest/object.js";
-import { compareSchemas, type FieldChangeType } from "./compare-fields.js";
-import { type CrdVersion, versionsOf } from "./crd.js";
-import { decodeResource } from "./decode.js";
+import { compareSchemas } from "./compare-fields.js";
+import type { FieldChangeType } from "./compare-site.js";
+import { asResource, type CrdVersion, versionsOf } from "./crd.js";
+import { unknownFields } from "./decode.js";
 
 export type CrdChangeType =
   | FieldChangeType
@@ -71,11 +72,8 @@ function* compareStorage(before: CrdVersion[], after: CrdVersion[], next: KubeOb
   const [was, is] = [before, after].map((versions) => versions.find(({ storage }) => storage));
   if (!was || !is || was.name === is.name) return;
   // Without a webhook, conversion only relabels an object, and what the new version lacks is dropped at the next write.
-  const affects = (resource: KubeObject) => {
-    const lost: unknown[] = [];
-    if (conversionOf(next) === "None") decodeResource(resource, is.schema, (path) => lost.push(path));
-    return lost.length > 0;
-  };
+  const affects = (resource: KubeObject) =>
+    conversionOf(next) === "None" && unknownFields(resource, asResource(is.schema)).length > 0;
   const message = `the storage version changes from ${was.name} to ${is.name}`;
   yield { type: "storage-changed", breaking: true, version: was.name, message, affects };
 }
@@ -111,5 +109,5 @@ function* compareVersions(was: CrdVersion, is: CrdVersion): Iterable<CrdChange> 
       message: `the ${name} subresource is ${has ? "added" : "removed"}`,
     };
   }
-  for (const change of compareSchemas(was.schema, is.schema)) yield { ...change, version };
+  for (const change of compareSchemas(asResource(was.schema), asResource(is.schema))) yield { ...change, version };
 }

@@ -103,3 +103,8 @@ export function typeOf(schema: Schema): string {
 
 /** The fields that every resource has, whatever its schema says. */
 export const RESOURCE_FIELDS: readonly string[] = ["apiVersion", "kind", "metadata"];
+
+/** A version's schema, marked as that of a resource so that the fields above are kept. */
+export function asResource(schema: Schema): Schema {
+  return { ...schema, "x-kubernetes-embedded-resource": true };
+}

@@ -4,11 +4,7 @@ import { fieldOf, RESOURCE_FIELDS, type Schema } from "./crd.js";
 /** Told of each field that is dropped, with the names that would have been known in its place. */
 export type OnUnknown = (path: Path, known: string[]) => void;
 
-/** A resource as the API server holds it before it validates: unknown fields and nulls dropped, defaults filled in. */
-export function decodeResource(resource: unknown, schema: Schema, onUnknown?: OnUnknown): unknown {
-  return decode(resource, { ...schema, "x-kubernetes-embedded-resource": true }, [], onUnknown);
-}
-
+/** A value as the API server holds it before it validates: unknown fields and nulls dropped, defaults filled in. */
 export function decode(value: unknown, schema: Schema, path: Path = [], onUnknown?: OnUnknown, keep = false): unknown {
   const keepsUnknown = keep || schema["x-kubernetes-preserve-unknown-fields"] === true;
   if (Array.isArray(value)) {
@@ -37,4 +33,11 @@ export function decode(value: unknown, schema: Schema, path: Path = [], onUnknow
 
 function orDefault(value: unknown, schema: Schema): unknown {
   return value === null && !schema.nullable ? (schema.default ?? null) : value;
+}
+
+/** The fields of a value that the schema would drop. */
+export function unknownFields(value: unknown, schema: Schema): Path[] {
+  const paths: Path[] = [];
+  decode(value, schema, [], (path) => paths.push(path));
+  return paths;
 }

@@ -7,6 +7,8 @@ import { compilePattern } from "./pattern.js";
 export interface Remark {
   at: Path;
   message: string;
+  /** The value has the wrong shape, so the rules that would read it are not run. */
+  blocksRules?: true;
 }
 
 /** What is wrong with a value, and what could not be decided without a server. */
@@ -62,7 +64,11 @@ function checkOne(value: unknown, schema: Schema, at: Path, verdict: Verdict): v
     if (most != null && count > most) fault(`must have at most ${plural(most, unit)}, and has ${count}`);
   };
   if (!hasType(value, schema)) {
-    fault(`must be of type ${typeOf(schema)}, and is ${showValue(value)}`);
+    verdict.faults.push({
+      at,
+      message: `must be of type ${typeOf(schema)}, and is ${showValue(value)}`,
+      blocksRules: true,
+    });
     return;
   }
   if (schema.enum?.length && !schema.enum.some((member) => value !== null && sameJson(member, value))) {
@@ -83,7 +89,10 @@ function checkOne(value: unknown, schema: Schema, at: Path, verdict: Verdict): v
   } else if (isRecord(value)) {
     const keys = Object.keys(value);
     within(keys.length, schema.minProperties, schema.maxProperties, "field");
-    for (const key of schema.required ?? []) if (!Object.hasOwn(value, key)) fault("is required", key);
+    for (const key of schema.required ?? []) {
+      if (!Object.hasOwn(value, key))
+        verdict.faults.push({ at: [...at, key], message: "is required", blocksRules: true });
+    }
     if (schema.additionalProperties === false) for (const key of keys) fault("is not allowed", key);
   }
   checkJunctors(value, schema, at, verdict);
