@@ -11,6 +11,7 @@ const entries = {
   index: "src/index.ts",
   client: "src/client/index.ts",
   sandbox: "src/sandbox/index.ts",
+  "sandbox-supervisor": "src/sandbox/supervisor.ts",
 };
 
 rmSync("dist", { recursive: true, force: true });

@@ -1,9 +1,15 @@
 export interface Credentials {
   /** Such as `authorization`, and impersonation. */
-  headers: Record<string, string>;
+  headers: Record<string, string | string[]>;
   /** A client certificate and its key, in PEM. */
   cert?: string | undefined;
   key?: string | undefined;
+}
+
+/** Credentials, and the time until which they may be used again. */
+export interface Grant {
+  credentials: Credentials;
+  expires: number;
 }
 
 /** How to reach one API server, and as whom. */

@@ -186,12 +186,19 @@ export interface DeleteOptions extends WriteOptions {
   uid?: string | undefined;
   /** Always sent, since the server's default for a Job orphans its pods. */
   propagation?: "Background" | "Foreground" | "Orphan" | undefined;
+  /** In seconds, for a pod. */
+  gracePeriod?: number | undefined;
 }
 
 /** Asks for the deletion, and says whether there was anything to delete. Finalizers may keep the object for a while. */
 export function deleteObject(cluster: Cluster, address: Address, options: DeleteOptions = {}): Promise<boolean> {
   const { uid, propagation = "Background", dryRun, signal } = options;
-  const body = { propagationPolicy: propagation, preconditions: uid && { uid }, dryRun: dryRun ? ["All"] : undefined };
+  const body = {
+    propagationPolicy: propagation,
+    gracePeriodSeconds: options.gracePeriod,
+    preconditions: uid && { uid },
+    dryRun: dryRun ? ["All"] : undefined,
+  };
   return cluster
     .request({ method: "DELETE", path: pathOf(address), body, signal })
     .catch(tolerate("not-found", "namespace-missing"))

@@ -21,7 +21,10 @@ export interface FoundProgram {
   version: string;
 }
 
-const fits = (version: string, wanted: string | undefined) => !wanted || `${version}.`.startsWith(`${wanted}.`);
+/** Whether `wanted` is `version`, or its beginning, or nothing. */
+export function fitsVersion(version: string, wanted: string | undefined): boolean {
+  return !wanted || `${version}.`.startsWith(`${wanted}.`);
+}
 
 /** The path of a program, which is installed into the cache if it is not at hand. */
 export async function findProgram(name: ProgramName, options: FindOptions = {}): Promise<string> {
@@ -35,7 +38,7 @@ export async function resolveProgram(name: ProgramName, options: FindOptions = {
   const wanted = cleanVersion(name, options.version ?? fallback);
   const found = await findAtHand(name, wanted, options.signal);
   if (found) return found;
-  const version = pins.find((pin) => fits(pin, wanted)) ?? wanted ?? "";
+  const version = pins.find((pin) => fitsVersion(pin, wanted)) ?? wanted ?? "";
   if (version.split(".").length < 3) {
     throw new LadingError("program-unavailable", `${name} ${version} is not installed, and Lading has no pin for it`, {
       hint: `Give the whole version, or use one of ${pins.join(", ")}.`,
@@ -85,7 +88,7 @@ async function findAtHand(name: ProgramName, wanted: string | undefined, signal:
   if (setting) {
     const path = resolve(setting);
     const version = isExecutable(path) ? await askVersion(name, path, signal) : undefined;
-    if (version && fits(version, wanted)) return { path, version };
+    if (version && fitsVersion(version, wanted)) return { path, version };
     const fault = version ? `version ${version}, not ${wanted}` : `not a working ${name}`;
     throw new LadingError("program-mismatch", `${settingFor(name)} names ${path}, which is ${fault}`, {
       hint: `Correct ${settingFor(name)}, or unset it.`,
@@ -93,14 +96,14 @@ async function findAtHand(name: ProgramName, wanted: string | undefined, signal:
   }
   for (const path of programsIn([process.env.LADING_ASSETS, process.env.KUBEBUILDER_ASSETS, ...pathFolders()], name)) {
     const version = await askVersion(name, path, signal);
-    if (version && fits(version, wanted)) return { path, version };
+    if (version && fitsVersion(version, wanted)) return { path, version };
   }
   // What else happens to be in the cache must not change what a version stands for.
-  const pin = PROGRAMS[name].pins.find((candidate) => fits(candidate, wanted));
+  const pin = PROGRAMS[name].pins.find((candidate) => fitsVersion(candidate, wanted));
   const entries = existsSync(programsFolder()) ? readdirSync(programsFolder()) : [];
   return entries
     .map((entry) => entry.slice(entry.lastIndexOf("-") + 1))
-    .filter((version) => fits(version, pin ?? wanted))
+    .filter((version) => fitsVersion(version, pin ?? wanted))
     .map((version): FoundProgram => ({ path: cachedPath(name, version), version }))
     .find(({ path }) => isExecutable(path));
 }

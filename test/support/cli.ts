@@ -1,13 +1,22 @@
 import { spawn } from "node:child_process";
 import { join } from "node:path";
+import { folder } from "./files.js";
 import { root } from "./paths.js";
+
+const state = folder();
 
 /** Starts the built CLI. `done` gives its exit code and output; `child` is there to be signalled. */
 export function startLading(args, { cwd, env } = {}) {
   const child = spawn(process.execPath, [join(root, "dist/cli.js"), ...args], {
     cwd,
-    // No test may fall back on the kubeconfig of whoever runs it.
-    env: { ...process.env, KUBECONFIG: join(root, "test/no-kubeconfig"), ...env },
+    // No test may fall back on the kubeconfig of whoever runs it, or on their sandbox or pod.
+    env: {
+      ...process.env,
+      KUBECONFIG: join(root, "test/no-kubeconfig"),
+      LADING_STATE_DIR: state,
+      KUBERNETES_SERVICE_HOST: "",
+      ...env,
+    },
     stdio: ["ignore", "pipe", "pipe"],
   });
   const output = { stdout: "", stderr: "" };

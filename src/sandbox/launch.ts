@@ -1,0 +1,70 @@
+import { spawn } from "node:child_process";
+import { createRequire } from "node:module";
+import type { Socket } from "node:net";
+import { LadingError } from "../base/errors.js";
+import type { Report } from "../base/events.js";
+import { findProgram, resolveProgram } from "../tools/programs.js";
+import { lastLines } from "../tools/run.js";
+import { type Launch, type Reply, type SandboxInfo, unwrap } from "./protocol.js";
+import { checkRules, type WorkloadRule } from "./rules.js";
+
+export interface SandboxOptions {
+  /** The version to run, such as `1.34.3` or `1.34`. It is installed if it is missing. */
+  kubernetes?: string | undefined;
+  /** Whether admission webhooks are called. They are not by default, since no pod serves them. */
+  webhooks?: boolean | undefined;
+  /** What becomes of pods. The first rule that matches counts, and a pod that none matches becomes ready. */
+  workloads?: readonly WorkloadRule[] | undefined;
+  /** Cancels the start. It has no effect on a sandbox that has started. */
+  signal?: AbortSignal | undefined;
+  report?: Report | undefined;
+}
+
+/** Starts a supervisor and waits for its sandbox. That ends with this process, unless it is given a `link`. */
+export async function launchSandbox(options: SandboxOptions, link?: string): Promise<SandboxInfo> {
+  const { webhooks = false, workloads = [], signal } = options;
+  if (process.platform === "win32") {
+    throw new LadingError("unsupported-platform", "the sandbox runs on Linux and macOS only", {
+      hint: "On Windows, run Lading in WSL.",
+    });
+  }
+  checkRules(workloads);
+  const launch: Launch = { ...(await findControlPlane(options)), webhooks, workloads, link };
+  signal?.throwIfAborted();
+  const script = createRequire(import.meta.url).resolve("#sandbox-supervisor");
+  // In a process group of its own, Ctrl-C reaches only the caller, which may still need the cluster to clean up.
+  const child = spawn(process.execPath, [script, JSON.stringify(launch)], {
+    detached: true,
+    env: { ...process.env, NODE_OPTIONS: undefined },
+    stdio: ["ignore", "ignore", "pipe", "ipc"],
+  });
+  const cancel = () => child.kill();
+  signal?.addEventListener("abort", cancel);
+  let reply: Reply | undefined;
+  let output = "";
+  child.stderr?.on("data", (part) => (output += part));
+  await new Promise((resolve, reject) => {
+    child.on("error", reject).on("close", resolve);
+    child.on("message", (message: Reply) => {
+      reply = message;
+      if ("info" in message && !signal?.aborted) resolve(undefined);
+    });
+  }).finally(() => signal?.removeEventListener("abort", cancel));
+  signal?.throwIfAborted();
+  if (!reply)
+    throw new LadingError("sandbox-failed", "the sandbox ended as it started", { details: lastLines(output) });
+  for (const handle of [child, child.channel, child.stderr as Socket | null]) handle?.unref();
+  return unwrap(reply);
+}
+
+async function findControlPlane({ kubernetes, signal, report }: SandboxOptions) {
+  const server = await resolveProgram("kube-apiserver", { version: kubernetes, signal, report });
+  // KUBEBUILDER_ASSETS has no controller manager, and one of the same minor version will do.
+  const version = kubernetes ?? server.version.replace(/\.\d+$/, "");
+  const programs = {
+    "kube-apiserver": server.path,
+    "kube-controller-manager": await findProgram("kube-controller-manager", { version, signal, report }),
+    etcd: await findProgram("etcd", { signal, report }),
+  };
+  return { programs, kubernetes: server.version };
+}

@@ -1,0 +1,43 @@
+import { connect } from "node:net";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { LadingError } from "../base/errors.js";
+import type { WorkloadRule } from "./rules.js";
+
+/** What the supervisor is told when it starts. */
+export interface Launch {
+  programs: Record<"etcd" | "kube-apiserver" | "kube-controller-manager", string>;
+  kubernetes: string;
+  webhooks: boolean;
+  workloads: readonly WorkloadRule[];
+  /** If set, the sandbox outlives its starter, and is found through a link at this path. */
+  link: string | undefined;
+}
+
+export interface SandboxInfo {
+  /** Holds the credentials, the data, the logs and the control socket. */
+  dir: string;
+  kubeconfig: string;
+  server: string;
+  kubernetes: string;
+  webhooks: boolean;
+}
+
+export type Command =
+  | { type: "describe" | "stop" | "stop-api-server" | "start-api-server" }
+  | { type: "set-workloads"; workloads: readonly WorkloadRule[] };
+
+export type Reply = { info: SandboxInfo } | { error: { code: string; summary: string; details: readonly string[] } };
+
+export const socketIn = (dir: string) => join(dir, "control");
+
+export function unwrap(reply: Reply): SandboxInfo {
+  if ("info" in reply) return reply.info;
+  throw new LadingError(reply.error.code, reply.error.summary, { details: reply.error.details });
+}
+
+/** Has the supervisor of the sandbox in `dir` do something. Gives `undefined` if there is none, or no longer one. */
+export async function send(dir: string, command: Command): Promise<SandboxInfo | undefined> {
+  const answer = await text(connect(socketIn(dir)).end(JSON.stringify(command))).catch(() => "");
+  return answer ? unwrap(JSON.parse(answer)) : undefined;
+}

@@ -1,0 +1,57 @@
+import { mkdirSync, readlinkSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { codeOf, LadingError } from "../base/errors.js";
+import { stateFolder } from "../tools/folders.js";
+import { fitsVersion } from "../tools/programs.js";
+import { launchSandbox, type SandboxOptions } from "./launch.js";
+import { type SandboxInfo, send } from "./protocol.js";
+
+const link = () => join(stateFolder(), "sandbox");
+
+/** The sandbox that `sandbox up` left running. Only an answer on its socket counts, never a file that is left over. */
+export async function findStanding(): Promise<SandboxInfo | undefined> {
+  let dir: string;
+  try {
+    dir = readlinkSync(link());
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw error;
+  }
+  // After a reboot, someone else could have made a temporary folder of that name.
+  const isOurs = statSync(dir, { throwIfNoEntry: false })?.uid === process.getuid?.();
+  const info = isOurs ? await send(dir, { type: "describe" }) : undefined;
+  if (!info) rmSync(link(), { force: true });
+  return info;
+}
+
+/** Starts a sandbox that outlives this process, unless one that fits is running. */
+export async function startStanding(options: SandboxOptions): Promise<{ info: SandboxInfo; isNew: boolean }> {
+  const running = await findStanding();
+  if (running) return { info: assertFits(running, options), isNew: false };
+  mkdirSync(stateFolder(), { recursive: true, mode: 0o700 });
+  try {
+    return { info: await launchSandbox(options, link()), isNew: true };
+  } catch (error) {
+    if (codeOf(error) === "sandbox-running") return startStanding(options);
+    throw error;
+  }
+}
+
+/** Says whether there was one to stop. */
+export async function stopStanding(): Promise<boolean> {
+  const running = await findStanding();
+  if (running) await send(running.dir, { type: "stop" });
+  return running !== undefined;
+}
+
+export function assertFits(running: SandboxInfo, { kubernetes, webhooks }: SandboxOptions): SandboxInfo {
+  const refuse = (cause: string) =>
+    new LadingError("sandbox-mismatch", `the running sandbox ${cause}`, {
+      hint: "Remove it first, with `lading sandbox down`.",
+    });
+  if (!fitsVersion(running.kubernetes, kubernetes?.replace(/^v/, ""))) {
+    throw refuse(`is Kubernetes ${running.kubernetes}, not ${kubernetes}`);
+  }
+  if (webhooks && !running.webhooks) throw refuse("calls no admission webhooks");
+  return running;
+}

@@ -1,0 +1,75 @@
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { cached } from "../../src/base/collections.js";
+import { connectCluster } from "../../src/kube/connect.js";
+import { parseYaml, writeYamlStream } from "../../src/manifest/yaml.js";
+import { startSandbox } from "../../src/sandbox/index.js";
+import { send } from "../../src/sandbox/protocol.js";
+import { findProgram } from "../../src/tools/programs.js";
+import { runProgram } from "../../src/tools/run.js";
+import { folder } from "./files.js";
+
+const shared = new Map();
+
+/** This worker's control plane, started on first use. Tests keep to names of their own, and never stop it. */
+export const sharedSandbox = ({ webhooks = false } = {}) => cached(shared, webhooks, () => freshSandbox({ webhooks }));
+
+/** A new control plane, with `startSandbox`'s options. The test ends it with `stop()`. */
+export async function freshSandbox(options = {}) {
+  const sandbox = await startSandbox(options);
+  const { kubeconfig } = sandbox;
+  const dir = dirname(kubeconfig);
+  const cluster = await connectCluster({ kubeconfig });
+  let program;
+
+  /** Gives kubectl's output, and throws if it fails. `input` is text, an object or a list of objects. */
+  async function kubectl(args, input?) {
+    program ??= findProgram("kubectl", { version: sandbox.kubernetes.replace(/\.\d+$/, "") });
+    const { code, stdout, stderr } = await runProgram(await program, args, {
+      env: { ...process.env, KUBECONFIG: kubeconfig, KUBECACHEDIR: join(dir, "kubectl") },
+      input: typeof input === "object" ? writeYamlStream([input].flat()) : input,
+    });
+    if (code !== 0) throw new Error(`kubectl ${args.join(" ")}: ${stderr}`);
+    return stdout;
+  }
+
+  /** A token for a ServiceAccount, which is created if it is missing. */
+  async function accountToken(namespace, name) {
+    const path = `/api/v1/namespaces/${namespace}/serviceaccounts`;
+    await cluster.request({ method: "POST", path, body: { metadata: { name } } }).catch((error) => {
+      if (error.code !== "already-exists") throw error;
+    });
+    return (await cluster.request({ method: "POST", path: `${path}/${name}/token`, body: { spec: {} } })).status.token;
+  }
+
+  return {
+    sandbox,
+    kubeconfig,
+    cluster,
+    kubectl,
+    accountToken,
+    /** The path of a kubeconfig that acts as a ServiceAccount. */
+    accountKubeconfig: async (namespace, name) =>
+      deriveKubeconfig(kubeconfig, { user: { token: await accountToken(namespace, name) } }),
+    /** Kills the API server, runs `whileDown`, and starts it again on the same port. Not for a shared sandbox. */
+    async restartApiServer(whileDown?) {
+      await send(dir, { type: "stop-api-server" });
+      await whileDown?.();
+      await send(dir, { type: "start-api-server" });
+    },
+    async stop() {
+      await cluster.close();
+      await sandbox.stop();
+    },
+  };
+}
+
+export const readKubeconfig = (file) => parseYaml(readFileSync(file, "utf8"), { file });
+
+/** Writes a copy of a sandbox's kubeconfig, with another `user` or with more `cluster` settings, and gives its path. */
+export function deriveKubeconfig(kubeconfig, { user, cluster, files } = {}) {
+  const config = readKubeconfig(kubeconfig);
+  if (user) config.users[0].user = user;
+  Object.assign(config.clusters[0].cluster, cluster);
+  return join(folder({ ...files, kubeconfig: JSON.stringify(config) }), "kubeconfig");
+}

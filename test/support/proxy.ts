@@ -1,0 +1,91 @@
+import { once } from "node:events";
+import { Agent, createServer, request } from "node:https";
+import { buffer } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { loadAccess } from "../../src/kube/connect.js";
+import { createAuthority } from "../../src/sandbox/certificates.js";
+import { deriveKubeconfig } from "./cluster.js";
+
+/**
+ * A proxy on loopback in front of the sandbox of `kubeconfig`, with a kubeconfig of its own for the same user.
+ *
+ * `fault(request)`, which may be async, sees each `{ method, path, query, dryRun, watch, body }` and gives nothing to
+ * pass it on, `"drop"` to close the connection at once, `"drop-reply"` to close it once the server has done the work, or
+ * `{ status, headers?, body? }` to answer in the server's place. `latency` and `fault` can be changed on the result.
+ * `prefix` is a path that the server's URL then has.
+ */
+export async function startProxy(kubeconfig, { latency = 0, fault, prefix = "" } = {}) {
+  const access = loadAccess({ kubeconfig });
+  const { cert, key, headers } = await access.credentials();
+  const agent = new Agent({ keepAlive: true, ca: access.ca, cert, key });
+  const authority = await createAuthority("test-proxy");
+  const token = crypto.randomUUID();
+  const watches = new Set();
+
+  async function relay(incoming, outgoing) {
+    const { authorization, host: _, ...passed } = incoming.headers;
+    if (authorization !== `Bearer ${token}`) return outgoing.writeHead(401).end();
+    if (!incoming.url.startsWith(`${prefix}/`)) return outgoing.writeHead(404).end();
+    const path = incoming.url.slice(prefix.length);
+    const url = new URL(access.server + path);
+    const query = Object.fromEntries(url.searchParams);
+    const body = await buffer(incoming);
+    const seen = {
+      method: incoming.method,
+      path: url.pathname,
+      query,
+      dryRun: "dryRun" in query || (incoming.method === "DELETE" && body.includes('"dryRun"')),
+      watch: ["true", "1"].includes(query.watch),
+      body: body.toString(),
+    };
+    proxy.requests.push(seen);
+    if (proxy.latency) await sleep(proxy.latency);
+    const verdict = await proxy.fault?.(seen);
+    if (verdict === "drop" || outgoing.destroyed) return outgoing.destroy();
+    if (verdict?.status) {
+      const text = typeof verdict.body === "object" ? JSON.stringify(verdict.body) : verdict.body;
+      return outgoing.writeHead(verdict.status, verdict.headers).end(text);
+    }
+    const upstream = request(url, { agent, method: incoming.method, headers: { ...passed, ...headers } }, (reply) => {
+      if (verdict === "drop-reply") return outgoing.destroy();
+      outgoing.writeHead(reply.statusCode, reply.headers).flushHeaders();
+      reply.on("error", () => outgoing.destroy()).pipe(outgoing);
+      if (seen.watch) watches.add(outgoing);
+    });
+    upstream.on("error", () => outgoing.destroy()).end(body);
+    outgoing.on("close", () => {
+      watches.delete(outgoing);
+      if (!outgoing.writableFinished) upstream.destroy();
+    });
+  }
+
+  const server = createServer(await authority.issue("CN=proxy", ["127.0.0.1"]), (incoming, outgoing) =>
+    relay(incoming, outgoing).catch(() => outgoing.destroy()),
+  );
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const proxy = {
+    kubeconfig: deriveKubeconfig(kubeconfig, {
+      user: { token },
+      cluster: {
+        server: `https://127.0.0.1:${server.address().port}${prefix}`,
+        "certificate-authority-data": Buffer.from(authority.cert).toString("base64"),
+      },
+    }),
+    latency,
+    fault,
+    requests: [],
+    /** The requests that could change something. */
+    writes: () => proxy.requests.filter(({ method, dryRun }) => method !== "GET" && !dryRun),
+    /** How many watches are streaming. */
+    openWatches: () => watches.size,
+    cutWatches() {
+      for (const watch of watches) watch.destroy();
+    },
+    close() {
+      server.close();
+      server.closeAllConnections();
+      agent.destroy();
+    },
+  };
+  return proxy;
+}
