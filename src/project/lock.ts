@@ -44,13 +44,20 @@ const lockedCapture = z.object({
   files: z.array(writtenFile),
 });
 
+const lockedGenerated = z.object({
+  environment: z.string().optional(),
+  /** By CRD and then by served version: a digest of what the code says about it. */
+  crds: z.record(z.string(), z.record(z.string(), digest)),
+  files: z.array(writtenFile),
+});
+
 const lockSchema = z.object({
   lockVersion: z.literal(LOCK_VERSION),
   /** By operator, and then by the name of the copy's folder. */
   operators: z.record(z.string(), z.record(z.string(), lockedCopy)),
-  /** By operator, or `_builtin`. */
+  /** By `<operator>/<version>`, where the built-in kinds are the operator `_builtin`. */
   captures: z.record(z.string(), lockedCapture).optional(),
-  generated: z.object({ environment: z.string().optional(), files: z.array(writtenFile) }).optional(),
+  generated: lockedGenerated.optional(),
 });
 
 export type Lock = z.infer<typeof lockSchema>;

@@ -8,6 +8,8 @@ import { type Document, groupKindOf, idOf, isCrd, refOf } from "../manifest/obje
 import { readManifests } from "../manifest/read.js";
 import type { Item, Rendering } from "../manifest/rendering.js";
 import { type Gap, keepingPlaceholders, substituting, substitutionError } from "../manifest/substitute.js";
+import { schemaFiller } from "../schema/fill.js";
+import { repairCrd } from "../schema/repair.js";
 import type { NamedComponent } from "./component.js";
 
 /** The objects of a component in upstream's order, as written: nothing is substituted, scoped or merged. */
@@ -34,7 +36,7 @@ export function renderComponents(components: readonly NamedComponent[], options:
   const read = components.map((component) => {
     const { substitute } = component.content;
     const parse = substitute && (variables ? substituting(variables, substitute, gaps) : keepingPlaceholders);
-    return { component, documents: readParts(component, parse) };
+    return { component, documents: withRepairs(component, readParts(component, parse), options.report ?? silent) };
   });
   if (gaps.length > 0) throw substitutionError(gaps);
 
@@ -62,6 +64,12 @@ export function renderComponents(components: readonly NamedComponent[], options:
     items: [...impliedNamespaces(components, items), ...items],
     kinds,
   };
+}
+
+function withRepairs({ name, folder = name, content }: NamedComponent, documents: Document[], report: Report) {
+  if (content.schemas === undefined) return documents;
+  const fill = schemaFiller(content.schemas, { file: folder });
+  return documents.map(({ object, place }) => ({ object: repairCrd(object, fill, place, report), place }));
 }
 
 function toItem({ name, content }: NamedComponent, document: Document, kinds: KindTable, report: Report): Item[] {

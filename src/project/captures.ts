@@ -1,0 +1,48 @@
+import { LadingError } from "../base/errors.js";
+import type { Config } from "./config.js";
+import { UNVERSIONED } from "./copies.js";
+import type { Lock, LockedCapture } from "./lock.js";
+
+/** Stands for an operator's name in the capture of the built-in kinds. No operator can be called this. */
+export const BUILTIN = "_builtin";
+
+export interface FoundCapture {
+  /** An operator's name, or `BUILTIN`. */
+  owner: string;
+  capture: LockedCapture;
+  /** What the owner is pinned to. Absent for the built-in kinds, if `kubernetes` is not set. */
+  pin: string | undefined;
+}
+
+export function captureKey(owner: string, version: string): string {
+  return `${owner}/${version}`;
+}
+
+export function ownerOf(key: string): string {
+  return key.split("/")[0] ?? key;
+}
+
+/** The version of everything in `config` that can have a capture. */
+export function pinsOf(config: Config): Map<string, string | undefined> {
+  const operators = config.operators.map(({ name, releases }) => [name, releases[0].version ?? UNVERSIONED] as const);
+  return new Map([...operators, [BUILTIN, config.kubernetes]]);
+}
+
+/** The capture that `config` uses for each owner: the one of its pinned version, or failing that a stale one. */
+export function capturesFor(config: Config, lock: Lock | undefined): FoundCapture[] {
+  return [...pinsOf(config)].flatMap(([owner, pin]) => {
+    const own = Object.entries(lock?.captures ?? {}).flatMap(([key, entry]) => (ownerOf(key) === owner ? [entry] : []));
+    const capture = own.find(({ version }) => version === pin) ?? own.at(-1);
+    return capture ? [{ owner, capture, pin }] : [];
+  });
+}
+
+/** Says what is wrong and how to capture again, if the pin has moved since. */
+export function staleCapture({ owner, capture, pin }: FoundCapture, environment?: string): LadingError | undefined {
+  if (pin === undefined || pin === capture.version) return undefined;
+  const name = owner === BUILTIN ? "Kubernetes" : owner;
+  const what = owner === BUILTIN ? ["--builtin"] : [owner, ...capture.groups.map((group) => `--group ${group}`)];
+  const command = ["lading capture", ...what, ...(environment ? [`--env ${environment}`] : [])].join(" ");
+  const cause = `the capture of ${name} is from ${capture.version}, but ${environment ?? "the project"} pins ${pin}`;
+  return new LadingError("stale-capture", `${cause}: run \`${command}\` on a cluster that has ${pin}`);
+}
