@@ -3,6 +3,7 @@ import { VERSION } from "../base/version.js";
 import { registerCheck } from "./commands/check.js";
 import { registerPull } from "./commands/pull.js";
 import { registerRender } from "./commands/render.js";
+import { registerSandbox } from "./commands/sandbox.js";
 import { printable } from "./terminal.js";
 
 /** The commands in the order that help shows them. */
@@ -15,7 +16,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
 
   "Write code and publish:": [],
 
-  "Run:": [],
+  "Run:": [registerSandbox],
 };
 
 export function createProgram(): Command {
