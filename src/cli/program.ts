@@ -1,6 +1,8 @@
 import { Command } from "commander";
 import { VERSION } from "../base/version.js";
 import { registerCheck } from "./commands/check.js";
+import { registerDiff } from "./commands/diff.js";
+import { registerImages } from "./commands/images.js";
 import { registerPull } from "./commands/pull.js";
 import { registerRender } from "./commands/render.js";
 import { registerSandbox } from "./commands/sandbox.js";
@@ -12,7 +14,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
 
   "Install and operate:": [],
 
-  "Know before you apply:": [],
+  "Know before you apply:": [registerDiff, registerImages],
 
   "Write code and publish:": [],
 

@@ -1,0 +1,77 @@
+import { LadingError } from "../base/errors.js";
+import { canonicalJson } from "../base/json.js";
+import { withProjectAt } from "../inspect/git-project.js";
+import { compareReleases, type Release, type ReleaseDiff } from "../inspect/release-diff.js";
+import { environmentNames } from "../project/config.js";
+import { UNVERSIONED } from "../project/copies.js";
+import { findCopy, openWorkspace, type Workspace } from "../project/workspace.js";
+import { renderOperator } from "./render.js";
+
+export interface DiffRequest {
+  dir: string;
+  environment?: string | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+const ABSENT: Release = { version: undefined, objects: [] };
+
+/** An operator's objects at a vendored version, or at the pinned one. */
+export function releaseOf(workspace: Workspace, name: string, version?: string): Release {
+  const { operators, items } = renderOperator(workspace, name, version);
+  return { version: operators[0]?.version ?? UNVERSIONED, objects: items.map(({ object }) => object) };
+}
+
+export function diffVersions({ dir, environment }: DiffRequest, name: string, from: string, to: string): ReleaseDiff {
+  const workspace = openWorkspace(dir, environment);
+  return compareReleases(name, releaseOf(workspace, name, from), releaseOf(workspace, name, to));
+}
+
+/** Every pin that differs from the one at a git revision. Without an environment, those of all of them. */
+export function diffSince({ dir, environment, signal }: DiffRequest, ref: string): Promise<ReleaseDiff[]> {
+  const { file } = openWorkspace(dir, environment);
+  const environments = environment === undefined ? [undefined, ...environmentNames(file)] : [environment];
+  const atBase = <T>(read: () => T): T => {
+    try {
+      return read();
+    } catch (cause) {
+      if (!(cause instanceof LadingError)) throw cause;
+      throw new LadingError("invalid-base", `the project cannot be read as it was at ${ref}`, {
+        details: [cause.message],
+        cause,
+      });
+    }
+  };
+  return withProjectAt(dir, ref, signal, (folder) => {
+    const diffs = new Map<string, ReleaseDiff>();
+    for (const name of environments) {
+      const now = openWorkspace(dir, name);
+      const then = atBase(() => (folder === undefined ? undefined : openIfDefined(folder, name)));
+      for (const operator of new Set([...namesIn(now), ...namesIn(then)])) {
+        const [before, after] = [atBase(() => pinOf(then, operator)), pinOf(now, operator)];
+        const key = `${operator} ${before} ${after}`;
+        if (before === after || diffs.has(key)) continue;
+        const from = then && before ? atBase(() => releaseOf(then, operator)) : ABSENT;
+        diffs.set(key, {
+          ...compareReleases(operator, from, after ? releaseOf(now, operator) : ABSENT),
+          environment: name,
+        });
+      }
+    }
+    return [...diffs.values()].sort((a, b) => Number(b.breaking) - Number(a.breaking));
+  });
+}
+
+/** An environment that is new is compared with the project without one. */
+function openIfDefined(folder: string, environment: string | undefined): Workspace {
+  const plain = openWorkspace(folder);
+  return environment && environmentNames(plain.file).includes(environment) ? openWorkspace(folder, environment) : plain;
+}
+
+const namesIn = (workspace: Workspace | undefined) => workspace?.config.operators.map(({ name }) => name) ?? [];
+
+/** What an operator is pinned to: its version and the content of its files. */
+function pinOf(workspace: Workspace | undefined, name: string): string | undefined {
+  if (!workspace || !namesIn(workspace).includes(name)) return undefined;
+  const { copy, locked } = findCopy(workspace, name);
+  return canonicalJson([copy.inputs.version, locked.files.map(({ sha256 }) => sha256)]);
+}
