@@ -1,5 +1,6 @@
 export { LadingError } from "./base/errors.js";
 export type { LadingEvent } from "./base/events.js";
 export type { KubeObject } from "./manifest/object.js";
+export { type GenerateOptions, type GenerateResult, generate } from "./operations/generate.js";
 export { openProject, type Project, type ProjectOperator } from "./operations/open-project.js";
 export { type PullOptions, type PullResult, pull } from "./operations/pull.js";

@@ -1,7 +1,9 @@
 import { Command } from "commander";
 import { VERSION } from "../base/version.js";
+import { registerCapture } from "./commands/capture.js";
 import { registerCheck } from "./commands/check.js";
 import { registerDiff } from "./commands/diff.js";
+import { registerGenerate } from "./commands/generate.js";
 import { registerImages } from "./commands/images.js";
 import { registerPull } from "./commands/pull.js";
 import { registerRender } from "./commands/render.js";
@@ -16,7 +18,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
 
   "Know before you apply:": [registerDiff, registerImages],
 
-  "Write code and publish:": [],
+  "Write code and publish:": [registerGenerate, registerCapture],
 
   "Run:": [registerSandbox],
 };

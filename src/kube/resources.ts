@@ -30,6 +30,8 @@ export interface CallOptions {
 export interface WriteOptions extends CallOptions {
   manager?: string | undefined;
   dryRun?: boolean | undefined;
+  /** Refuses fields that the server would drop. */
+  strict?: boolean | undefined;
 }
 
 export interface ListOptions extends CallOptions {
@@ -129,7 +131,7 @@ async function write(
   cluster: Cluster,
   address: Collection & Partial<Address>,
   request: { method: "POST" | "PUT" | "PATCH"; body: unknown; contentType?: string; once?: boolean | undefined },
-  options: WriteOptions & { force?: boolean | undefined; strict?: boolean | undefined },
+  options: WriteOptions & { force?: boolean | undefined },
 ): Promise<KubeObject> {
   const query = {
     fieldManager: options.manager,
@@ -156,7 +158,7 @@ export function createObject(
   cluster: Cluster,
   { type, namespace }: Collection,
   body: unknown,
-  options: WriteOptions & { once?: boolean | undefined; strict?: boolean | undefined } = {},
+  options: WriteOptions & { once?: boolean | undefined } = {},
 ): Promise<KubeObject> {
   return write(cluster, { type, namespace }, { method: "POST", body, once: options.once }, options);
 }

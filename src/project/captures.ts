@@ -1,3 +1,4 @@
+import { sortBy } from "../base/collections.js";
 import { LadingError } from "../base/errors.js";
 import type { Config } from "./config.js";
 import { UNVERSIONED } from "./copies.js";
@@ -14,8 +15,13 @@ export interface FoundCapture {
   pin: string | undefined;
 }
 
-export function captureKey(owner: string, version: string): string {
-  return `${owner}/${version}`;
+export function captureKey(owner: string, pin: string | undefined): string {
+  return `${owner}/${pin ?? "unpinned"}`;
+}
+
+/** No version starts with `_`, so this is never the folder of a vendored copy. */
+export function captureFolder({ vendorDir }: Config, key: string): string {
+  return `${vendorDir}/${key.replace("/", "/_captured/")}`;
 }
 
 export function ownerOf(key: string): string {
@@ -31,8 +37,9 @@ export function pinsOf(config: Config): Map<string, string | undefined> {
 /** The capture that `config` uses for each owner: the one of its pinned version, or failing that a stale one. */
 export function capturesFor(config: Config, lock: Lock | undefined): FoundCapture[] {
   return [...pinsOf(config)].flatMap(([owner, pin]) => {
-    const own = Object.entries(lock?.captures ?? {}).flatMap(([key, entry]) => (ownerOf(key) === owner ? [entry] : []));
-    const capture = own.find(({ version }) => version === pin) ?? own.at(-1);
+    const own = sortBy(Object.entries(lock?.captures ?? {}), ([key]) => key).filter(([key]) => ownerOf(key) === owner);
+    const exact = own.find(([key]) => key === captureKey(owner, pin)) ?? own.find(([, { version }]) => version === pin);
+    const capture = (exact ?? own.at(-1))?.[1];
     return capture ? [{ owner, capture, pin }] : [];
   });
 }
@@ -45,4 +52,9 @@ export function staleCapture({ owner, capture, pin }: FoundCapture, environment?
   const command = ["lading capture", ...what, ...(environment ? [`--env ${environment}`] : [])].join(" ");
   const cause = `the capture of ${name} is from ${capture.version}, but ${environment ?? "the project"} pins ${pin}`;
   return new LadingError("stale-capture", `${cause}: run \`${command}\` on a cluster that has ${pin}`);
+}
+
+/** A CRD is always called `<plural>.<group>`. */
+export function groupOfCrd(name: string): string {
+  return name.slice(name.indexOf(".") + 1);
 }

@@ -5,12 +5,17 @@ import { LadingError } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
 import { sameJson } from "../base/json.js";
 import { readBytes, readTextFile } from "./files.js";
-import { formatLock, LOCK_FILE, type Lock, lockedFiles, matchesDigest, readLock } from "./lock.js";
+import { formatLock, LOCK_FILE, LOCK_VERSION, type Lock, lockedFiles, matchesDigest, readLock } from "./lock.js";
 import { changeFiles, type FileChange } from "./transaction.js";
 import type { Workspace } from "./workspace.js";
 
 /** A workspace whose lock and `staged` files are not on disk yet. */
 export type StagedWorkspace = Workspace & { lock: Lock };
+
+/** A project that has nothing to pull may have no lock yet. */
+export function withLock(workspace: Workspace): StagedWorkspace {
+  return { ...workspace, lock: workspace.lock ?? { lockVersion: LOCK_VERSION, operators: {} } };
+}
 
 /** Paths from the project's folder. */
 export interface Committed {

@@ -12,6 +12,7 @@ import type { SchemaNode } from "../schema/references.js";
 import { repairCrd } from "../schema/repair.js";
 import { capturesFor, type FoundCapture, staleCapture } from "./captures.js";
 import type { NamedComponent } from "./component.js";
+import { stateOf } from "./local-files.js";
 import { loadComponents, readLockedFile, type Workspace } from "./workspace.js";
 
 export interface KnownSchema {
@@ -74,8 +75,14 @@ function pinnedSchemas(component: NamedComponent, variables: Record<string, stri
 
 function capturedSchemas(workspace: Workspace, { owner: operator, capture }: FoundCapture): KnownSchema[] {
   return capture.files.flatMap((file): KnownSchema[] => {
-    const text = decodeText(readLockedFile(workspace, file), file.path);
     const place = { file: file.path };
+    if (!workspace.staged?.has(file.path) && stateOf(workspace.dir, file) !== "same") {
+      throw new LadingError("out-of-date", "this captured file is missing, or differs from what lading.lock records", {
+        place,
+        hint: "Restore it from version control, or run `lading capture` again.",
+      });
+    }
+    const text = decodeText(readLockedFile(workspace, file), file.path);
     if (file.path.endsWith(".yaml")) {
       const toSchema = ({ object, place }: Document) => ({ crd: object, operator, origin: "captured" as const, place });
       return readManifests(text, file.path).map(toSchema);

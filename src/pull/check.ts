@@ -8,7 +8,7 @@ import { lockedCopyOf, type Workspace } from "../project/workspace.js";
 
 export interface Disagreement {
   /** What disagrees with the lock. `stray` is a file in the vendor folder that it does not list. */
-  kind: "config" | "source" | "vendored" | "stray" | "generated";
+  kind: "config" | "source" | "vendored" | "stray" | "generated" | "capture";
   operator?: string | undefined;
   /** From the project's folder. */
   file: string;
@@ -32,7 +32,7 @@ export function findDisagreements(workspace: Workspace): Disagreement[] {
   return [
     ...copies.flatMap((copy) => copyDisagreements(workspace, copy)),
     ...superseded,
-    ...fileDisagreements(dir, captured, "vendored"),
+    ...fileDisagreements(dir, captured, "capture"),
     ...strayFiles(workspace),
   ];
 }
@@ -47,6 +47,7 @@ export function assertInSync(workspace: Workspace): void {
 }
 
 export function remedyFor(found: readonly Disagreement[]): string {
+  if (found.every(({ kind }) => kind === "capture")) return "Capture again: only a cluster has these schemas.";
   const strays = found.filter(({ kind }) => kind === "stray").length;
   const moveThem = "Move or delete the files that the lock does not list.";
   return strays === 0 ? "Run `lading pull`." : strays === found.length ? moveThem : `Run \`lading pull\`. ${moveThem}`;

@@ -7,6 +7,8 @@ import { allCopies } from "../project/copies.js";
 import { LOCK_VERSION } from "../project/lock.js";
 import { renderComponents } from "../project/render.js";
 import { findCopy, loadComponents, type Workspace } from "../project/workspace.js";
+import { settleCaptures } from "./captures.js";
+import { generatedEnvironment, stageGenerated } from "./generated.js";
 import { changedUnderPinError, changesUnderPin } from "./pins.js";
 import { vendorCopy } from "./vendor-copy.js";
 
@@ -45,7 +47,7 @@ export async function stagePull(workspace: Workspace, options: StageOptions): Pr
     staged: new Map([...(workspace.staged ?? []), ...vendored.flatMap(({ files }) => [...files])]),
   };
   assertInstallable(next, options.report);
-  return next;
+  return stageGenerated(settleCaptures(next), generatedEnvironment(next), options.report);
 }
 
 /** What no apply could install, such as two operators that ship one CRD differently, is better found now. */

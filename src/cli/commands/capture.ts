@@ -1,0 +1,50 @@
+import { type Command, Option } from "commander";
+import { LadingError } from "../../base/errors.js";
+import { plural } from "../../base/text.js";
+import {
+  type ClusterFlags,
+  environmentOption,
+  examples,
+  type OutputFlags,
+  outputOption,
+  withClusterOptions,
+} from "../options.js";
+import { action } from "../run.js";
+import { print, printJson } from "../terminal.js";
+
+type Flags = ClusterFlags & OutputFlags & { group?: string[]; builtin?: true; remove?: true };
+
+export function registerCapture(program: Command): void {
+  const command = program
+    .command("capture")
+    .description("snapshot schemas that only a cluster has, for generate and validate")
+    .argument("[name]", "the operator that registers the kinds")
+    .option("--group <group>", "an API group of that operator; may be repeated", (group, all: string[] = []) => [
+      ...all,
+      group,
+    ])
+    .addOption(new Option("--builtin", "capture Kubernetes' own kinds").conflicts("group"))
+    .addOption(new Option("--remove", "forget the capture instead").conflicts("group"))
+    .addOption(environmentOption());
+  withClusterOptions(command)
+    .addOption(outputOption("json"))
+    .addHelpText("after", examples("lading capture cilium --group cilium.io", "lading capture --builtin --sandbox"))
+    .action(
+      action<Flags>(async ({ dir, args: [operator], flags, signal, report, settle }) => {
+        if ((operator === undefined) === (flags.builtin === undefined)) {
+          throw new LadingError("usage", "capture takes either the name of an operator or --builtin");
+        }
+        const { capture, removeCapture } = await import("../../operations/capture.js");
+        const { env: environment, group: groups, kubeconfig, context, sandbox, timeout } = flags;
+        const options = { dir, environment, operator, groups, kubeconfig, context, sandbox, timeout, signal, report };
+        const captured = flags.remove ? undefined : await capture(options);
+        const result = captured ?? removeCapture(options);
+        settle();
+        if (flags.output === "json") return printJson({ formatVersion: 1, ...result });
+        print(...result.written.map((file) => `wrote ${file}`), ...result.removed.map((file) => `removed ${file}`));
+        const name = operator ?? "Kubernetes";
+        if (captured) print(`Captured ${plural(captured.kinds.length, "kind")} of ${name} ${captured.version}.`);
+        else print(`The project has no capture of ${name}.`);
+      }),
+    );
+}

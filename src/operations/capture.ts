@@ -1,0 +1,106 @@
+import { unique } from "../base/collections.js";
+import { withDeadline } from "../base/deadline.js";
+import { sha256 } from "../base/digest.js";
+import { LadingError } from "../base/errors.js";
+import { silent } from "../base/events.js";
+import { textAt } from "../base/json.js";
+import type { Cluster } from "../kube/cluster.js";
+import { BUILTIN, captureFolder, captureKey, capturesFor, ownerOf, pinsOf } from "../project/captures.js";
+import { commitWorkspace, withLock } from "../project/commit.js";
+import { unknownName } from "../project/config.js";
+import type { LockedCapture } from "../project/lock.js";
+import { openWorkspace, type Workspace } from "../project/workspace.js";
+import { settleCaptures } from "../pull/captures.js";
+import { generatedEnvironment, stageGenerated } from "../pull/generated.js";
+import { type Snapshot, snapshotBuiltin, snapshotGroups } from "../pull/snapshot.js";
+import { type Target, withCluster } from "./target.js";
+
+export interface CaptureOptions extends Target {
+  /** The project's folder. */
+  dir: string;
+  environment?: string | undefined;
+  /** The operator whose kinds to capture. Without one, the built-in kinds are captured. */
+  operator?: string | undefined;
+  /** The operator's API groups. Defaults to those of its last capture. */
+  groups?: readonly string[] | undefined;
+  /** In milliseconds. */
+  timeout?: number | undefined;
+}
+
+/** Paths are from the project's folder. */
+export interface CaptureResult {
+  /** What the capture is locked to. */
+  version: string;
+  /** As `Kind.group`. */
+  kinds: string[];
+  written: string[];
+  removed: string[];
+}
+
+/** Snapshots schemas that only a cluster has into locked files, and generates the code anew, all or nothing. */
+export async function capture(options: CaptureOptions): Promise<CaptureResult> {
+  const workspace = openWorkspace(options.dir, options.environment);
+  const { config } = workspace;
+  const owner = ownerFor(workspace, options.operator);
+  const groups = owner === BUILTIN ? [] : groupsFor(workspace, owner, options.groups ?? []);
+  const pin = pinsOf(config).get(owner);
+  const { version, snapshot } = await withDeadline(options.timeout, options.signal, (signal) =>
+    withCluster({ ...options, signal }, config, async (cluster): Promise<{ version: string; snapshot: Snapshot }> => {
+      if (owner !== BUILTIN) return { version: pin ?? "", snapshot: await snapshotGroups(cluster, groups, signal) };
+      return { version: await kubernetesOf(cluster, pin, signal), snapshot: await snapshotBuiltin(cluster, signal) };
+    }),
+  );
+  const key = captureKey(owner, pin);
+  const folder = captureFolder(config, key);
+  const staged = new Map([...snapshot.files].map(([name, text]) => [`${folder}/${name}`, Buffer.from(text)]));
+  const files = [...staged].map(([path, bytes]) => ({ path, sha256: sha256(bytes) }));
+  const entry: LockedCapture = { version, groups, kinds: Object.fromEntries(snapshot.kinds), files };
+  const captures = { ...workspace.lock?.captures, [key]: entry };
+  return { version, kinds: [...snapshot.kinds.keys()], ...commit({ ...workspace, staged }, captures, options) };
+}
+
+/** Forgets an operator's captures, or without one those of the built-in kinds. */
+export function removeCapture(options: Pick<CaptureOptions, "dir" | "environment" | "operator" | "report">) {
+  const workspace = openWorkspace(options.dir, options.environment);
+  const owner = ownerFor(workspace, options.operator);
+  const others = Object.entries(workspace.lock?.captures ?? {}).filter(([key]) => ownerOf(key) !== owner);
+  return commit(workspace, Object.fromEntries(others), options);
+}
+
+function commit(workspace: Workspace, captures: Record<string, LockedCapture>, { report = silent }: Target) {
+  const next = settleCaptures({ ...workspace, lock: { ...withLock(workspace).lock, captures } });
+  return commitWorkspace(workspace, stageGenerated(next, generatedEnvironment(workspace), report), report);
+}
+
+function ownerFor({ config }: Workspace, operator: string | undefined): string {
+  const names = config.operators.map(({ name }) => name);
+  if (operator !== undefined && !names.includes(operator))
+    throw unknownName("operator", operator, names, "unknown-operator");
+  return operator ?? BUILTIN;
+}
+
+function groupsFor({ config, lock }: Workspace, operator: string, asked: readonly string[]): string[] {
+  const last = capturesFor(config, lock).find(({ owner }) => owner === operator)?.capture.groups ?? [];
+  const groups = unique(asked.length > 0 ? asked : last).sort();
+  if (groups.length === 0) {
+    throw new LadingError("usage", `say which API groups of ${operator} to capture`, {
+      hint: "Add --group, as in --group cilium.io.",
+    });
+  }
+  const odd = groups.find((group) => !/^[a-z0-9][a-z0-9-]*(\.[a-z0-9-]+)*$/.test(group));
+  if (odd !== undefined) throw new LadingError("usage", `${JSON.stringify(odd)} is not an API group`);
+  return groups;
+}
+
+/** The pin, or without one the cluster's own version. Kinds do not change between patch releases. */
+async function kubernetesOf(cluster: Cluster, pin: string | undefined, signal: AbortSignal): Promise<string> {
+  const reply = await cluster.request({ path: "/version", signal });
+  const running = /\d+\.\d+\.\d+/.exec(textAt(reply, "gitVersion") ?? "")?.[0];
+  if (!running)
+    throw new LadingError("invalid-reply", `the cluster ${cluster.name} does not say which Kubernetes it runs`);
+  const minor = (version: string) => version.split(".", 2).join(".");
+  if (pin === undefined || minor(pin) === minor(running)) return pin ?? running;
+  throw new LadingError("wrong-version", `the project pins Kubernetes ${pin}, but ${cluster.name} runs ${running}`, {
+    hint: `Capture from a cluster that runs ${minor(pin)}, or with --sandbox.`,
+  });
+}

@@ -1,0 +1,49 @@
+import { mkdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { runProgram } from "../../src/tools/run.js";
+import { writeFiles } from "./files.js";
+import { root } from "./paths.js";
+
+const STRICTEST = {
+  target: "es2022",
+  module: "nodenext",
+  types: [],
+  strict: true,
+  exactOptionalPropertyTypes: true,
+  noUncheckedIndexedAccess: true,
+  noUnusedLocals: true,
+  verbatimModuleSyntax: true,
+  noEmit: true,
+};
+
+export const tsc = (args, cwd?) =>
+  runProgram(process.execPath, [join(root, "node_modules/typescript/bin/tsc"), ...args], { cwd });
+
+/** Writes `files` into `dir`, checks all TypeScript there as a strict user would, and gives the compiler's complaints. */
+export async function compile(dir, files = {}, options = {}) {
+  const config = { compilerOptions: { ...STRICTEST, ...options } };
+  writeFiles(dir, { "package.json": '{ "type": "module" }', "tsconfig.json": JSON.stringify(config), ...files });
+  const { code, stdout, stderr } = await tsc(["--pretty", "false"], dir);
+  return code === 0 ? [] : `${stdout}${stderr}`.trim().split(/\n(?! )/);
+}
+
+/** Source that gives each valid object the type `Manifest` of `out`, and expects each invalid one to be refused. */
+export function manifestChecks(valid, invalid = [], out = "./generated") {
+  const line = (object, name) => `export const ${name}: Manifest = ${JSON.stringify(object)};\n`;
+  return [
+    `import type { Manifest } from "${out}/index.js";\n`,
+    ...valid.map((object, index) => line(object, `valid${index}`)),
+    ...invalid.map((object, index) => `// @ts-expect-error\n${line(object, `invalid${index}`)}`),
+  ].join("");
+}
+
+/** Makes `lading/client` in `dir` the built client with fresh declarations, and no other package's types. */
+export async function linkClient(dir) {
+  const home = join(dir, "node_modules/lading");
+  mkdirSync(home, { recursive: true });
+  symlinkSync(join(root, "dist"), join(home, "built"));
+  const exports = { "./client": { types: "./types/client/index.d.ts", default: "./built/client.js" } };
+  writeFiles(home, { "package.json": JSON.stringify({ name: "lading", type: "module", exports }) });
+  const { code, stdout } = await tsc(["--outDir", join(home, "types"), "--noCheck"], root);
+  if (code !== 0) throw new Error(stdout);
+}

@@ -1,0 +1,29 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { readManifests } from "../../src/manifest/read.js";
+import { corpus } from "./paths.js";
+
+/** A namespaced CRD at `v1` whose `spec` has these properties. `version` and `spec` add to those parts of it. */
+export function crdWith(group, kind, properties, { version = {}, spec = {} } = {}) {
+  const plural = `${kind.toLowerCase()}s`;
+  const schema = { openAPIV3Schema: { type: "object", properties: { spec: { type: "object", properties } } } };
+  return {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: `${plural}.${group}` },
+    spec: {
+      group,
+      scope: "Namespaced",
+      names: { kind, plural },
+      versions: [{ name: "v1", served: true, storage: true, schema, ...version }],
+      ...spec,
+    },
+  };
+}
+
+/** Every object in one folder of the corpus, such as `corpusObjects("cilium", "examples")`. */
+export function corpusObjects(...folder) {
+  return readdirSync(corpus(...folder))
+    .sort()
+    .flatMap((file) => readManifests(readFileSync(corpus(...folder, file), "utf8"), file))
+    .map(({ object }) => object);
+}
