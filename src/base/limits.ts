@@ -6,6 +6,8 @@ export const LIMITS = {
   fileBytes: 128 * MIB,
   /** Everything in one archive, or in one piece of stored content. */
   unpackedBytes: 256 * MIB,
+  /** The files of one commit of a git source, which go to disk and not into memory. */
+  checkoutBytes: 2048 * MIB,
   /** Levels of nesting in one document. */
   depth: 200,
   /** What aliases may add to one document, counting one for each value and one for each character of text. */

@@ -1,53 +1,15 @@
-import { posix } from "node:path";
 import { unique } from "../base/collections.js";
 import { LadingError, type Place } from "../base/errors.js";
-import { isRecord, type Path, setOwn, valueAt, withValueAt } from "../base/json.js";
+import { valueAt, withValueAt } from "../base/json.js";
 import { nearest } from "../base/text.js";
-import type { IgnoredFields } from "../manifest/rendering.js";
-import type { Selector } from "../manifest/selector.js";
-import { type ConfigFile, configError } from "./config-file.js";
-import {
-  type HelmSettings,
-  operatorSchema,
-  type Patch,
-  type RawOperator,
-  type RawSelector,
-  SOURCE_KEYS,
-} from "./config-schema.js";
+import { configError } from "./config-errors.js";
+import type { ConfigFile } from "./config-file.js";
+import { operatorSchema } from "./config-schema.js";
+import { portablePath } from "./local-files.js";
+import { innerPath } from "./lock.js";
+import { mergeOperator, type OperatorConfig, resolveOperator } from "./operator-config.js";
 
-/** Where one version comes from, with `{version}` filled in. */
-export type Source =
-  | { type: "urls"; urls: string[] }
-  | { type: "path"; paths: string[] }
-  | ({ type: "helm"; release: string } & HelmSettings)
-  | { type: "kustomize"; path: string }
-  | { type: "git"; repo: string; ref: string; paths: string[] }
-  | { type: "oci"; ref: string; profile: string }
-  | { type: "package"; name: string };
-
-/** One version of an operator, and how to get its manifests. */
-export interface Release {
-  /** Absent for a local source that has none. */
-  version: string | undefined;
-  source: Source;
-  exclude: Selector[];
-  patches: Patch[];
-  schemas: string | undefined;
-}
-
-export interface OperatorConfig {
-  name: string;
-  /** The pinned release first, then those of `alsoVendor`. */
-  releases: [Release, ...Release[]];
-  hold: string | undefined;
-  namespace: string | undefined;
-  needs: string[];
-  substitute: { exceptNames: string[]; exceptObjects: Selector[] } | undefined;
-  ignoreFields: IgnoredFields[];
-  allowPrivateKeys: Selector[];
-  volatile: boolean;
-  place: Place;
-}
+export { mergeDeep, type OperatorConfig, type Release, type Source } from "./operator-config.js";
 
 /** `lading.yaml` as one environment, or none, sees it. */
 export interface Config {
@@ -94,6 +56,8 @@ export function resolveConfig(file: ConfigFile, environment?: string): Config {
     const needs = unique(entry.needs ?? []).filter((needed) => enabled.some((other) => other.name === needed));
     return resolveOperator(name, { ...entry, needs }, (...keys) => file.placeOf([...path, ...keys]));
   });
+  const vendorDir = innerFolder(raw.vendorDir ?? "vendored", file.placeOf(["vendorDir"]));
+  for (const operator of operators) assertReadsNoOutput(operator, vendorDir);
   return {
     name: raw.name,
     environment,
@@ -102,7 +66,7 @@ export function resolveConfig(file: ConfigFile, environment?: string): Config {
     operators,
     substitutions: { ...raw.substitutions, ...overrides?.substitutions },
     unmanagedCRDs: unique(overrides?.unmanagedCRDs ?? raw.unmanagedCRDs ?? []),
-    vendorDir: innerFolder(raw.vendorDir ?? "vendored", file.placeOf(["vendorDir"])),
+    vendorDir,
     generate: raw.generate && { out: innerFolder(raw.generate.out, file.placeOf(["generate", "out"])) },
   };
 }
@@ -117,100 +81,21 @@ export function unknownName(what: string, name: string, known: string[], code: s
 }
 
 function innerFolder(written: string, place: Place): string {
-  const folder = posix.normalize(written.replaceAll("\\", "/")).replace(/\/$/, "");
-  if (/^(\.{0,2}(\/|$)|[a-z]:)/i.test(folder)) {
+  const folder = portablePath(written);
+  if (!innerPath.safeParse(folder).success) {
     throw new LadingError("invalid-config", `${written} is not a folder inside the project`, { place });
   }
   return folder;
 }
 
-/** Maps merge key by key, and anything else is replaced. Naming another kind of source replaces the source. */
-function mergeOperator(base: unknown, override: unknown): unknown {
-  const replacesSource = SOURCE_KEYS.some((key) => valueAt(override, key) && !valueAt(base, key));
-  const kept = replacesSource ? SOURCE_KEYS.reduce((rest, key) => withValueAt(rest, [key], undefined), base) : base;
-  return mergeDeep(kept, override ?? {});
-}
-
-export function mergeDeep(base: unknown, override: unknown): unknown {
-  if (!isRecord(base) || !isRecord(override)) return override;
-  const merged = { ...base };
-  for (const [key, value] of Object.entries(override)) setOwn(merged, key, mergeDeep(valueAt(base, key), value));
-  return merged;
-}
-
-function resolveOperator(name: string, raw: RawOperator, placeOf: (...keys: Path) => Place): OperatorConfig {
-  const pinned = resolveRelease(name, raw, placeOf());
-  const releases: OperatorConfig["releases"] = [pinned];
-  for (const [index, entry] of (raw.alsoVendor ?? []).entries()) {
-    const merged = mergeOperator(raw, typeof entry === "string" ? { version: entry } : entry) as RawOperator;
-    const release = resolveRelease(name, merged, placeOf("alsoVendor", index));
-    const known = releases.findIndex(({ version }) => version === release.version);
-    // An entry with its own source also serves an environment that pins its version.
-    if (known === -1) releases.push(release);
-    else if (typeof entry !== "string") releases[known] = release;
-  }
-  if (raw.volatile && pinned.source.type !== "helm") {
-    throw new LadingError("invalid-config", "only a `helm` source can be `volatile`", { place: placeOf("volatile") });
-  }
-  const exemptions = typeof raw.substitute === "object" ? raw.substitute : {};
-  return {
-    name,
-    releases,
-    hold: raw.hold,
-    namespace: raw.namespace,
-    needs: raw.needs ?? [],
-    substitute: raw.substitute
-      ? { exceptNames: exemptions.exceptNames ?? [], exceptObjects: (exemptions.exceptObjects ?? []).map(toSelector) }
-      : undefined,
-    ignoreFields: (raw.ignoreFields ?? []).map((entry) => (typeof entry === "string" ? { fields: [entry] } : entry)),
-    allowPrivateKeys: (raw.allowPrivateKeys ?? []).map(toSelector),
-    volatile: raw.volatile ?? false,
-    place: placeOf(),
-  };
-}
-
-function resolveRelease(name: string, raw: RawOperator, place: Place): Release {
-  const refuse = (cause: string) => new LadingError("invalid-config", `operator ${name} ${cause}`, { place });
-  const sources = SOURCE_KEYS.filter((key) => raw[key] !== undefined);
-  if (sources.length === 0) throw refuse(`has no source: give it one of ${SOURCE_KEYS.join(", ")}`);
-  if (sources.length > 1) throw refuse(`has ${sources.join(" and ")}: it takes one source`);
-  const { version } = raw;
-  const isLocal = raw.path || raw.kustomize || (raw.helm && !raw.helm.repo && !raw.helm.chart.startsWith("oci://"));
-  if (version === undefined && !isLocal) throw refuse("needs a `version`");
-
-  function fill(location: string): string {
-    if (version === undefined && location.includes("{version}")) throw refuse("uses {version} but has no `version`");
-    return location.replaceAll("{version}", version ?? "");
-  }
-  const fillAll = (locations: string | string[]) => [locations].flat().map(fill);
-  function source(): Source {
-    const { urls, path, helm, kustomize, git, oci } = raw;
-    if (urls) return { type: "urls", urls: fillAll(urls) };
-    if (path) return { type: "path", paths: fillAll(path) };
-    if (kustomize) return { type: "kustomize", path: fill(kustomize) };
-    if (git)
-      return { type: "git", repo: fill(git.repo), ref: fill(git.ref ?? "{version}"), paths: fillAll(git.path ?? ".") };
-    if (oci) return { type: "oci", ref: fill(oci.ref), profile: oci.profile ?? "default" };
-    if (!helm) return { type: "package", name: fill(raw.package ?? "") };
-    const located = {
-      repo: helm.repo && fill(helm.repo),
-      chart: fill(helm.chart),
-      valuesFiles: helm.valuesFiles?.map(fill),
-    };
-    return { type: "helm", ...helm, ...located, release: helm.release ?? name };
-  }
-  return {
-    version,
-    source: source(),
-    exclude: (raw.exclude ?? []).map(toSelector),
-    patches: (raw.patches ?? []).map((patch) => (patch.path ? { ...patch, path: fill(patch.path) } : patch)),
-    schemas: raw.schemas && fill(raw.schemas),
-  };
-}
-
-function toSelector(raw: RawSelector): Selector {
-  if (typeof raw !== "string") return raw;
-  const parts = raw.split("/");
-  const name = parts.pop();
-  return { kind: parts[0], namespace: parts[1], name };
+/** Otherwise each pull would vendor the last one's files again. */
+function assertReadsNoOutput({ name, releases, place }: OperatorConfig, vendorDir: string): void {
+  const paths = releases.flatMap(({ source }) => (source.type === "path" ? source.paths.map(portablePath) : []));
+  const overlaps = (path: string) => `${vendorDir}/`.startsWith(`${path}/`) || path.startsWith(`${vendorDir}/`);
+  const path = paths.find((one) => one === "." || overlaps(one));
+  if (path === undefined) return;
+  throw new LadingError("invalid-config", `operator ${name} reads ${path}, and Lading writes to ${vendorDir}`, {
+    place,
+    hint: "Keep your own manifests in a folder of their own.",
+  });
 }

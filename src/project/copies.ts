@@ -10,7 +10,7 @@ export interface CopyInputs extends Release {
   namespace?: string | undefined;
   kubernetes?: string | undefined;
   volatile?: true | undefined;
-  /** This matters to `patches` only, which must then keep placeholders as they are written. */
+  /** This matters to `exclude` and `patches` only, which must then keep placeholders as they are written. */
   substitute?: true | undefined;
 }
 
@@ -26,7 +26,8 @@ export interface Copy {
 export const UNVERSIONED = "local";
 
 function inputsOf(config: Config, operator: OperatorConfig, release: Release): CopyInputs {
-  const inputs = { ...release, substitute: (operator.substitute && release.patches.length > 0) || undefined };
+  const isEdited = release.exclude.length + release.patches.length > 0;
+  const inputs = { ...release, substitute: (operator.substitute && isEdited) || undefined };
   if (release.source.type !== "helm") return inputs;
   const namespace = operator.namespace ?? "default";
   return { ...inputs, namespace, kubernetes: config.kubernetes, volatile: operator.volatile || undefined };

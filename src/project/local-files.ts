@@ -14,11 +14,15 @@ export function portablePath(path: string): string {
   return posix.normalize(path.replaceAll("\\", "/")).replace(/(?<=.)\/$/, "");
 }
 
+/** Sees each path before it is read, and may refuse it. */
+export type PathGuard = (path: string) => void;
+
 /** The files in `folder` and below it, sorted, without hidden ones. Paths start with `folder`. */
-export function listFiles(dir: string, folder: string): string[] {
+export function listFiles(dir: string, folder: string, guard?: PathGuard): string[] {
   const files: string[] = [];
   const seen = new Set<string>();
   function walk(path: string): void {
+    guard?.(path);
     const real = realpathSync(resolve(dir, path));
     if (seen.has(real)) return;
     seen.add(real);
@@ -42,10 +46,12 @@ export function isFolder(dir: string, path: string): boolean {
 }
 
 /** The files that a `path` source stands for, in order. */
-export function listManifestFiles(dir: string, paths: readonly string[]): string[] {
+export function listManifestFiles(dir: string, paths: readonly string[], guard?: PathGuard): string[] {
   const filesAt = (path: string) =>
-    isFolder(dir, path) ? listFiles(dir, path).filter((file) => /\.(ya?ml|json)$/i.test(file)) : [path];
-  return unique(paths.map(portablePath).flatMap(filesAt));
+    isFolder(dir, path) ? listFiles(dir, path, guard).filter((file) => /\.(ya?ml|json)$/i.test(file)) : [path];
+  const files = unique(paths.map(portablePath).flatMap(filesAt));
+  for (const file of files) guard?.(file);
+  return files;
 }
 
 /** The lock's entry for one of the user's files. Text counts with LF line ends, whatever git checked out. */

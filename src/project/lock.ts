@@ -15,7 +15,7 @@ const digest = z.string().regex(/^[0-9a-f]{64}$/, "expected a SHA-256");
 // Lading deletes the files that a lock lists, so a lock must not be able to list one outside the project.
 export const innerPath = z
   .string()
-  .refine((path) => !/[\\:]/.test(path) && path.split("/").every((part) => !/^(\.{0,2}|\.git)$/i.test(part)), {
+  .refine((path) => !/[\\:\p{Cc}]/u.test(path) && path.split("/").every((part) => !/^(\.{0,2}|\.git)$/i.test(part)), {
     message: "expected a path inside the project",
   });
 

@@ -14,6 +14,7 @@ import { fetchSource } from "../sources/fetch-source.js";
 import type { Fetched, SourceContext } from "../sources/source.js";
 import { fetchUrl } from "../sources/urls.js";
 import { copyDisagreements } from "./check.js";
+import { applyEdits } from "./edit.js";
 import { findPrivateKeys, holdsPrivateKey, privateKeyError } from "./private-keys.js";
 
 export interface VendoredCopy {
@@ -34,7 +35,7 @@ export async function vendorCopy(
   const result = await fetchSource(context);
   if (result === "unchanged") return { locked: locked as LockedCopy, files: new Map() };
 
-  const fetched = await withSchemas(result, context);
+  const fetched = await withSchemas(await applyEdits(result, copy, context), context);
   assertNoPrivateKeys(fetched, copy);
   const { parts, extras = [], ...facts } = fetched;
   const width = Math.max(String(parts.length).length, 2);

@@ -1,4 +1,6 @@
 import { LadingError } from "../base/errors.js";
+import { fetchGit } from "./git.js";
+import { fetchKustomize } from "./kustomize.js";
 import { readPaths } from "./path.js";
 import type { SourceContext, SourceResult } from "./source.js";
 import { fetchUrls } from "./urls.js";
@@ -10,6 +12,10 @@ export async function fetchSource(context: SourceContext): Promise<SourceResult>
       return fetchUrls(source.urls, context);
     case "path":
       return readPaths(context.dir, source.paths);
+    case "git":
+      return fetchGit(source, context);
+    case "kustomize":
+      return fetchKustomize(source.path, context);
     default:
       throw new LadingError("unsupported-source", `this Lading cannot pull a ${source.type} source`);
   }

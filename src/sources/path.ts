@@ -2,12 +2,12 @@ import { posix } from "node:path";
 import { LadingError } from "../base/errors.js";
 import { decodeText } from "../base/text.js";
 import { readBytes } from "../project/files.js";
-import { KUSTOMIZATION_FILES, listManifestFiles, localFile } from "../project/local-files.js";
+import { KUSTOMIZATION_FILES, listManifestFiles, localFile, type PathGuard } from "../project/local-files.js";
 import type { Fetched } from "./source.js";
 
 /** Manifest files under `dir`. They are vendored as UTF-8 with LF line ends, however an editor or git saved them. */
-export function readPaths(dir: string, paths: readonly string[]): Fetched {
-  const files = listManifestFiles(dir, paths);
+export function readPaths(dir: string, paths: readonly string[], guard?: PathGuard): Fetched {
+  const files = listManifestFiles(dir, paths, guard);
   if (files.length === 0) {
     throw new LadingError("no-manifests", `there is no .yaml, .yml or .json file in ${paths.join(", ")}`);
   }

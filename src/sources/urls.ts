@@ -25,13 +25,19 @@ export async function fetchUrls(urls: readonly string[], context: SourceContext)
 export async function fetchUrl(url: string, { signal, report, operator }: SourceContext): Promise<Part> {
   const origin = withoutCredentials(url);
   const { bytes } = await download(url, { signal, report });
-  const { pathname, search } = new URL(url);
-  // A folder called `stable` or `main` inside a tagged tree does not move.
-  const beforeVersion = pathname.replace(/\/([\w-]*-)?(v?\d+\.\d+\.\d+[^/]*|[0-9a-f]{40})\/.*/, "/");
-  const moving = MOVING.exec(beforeVersion) ?? MOVING_QUERY.exec(search) ?? /[-/](latest)\.\w+$/.exec(beforeVersion);
+  const moving = movingPart(url);
   if (moving) {
-    const message = `${operator}: ${origin} can change at any time (${moving[1]}): pin a tag or a commit`;
+    const message = `${operator}: ${origin} can change at any time (${moving}): pin a tag or a commit`;
     report({ type: "warning", message });
   }
-  return { name: percentDecode(posix.basename(pathname)), bytes, origin };
+  return { name: percentDecode(posix.basename(new URL(url).pathname)), bytes, origin };
+}
+
+/** The branch or the word, such as `latest`, by which an address plainly names no fixed content. */
+export function movingPart(url: string): string | undefined {
+  // A folder called `stable` inside a tagged tree does not move, and neither does a repository called `main`.
+  const path = url
+    .replace(/^\w+:\/\/((raw\.githubusercontent|github)\.com\/[^/]+\/)?[^/]+|\?.*/g, "")
+    .replace(/\/([\w-]*-)?(v?\d+\.\d+\.\d+[^/]*|[0-9a-f]{40})\/.*/, "/");
+  return (MOVING.exec(path) ?? MOVING_QUERY.exec(url) ?? /[-/](latest)\.\w+$/.exec(path))?.[1];
 }

@@ -1,0 +1,36 @@
+import { LadingError } from "../base/errors.js";
+import { withoutCredentials } from "../http/address.js";
+import { githubToken } from "../http/github.js";
+import { lastLines, runProgram } from "./run.js";
+
+/** Set when Lading runs inside a git hook, where they would point git at the user's own repository. */
+const REPOSITORY_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|\w*OBJECT_DIRECTOR\w+)$/;
+
+/** A helper is asked only by the host that it is set for, and only when that host wants a login. */
+const TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$LADING_GIT_TOKEN"; }; f';
+
+/** Runs git on the upstream repository `repo`, with the user's own logins, and gives what it printed. */
+export async function runGit(
+  repo: string,
+  args: readonly string[],
+  options: { cwd: string; signal: AbortSignal | undefined },
+): Promise<string> {
+  const origin = URL.canParse(repo) ? new URL(repo).origin : "null";
+  const token = githubToken(origin);
+  const env = {
+    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !REPOSITORY_VARIABLES.test(name))),
+    GIT_ALLOW_PROTOCOL: "https:http:ssh:git:file",
+    GIT_TERMINAL_PROMPT: "0",
+    GIT_LITERAL_PATHSPECS: "1",
+    LC_ALL: "C",
+    LADING_GIT_TOKEN: token,
+  };
+  const settings = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"];
+  if (token) settings.push(`credential.${origin}.helper=${TOKEN_HELPER}`);
+  const result = await runProgram("git", [...settings.flatMap((one) => ["-c", one]), ...args], { ...options, env });
+  if (result.code === 0) return result.stdout;
+  throw new LadingError("git-failed", `${withoutCredentials(repo)}: git ${args[0]} failed`, {
+    details: lastLines(withoutCredentials(result.stderr)),
+    hint: "Check the address, and that git can reach it without asking for a password.",
+  });
+}
