@@ -1,6 +1,6 @@
 // Bundles each entry point, so that a command loads only its own code. `--no-types` skips the declarations.
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
@@ -27,6 +27,19 @@ await build({
   logLevel: "warning",
 });
 chmodSync("dist/cli.js", 0o755);
+
+const maker = "dist/make-schema.js";
+await build({
+  entryPoints: ["src/project/json-schema.ts"],
+  outfile: maker,
+  bundle: true,
+  format: "esm",
+  packages: "external",
+});
+const { configJsonSchema } = await import(`../${maker}`);
+writeFileSync("dist/lading.schema.json", `${JSON.stringify(configJsonSchema(), undefined, 2)}\n`);
+rmSync(maker);
+
 if (!process.argv.includes("--no-types")) {
   execFileSync(process.execPath, ["node_modules/typescript/bin/tsc"], { stdio: "inherit" });
 }

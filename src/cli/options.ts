@@ -46,6 +46,12 @@ export function withClusterOptions(command: Command): Command {
     .addOption(timeoutOption());
 }
 
+/** Reads `NAME[@VERSION]`. */
+export function splitPin(argument: string): { name: string; version: string | undefined } {
+  const [, name = argument, version] = /^(.+)@([^/@]*)$/s.exec(argument) ?? [];
+  return { name, version };
+}
+
 /** The text for `addHelpText("after", …)`. */
 export function examples(...commands: string[]): string {
   return `\nExamples:\n${commands.map((command) => `  ${command}`).join("\n")}`;

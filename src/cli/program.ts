@@ -1,18 +1,32 @@
 import { Command } from "commander";
 import { VERSION } from "../base/version.js";
+import { registerAdd } from "./commands/add.js";
 import { registerCapture } from "./commands/capture.js";
 import { registerCheck } from "./commands/check.js";
 import { registerDiff } from "./commands/diff.js";
 import { registerGenerate } from "./commands/generate.js";
 import { registerImages } from "./commands/images.js";
+import { registerInit } from "./commands/init.js";
+import { registerOutdated } from "./commands/outdated.js";
 import { registerPull } from "./commands/pull.js";
+import { registerRemove } from "./commands/remove.js";
 import { registerRender } from "./commands/render.js";
 import { registerSandbox } from "./commands/sandbox.js";
+import { registerUpdate } from "./commands/update.js";
 import { printable } from "./terminal.js";
 
 /** The commands in the order that help shows them. */
 const GROUPS: Record<string, ((program: Command) => void)[]> = {
-  "Pin and vendor:": [registerPull, registerCheck, registerRender],
+  "Pin and vendor:": [
+    registerInit,
+    registerAdd,
+    registerRemove,
+    registerPull,
+    registerCheck,
+    registerOutdated,
+    registerUpdate,
+    registerRender,
+  ],
 
   "Install and operate:": [],
 

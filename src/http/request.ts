@@ -110,3 +110,10 @@ function unanswered(cause: unknown, shown: string): LadingError {
     : "Check the address and the network. Behind a proxy, set HTTPS_PROXY.";
   return new LadingError("download-failed", `${shown}: ${withoutCredentials(reason)}`, { hint, cause });
 }
+
+/** The address of the next page of a list, from the `Link` header. */
+export function nextPage({ headers, url }: Pick<Response, "headers" | "url">): string | undefined {
+  const link = /<([^>]*)>\s*;[^,]*\brel="?next\b/i.exec(headers.link ?? "")?.[1];
+  if (link === undefined || URL.canParse(link, url)) return link && new URL(link, url).href;
+  throw new LadingError("download-failed", `${withoutCredentials(url)}: the link to the next page is not an address`);
+}

@@ -1,5 +1,6 @@
 import { LadingError } from "../base/errors.js";
 import { isRecord, listAt } from "../base/json.js";
+import { nextPage } from "../http/request.js";
 import { jsonIn } from "./challenge.js";
 import type { LoginOptions } from "./login.js";
 import { parseReference } from "./reference.js";
@@ -19,10 +20,9 @@ export async function listTags(ref: string, options: LoginOptions = {}): Promise
     const reply = jsonIn(response.body);
     if (!isRecord(reply)) throw refuse("the registry's list of tags is not JSON");
     for (const tag of listAt(reply, "tags")) if (typeof tag === "string") tags.add(tag);
-    const link = /<([^>]*)>\s*;[^,]*\brel="?next\b/i.exec(response.headers.link ?? "")?.[1];
+    const link = nextPage(response);
     if (link === undefined) return [...tags];
-    if (!URL.canParse(link, response.url)) throw refuse("the registry's link to the next page is not an address");
-    next = new URL(link, response.url).href;
+    next = link;
   }
   throw refuse(`the list of tags has more than ${MOST_PAGES} pages`);
 }

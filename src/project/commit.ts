@@ -4,6 +4,8 @@ import { sha256 } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
 import { sameJson } from "../base/json.js";
+import { encodeLike } from "./config-edit.js";
+import type { ConfigFile } from "./config-file.js";
 import { readBytes, readTextFile } from "./files.js";
 import { formatLock, LOCK_FILE, LOCK_VERSION, type Lock, lockedFiles, matchesDigest, readLock } from "./lock.js";
 import { changeFiles, type FileChange } from "./transaction.js";
@@ -33,9 +35,7 @@ export function commitWorkspace(before: Workspace, next: StagedWorkspace, report
     const lock = readLock(dir);
     const isLocked = sameJson(lock, next.lock);
     if (!isLocked && !sameJson(lock, before.lock)) throw changedMeanwhile(LOCK_FILE);
-    const editsConfig = next.staged?.has(before.file.name);
-    if (editsConfig && readTextFile(dir, before.file.name) !== before.file.text)
-      throw changedMeanwhile(before.file.name);
+    if (next.staged?.has(before.file.name)) assertSameConfig(before);
     const listed = new Map(lockedFiles(lock).map((file) => [file.path, file.sha256]));
     return [
       ...writes(next, listed, report),
@@ -47,6 +47,18 @@ export function commitWorkspace(before: Workspace, next: StagedWorkspace, report
     written: changes.filter(({ bytes }) => bytes).map(({ path }) => path),
     removed: changes.filter(({ bytes }) => !bytes).map(({ path }) => path),
   };
+}
+
+/** Writes an edited config, and leaves the lock and the vendored files to the next pull. */
+export function commitConfig(before: Workspace, file: ConfigFile): void {
+  changeFiles(before.dir, () => {
+    assertSameConfig(before);
+    return [{ path: before.file.name, bytes: encodeLike(before, file) }];
+  });
+}
+
+function assertSameConfig({ dir, file }: Workspace): void {
+  if (readTextFile(dir, file.name) !== file.text) throw changedMeanwhile(file.name);
 }
 
 function changedMeanwhile(file: string): LadingError {

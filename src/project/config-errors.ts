@@ -19,6 +19,12 @@ export function configError(issues: readonly Issue[], value: unknown, placeOf: (
   });
 }
 
+/** Holds an argument to the rule that it will have in the file. */
+export function assertValid(schema: z.ZodType, argument: string): void {
+  const [issue] = schema.safeParse(argument).error?.issues ?? [];
+  if (issue) throw new LadingError("usage", `${JSON.stringify(argument)} will not do: ${issue.message}`);
+}
+
 const TYPE_NAMES: Record<string, string> = {
   string: "text",
   object: "a map",

@@ -161,6 +161,8 @@ export const configSchema = z.strictObject({
 });
 
 export const operatorSchema = operator;
+export const nameSchema = operatorName;
+export const versionSchema = version;
 export const SOURCE_KEYS = Object.keys(sourceKeys) as (keyof typeof sourceKeys)[];
 
 /** `lading.yaml` as written. */

@@ -1,0 +1,58 @@
+import type { Command } from "commander";
+import { examples, type OutputFlags, outputOption, splitPin, timeoutOption } from "../options.js";
+import { action } from "../run.js";
+import { bold, dim, print, printJson, say, table } from "../terminal.js";
+
+interface Flags extends OutputFlags {
+  name?: string;
+  namespace?: string;
+  url?: string[];
+  repo?: string;
+  chart?: string;
+  prereleases?: boolean;
+  timeout: number;
+}
+
+export function registerAdd(program: Command): void {
+  program
+    .command("add")
+    .description("add an operator to lading.yaml, or list the catalog")
+    .argument("[name[@version]]", "from the catalog, a manifest's URL or an oci:// chart; by default the newest")
+    .option("--url <url>", "a manifest to download (repeatable)", (url, urls: string[] = []) => [...urls, url])
+    .option("--repo <url>", "a chart repository")
+    .option("--chart <chart>", "the chart's name there, or a local chart")
+    .option("--name <name>", "call the operator this")
+    .option("--namespace <namespace>", "for objects that name none")
+    .option("--prereleases", "let the newest version be a prerelease")
+    .addOption(timeoutOption())
+    .addOption(outputOption("json"))
+    .addHelpText(
+      "after",
+      examples(
+        "lading add cert-manager@v1.17.0",
+        "lading add https://github.com/kedacore/keda/releases/download/v2.16.1/keda-2.16.1.yaml",
+        "lading add keda --repo https://kedacore.github.io/charts",
+        "lading add oci://ghcr.io/traefik/helm/traefik@34.4.1",
+      ),
+    )
+    .action(
+      action<Flags>(async ({ dir, args: [argument], flags, signal, report }) => {
+        if (argument === undefined) return listCatalog(flags);
+        const { add } = await import("../../operations/add.js");
+        const { name: what, version } = splitPin(argument);
+        const added = await add({ ...flags, dir, what, version, urls: flags.url, signal, report });
+        if (flags.output === "json") return printJson({ formatVersion: 1, added });
+        for (const { name, entry, docs } of added) {
+          print(["Added ", bold(name), entry.version ? ` ${entry.version}` : "", dim(docs ? `  ${docs}` : "")]);
+        }
+        say([dim("next: "), "Set what you need in lading.yaml, and run `lading pull`."]);
+      }),
+    );
+}
+
+async function listCatalog({ output }: OutputFlags): Promise<void> {
+  const { CATALOG } = await import("../../project/catalog.js");
+  const catalog = Object.entries(CATALOG).map(([name, { prefix: _, ...facts }]) => ({ name, ...facts }));
+  if (output === "json") printJson({ formatVersion: 1, catalog });
+  else print(...table(catalog.map(({ name, title, description }) => [bold(name), title, dim(description)])));
+}

@@ -1,0 +1,24 @@
+import type { Command } from "commander";
+import { examples } from "../options.js";
+import { action } from "../run.js";
+import { dim, print, say } from "../terminal.js";
+
+export function registerInit(program: Command): void {
+  program
+    .command("init")
+    .description("start a lading.yaml")
+    .option("--name <name>", "the Stack's name (default: the folder's)")
+    .option("--github", "write workflows that check pull requests and propose updates")
+    .addHelpText("after", examples("lading init --name platform", "lading init --github"))
+    .action(
+      action<{ name?: string; github?: boolean }>(async ({ dir, flags }) => {
+        const { init } = await import("../../operations/init.js");
+        const written = init({ dir, name: flags.name, github: flags.github });
+        print(...(written.length > 0 ? written.map((path) => `Wrote ${path}`) : ["The workflows are there already."]));
+        if (flags.github) {
+          say([dim("note: "), "The workflows run the Lading in your package.json. Commit that and its lock."]);
+        }
+        if (written.includes("lading.yaml")) say([dim("next: "), "`lading add` lists the operators in the catalog."]);
+      }),
+    );
+}

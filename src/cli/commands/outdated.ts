@@ -1,0 +1,47 @@
+import type { Command } from "commander";
+import { listSome } from "../../base/text.js";
+import type { PinStatus } from "../../pull/outdated.js";
+import {
+  type EnvironmentFlags,
+  environmentOption,
+  examples,
+  type OutputFlags,
+  outputOption,
+  timeoutOption,
+} from "../options.js";
+import { action } from "../run.js";
+import { bold, dim, print, printJson, red, say, table, yellow } from "../terminal.js";
+
+type Flags = EnvironmentFlags & OutputFlags & { prereleases?: boolean; timeout: number };
+
+export function registerOutdated(program: Command): void {
+  program
+    .command("outdated")
+    .description("list the newer versions that upstream has")
+    .option("--prereleases", "list prereleases too")
+    .addOption(environmentOption())
+    .addOption(timeoutOption())
+    .addOption(outputOption("json"))
+    .addHelpText("after", examples("lading outdated", "lading outdated --prereleases -o json"))
+    .action(
+      action<Flags>(async ({ dir, flags, signal, report }) => {
+        const { outdated } = await import("../../operations/outdated.js");
+        const pins = await outdated({ ...flags, dir, environment: flags.env, signal, report });
+        if (flags.output === "json") printJson({ formatVersion: 1, pins });
+        else if (pins.length === 0) print("No operator has a version.");
+        else print(...table([["OPERATOR", "PINNED", "NEWER", "HOLD"].map(bold), ...pins.map(row)]));
+        for (const { operator, error } of pins) if (error) say([red("error: "), `${operator}: ${error}`]);
+        return pins.some(({ error }) => error) ? 1 : undefined;
+      }),
+    );
+}
+
+function row({ operator, environment, version, status, newer, hold = "" }: PinStatus) {
+  const cells = {
+    outdated: yellow(listSome(newer, 3)),
+    current: dim("none"),
+    unknown: dim("cannot be listed"),
+    failed: red("failed"),
+  };
+  return [environment ? `${operator} (${environment})` : operator, version, cells[status], hold];
+}

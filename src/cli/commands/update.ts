@@ -1,0 +1,41 @@
+import type { Command } from "commander";
+import {
+  type EnvironmentFlags,
+  examples,
+  type OutputFlags,
+  outputOption,
+  splitPin,
+  timeoutOption,
+} from "../options.js";
+import { printPullResult } from "../pull-result.js";
+import { action } from "../run.js";
+import { bold, print, printJson } from "../terminal.js";
+
+type Flags = EnvironmentFlags & OutputFlags & { prereleases?: boolean; timeout: number };
+
+export function registerUpdate(program: Command): void {
+  program
+    .command("update")
+    .description("move pins to newer versions, and pull")
+    .argument("[name[@version]]", "only this operator; by default to its newest version")
+    .option("--prereleases", "let the newest version be a prerelease")
+    .option("--env <name>", "move this environment's pins, not those under `operators`")
+    .addOption(timeoutOption())
+    .addOption(outputOption("json"))
+    .addHelpText("after", examples("lading update", "lading update knative-serving@v1.22.1 --env staging"))
+    .action(
+      action<Flags>(async ({ dir, args: [argument], flags, signal, report, settle }) => {
+        const { update } = await import("../../operations/update.js");
+        const pin = argument === undefined ? {} : splitPin(argument);
+        const result = await update({ ...flags, ...pin, dir, environment: flags.env, signal, report });
+        settle();
+        if (flags.output === "json") return printJson({ formatVersion: 1, ...result });
+        for (const { operator, version, held, reason } of result.skipped) {
+          print([bold(operator), ` stays at ${version}${held ? ", on hold" : ""}: ${reason}`]);
+        }
+        for (const { operator, from, to } of result.updated) print([bold(operator), ` ${from} → ${to}`]);
+        if (result.updated.length === 0) print("No pin was moved.");
+        printPullResult(result);
+      }),
+    );
+}

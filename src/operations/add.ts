@@ -1,0 +1,65 @@
+import { withDeadline } from "../base/deadline.js";
+import { LadingError } from "../base/errors.js";
+import type { Report } from "../base/events.js";
+import { valueAt } from "../base/json.js";
+import { commitConfig } from "../project/commit.js";
+import { editConfig } from "../project/config-edit.js";
+import { assertValid } from "../project/config-errors.js";
+import { nameSchema, operatorSchema, versionSchema } from "../project/config-schema.js";
+import { allCopies } from "../project/copies.js";
+import { resolveOperator } from "../project/operator-config.js";
+import { openWorkspace } from "../project/workspace.js";
+import { type EntryRequest, type NewEntry, newEntry } from "../pull/new-entry.js";
+import { isLocalChart } from "../sources/chart-repository.js";
+import { listVersions, type VersionOptions } from "../sources/versions.js";
+
+export interface AddOptions extends EntryRequest {
+  dir: string;
+  prereleases?: boolean | undefined;
+  timeout?: number | undefined;
+  signal?: AbortSignal | undefined;
+  report?: Report | undefined;
+}
+
+/** Writes an operator into `lading.yaml`, after any from the catalog that it needs. It pulls nothing. */
+export async function add(options: AddOptions): Promise<NewEntry[]> {
+  const workspace = openWorkspace(options.dir);
+  const has = (name: string) => valueAt(workspace.file.raw.operators, name) !== undefined;
+  const asked = newEntry(options);
+  assertValid(nameSchema, asked.name);
+  if (asked.entry.version !== undefined) assertValid(versionSchema, asked.entry.version);
+  if (asked.entry.namespace !== undefined) assertValid(operatorSchema.shape.namespace, asked.entry.namespace);
+  if (has(asked.name)) {
+    throw new LadingError("operator-exists", `the project has ${asked.name} already`, {
+      place: workspace.file.placeOf(["operators", asked.name]),
+      hint: `To change its version, run \`lading update ${asked.name}@VERSION\`. For a second one, give --name.`,
+    });
+  }
+  const needed = (asked.entry.needs ?? []).filter((name) => !has(name)).map((what) => newEntry({ what }));
+  const listing = { dir: workspace.dir, prereleases: options.prereleases ?? false, report: options.report };
+  const added = await withDeadline(options.timeout, options.signal, (signal) =>
+    Promise.all([...needed, asked].map((one) => withVersion(one, { ...listing, signal }))),
+  );
+  const file = added.reduce(
+    (edited, { name, entry }) => editConfig(edited, ["operators", name], entry),
+    workspace.file,
+  );
+  // The new entry must also fit what each environment says of an operator of that name.
+  allCopies(file);
+  commitConfig(workspace, file);
+  return added;
+}
+
+async function withVersion(added: NewEntry, options: VersionOptions): Promise<NewEntry> {
+  const { name, entry } = added;
+  if (entry.version !== undefined || (entry.helm && isLocalChart(entry.helm))) return added;
+  const hint = `Name the version of ${name}: \`lading add …@VERSION\`.`;
+  const { pattern } = resolveOperator(name, { ...entry, version: "0" }, () => ({ file: "lading.yaml" }));
+  const versions = await listVersions(pattern, options).catch((cause: unknown) => {
+    if (!(cause instanceof LadingError) || cause.code !== "download-failed") throw cause;
+    throw new LadingError(cause.code, cause.summary, { cause, hint: `${cause.hint ?? ""} ${hint}`.trim() });
+  });
+  const version = versions?.[0];
+  if (version === undefined) throw new LadingError("no-versions", `Lading finds no version of ${name}`, { hint });
+  return { ...added, entry: { ...entry, version } };
+}

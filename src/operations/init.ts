@@ -1,0 +1,76 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { LadingError } from "../base/errors.js";
+import { assertValid } from "../project/config-errors.js";
+import { findConfigFile } from "../project/config-file.js";
+import { configSchema } from "../project/config-schema.js";
+import { readTextFile } from "../project/files.js";
+import { portablePath } from "../project/local-files.js";
+import { workflowFiles } from "../project/workflows.js";
+import { toName } from "../pull/new-entry.js";
+
+export interface InitOptions {
+  dir: string;
+  /** The Stack's name. Defaults to the folder's. */
+  name?: string | undefined;
+  /** Also write the GitHub workflows, or in a project that exists, only those. */
+  github?: boolean | undefined;
+}
+
+/** Starts a project, and gives the files that it wrote, from `dir`. It overwrites none. */
+export function init({ dir: folder, name, github }: InitOptions): string[] {
+  const dir = resolve(folder);
+  const existing = findConfigFile(dir);
+  if (existing && (!github || name !== undefined)) {
+    throw new LadingError("file-in-the-way", `there is a ${existing} in ${dir} already`, {
+      hint: "To add the GitHub workflows to it, run `lading init --github`.",
+    });
+  }
+  if (name !== undefined) assertValid(configSchema.shape.name, name);
+  const files = new Map(github ? workflows(dir) : []);
+  if (!existing) files.set("lading.yaml", starter(dir, name ?? (toName(basename(dir)) || "platform")));
+
+  const present = [...files.keys()].filter((path) => existsSync(join(dir, path)));
+  const different = present.filter((path) => readTextFile(dir, path) !== files.get(path));
+  if (different.length > 0) {
+    throw new LadingError("file-in-the-way", "these workflows exist already, with other content", {
+      details: different,
+      hint: "Delete them to have them written anew. Nothing was changed.",
+    });
+  }
+  const missing = [...files].filter(([path]) => !present.includes(path));
+  for (const [path, text] of missing) {
+    mkdirSync(dirname(join(dir, path)), { recursive: true });
+    writeFileSync(join(dir, path), text, { flag: "wx" });
+  }
+  return missing.map(([path]) => path);
+}
+
+function starter(dir: string, name: string): string {
+  const schema = "node_modules/lading/dist/lading.schema.json";
+  const way = portablePath(relative(dir, folderWith(dir, schema)));
+  return `# yaml-language-server: $schema=${way}/${schema}
+name: ${name}
+
+# \`lading add NAME\` writes an entry here, and \`lading pull\` vendors it.
+operators: {}
+`;
+}
+
+/** GitHub reads workflows at the root of the repository only, wherever in it the project is. */
+function workflows(dir: string): [string, string][] {
+  const root = folderWith(dir, ".git");
+  const folder = portablePath(relative(root, dir));
+  return Object.entries(workflowFiles(folder, folder === "." ? "" : `-${toName(folder)}`)).map(([name, text]) => [
+    portablePath(relative(dir, join(root, ".github/workflows", name))),
+    text,
+  ]);
+}
+
+/** The nearest folder from `dir` upwards that has `path` in it, or else `dir`. */
+function folderWith(dir: string, path: string): string {
+  for (let folder = dir; ; folder = dirname(folder)) {
+    if (existsSync(join(folder, path))) return folder;
+    if (folder === dirname(folder)) return dir;
+  }
+}

@@ -1,0 +1,30 @@
+import { unique } from "../base/collections.js";
+import { LadingError } from "../base/errors.js";
+import { listAt, recordAt, valueAt } from "../base/json.js";
+import { commitConfig } from "../project/commit.js";
+import { environmentNames, unknownName } from "../project/config.js";
+import { editConfig } from "../project/config-edit.js";
+import { openWorkspace } from "../project/workspace.js";
+
+/** Takes an operator out of `lading.yaml`, with what the environments say of it. Its files go at the next pull. */
+export function remove({ dir, name }: { dir: string; name: string }): void {
+  const workspace = openWorkspace(dir);
+  const { raw } = workspace.file;
+  const sections = [
+    ...environmentNames(workspace.file).map((one) => ["environments", one, "operators"]),
+    ["operators"],
+  ];
+  const entries = sections.flatMap((path) => Object.entries(recordAt(raw, ...path)));
+  const known = unique(entries.map(([other]) => other));
+  if (!known.includes(name)) throw unknownName("operator", name, known, "unknown-operator");
+  const dependents = entries.filter(([other, entry]) => other !== name && listAt(entry, "needs").includes(name));
+  if (dependents.length > 0) {
+    throw new LadingError("still-needed", `${name} is needed by ${unique(dependents.map(([one]) => one)).join(", ")}`, {
+      hint: "Remove those first, or take it out of their `needs`.",
+    });
+  }
+  const file = sections
+    .filter((path) => valueAt(raw, ...path, name) !== undefined)
+    .reduce((edited, path) => editConfig(edited, [...path, name], undefined), workspace.file);
+  commitConfig(workspace, file);
+}

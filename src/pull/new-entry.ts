@@ -1,0 +1,99 @@
+import { LadingError } from "../base/errors.js";
+import { valueAt } from "../base/json.js";
+import { nearest } from "../base/text.js";
+import { isWebAddress, withoutCredentials } from "../http/address.js";
+import { CATALOG, type CatalogEntry } from "../project/catalog.js";
+import type { RawOperator } from "../project/config-schema.js";
+
+export interface EntryRequest {
+  /** A name, the URL of a manifest, or an `oci://` chart. */
+  what: string;
+  version?: string | undefined;
+  name?: string | undefined;
+  namespace?: string | undefined;
+  urls?: string[] | undefined;
+  repo?: string | undefined;
+  chart?: string | undefined;
+}
+
+export interface NewEntry {
+  name: string;
+  /** It has no `version` if none was given, and none is in its location. */
+  entry: RawOperator;
+  docs?: string | undefined;
+}
+
+const VERSION = /(?<![\d.])v?\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)[.-]?\d*)?(?!\.?\d)/g;
+
+/** The entry in `lading.yaml` that an `add` stands for. */
+export function newEntry(request: EntryRequest): NewEntry {
+  const { what, repo, chart, urls = [] } = request;
+  const exposed = [what, repo, chart, ...urls].find((text) => text && withoutCredentials(text) !== text);
+  if (exposed) {
+    throw new LadingError("usage", `${withoutCredentials(exposed)} holds a credential, and lading.yaml is committed`, {
+      hint: "Put the login in ~/.netrc, or for GitHub set GITHUB_TOKEN.",
+    });
+  }
+  if ((isWebAddress(what) || urls.length > 0) && (repo ?? chart))
+    throw new LadingError("usage", "give URLs or a chart");
+  const { name, entry, docs } = sourceFor(request);
+  const { version, ...rest } = entry;
+  // A chart is made to go into a namespace of its own. Plain manifests name theirs.
+  const namespace = request.namespace ?? entry.namespace ?? (entry.helm && (request.name ?? name));
+  return {
+    name: request.name ?? name,
+    docs,
+    entry: { version, ...{ namespace }, ...rest, ...(namespace && { namespace }) },
+  };
+}
+
+function sourceFor({ what, version, urls = [], repo, chart }: EntryRequest): NewEntry {
+  if (isWebAddress(what)) return { name: nameFromUrl(what), entry: fromUrls([what, ...urls], version) };
+  if (urls.length > 0) return { name: what, entry: fromUrls(urls, version) };
+  if (what.startsWith("oci://")) {
+    const [, registry, name = "", tag] = /^(.*)\/([^/:]*)(?::([^/]*))?$/s.exec(what) ?? [];
+    return { name, entry: { version: version ?? tag, helm: { repo: registry, chart: name } } };
+  }
+  if (repo ?? chart) return { name: what, entry: { version, helm: { repo, chart: chart ?? what } } };
+
+  const known = valueAt(CATALOG, what) as CatalogEntry | undefined;
+  if (!known) {
+    const guess = nearest(what, Object.keys(CATALOG)) ?? Object.keys(CATALOG).find((name) => name.includes(what));
+    throw new LadingError("unknown-operator", `the catalog has no ${what}`, {
+      hint: guess ? `Did you mean ${guess}?` : "`lading add` lists the catalog. For others, give --url or --repo.",
+    });
+  }
+  const spelt = version?.replace(/^v?(?=\d)/, known.prefix);
+  return { name: what, docs: known.docs, entry: { version: spelt, ...known.entry } };
+}
+
+/** The version is written once, so wherever the URLs have it, they get `{version}`. */
+function fromUrls(urls: string[], given: string | undefined): RawOperator {
+  const split = urls.map((url) => /^(\w+:\/\/[^/]*)?(.*)$/s.exec(url)?.slice(1) ?? []);
+  const found = split.flatMap(([, path = ""]) => path.match(VERSION) ?? []);
+  // Of `v1.25.2/cnpg-1.25.2.yaml`, the spelling without the `v` fits both places.
+  const bare = (given ?? found[0])?.replace(/^v/, "");
+  const version = bare !== undefined && found.includes(bare) ? bare : (given ?? found[0]);
+  if (!version) return { urls };
+  const written = new RegExp(`(?<![\\d.])${version.replace(/\W/g, "\\$&")}(?!\\.?\\d)`, "g");
+  const entry = { version, urls: split.map(([host = "", path = ""]) => host + path.replace(written, "{version}")) };
+  if (found.length > 0 && !entry.urls.join().includes("{version}")) {
+    throw new LadingError("usage", `the URL is for ${found[0]}, not for ${version}`);
+  }
+  return entry;
+}
+
+function nameFromUrl(url: string): string {
+  const repository = /^\w+:\/\/(?:raw\.githubusercontent|github)\.com\/[^/]+\/([^/]+)/.exec(url)?.[1];
+  const file = url.replace(/[?#].*/s, "").replace(/.*\/|\.\w+$/g, "");
+  return toName((repository ?? file).replace(VERSION, "").replaceAll("{version}", ""));
+}
+
+/** The nearest thing to `text` that an operator or a Stack can be called. */
+export function toName(text: string): string {
+  const plain = text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+  return plain
+    .replace(/[^a-z0-9]+/g, "-")
+    .slice(0, 63)
+    .replace(/^-|-$/g, "");
+}

@@ -1,0 +1,82 @@
+import semver from "semver";
+import { unique } from "../base/collections.js";
+import type { Report } from "../base/events.js";
+import { listTags } from "../oci/tags.js";
+import type { Source } from "../project/config.js";
+import { versionSchema } from "../project/config-schema.js";
+import { isLocalChart, listChartVersions } from "./chart-repository.js";
+import { listGitTags } from "./git-refs.js";
+import { githubListing, listGithubTags } from "./github-releases.js";
+
+export interface VersionOptions {
+  /** The project's folder. */
+  dir: string;
+  prereleases: boolean;
+  signal?: AbortSignal | undefined;
+  report?: Report | undefined;
+}
+
+/** Reads `v1.2.3`, `1.2` and the like. A lone number is more likely a commit or a build, and has no order. */
+export function parseVersion(text: string): semver.SemVer | undefined {
+  const [, numbers, patch = ".0", rest = ""] = /^v?(\d+\.\d+)(\.\d+)?([-+].+)?$/.exec(text) ?? [];
+  return semver.parse(`${numbers}${patch}${rest}`, { loose: true }) ?? undefined;
+}
+
+/** The versions that upstream has, newest first, or nothing if it has no list. `pattern` has `{version}` left in. */
+export async function listVersions(pattern: Source, options: VersionOptions): Promise<string[] | undefined> {
+  const listed = await listUnordered(pattern, options);
+  if (!listed) return undefined;
+  return unique(listed)
+    .flatMap((text) => {
+      const version = versionSchema.safeParse(text).success ? parseVersion(text) : undefined;
+      return version && (options.prereleases || version.prerelease.length === 0) ? [{ text, version }] : [];
+    })
+    .sort((a, b) => semver.compareBuild(b.version, a.version) || b.text.length - a.text.length)
+    .map(({ text }) => text);
+}
+
+/** Whether another version would be fetched from another place, or is asked of a chart repository. */
+export function followsVersion(pattern: Source): boolean {
+  return JSON.stringify(pattern).includes("{version}") || (pattern.type === "helm" && !isLocalChart(pattern));
+}
+
+async function listUnordered(pattern: Source, options: VersionOptions): Promise<string[] | undefined> {
+  switch (pattern.type) {
+    case "urls":
+      return listReleases(pattern.urls, options);
+    case "helm": {
+      const location = { repo: pattern.repo, chart: pattern.chart.replace(/:\{version\}$/, "") };
+      const isListed = !isLocalChart(location) && !JSON.stringify(location).includes("{version}");
+      return isListed ? listChartVersions(location, options) : undefined;
+    }
+    case "git":
+      if (!pattern.ref.includes("{version}")) return undefined;
+      return versionsIn(await listGitTags(pattern.repo, options), pattern.ref.replace(/^refs\/tags\//, ""));
+    case "oci": {
+      const [, repository, tag] = /^([^{]+):([^/:@]*\{version\}[^/:@]*)$/.exec(pattern.ref) ?? [];
+      if (!repository || !tag) return undefined;
+      return versionsIn(await listTags(repository, options), tag).map((version) => version.replaceAll("_", "+"));
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** Parts may come from several repositories, as Knative's do, and a version counts only when all of them have it. */
+async function listReleases(urls: string[], options: VersionOptions): Promise<string[] | undefined> {
+  const listings = urls.flatMap((url) => githubListing(url) ?? []);
+  let common: string[] | undefined;
+  for (const { address, tag } of new Map(listings.map((one) => [`${one.address} ${one.tag}`, one])).values()) {
+    const versions = versionsIn(await listGithubTags(address, options), tag);
+    common = common?.filter((version) => versions.includes(version)) ?? versions;
+  }
+  return common;
+}
+
+/** What `{version}` stands for in each tag that has the form of `pattern`. */
+function versionsIn(tags: string[], pattern: string): string[] {
+  const [before = "", after = ""] = pattern.split("{version}");
+  return tags
+    .filter((tag) => tag.startsWith(before) && tag.endsWith(after))
+    .map((tag) => tag.slice(before.length, tag.length - after.length));
+}
