@@ -1,5 +1,6 @@
 import type { Dispatcher } from "undici";
-import { backoff, pause } from "../base/deadline.js";
+import { cached } from "../base/collections.js";
+import { backoff, pause, startDeadline } from "../base/deadline.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { isRecord, parseJson, stringifyJson } from "../base/json.js";
 import { VERSION } from "../base/version.js";
@@ -28,9 +29,10 @@ export class Cluster {
   readonly server: string;
   readonly namespace: string;
   readonly #access: ClusterAccess;
-  #pool: { dispatcher: Dispatcher; cert: string | undefined } | undefined;
+  /** By client certificate: a renewed one needs new connections, while watches go on over the old ones. */
+  readonly #pools = new Map<string | undefined, Dispatcher>();
+  readonly #life = startDeadline(undefined);
   #hasAnswered = false;
-  #isClosed = false;
 
   constructor(access: ClusterAccess) {
     this.name = access.name;
@@ -73,8 +75,8 @@ export class Cluster {
 
   /** Ends all requests and closes the connections. */
   async close(): Promise<void> {
-    this.#isClosed = true;
-    await this.#pool?.dispatcher.destroy();
+    this.#life.cancel(new LadingError("closed", `the connection to ${this.name} was closed`));
+    await Promise.all([...this.#pools.values()].map((pool) => pool.destroy()));
   }
 
   async #exchange<T>(request: ApiRequest, read: (response: Dispatcher.ResponseData) => Promise<T>): Promise<T> {
@@ -102,13 +104,13 @@ export class Cluster {
         continue;
       }
       if (refusal && !mayRepeat(refusal, request, attempt)) throw refusal;
-      await pause(wait, signal);
+      await pause(wait, AbortSignal.any([this.#life.signal, ...(signal ? [signal] : [])]));
     }
   }
 
   #throwIfEnded(signal: AbortSignal | undefined): void {
     signal?.throwIfAborted();
-    if (this.#isClosed) throw new LadingError("closed", `the connection to ${this.name} was closed`);
+    this.#life.signal.throwIfAborted();
   }
 
   #send(request: ApiRequest, body: Buffer | undefined, credentials: Credentials): Promise<Dispatcher.ResponseData> {
@@ -131,18 +133,11 @@ export class Cluster {
   }
 
   #dispatcher({ cert, key }: Credentials, { hostname }: URL): Dispatcher {
-    if (this.#pool && this.#pool.cert === cert) return this.#pool.dispatcher;
-    // A plugin that renews a client certificate needs new connections.
-    this.#pool?.dispatcher.close().catch(() => {});
     const { ca, serverName, insecure, proxyUrl } = this.#access;
     // As in Go, the proxy variables do not apply to loopback.
     const proxy = proxyUrl ?? (/^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname) ? null : undefined);
-    const dispatcher = createDispatcher(
-      { ca, cert, key, servername: serverName, rejectUnauthorized: !insecure },
-      proxy,
-    );
-    this.#pool = { dispatcher, cert };
-    return dispatcher;
+    const tls = { ca, cert, key, servername: serverName, rejectUnauthorized: !insecure };
+    return cached(this.#pools, cert, () => createDispatcher(tls, proxy));
   }
 
   /** A server that has never answered is misconfigured or down, and waiting for it would only hide that. */

@@ -11,7 +11,7 @@ export type WatchEvent =
   /** All that exists has been given. It comes again after each new listing. */
   | { type: "SYNCED" };
 
-/** The server ends a watch after this long, which also reveals a connection that died without a word. */
+/** The server ends a watch after this long, as it does for client-go, and it is then resumed. */
 const WATCH_SECONDS = 300;
 
 const keyOf = ({ metadata }: KubeObject) => `${metadata.namespace}/${metadata.name}`;

@@ -35,6 +35,10 @@ export function readArchive(bytes: Uint8Array, name: string): Map<string, Buffer
   });
   parser.end(tar);
   if (failure) throw failure;
+  for (const path of files.keys()) {
+    const clash = parentsOf(path).find((parent) => files.has(parent));
+    if (clash) throw refuse(`holds ${clash} both as a file and as a folder`);
+  }
   return files;
 }
 
@@ -47,6 +51,8 @@ export function unpackArchive(bytes: Uint8Array, dir: string, name: string): str
   }
   return [...files.keys()];
 }
+
+const parentsOf = (path: string) => [".", ...[...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))];
 
 const isGzip = (bytes: Uint8Array) => bytes[0] === 0x1f && bytes[1] === 0x8b;
 

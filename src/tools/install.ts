@@ -1,4 +1,13 @@
-import { existsSync, mkdirSync, mkdtempSync, readlinkSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { pause } from "../base/deadline.js";
 import { codeOf, LadingError } from "../base/errors.js";
@@ -26,7 +35,8 @@ export async function installProgram(installation: Installation): Promise<void> 
   mkdirSync(dirname(home), { recursive: true });
   await inTurn(join(dirname(home), ".lock"), installation, async () => {
     if (isExecutable(path)) return;
-    const staging = mkdtempSync(join(dirname(home), ".staging-"));
+    removeAbandoned(dirname(home));
+    const staging = mkdtempSync(join(dirname(home), `.staging-${process.pid}-`));
     try {
       const prefix = join(staging, "prefix");
       await install(prefix);
@@ -100,11 +110,33 @@ function tryLock(lock: string): boolean {
   } catch (error) {
     if (codeOf(error) !== "EEXIST") throw error;
   }
-  try {
-    // Signal 0 only asks whether the process exists.
-    process.kill(Number(readlinkSync(lock)), 0);
-  } catch (error) {
-    if (codeOf(error) !== "ENOENT") rmSync(lock, { force: true });
-  }
+  // Two processes may both break a dead holder's lock. That costs a second download, and no more.
+  const holder = holderOf(lock);
+  if (holder && !isAlive(Number(holder)) && holderOf(lock) === holder) rmSync(lock, { force: true });
   return false;
+}
+
+function holderOf(lock: string): string | undefined {
+  try {
+    return readlinkSync(lock);
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+function removeAbandoned(folder: string): void {
+  for (const entry of readdirSync(folder)) {
+    const owner = /^\.staging-(\d+)-/.exec(entry)?.[1];
+    if (owner && !isAlive(Number(owner))) rmSync(join(folder, entry), { recursive: true, force: true });
+  }
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    // Signal 0 only asks. Another user's process, which refuses it, is not one of ours.
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
 }

@@ -1,0 +1,157 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { get } from "node:https";
+import { dirname, join } from "node:path";
+import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
+import { withCluster } from "../../src/operations/target.js";
+import { startSandbox } from "../../src/sandbox/index.js";
+import { findProgram } from "../../src/tools/programs.js";
+import { lading, startLading } from "../support/cli.js";
+import { sharedSandbox } from "../support/cluster.js";
+import { folder } from "../support/files.js";
+import { root } from "../support/paths.js";
+import { descendantsOf, isRunning } from "../support/processes.js";
+
+afterEach(() => vi.unstubAllEnvs());
+
+const patience = { timeout: 60_000 };
+const stillRunning = (processes) => processes.filter(({ pid }) => isRunning(pid));
+
+/** Runs a user's script that has started a sandbox, with a temporary folder of its own. */
+function startScript(body, env) {
+  const temporary = folder();
+  const script = `import { startSandbox } from "lading/sandbox";
+    const sandbox = await startSandbox().catch(() => process.exit(1));
+    ${body}`;
+  const child = spawn(process.execPath, ["--input-type=module", "-e", script], {
+    cwd: root,
+    env: { ...process.env, TMPDIR: temporary, ...env },
+    stdio: ["pipe", "pipe", "inherit"],
+  });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  return { child, temporary };
+}
+
+async function untilStarted(child, program) {
+  const hasStarted = () => descendantsOf(child.pid).some(({ command }) => command.includes(program));
+  await expect.poll(hasStarted, patience).toBe(true);
+  return descendantsOf(child.pid);
+}
+
+async function expectNothingLeft(processes, temporary) {
+  await expect.poll(() => [...stillRunning(processes), ...readdirSync(temporary)], patience).toEqual([]);
+}
+
+test("its files are for the owner only, and neither etcd nor the API server serves a stranger", async () => {
+  const { sandbox } = await sharedSandbox();
+  const dir = dirname(sandbox.kubeconfig);
+  const open = [".", ...readdirSync(dir)].filter((file) => statSync(join(dir, file)).mode & 0o077);
+  expect(open).toEqual([]);
+
+  const processes = descendantsOf(process.pid).map(({ command }) => command);
+  const server = processes.find((command) => command.includes(`--secure-port=${new URL(sandbox.server).port}`));
+  const etcd = /--etcd-servers=(\S+)/.exec(server)[1];
+  const read = (file) => readFileSync(join(dir, file));
+  const ask = (url, options) =>
+    once(get(url, { agent: false, ...options }), "response").then(
+      ([response]) => response.resume().statusCode,
+      () => "refused",
+    );
+  const ca = read("etcd-ca.crt");
+  expect(await ask(`${etcd}/version`, { ca, cert: read("etcd.crt"), key: read("etcd.key") })).toBe(200);
+  expect(await ask(`${etcd}/version`, { ca })).toBe("refused");
+  expect(await ask(`${sandbox.server}/api/v1/secrets`, { ca: read("ca.crt") })).toBe(403);
+});
+
+describe("nothing is left behind", () => {
+  test("by a script that blocks while workloads come up, and then ends without stopping the sandbox", async () => {
+    const { child, temporary } = startScript(
+      `const { execFileSync } = await import("node:child_process");
+      const env = { KUBECONFIG: sandbox.kubeconfig, KUBECACHEDIR: process.env.CACHE, PATH: process.env.PATH };
+      const kubectl = (args) => execFileSync(process.env.KUBECTL, args.split(" "), { env });
+      kubectl("create deployment web --image=none");
+      kubectl("rollout status deployment/web --timeout=60s");`,
+      { KUBECTL: await findProgram("kubectl"), CACHE: folder() },
+    );
+    const exited = once(child, "exit");
+    const processes = await untilStarted(child, "--controllers=");
+    expect(await exited).toEqual([0, null]);
+    await expectNothingLeft(processes, temporary);
+  });
+
+  test.each([
+    ["its starter", (child) => child.kill("SIGKILL")],
+    ["its supervisor", (_, [supervisor]) => process.kill(supervisor.pid, "SIGKILL")],
+  ])("when %s is killed outright", async (_, kill) => {
+    const { child, temporary } = startScript("process.stdin.resume()");
+    const processes = await untilStarted(child, "--etcd-servers=");
+    kill(child, processes);
+    await expectNothingLeft(processes, temporary);
+  });
+
+  test("by Ctrl-C during `sandbox up`", async () => {
+    const env = { TMPDIR: folder(), LADING_STATE_DIR: folder() };
+    const { child, done } = startLading(["sandbox", "up"], { cwd: folder(), env });
+    const processes = await untilStarted(child, "--etcd-servers=");
+    child.kill("SIGINT");
+    expect(await done).toMatchObject({ code: 1, stderr: expect.stringContaining("interrupted by SIGINT") });
+    expect([...stillRunning(processes), ...readdirSync(env.TMPDIR), ...readdirSync(env.LADING_STATE_DIR)]).toEqual([]);
+  });
+
+  test("by a program that fails to start, whose last words are quoted", async () => {
+    const etcd = join(
+      folder({ etcd: '#!/bin/sh\n[ "$1" = --version ] && echo 3.5.0 && exit\necho "disk full"; exit 9' }),
+      "etcd",
+    );
+    chmodSync(etcd, 0o755);
+    vi.stubEnv("LADING_ETCD", etcd);
+    vi.stubEnv("TMPDIR", folder());
+    await expect(startSandbox()).rejects.toThrow("the sandbox's etcd ended with exit code 9\n  disk full");
+    expect(readdirSync(process.env.TMPDIR)).toEqual([]);
+  });
+
+  test("by a command that ran on a sandbox of its own, and failed", async () => {
+    vi.stubEnv("TMPDIR", folder());
+    vi.stubEnv("LADING_STATE_DIR", folder());
+    const notes = [];
+    const work = async (cluster) => Promise.reject(new Error((await cluster.request({ path: "/version" })).gitVersion));
+    const target = { sandbox: true, report: ({ message }) => notes.push(message) };
+    await expect(withCluster(target, { context: "prod" }, work)).rejects.toThrow(/^v1\./);
+    expect(notes.at(-1)).toMatch(/no containers and calls no admission webhooks: it does not prove/);
+    expect(readdirSync(process.env.TMPDIR)).toEqual([]);
+  });
+});
+
+test("`sandbox up` leaves one running for `env` and --sandbox, until `down`", async () => {
+  const state = folder();
+  const options = { cwd: folder(), env: { LADING_STATE_DIR: state } };
+  const sandbox = (...args) => lading(["sandbox", ...args], options);
+  onTestFinished(() => sandbox("down"));
+  // What a reboot leaves.
+  symlinkSync(folder(), join(state, "sandbox"));
+  expect(await sandbox("env")).toMatchObject({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringContaining("lading sandbox up"),
+  });
+
+  const up = await sandbox("up", "-o", "json");
+  const { kubeconfig, server, kubernetes } = JSON.parse(up.stdout);
+  expect(up.stderr).toContain("does not prove");
+  expect((await sandbox("up")).stdout).toBe(`The sandbox is up: Kubernetes ${kubernetes} at ${server}\n`);
+  expect((await sandbox("env")).stdout).toBe(`export KUBECONFIG='${kubeconfig}'\n`);
+
+  vi.stubEnv("LADING_STATE_DIR", state);
+  const work = async (cluster) => [cluster.server, (await cluster.request({ path: "/version" })).gitVersion];
+  expect(await withCluster({ sandbox: true }, { kubernetes }, work)).toEqual([server, `v${kubernetes}`]);
+  const mismatch = `the running sandbox is Kubernetes ${kubernetes}, not 1.28`;
+  await expect(withCluster({ sandbox: true }, { kubernetes: "1.28" }, work)).rejects.toThrow(mismatch);
+  const project = folder({ "lading.yaml": "name: old\nkubernetes: 1.28\n" });
+  expect((await sandbox("up", "-C", project)).stderr).toContain(mismatch);
+  expect((await sandbox("up", "--webhooks")).stderr).toContain("the running sandbox calls no admission webhooks");
+
+  expect((await sandbox("down")).stdout).toContain("is down");
+  expect([existsSync(dirname(kubeconfig)), readdirSync(state)]).toEqual([false, []]);
+  expect(await sandbox("down")).toMatchObject({ code: 0, stdout: "No sandbox is running.\n" });
+});
