@@ -4,6 +4,7 @@ import { registerAdd } from "./commands/add.js";
 import { registerCapture } from "./commands/capture.js";
 import { registerCheck } from "./commands/check.js";
 import { registerDiff } from "./commands/diff.js";
+import { registerExplain } from "./commands/explain.js";
 import { registerGenerate } from "./commands/generate.js";
 import { registerImages } from "./commands/images.js";
 import { registerInit } from "./commands/init.js";
@@ -13,6 +14,7 @@ import { registerRemove } from "./commands/remove.js";
 import { registerRender } from "./commands/render.js";
 import { registerSandbox } from "./commands/sandbox.js";
 import { registerUpdate } from "./commands/update.js";
+import { registerValidate } from "./commands/validate.js";
 import { printable } from "./terminal.js";
 
 /** The commands in the order that help shows them. */
@@ -30,7 +32,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
 
   "Install and operate:": [],
 
-  "Know before you apply:": [registerDiff, registerImages],
+  "Know before you apply:": [registerDiff, registerValidate, registerExplain, registerImages],
 
   "Write code and publish:": [registerGenerate, registerCapture],
 

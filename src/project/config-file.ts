@@ -83,7 +83,8 @@ function blend(written: unknown, typed: unknown, path: Path): unknown {
   return typeof typed === "boolean" && parent !== "labels" && SWITCHES.has(key) ? typed : written;
 }
 
-function offsetOf(document: Document, path: Path): number {
+/** Where the key at `path` starts, or its nearest parent that is written. */
+export function offsetOf(document: Document, path: Path): number {
   let node: unknown = document.contents;
   let offset = 0;
   for (const step of path) {

@@ -10,7 +10,7 @@ const textMap: Schema = { type: "object", additionalProperties: text };
 const given: Schema = { type: "string", minLength: 1 };
 
 /** `metadata`, which a CRD's schema leaves to the server. */
-export const METADATA: Schema = {
+const METADATA: Schema = {
   type: "object",
   properties: {
     name: text,
@@ -77,4 +77,12 @@ export function* resourceFaults(resource: unknown, at: Path, onUnknown: OnUnknow
   for (const [index, finalizer] of listAt(metadata, "finalizers").entries()) {
     yield* demand(isQualifiedName, KEY, finalizer, "finalizers", index);
   }
+}
+
+/** A resource's schema with the fields that the server adds to it. Any other schema is given back as it is. */
+export function withResourceFields(schema: Schema): Schema {
+  if (!schema["x-kubernetes-embedded-resource"]) return schema;
+  const own = schema.properties?.metadata;
+  const metadata = { ...METADATA, ...own, properties: { ...METADATA.properties, ...own?.properties } };
+  return { ...schema, properties: { apiVersion: text, kind: text, ...schema.properties, metadata } };
 }

@@ -44,14 +44,14 @@ function judgeVersion(object: KubeObject, version: CrdVersion): ResourceVerdict 
   const verdict: ResourceVerdict = { ...emptyVerdict(), onUpdate: [] };
   const onUnknown: OnUnknown = (at, known) => {
     const meant = nearest(String(at.at(-1)), known);
-    verdict.faults.push({ at, message: `unknown field${meant ? `; did you mean ${meant}?` : ""}` });
+    verdict.faults.push({ at, message: `unknown field${meant ? `; did you mean ${meant}?` : ""}`, shape: "unknown" });
   };
   let decoded = decode(withGeneratedName(object), schema, [], onUnknown);
   if (version.subresources.includes("status")) decoded = withValueAt(decoded, ["status"], undefined);
 
-  const before = verdict.faults.length;
   checkValue(decoded, schema, [], verdict);
-  const broken = verdict.faults.slice(before).filter(({ blocksRules }) => blocksRules);
+  // A rule that reads a value of the wrong shape would only repeat that fault.
+  const broken = verdict.faults.filter(({ shape }) => shape === "type" || shape === "missing");
   const holdsBroken = (at: Path) => broken.some((fault) => at.every((step, index) => fault.at[index] === step));
   walkValue(decoded, schema, [], (value, field, at) => {
     if (field["x-kubernetes-embedded-resource"] && value !== null) {

@@ -7,8 +7,8 @@ import { compilePattern } from "./pattern.js";
 export interface Remark {
   at: Path;
   message: string;
-  /** The value has the wrong shape, so the rules that would read it are not run. */
-  blocksRules?: true;
+  /** Set if the fault is in the shape of the data, and not in a value. */
+  shape?: "type" | "missing" | "unknown";
 }
 
 /** What is wrong with a value, and what could not be decided without a server. */
@@ -67,7 +67,7 @@ function checkOne(value: unknown, schema: Schema, at: Path, verdict: Verdict): v
     verdict.faults.push({
       at,
       message: `must be of type ${typeOf(schema)}, and is ${showValue(value)}`,
-      blocksRules: true,
+      shape: "type",
     });
     return;
   }
@@ -91,7 +91,7 @@ function checkOne(value: unknown, schema: Schema, at: Path, verdict: Verdict): v
     within(keys.length, schema.minProperties, schema.maxProperties, "field");
     for (const key of schema.required ?? []) {
       if (!Object.hasOwn(value, key))
-        verdict.faults.push({ at: [...at, key], message: "is required", blocksRules: true });
+        verdict.faults.push({ at: [...at, key], message: "is required", shape: "missing" });
     }
     if (schema.additionalProperties === false) for (const key of keys) fault("is not allowed", key);
   }

@@ -1,0 +1,96 @@
+import { withDeadline } from "../base/deadline.js";
+import { LadingError, type ObjectRef, type Place } from "../base/errors.js";
+import type { Report } from "../base/events.js";
+import { formatPath } from "../base/json.js";
+import { judgeOffline, judgeOnServer, type Schemas } from "../inspect/judges.js";
+import { readUserFile, type UserObject } from "../inspect/user-files.js";
+import { definedKind } from "../manifest/kinds.js";
+import { isCrd, refOf } from "../manifest/object.js";
+import { readBytes } from "../project/files.js";
+import { listManifestFiles } from "../project/local-files.js";
+import { knownSchemas } from "../project/schemas.js";
+import { openWorkspace } from "../project/workspace.js";
+import { structuralFaults } from "../schema/structural.js";
+import type { Remark } from "../schema/values.js";
+
+export interface ValidateRequest {
+  dir: string;
+  environment?: string | undefined;
+  /** Files and folders, from the working directory. */
+  paths: readonly string[];
+  /** Manifests that come from no file. */
+  input?: Uint8Array | undefined;
+  /** Asks a real API server. */
+  sandbox?: boolean | undefined;
+  timeout?: number | undefined;
+  signal?: AbortSignal | undefined;
+  report?: Report | undefined;
+}
+
+export interface Note extends Place {
+  object?: ObjectRef;
+  path: string;
+  message: string;
+}
+
+export interface Validation {
+  /** A resource is `valid` only if all of it was checked. */
+  resources: { valid: number; invalid: number; notChecked: number };
+  faults: Note[];
+  notChecked: Note[];
+  /** How many rules apply only when a stored resource is changed, and were not run. */
+  updateRules: number;
+}
+
+export async function validate(request: ValidateRequest): Promise<Validation> {
+  const { dir, environment, paths, input, report } = request;
+  const workspace = openWorkspace(dir, environment);
+  const files = listManifestFiles(process.cwd(), paths);
+  const read = [
+    ...files.flatMap((file) => readUserFile(readBytes(process.cwd(), file), file)),
+    ...(input ? readUserFile(input, "<stdin>") : []),
+  ];
+  if (read.length === 0)
+    throw new LadingError("no-manifests", `there is no manifest in ${paths.join(", ") || "the input"}`);
+  const written = read.filter((one): one is UserObject => !(one instanceof LadingError));
+  const objects = written.map(({ object }) => object);
+  const schemas: Schemas = new Map(
+    [
+      ...objects
+        .filter((one) => isCrd(one) && structuralFaults(one).length === 0)
+        .map((crd) => ({ crd, origin: "pinned" as const })),
+      ...knownSchemas(workspace, report),
+    ].map((known) => [definedKind(known.crd), known]),
+  );
+  const { kubernetes } = workspace.config;
+  const verdicts = request.sandbox
+    ? await withDeadline(request.timeout, request.signal, (signal) =>
+        judgeOnServer(objects, schemas, { kubernetes, signal, report }),
+      )
+    : objects.map((object) => judgeOffline(object, schemas));
+
+  const notes = (key: "faults" | "unchecked") =>
+    written.flatMap((one, index) =>
+      (verdicts[index]?.[key] ?? []).map((remark) => noteOn(one, remark)).sort((a, b) => (a.line ?? 0) - (b.line ?? 0)),
+    );
+  const unreadable = read
+    .filter((one) => one instanceof LadingError)
+    .map(({ place, summary, hint }) => ({
+      file: "",
+      ...place,
+      path: "",
+      message: hint ? `${summary}. ${hint}` : summary,
+    }));
+  const faultless = verdicts.filter(({ faults }) => faults.length === 0);
+  const valid = faultless.filter(({ unchecked }) => unchecked.length === 0).length;
+  return {
+    resources: { valid, invalid: read.length - faultless.length, notChecked: faultless.length - valid },
+    faults: [...unreadable, ...notes("faults")],
+    notChecked: notes("unchecked"),
+    updateRules: verdicts.reduce((sum, { onUpdate }) => sum + onUpdate.length, 0),
+  };
+}
+
+function noteOn({ object, placeOf }: UserObject, { at, message }: Remark): Note {
+  return { ...placeOf(at), object: refOf(object), path: formatPath(at), message };
+}
