@@ -9,6 +9,7 @@ import { registerGenerate } from "./commands/generate.js";
 import { registerImages } from "./commands/images.js";
 import { registerInit } from "./commands/init.js";
 import { registerOutdated } from "./commands/outdated.js";
+import { registerPack } from "./commands/pack.js";
 import { registerPull } from "./commands/pull.js";
 import { registerRemove } from "./commands/remove.js";
 import { registerRender } from "./commands/render.js";
@@ -34,7 +35,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
 
   "Know before you apply:": [registerDiff, registerValidate, registerExplain, registerImages],
 
-  "Write code and publish:": [registerGenerate, registerCapture],
+  "Write code and publish:": [registerGenerate, registerCapture, registerPack],
 
   "Run:": [registerSandbox],
 };

@@ -1,8 +1,8 @@
-import { cached, sortBy, unique } from "../base/collections.js";
+import { cached, sortBy } from "../base/collections.js";
 import { LadingError, type Place } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { listAt, recordAt, textAt } from "../base/json.js";
-import { listSome } from "../base/text.js";
+import { plural as counted } from "../base/text.js";
 import { type KubeObject, refOf } from "../manifest/object.js";
 import type { KnownSchema } from "../project/schemas.js";
 import { versionsOf } from "../schema/crd.js";
@@ -49,7 +49,7 @@ export function readKinds(schemas: readonly KnownSchema[], report: Report): Kind
       const field = path.findLast((step) => !/^(\[\]|\*|)$/.test(step));
       const gap = cached(gaps, `${operator} ${field} ${cause}`, () => ({ cause, place, crds: [], paths: [] }));
       gap.crds.push(crd.metadata.name ?? "");
-      gap.paths.push(path.filter(Boolean).join(".").replaceAll(".[]", "[]"));
+      if (gap.place === place) gap.paths.push(path.filter(Boolean).join(".").replaceAll(".[]", "[]"));
     }
     return versionsOf(crd).flatMap(
       ({ name: version, served, deprecated, subresources, schema: own }, index): Kind[] => {
@@ -84,13 +84,11 @@ function hasSchema(crd: KubeObject, index: number): boolean {
   return Object.keys(recordAt(crd, "spec", "versions", index, "schema", "openAPIV3Schema")).length > 0;
 }
 
+/** One warning stands for a field wherever it is repeated. `paths` are those in the first CRD. */
 function describeGap({ cause, crds, paths }: Gap): string {
-  const where = listSome(
-    unique(paths).sort((a, b) => a.length - b.length),
-    1,
-  );
-  const advice = "set `schemas` on the operator to fill it in";
-  return `${cause} is typed with \`unknown\` at ${where}, in ${listSome(unique(crds), 1)}: ${advice}`;
+  const [path] = paths.toSorted((a, b) => a.length - b.length);
+  const others = crds.length > 1 ? ` (and ${counted(crds.length - 1, "more place")})` : "";
+  return `${path} of ${crds[0]}${others} is ${cause}, and so \`unknown\` in the types: \`schemas\` can fill the gap`;
 }
 
 /** The group and the version become a path, so they are held to the API server's rules. */

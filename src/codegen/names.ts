@@ -22,6 +22,17 @@ interface Use {
   path: string[];
 }
 
+/** Words that say nothing without the field above them. */
+const VAGUE = /^(Spec|Status|Metadata|Item|Config|Source|Option|Value|Template|Ref)$/;
+
+/** Kubernetes' own small types stand under fields of every name, so they are known by their fields. */
+const COMMON_SHAPES = new Map([
+  ["key,name", "KeySelector"],
+  ["key,name,optional", "KeySelector"],
+  ["key,operator,values", "SelectorRequirement"],
+  ["matchExpressions,matchLabels", "LabelSelector"],
+]);
+
 /** Names depend on the kinds of this one file, and on nothing else. */
 export function nameModule(kinds: readonly Kind[]): ModuleNames {
   const taken = new Set<string>();
@@ -65,11 +76,12 @@ export function nameModule(kinds: readonly Kind[]): ModuleNames {
 }
 
 /** From the shortest to the full path. A shape that only one kind has carries that kind's name. */
-function candidates({ definition }: Shape, kind: string, path: string[], isOwned: boolean): string[] {
+function candidates({ definition, fields }: Shape, kind: string, path: string[], isOwned: boolean): string[] {
   const prefixed = (name: string) => (name.startsWith(kind) && name !== kind ? name : kind + name);
-  const tails = path.map((_, index) => path.slice(-index - 1).join(""));
+  const tails = path.map((_, index) => path.slice(-index - 1).join("")).filter((tail) => isOwned || !VAGUE.test(tail));
   const given = pascalCase(definition?.split(".").at(-1) ?? "");
-  const defined = given ? [given, prefixed(given)] : [];
+  const common = COMMON_SHAPES.get(fields.map(({ name }) => name).join());
+  const defined = given ? [given, prefixed(given)] : common ? [common] : [];
   return [...defined, ...(isOwned ? tails.map(prefixed) : tails), kind + path.join("")];
 }
 

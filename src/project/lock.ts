@@ -22,6 +22,9 @@ export const innerPath = z
 /** A file that Lading wrote, by its path from the project's folder. */
 const writtenFile = z.object({ path: innerPath, sha256: digest });
 
+/** The manifests in order, and then any file with another `role`. */
+export const copyFiles = z.array(writtenFile.extend({ role: z.enum(["schemas", "chart", "render"]).optional() }));
+
 const lockedCopy = z.object({
   /** The copy's `CopyInputs`. */
   inputs: z.record(z.string(), z.unknown()),
@@ -31,8 +34,7 @@ const lockedCopy = z.object({
   localFiles: z.array(z.object({ path: z.string(), sha256: digest })).optional(),
   /** What the inputs came to: a commit, an artifact's digest, Helm's version. */
   resolved: z.record(z.string(), z.string()).optional(),
-  /** The manifests in order, and then any file with another `role`. */
-  files: z.array(writtenFile.extend({ role: z.enum(["schemas", "chart", "render"]).optional() })),
+  files: copyFiles,
 });
 
 const lockedCapture = z.object({

@@ -69,7 +69,7 @@ export function renderComponents(components: readonly NamedComponent[], options:
 function withRepairs({ name, folder = name, content }: NamedComponent, documents: Document[], report: Report) {
   if (content.schemas === undefined) return documents;
   const fill = schemaFiller(content.schemas, { file: folder });
-  return documents.map(({ object, place }) => ({ object: repairCrd(object, fill, place, report), place }));
+  return documents.map(({ object, place }) => ({ object: repairCrd(object, fill, report), place }));
 }
 
 function toItem({ name, content }: NamedComponent, document: Document, kinds: KindTable, report: Report): Item[] {

@@ -65,7 +65,7 @@ function pinnedSchemas(component: NamedComponent, variables: Record<string, stri
     .flatMap((part) => readManifests(part.text, `${folder}/${part.name}`, onlyCrds))
     .filter(({ object }) => isCrd(object))
     .map(({ object, place }) => ({
-      crd: fill ? repairCrd(object, fill, place, report) : object,
+      crd: fill ? repairCrd(object, fill, report) : object,
       operator: name,
       origin: "pinned",
       place,

@@ -106,7 +106,7 @@ export function loadComponent(workspace: Workspace, name: string, version?: stri
       namespace: operator.namespace,
       substitute: operator.substitute,
       ignoreFields: operator.ignoreFields.length > 0 ? operator.ignoreFields : undefined,
-      hooks: inputs.source.type === "helm" || undefined,
+      hooks: inputs.source.type === "helm" || locked.resolved?.hooks === "helm" || undefined,
       kinds: capturedKinds(workspace, manifests),
       manifests,
       schemas: schemas && textOf(schemas),

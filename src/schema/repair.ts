@@ -1,5 +1,4 @@
 import { groupBy, unique } from "../base/collections.js";
-import type { Place } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { isRecord, listAt, recordAt, withValueAt } from "../base/json.js";
 import { listSome } from "../base/text.js";
@@ -15,7 +14,7 @@ type Note = (change: string) => void;
  * Mends a CRD that the API server would refuse, and reports each change. Any other object is given back as it is. The
  * JSON Schema's further enums and required fields reach the types only: a repair is no reason to refuse more.
  */
-export function repairCrd(crd: KubeObject, fill: SchemaFiller, place: Place, report: Report): KubeObject {
+export function repairCrd(crd: KubeObject, fill: SchemaFiller, report: Report): KubeObject {
   if (!isCrd(crd) || structuralFaults(crd).length === 0) return crd;
   const repairs: { change: string; path: string }[] = [];
   const versions = listAt(crd, "spec", "versions").map((version) => {
@@ -28,7 +27,7 @@ export function repairCrd(crd: KubeObject, fill: SchemaFiller, place: Place, rep
   });
   for (const [change, made] of groupBy(repairs, (repair) => repair.change)) {
     const paths = unique(made.map((repair) => repair.path)).sort((a, b) => a.length - b.length);
-    report({ type: "warning", place, message: `repaired ${crd.metadata.name}: ${change} at ${listSome(paths, 2)}` });
+    report({ type: "warning", message: `repaired ${crd.metadata.name}: ${change} at ${listSome(paths, 2)}` });
   }
   return withValueAt(crd, ["spec", "versions"], versions);
 }

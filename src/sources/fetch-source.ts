@@ -1,6 +1,7 @@
 import { LadingError } from "../base/errors.js";
 import { fetchGit } from "./git.js";
 import { fetchKustomize } from "./kustomize.js";
+import { readPackage } from "./package.js";
 import { readPaths } from "./path.js";
 import type { SourceContext, SourceResult } from "./source.js";
 import { fetchUrls } from "./urls.js";
@@ -16,6 +17,8 @@ export async function fetchSource(context: SourceContext): Promise<SourceResult>
       return fetchGit(source, context);
     case "kustomize":
       return fetchKustomize(source.path, context);
+    case "package":
+      return readPackage(source.name, context);
     default:
       throw new LadingError("unsupported-source", `this Lading cannot pull a ${source.type} source`);
   }

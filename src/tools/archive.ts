@@ -1,7 +1,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
-import { gunzipSync } from "node:zlib";
-import { Parser, type ReadEntry } from "tar";
+import { gunzipSync, gzipSync } from "node:zlib";
+import { Header, Parser, Pax, type ReadEntry } from "tar";
+import { sortBy } from "../base/collections.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { LIMITS } from "../base/limits.js";
 
@@ -53,6 +54,26 @@ export function unpackArchive(bytes: Uint8Array, dir: string, name: string): str
 }
 
 const parentsOf = (path: string) => [".", ...[...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))];
+
+const BLOCK = 512;
+
+/** A gzipped tar archive that depends on nothing but the paths and bytes of the files. */
+export function writeArchive(files: ReadonlyMap<string, Buffer>): Buffer {
+  const blocks = sortBy(files, ([path]) => path).flatMap(([path, bytes]) => {
+    // Some tools refuse a date before 1980.
+    const header = new Header({
+      path,
+      type: "File",
+      size: bytes.length,
+      mode: 0o644,
+      mtime: new Date("2000-01-01T00:00Z"),
+    });
+    const block = Buffer.alloc(BLOCK);
+    const longPath = header.encode(block) ? [new Pax({ path }).encode()] : [];
+    return [...longPath, block, bytes, Buffer.alloc((BLOCK - (bytes.length % BLOCK)) % BLOCK)];
+  });
+  return gzipSync(Buffer.concat([...blocks, Buffer.alloc(2 * BLOCK)]));
+}
 
 const isGzip = (bytes: Uint8Array) => bytes[0] === 0x1f && bytes[1] === 0x8b;
 

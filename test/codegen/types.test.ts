@@ -58,9 +58,9 @@ describe("the hard cases", () => {
   });
 
   test.each([
-    ["array-no-items", "list?: unknown[];", /an array with no `items` .* at spec\.list,/],
-    ["array-no-items-preserve", "list?: unknown[];", /an array with no `items` .* at spec\.list,/],
-    ["properties-and-map", "[field: string]: unknown;", /both `properties` and a map .* at spec,/],
+    ["array-no-items", "list?: unknown[];", /^spec\.list of .* is an array with no `items`/],
+    ["array-no-items-preserve", "list?: unknown[];", /^spec\.list of .* is an array with no `items`/],
+    ["properties-and-map", "[field: string]: unknown;", /^spec of .* both `properties` and a map/],
   ])("%s, which the server refuses, gives one warning with the path", async (name, code, warning) => {
     const dir = await generatedFrom(readFileSync(fixture("types/refused", `${name}.crds.yaml`), "utf8"));
     expect(read(dir, `${name}.example.com/v1.ts`)).toContain(code);

@@ -1,0 +1,91 @@
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import type { Report } from "../base/events.js";
+import { canonicalJson } from "../base/json.js";
+import { generateCode } from "../codegen/generate.js";
+import { printPackageTypes } from "../codegen/package-types.js";
+import { definedKind, kindsDefinedBy } from "../manifest/kinds.js";
+import { groupKindOf } from "../manifest/object.js";
+import type { StagedWorkspace } from "../project/commit.js";
+import { UNVERSIONED } from "../project/copies.js";
+import { formatLock, LOCK_FILE, lockedFiles } from "../project/lock.js";
+import { PACKED_FORMAT, PACKED_INDEX, type PackedIndex } from "../project/packed.js";
+import { readComponent } from "../project/render.js";
+import { knownSchemas } from "../project/schemas.js";
+import { copiesFor, findCopy, loadComponent, readLockedFile } from "../project/workspace.js";
+
+/** The folder of the compiled code. Users never name it: the exports lead there. */
+const CODE = "_types";
+
+/** Every file of the project's npm package, by path. */
+export function packageFiles(
+  workspace: StagedWorkspace,
+  identity: { name: string; version: string },
+  report: Report,
+): Map<string, Buffer> {
+  const { config, lock } = workspace;
+  const schemas = knownSchemas(workspace, report);
+  const code = generateCode(schemas, "compiled", report);
+  const owners = new Map(schemas.map(({ crd, operator }) => [definedKind(crd), operator]));
+  const operators = config.operators.map(({ name: id, needs }) => ({
+    id,
+    needs,
+    versions: copiesFor(workspace, id).map(({ inputs: { version = UNVERSIONED } }, position) => {
+      const component = loadComponent(workspace, id, version);
+      const { manifests: _manifests, schemas: _schemas, chart: _chart, ...settings } = component.content;
+      const kinds = readComponent(component).map(({ object }) => ({
+        apiVersion: object.apiVersion,
+        kind: object.kind,
+        hasSchema: position === 0 || owners.get(groupKindOf(object)) !== id,
+      }));
+      return { version, settings, files: findCopy(workspace, id, version).locked.files, kinds };
+    }),
+  }));
+  const index: PackedIndex = {
+    formatVersion: PACKED_FORMAT,
+    operators: operators.map((operator) => ({
+      ...operator,
+      versions: operator.versions.map(({ kinds: _, ...rest }) => rest),
+    })),
+    substitutions: config.substitutions,
+    kinds: Object.fromEntries(
+      kindsDefinedBy(schemas.filter(({ origin }) => origin === "pinned").map(({ crd }) => crd)),
+    ),
+  };
+  const texts = new Map([
+    ["package.json", `${JSON.stringify(packageJson(identity, config.name), undefined, 2)}\n`],
+    [PACKED_INDEX, `${canonicalJson(index, 2)}\n`],
+    [LOCK_FILE, formatLock(lock)],
+    ["index.js", readRuntime()],
+    ["index.d.ts", printPackageTypes(operators, code, CODE)],
+    ...[...code.files].map(([path, text]) => [`${CODE}/${path}`, text] as const),
+  ]);
+  const vendored = lockedFiles({ ...lock, generated: undefined });
+  return new Map([
+    ...vendored.map((file) => [file.path, readLockedFile(workspace, file)] as const),
+    ...[...texts].map(([path, text]) => [path, Buffer.from(text)] as const),
+  ]);
+}
+
+function packageJson(identity: { name: string; version: string }, project: string) {
+  return {
+    ...identity,
+    description: `The Kubernetes operators of ${project}: manifests, types and descriptors`,
+    type: "module",
+    sideEffects: false,
+    engines: { node: ">=20.19.0" },
+    types: "./index.d.ts",
+    exports: {
+      ".": "./index.js",
+      "./package.json": "./package.json",
+      "./*.js": `./${CODE}/*.js`,
+      "./*": `./${CODE}/*.js`,
+    },
+  };
+}
+
+function readRuntime(): string {
+  const own = createRequire(import.meta.url).resolve("lading/package.json");
+  return readFileSync(join(own, "../dist/packed-runtime.js"), "utf8");
+}
