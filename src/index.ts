@@ -6,3 +6,4 @@ export { type GenerateOptions, type GenerateResult, generate } from "./operation
 export { openProject, type Project, type ProjectOperator } from "./operations/open-project.js";
 export { type PackOptions, type PackResult, pack } from "./operations/pack.js";
 export { type PullOptions, type PullResult, pull } from "./operations/pull.js";
+export { type PushOptions, type PushResult, push } from "./operations/push.js";

@@ -11,6 +11,7 @@ import { registerInit } from "./commands/init.js";
 import { registerOutdated } from "./commands/outdated.js";
 import { registerPack } from "./commands/pack.js";
 import { registerPull } from "./commands/pull.js";
+import { registerPush } from "./commands/push.js";
 import { registerRemove } from "./commands/remove.js";
 import { registerRender } from "./commands/render.js";
 import { registerSandbox } from "./commands/sandbox.js";
@@ -35,7 +36,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
 
   "Know before you apply:": [registerDiff, registerValidate, registerExplain, registerImages],
 
-  "Write code and publish:": [registerGenerate, registerCapture, registerPack],
+  "Write code and publish:": [registerGenerate, registerCapture, registerPack, registerPush],
 
   "Run:": [registerSandbox],
 };

@@ -58,7 +58,7 @@ export async function pullManifest(
   if (numberAt(manifest, "schemaVersion") !== 2 || layers.some((layer) => !DIGEST.test(layer.digest))) {
     throw new LadingError("registry-error", `${repository.name}: ${wanted} is not an OCI manifest`);
   }
-  return { digest: digest ?? digestOf(response.body), layers };
+  return { digest: digestOf(response.body), layers };
 }
 
 export async function pullLayer(repository: Repository, { digest }: Layer): Promise<Buffer> {

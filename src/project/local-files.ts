@@ -56,8 +56,11 @@ export function listManifestFiles(dir: string, paths: readonly string[], guard?:
 
 /** The lock's entry for one of the user's files. Text counts with LF line ends, whatever git checked out. */
 export function localFile(path: string, bytes: Buffer): WrittenFile {
-  const unix = bytes.includes(0) ? bytes : Buffer.from(bytes.toString("latin1").replaceAll("\r\n", "\n"), "latin1");
-  return { path: portablePath(path), sha256: sha256(unix) };
+  return { path: portablePath(path), sha256: sha256(withUnixLineEnds(bytes)) };
+}
+
+export function withUnixLineEnds(bytes: Buffer): Buffer {
+  return bytes.includes(0) ? bytes : Buffer.from(bytes.toString("latin1").replaceAll("\r\n", "\n"), "latin1");
 }
 
 export function stateOf(dir: string, { path, sha256: digest }: WrittenFile): "same" | "changed" | "missing" {

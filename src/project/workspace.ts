@@ -5,7 +5,7 @@ import { LadingError } from "../base/errors.js";
 import { sameJson, valueAt } from "../base/json.js";
 import { decodeText } from "../base/text.js";
 import { BUILTIN_KINDS, type KindInfo } from "../manifest/kinds.js";
-import { COMPONENT_FORMAT, type NamedComponent } from "./component.js";
+import { COMPONENT_FORMAT, type Component, type NamedComponent } from "./component.js";
 import { type Config, resolveConfig, unknownName } from "./config.js";
 import { type ConfigFile, readConfigFile } from "./config-file.js";
 import { allCopies, type Copy, copiesOf, recordedInputs, UNVERSIONED } from "./copies.js";
@@ -96,6 +96,9 @@ export function loadComponent(workspace: Workspace, name: string, version?: stri
   const manifests = locked.files
     .filter((file) => !file.role)
     .map((file) => ({ name: posix.basename(file.path), text: textOf(file) }));
+  // A component that someone published brings its settings along. Those in lading.yaml come first.
+  const published = JSON.parse(locked.resolved?.settings ?? "{}") as Partial<Component>;
+  const kinds = capturedKinds(workspace, manifests);
   return {
     name,
     needs: operator.needs,
@@ -103,11 +106,11 @@ export function loadComponent(workspace: Workspace, name: string, version?: stri
     content: {
       formatVersion: COMPONENT_FORMAT,
       version: inputs.version,
-      namespace: operator.namespace,
-      substitute: operator.substitute,
-      ignoreFields: operator.ignoreFields.length > 0 ? operator.ignoreFields : undefined,
-      hooks: inputs.source.type === "helm" || locked.resolved?.hooks === "helm" || undefined,
-      kinds: capturedKinds(workspace, manifests),
+      namespace: operator.namespace ?? published.namespace,
+      substitute: operator.substitute ?? published.substitute,
+      ignoreFields: operator.ignoreFields.length > 0 ? operator.ignoreFields : published.ignoreFields,
+      hooks: inputs.source.type === "helm" || published.hooks,
+      kinds: published.kinds ? { ...published.kinds, ...kinds } : kinds,
       manifests,
       schemas: schemas && textOf(schemas),
       chart: chart &&

@@ -1,6 +1,7 @@
 import { LadingError } from "../base/errors.js";
 import { formatPath, isRecord, type Path, sameJson, valueAt } from "../base/json.js";
 import { listSome } from "../base/text.js";
+import { listChartFiles } from "../project/chart-files.js";
 import { allCopies, type Copy, folderOf, recordedInputs } from "../project/copies.js";
 import { isFolder, listFiles, listManifestFiles, stateOf } from "../project/local-files.js";
 import { LOCK_FILE, lockedFiles, type WrittenFile } from "../project/lock.js";
@@ -77,6 +78,7 @@ export function copyDisagreements(workspace: Workspace, copy: Copy): Disagreemen
 
 /** The files of a source that takes whatever is in a folder. Other sources name theirs in a file that is locked. */
 function localSourceFiles(dir: string, { inputs: { source } }: Copy): string[] {
+  if (source.type === "helm" && !source.repo && isFolder(dir, source.chart)) return listChartFiles(dir, source.chart);
   if (source.type !== "path") return [];
   return listManifestFiles(
     dir,
@@ -101,7 +103,7 @@ export function strayFiles({ dir, config, lock }: Workspace): Disagreement[] {
     .map((file) => ({ kind: "stray", file, message: `is not in ${LOCK_FILE}, and is never installed` }));
 }
 
-function differingPaths(a: unknown, b: unknown, path: Path): Path[] {
+export function differingPaths(a: unknown, b: unknown, path: Path): Path[] {
   if (sameJson(a, b)) return [];
   if (!isRecord(a) || !isRecord(b)) return [path];
   return Object.keys({ ...a, ...b }).flatMap((key) => differingPaths(valueAt(a, key), valueAt(b, key), [...path, key]));

@@ -10,6 +10,7 @@ import { findCopy, loadComponents, type Workspace } from "../project/workspace.j
 import { settleCaptures } from "./captures.js";
 import { generatedEnvironment, stageGenerated } from "./generated.js";
 import { changedUnderPinError, changesUnderPin } from "./pins.js";
+import { explainNewRender } from "./render-causes.js";
 import { vendorCopy } from "./vendor-copy.js";
 
 export interface StageOptions {
@@ -25,6 +26,8 @@ export async function stagePull(workspace: Workspace, options: StageOptions): Pr
   let done = 0;
   const vendored = await mapLimited(copies, 4, async (copy) => {
     const result = await vendorCopy(workspace, copy, options);
+    const message = explainNewRender(workspace.lock, copy.operator.name, copy.key, result.locked);
+    if (message) options.report({ type: "note", message });
     options.report({ type: "progress", task: "pull", done: ++done, total: copies.length });
     return { ...result, name: copy.operator.name, key: copy.key };
   });

@@ -97,8 +97,8 @@ async function withSchemas(fetched: Fetched, context: SourceContext): Promise<Fe
   };
 }
 
-function assertNoPrivateKeys({ parts, extras = [] }: Fetched, { operator }: Copy): void {
-  const parse = operator.substitute ? keepingPlaceholders : parseChunk;
+function assertNoPrivateKeys({ parts, extras = [], resolved }: Fetched, { operator }: Copy): void {
+  const parse = operator.substitute || resolved?.settings ? keepingPlaceholders : parseChunk;
   const found = [
     ...parts.flatMap(({ bytes, origin }) =>
       findPrivateKeys(decodeText(bytes, origin), origin, parse, operator.allowPrivateKeys),

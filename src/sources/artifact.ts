@@ -1,4 +1,3 @@
-import { sha256 } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import { canonicalJson, textAt } from "../base/json.js";
 import { type Artifact, type Layer, pullLayer, pullManifest } from "../oci/content.js";
@@ -37,11 +36,11 @@ export async function pullComponent(image: ProfileRef, options: LoginOptions = {
   return (await pullProfile(image, options)).component;
 }
 
-/** The component, with the digest of the artifact and the SHA-256 of its own bytes. */
+/** The component, with the digest of the artifact. */
 export async function pullProfile(
   { ref, profile = DEFAULT_PROFILE }: ProfileRef,
   options: LoginOptions,
-): Promise<{ component: Component; digest: string; sha256: string }> {
+): Promise<{ component: Component; digest: string }> {
   const reference = parseReference(ref);
   const origin = formatReference(reference);
   const repository = new Repository(reference, "pull", options);
@@ -59,5 +58,5 @@ export async function pullProfile(
     throw new LadingError("unknown-profile", `${origin} has no profile ${profile}: it has ${known}`);
   }
   const bytes = await pullLayer(repository, layer);
-  return { component: decodeComponent(bytes, `profile ${profile} of ${origin}`), digest, sha256: sha256(bytes) };
+  return { component: decodeComponent(bytes, `profile ${profile} of ${origin}`), digest };
 }

@@ -7,7 +7,7 @@ import { isRecord, listAt, recordAt, textAt, valueAt } from "../base/json.js";
 import { decodeText, listSome, nearest } from "../base/text.js";
 import { isWebAddress, withoutCredentials } from "../http/address.js";
 import { basic } from "../http/credentials.js";
-import { download } from "../http/download.js";
+import { type Download, download } from "../http/download.js";
 import { parseChunk } from "../manifest/read.js";
 import { parseYaml } from "../manifest/yaml.js";
 import { pullLayer, pullManifest } from "../oci/content.js";
@@ -64,7 +64,7 @@ export async function downloadChart(
     throw new LadingError("invalid-index", `${withoutCredentials(repo)} gives no address for ${chart} ${version}`);
   }
   const url = URL.canParse(written) ? new URL(written) : below(repo, written);
-  const { bytes } = await download(url.href, { ...options, headers: loginFor(repo, url) });
+  const { bytes } = await fetchFile(repo, url, options);
   // A query is left out whole, since a signed one differs each time.
   const shown = url.origin + url.pathname;
   const listed = textAt(entry, "digest")?.replace(/^sha256:/, "");
@@ -111,7 +111,7 @@ async function readIndex({ repo = "", chart }: ChartLocation, options: Options):
   }
   const url = below(repo, "index.yaml");
   const file = withoutCredentials(url.href);
-  const text = decodeText((await download(url.href, { ...options, headers: loginFor(repo, url) })).bytes, file);
+  const text = decodeText((await fetchFile(repo, url, options)).bytes, file);
   const index = parseChunk({ text, line: 1, offset: 0, format: text.startsWith("{") ? "json" : "yaml" }, { file });
   if (!isRecord(index) || !("entries" in index)) {
     throw new LadingError("invalid-index", `${file} is not a chart repository's index`);
@@ -132,6 +132,16 @@ function below(repo: string, path: string): URL {
   const url = new URL(path, base);
   if (url.origin === base.origin) url.search ||= base.search;
   return url;
+}
+
+async function fetchFile(repo: string, url: URL, { signal, report }: Options): Promise<Download> {
+  try {
+    return await download(url.href, { signal, report, headers: loginFor(repo, url) });
+  } catch (error) {
+    if (!(error instanceof LadingError) || !/answered 40[13]/.test(error.summary)) throw error;
+    const hint = `Log in with \`helm repo add NAME ${withoutCredentials(repo)} --username USER\`, or in ~/.netrc.`;
+    throw new LadingError(error.code, error.summary, { hint });
+  }
 }
 
 /** The login that `helm repo add` stored. It goes to another host only if `--pass-credentials` said so. */

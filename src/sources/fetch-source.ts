@@ -1,6 +1,7 @@
-import { LadingError } from "../base/errors.js";
 import { fetchGit } from "./git.js";
+import { fetchChart } from "./helm.js";
 import { fetchKustomize } from "./kustomize.js";
+import { fetchArtifact } from "./oci.js";
 import { readPackage } from "./package.js";
 import { readPaths } from "./path.js";
 import type { SourceContext, SourceResult } from "./source.js";
@@ -15,11 +16,13 @@ export async function fetchSource(context: SourceContext): Promise<SourceResult>
       return readPaths(context.dir, source.paths);
     case "git":
       return fetchGit(source, context);
+    case "helm":
+      return fetchChart(source, context);
+    case "oci":
+      return fetchArtifact(source, context);
     case "kustomize":
       return fetchKustomize(source.path, context);
     case "package":
       return readPackage(source.name, context);
-    default:
-      throw new LadingError("unsupported-source", `this Lading cannot pull a ${source.type} source`);
   }
 }

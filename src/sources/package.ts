@@ -52,7 +52,7 @@ export function readPackage(name: string, { dir, operator, inputs }: SourceConte
     extras: files.flatMap(({ name, bytes, role }) => (role ? [{ name, bytes, role }] : [])),
     // Not the package's own version: a new release of it that holds the same manifests changes nothing here.
     downloads: [{ url: `package:${name}`, sha256: sha256(packed.files.map((file) => file.sha256).join()) }],
-    resolved: packed.settings.hooks && { hooks: "helm" },
+    resolved: packed.settings.hooks && { settings: JSON.stringify(packed.settings) },
   };
 }
 

@@ -1,0 +1,30 @@
+import type { Command } from "commander";
+import { type EnvironmentFlags, environmentOption, examples, type OutputFlags, outputOption } from "../options.js";
+import { action } from "../run.js";
+import { print, printJson } from "../terminal.js";
+
+export function registerPush(program: Command): void {
+  program
+    .command("push")
+    .description("publish the operators as OCI artifacts, and print their Stack")
+    .argument("<registry>", "where to: each operator gets a repository below it")
+    .addOption(environmentOption())
+    .addOption(outputOption("yaml", "json"))
+    .addHelpText(
+      "after",
+      examples(
+        "lading push registry.example.com/platform > stack.yaml",
+        "lading push registry.example.com/platform --env prod | kubectl apply -f -",
+      ),
+    )
+    .action(
+      action<EnvironmentFlags & OutputFlags>(async ({ dir, args: [registry = ""], flags, signal, report, settle }) => {
+        const { push } = await import("../../operations/push.js");
+        const { writeYaml } = await import("../../manifest/yaml.js");
+        const { stack } = await push({ dir, registry, environment: flags.env, signal, report });
+        settle();
+        if (flags.output === "json") printJson(stack);
+        else print(writeYaml(stack).slice(0, -1));
+      }),
+    );
+}

@@ -1,0 +1,125 @@
+import { sha256 } from "../base/digest.js";
+import { canonicalJson, isRecord, type Path, parseJson } from "../base/json.js";
+
+// A volatile field is text with holes, such as `password: <volatile:login/password>`. A hole names a value that the chart
+// makes, maybe with filters, and holes with one name hold one value. A prefix says how the field encodes that text.
+
+const OPEN = "<volatile:";
+const HOLE = /<volatile:([^<>\s]+)>/;
+const PREFIX = /^<volatile:(base64|json)>/;
+
+/** The hole for a hash of text that is not known, such as a whole template. Every other name has a slash in it. */
+export const CHECKSUM = "checksum";
+
+export const PEM_BLOCK = "-----BEGIN [A-Z ]+-----[\\w+/=\\s]+-----END [A-Z ]+-----";
+
+export const FILTERS: Record<string, (text: string) => string> = {
+  newline: (text) => `${text}\n`,
+  base64: (text) => Buffer.from(text).toString("base64"),
+  sha256,
+};
+
+export type Encoding = "base64" | "json" | undefined;
+
+export const hole = (expression: string) => `${OPEN}${expression}>`;
+
+export const holdsHole = (text: string) => text.includes(OPEN);
+
+export function applyFilters(value: string, filters: readonly string[]): string {
+  return filters.reduce((text, filter) => FILTERS[filter]?.(text) ?? text, value);
+}
+
+export function writePlaceholder(encoding: Encoding, text: string): string {
+  return (encoding ? hole(encoding) : "") + text;
+}
+
+export interface Placeholder {
+  encoding: Encoding;
+  /** One more than there are holes: what stands before, between and after them. */
+  fixed: string[];
+  holes: { name: string; filters: string[] }[];
+}
+
+export function readPlaceholder(written: string): Placeholder {
+  const pieces = written.replace(PREFIX, "").split(HOLE);
+  const expressions = pieces.filter((_, index) => index % 2 === 1).map((piece) => piece.split("|"));
+  return {
+    encoding: PREFIX.exec(written)?.[1] as Encoding,
+    fixed: pieces.filter((_, index) => index % 2 === 0),
+    holes: expressions.map(([name = "", ...filters]) => ({ name, filters })),
+  };
+}
+
+/** Every placeholder in a value. */
+export function findPlaceholders(value: unknown, path: Path = []): { path: Path; placeholder: Placeholder }[] {
+  if (typeof value === "string") return holdsHole(value) ? [{ path, placeholder: readPlaceholder(value) }] : [];
+  if (Array.isArray(value)) return value.flatMap((item, index) => findPlaceholders(item, [...path, index]));
+  return isRecord(value) ? Object.entries(value).flatMap(([key, part]) => findPlaceholders(part, [...path, key])) : [];
+}
+
+export function fillPlaceholder(
+  { encoding, fixed, holes }: Placeholder,
+  valueNamed: (name: string) => string,
+): unknown {
+  const filled = holes.map(({ name, filters }, index) => applyFilters(valueNamed(name), filters) + fixed[index + 1]);
+  const text = fixed[0] + filled.join("");
+  return encoding === "json" ? parseJson(text) : applyFilters(text, encoding ? [encoding] : []);
+}
+
+/**
+ * The values that a real field has in a placeholder's holes. The text around them may be that of another version.
+ * `unclear` names those that seem to be there, but cannot be told from their neighbours.
+ */
+export function readHoles(
+  placeholder: Placeholder,
+  field: unknown,
+): { values: Map<string, string>; unclear: string[] } {
+  const { encoding, holes } = placeholder;
+  const values = new Map<string, string>();
+  const unclear: string[] = [];
+  if (field === undefined || field === null) return { values, unclear };
+  const written = encoding === "json" || typeof field !== "string" ? canonicalJson(field) : field;
+  const text = encoding === "base64" ? Buffer.from(written, "base64").toString() : written;
+  if (text.trim() === "" || holdsHole(text)) return { values, unclear };
+  for (const [index, { name, filters }] of holes.entries()) {
+    if (filters.length > 0 || name === CHECKSUM || values.has(name)) continue;
+    const { value, isUnclear } = readHole(placeholder, index, text);
+    if (value) values.set(name, value);
+    else if (isUnclear) unclear.push(name);
+  }
+  return { values, unclear };
+}
+
+const literally = (text: string) => text.replace(/[^\w\s]/g, "\\$&");
+
+/** Looks for the hole's surroundings, and for less of them each time that fails. */
+function readHole(
+  { fixed }: Placeholder,
+  index: number,
+  text: string,
+): { value?: string | undefined; isUnclear?: boolean } {
+  const [before = "", after = ""] = fixed.slice(index, index + 2);
+  if (fixed.length === 2 && (before + after).trim() === "")
+    return { value: before + after === "" ? text : text.trim() };
+  if ((before === "" && index > 0) || (after === "" && index < fixed.length - 2)) return {};
+
+  const near = before.slice(-200);
+  const restOfLine = /^.{0,200}\n?/.exec(after)?.[0] ?? "";
+  const surroundings = [
+    [near, restOfLine],
+    [/\n?.*$/.exec(near)?.[0], restOfLine],
+    [/\w*\W*$/.exec(near)?.[0], after.slice(0, 1)],
+  ];
+  const model = fixed.join("x");
+  const offset = fixed.slice(0, index + 1).join("x").length;
+  let isUnclear = false;
+  for (const [left, right] of surroundings) {
+    const [start, end] = [left ? `(?<=${literally(left)})` : "^", right ? `(?=${literally(right)})` : "(?=\\n|$)"];
+    const pattern = new RegExp(`${start}(?:${PEM_BLOCK}|.+?)${end}`, "g");
+    const [expected, found] = [[...model.matchAll(pattern)], [...text.matchAll(pattern)]];
+    const value = found[expected.findIndex((match) => match.index === offset)]?.[0];
+    if (value && found.length === expected.length) return { value };
+    isUnclear ||= found.length > 0 && left !== "";
+  }
+  return { isUnclear };
+}

@@ -1,0 +1,28 @@
+import { formatPath, recordAt } from "../base/json.js";
+import { listSome } from "../base/text.js";
+import type { Lock, LockedCopy } from "../project/lock.js";
+import { differingPaths } from "./check.js";
+
+/** Why a chart's vendored bytes differ from those that the lock had, if they do. Helm's version is easy to overlook. */
+export function explainNewRender(
+  lock: Lock | undefined,
+  operator: string,
+  key: string,
+  now: LockedCopy,
+): string | undefined {
+  const copies = recordAt(lock?.operators, operator) as Record<string, LockedCopy>;
+  const old = copies[key] ?? Object.values(copies).at(-1);
+  const content = ({ files }: LockedCopy) => files.map(({ sha256 }) => sha256).join();
+  if (!old?.resolved?.helm || !now.resolved?.helm || content(old) === content(now)) return undefined;
+  const digests = ({ localFiles = [] }: LockedCopy) =>
+    Object.fromEntries(localFiles.map((one) => [one.path, one.sha256]));
+  const causes = [
+    ...(old.resolved.helm === now.resolved.helm ? [] : [`Helm (${old.resolved.helm} to ${now.resolved.helm})`]),
+    ...differingPaths(old.inputs, now.inputs, []).map((path) => formatPath(path).replace(/^source/, "helm")),
+    ...(old.resolved.chart === now.resolved.chart ? [] : ["the chart"]),
+    ...differingPaths(digests(old), digests(now), []).map(([path]) => String(path)),
+  ];
+  const why =
+    causes.length > 0 ? `what changed: ${listSome(causes, 8)}` : "no input changed, so the chart is not reproducible";
+  return `${operator} ${key} renders differently now; ${why}`;
+}
