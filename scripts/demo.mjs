@@ -1,46 +1,63 @@
 // Takes a copy of examples/quickstart through Lading's main job, on a sandbox of its own, and removes both afterwards.
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdtempSync, rmSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 // The test suite has built already, and must not lose `dist` while it runs.
 if (!process.argv.includes("--no-setup")) await import("./setup.mjs");
-
-const root = fileURLToPath(new URL("..", import.meta.url));
-const work = mkdtempSync(join(tmpdir(), "lading-demo-"));
-const project = join(work, "quickstart");
-// Its own state folder keeps it away from a sandbox that the user has up.
-const env = { ...process.env, LADING_STATE_DIR: join(work, "state") };
+const { build } = await import("esbuild");
 
 const interruption = new AbortController();
 for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => interruption.abort());
 
+const root = fileURLToPath(new URL("..", import.meta.url));
+const cli = join(root, "dist/cli.js");
+const work = mkdtempSync(join(tmpdir(), "lading-demo-"));
+const cwd = join(work, "quickstart");
+// These keep it away from the user's clusters, and from a sandbox that they have up.
+const env = { ...process.env, KUBECONFIG: join(work, "no-kubeconfig"), LADING_STATE_DIR: join(work, "state") };
+
 /** Shows a command and runs it. In a session of its own, it is told of Ctrl-C once, by `signal`. */
-async function lading(args, { signal = interruption.signal, expect = 0 } = {}) {
+async function run(shown, args, { signal = interruption.signal, expect = 0 } = {}) {
   signal?.throwIfAborted();
-  console.log(`\n$ lading ${args}`);
-  const child = spawn(process.execPath, [join(root, "dist/cli.js"), ...args.split(" ")], {
-    cwd: project,
-    env,
-    detached: true,
-    stdio: ["ignore", "inherit", "inherit"],
-  });
-  signal?.addEventListener("abort", () => child.kill("SIGINT"));
+  console.log(`\n$ ${shown}`);
+  const child = spawn(process.execPath, args, { cwd, env, detached: true, stdio: ["ignore", "inherit", "inherit"] });
+  const interrupt = () => child.kill("SIGINT");
+  signal?.addEventListener("abort", interrupt);
   const [code] = await once(child, "exit");
-  if (code !== expect) throw new Error(`lading ${args} ended with exit code ${code}`);
+  signal?.removeEventListener("abort", interrupt);
+  if (code !== expect) throw new Error(`${shown} ended with exit code ${code}`);
 }
 
-cpSync(join(root, "examples/quickstart"), project, { recursive: true });
+const lading = (args, options) => run(`lading ${args}`, [cli, ...args.split(" ")], options);
+
+async function greet() {
+  mkdirSync(join(work, "node_modules"));
+  symlinkSync(root, join(work, "node_modules/lading"));
+  // Node 20 cannot run TypeScript.
+  const outfile = join(cwd, "greet.mjs");
+  await build({ entryPoints: [join(cwd, "greet.ts")], outfile, bundle: true, packages: "external", format: "esm" });
+  env.KUBECONFIG = JSON.parse(
+    execFileSync(process.execPath, [cli, "sandbox", "env", "-o", "json"], { env }),
+  ).kubeconfig;
+  await run("node greet.ts", [outfile]);
+}
+
+mkdirSync(cwd);
 try {
-  for (const pulled of ["vendored", "lading.lock"]) rmSync(join(project, pulled), { recursive: true });
+  for (const source of ["lading.yaml", "releases", "greet.ts"]) {
+    cpSync(join(root, "examples/quickstart", source), join(cwd, source), { recursive: true });
+  }
   await lading("pull");
   await lading("sandbox up");
   await lading("plan --sandbox");
   await lading("apply --sandbox --yes");
   await lading("apply --sandbox --yes");
+  await lading("diff greeter v1.0.0 v2.0.0");
+  await greet();
 } catch (error) {
   console.error(`\nThe demo ${interruption.signal.aborted ? "was interrupted" : `failed: ${error.message}`}`);
   process.exitCode = 1;

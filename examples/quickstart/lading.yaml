@@ -6,3 +6,4 @@ operators:
     namespace: greeter-system
     # A real operator would come from `urls` or `helm`. This one is local, so that the example needs no network.
     path: releases/{version}/greeter.yaml
+generate: { out: generated }

@@ -55,7 +55,7 @@ export class ControlPlane {
 
   async startApiServer(): Promise<void> {
     await this.stopApiServer();
-    await this.#run("kube-apiserver", apiServerFlags(this.#ports, this.#launch.webhooks), "/readyz");
+    await this.#run("kube-apiserver", apiServerFlags(this.#ports, this.#launch), "/readyz");
   }
 
   async stopApiServer(): Promise<void> {

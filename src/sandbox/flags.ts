@@ -1,3 +1,6 @@
+import satisfies from "semver/functions/satisfies.js";
+import type { Launch } from "./protocol.js";
+
 export const HOST = "127.0.0.1";
 
 /** All of 127/8 is loopback, so a call to a Service never leaves the machine. */
@@ -37,8 +40,10 @@ export function etcdFlags({ etcd, peer }: Ports) {
   };
 }
 
-export function apiServerFlags({ etcd, api }: Ports, webhooks: boolean) {
-  const unserved = webhooks ? [] : ["MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"];
+export function apiServerFlags({ etcd, api }: Ports, launch: Launch) {
+  // Streaming lists need a newer etcd. Left on, they make every watch that names no resourceVersion fail.
+  const cannotStream = satisfies(launch.etcd, "<3.4.31 || 3.5.0 - 3.5.12") && satisfies(launch.kubernetes, ">=1.32");
+  const unserved = launch.webhooks ? [] : ["MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"];
   return {
     "bind-address": HOST,
     "advertise-address": HOST,
@@ -60,6 +65,7 @@ export function apiServerFlags({ etcd, api }: Ports, webhooks: boolean) {
     "allow-privileged": true,
     "disable-admission-plugins": ["TaintNodesByCondition", ...unserved].join(","),
     profiling: false,
+    ...(cannotStream && { "feature-gates": "WatchList=false" }),
   };
 }
 

@@ -61,10 +61,11 @@ async function findControlPlane({ kubernetes, signal, report }: SandboxOptions) 
   const server = await resolveProgram("kube-apiserver", { version: kubernetes, signal, report });
   // KUBEBUILDER_ASSETS has no controller manager, and one of the same minor version will do.
   const version = kubernetes ?? server.version.replace(/\.\d+$/, "");
+  const etcd = await resolveProgram("etcd", { signal, report });
   const programs = {
     "kube-apiserver": server.path,
     "kube-controller-manager": await findProgram("kube-controller-manager", { version, signal, report }),
-    etcd: await findProgram("etcd", { signal, report }),
+    etcd: etcd.path,
   };
-  return { programs, kubernetes: server.version };
+  return { programs, kubernetes: server.version, etcd: etcd.version };
 }

@@ -8,6 +8,7 @@ import type { WorkloadRule } from "./rules.js";
 export interface Launch {
   programs: Record<"etcd" | "kube-apiserver" | "kube-controller-manager", string>;
   kubernetes: string;
+  etcd: string;
   webhooks: boolean;
   workloads: readonly WorkloadRule[];
   /** If set, the sandbox outlives its starter, and is found through a link at this path. */

@@ -10,15 +10,16 @@ const FILES = new Set(["File", "OldFile", "ContiguousFile"]);
 
 /**
  * The files of a tar archive, gzipped or not, by their paths. `name` is what errors call it. A link, a device or a path
- * that leads outside is refused.
+ * that leads outside is refused. With `only`, every other entry is passed over.
  */
-export function readArchive(bytes: Uint8Array, name: string): Map<string, Buffer> {
+export function readArchive(bytes: Uint8Array, name: string, only?: string): Map<string, Buffer> {
   const refuse = (cause: string) => new LadingError("invalid-archive", `${name} ${cause}`);
   const files = new Map<string, Buffer>();
   let failure: LadingError | undefined;
 
   function take(entry: ReadEntry): void {
     const path = posix.normalize(entry.path.replaceAll("\\", "/"));
+    if (only !== undefined && path !== only) return void entry.resume();
     if (/^(\/|\.\.(\/|$)|[a-z]:)/i.test(path)) failure ??= refuse(`holds a path that leads outside it: ${entry.path}`);
     else if (FILES.has(entry.type)) {
       const chunks: Buffer[] = [];

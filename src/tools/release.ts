@@ -30,7 +30,7 @@ export async function installRelease(prefix: string, platform: Platform, install
       hint: "Nothing was installed. Try again, and check any proxy or mirror on the way.",
     });
   }
-  const program = release.member ? readArchive(bytes, release.url).get(release.member) : bytes;
+  const program = release.member ? readArchive(bytes, release.url, release.member).get(release.member) : bytes;
   if (!program) throw new LadingError("invalid-archive", `${release.url} does not hold ${release.member}`);
   mkdirSync(join(prefix, "bin"), { recursive: true });
   writeFileSync(join(prefix, "bin", name), program, { mode: 0o755 });

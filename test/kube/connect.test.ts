@@ -267,7 +267,11 @@ describe("exec plugins", () => {
     });
     const dir = dirname(kubeconfig);
     chmodSync(join(dir, "plugin.cjs"), 0o755);
-    return { cluster: await open({ kubeconfig }), calls: () => JSON.parse(readFileSync(join(dir, "calls"), "utf8")) };
+    return {
+      kubeconfig,
+      cluster: await open({ kubeconfig }),
+      calls: () => JSON.parse(readFileSync(join(dir, "calls"), "utf8")),
+    };
   }
 
   test("a plugin runs once for many requests, and is told what client-go tells it", async () => {
@@ -329,9 +333,13 @@ describe("exec plugins", () => {
     expect(await other).toBe(ANN);
   });
 
-  test("it does not run for a user who has a token", async () => {
-    const { cluster, calls } = await withPlugin([], { user: { token: tokens.bob } });
-    expect([await whoIs(cluster), calls()]).toEqual([BOB, []]);
+  test("of several kinds of credentials, the same one counts as in kubectl", async () => {
+    const users = [{}, { token: tokens.bob }, real.user, { ...real.user, token: tokens.bob }];
+    for (const user of [...users, { token: tokens.bob, tokenFile: join(folder({ token: tokens.ann }), "token") }]) {
+      const { cluster, kubeconfig } = await withPlugin([{ token: tokens.ann }, { token: tokens.ann }], { user });
+      const theirs = JSON.parse(await shared.kubectl(["auth", "whoami", "--kubeconfig", kubeconfig, "-o", "json"]));
+      expect(await whoIs(cluster)).toBe(theirs.status.userInfo.username);
+    }
   });
 
   test.each([

@@ -64,6 +64,13 @@ test("its files are for the owner only, and neither etcd nor the API server serv
   expect(await ask(`${sandbox.server}/api/v1/secrets`, { ca: read("ca.crt") })).toBe(403);
 });
 
+test("a watch that names no resourceVersion starts with what exists, as in any cluster", async () => {
+  const { cluster } = await sharedSandbox();
+  const lines = cluster.stream({ path: "/api/v1/nodes", query: { watch: true } });
+  onTestFinished(() => lines.return());
+  expect((await lines.next()).value).toMatchObject({ type: "ADDED", object: { metadata: { name: "sandbox" } } });
+});
+
 describe("nothing is left behind", () => {
   test("by a script that blocks while workloads come up, and then ends without stopping the sandbox", async () => {
     const { child, temporary } = startScript(

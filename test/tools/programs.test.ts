@@ -138,7 +138,7 @@ describe("installing from the makers", () => {
       "kustomize",
     ],
   ])("%s is taken from its archive, by its line in the list of sums", async (name, base, file, list, member) => {
-    const archive = tarball({ "README.md": "read me", [member]: script(name) });
+    const archive = tarball({ "README.md": { type: "SymbolicLink", linkpath: "docs.md" }, [member]: script(name) });
     await startMirror({
       [base + file]: archive,
       [base + list]: `${sha256("")}  other.zip\n${sha256(archive)}  ${file}\n`,
