@@ -16,6 +16,10 @@ export function compareSchemas(old: Schema, next: Schema): FieldChange[] {
 function compare(site: Site, isWatched: boolean): void {
   const { old, next } = site;
   if ((old.description ?? "") !== (next.description ?? "")) note(site, "description-changed", "has a new description");
+  if (!sameJson(old.default ?? null, next.default ?? null)) {
+    const [from, to] = [old.default, next.default].map((value) => (value == null ? "none" : showValue(value)));
+    note(site, "default-changed", `changes its default from ${from} to ${to}`, NO_VALUE);
+  }
   const [before, after] = [typeOf(old), typeOf(next)];
   if (before !== after) {
     const widens = after === "any" || after.split(" or ").includes(before) || `${before} ${after}` === "integer number";
@@ -32,10 +36,6 @@ function compare(site: Site, isWatched: boolean): void {
   compareLimits(site);
   compareRequired(site);
   compareMembers(site, isWatched || Boolean(next.enum ?? next.allOf ?? next.anyOf ?? next.oneOf ?? next.not));
-  if (!sameJson(old.default ?? null, next.default ?? null)) {
-    const [from, to] = [old.default, next.default].map((value) => (value == null ? "none" : showValue(value)));
-    note(site, "default-changed", `changes its default from ${from} to ${to}`, NO_VALUE);
-  }
 }
 
 function requiredOf(schema: Schema): string[] {

@@ -84,5 +84,6 @@ export function withResourceFields(schema: Schema): Schema {
   if (!schema["x-kubernetes-embedded-resource"]) return schema;
   const own = schema.properties?.metadata;
   const metadata = { ...METADATA, ...own, properties: { ...METADATA.properties, ...own?.properties } };
-  return { ...schema, properties: { apiVersion: text, kind: text, ...schema.properties, metadata } };
+  const properties = { apiVersion: text, kind: text, ...schema.properties, metadata };
+  return { ...schema, properties, required: ["apiVersion", "kind", ...(schema.required ?? [])] };
 }
