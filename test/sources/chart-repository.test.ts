@@ -1,0 +1,116 @@
+import { join } from "node:path";
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it, vi } from "vitest";
+import { sha256 } from "../../src/base/digest.js";
+import { pull } from "../../src/operations/pull.js";
+import { render } from "../../src/operations/render.js";
+import { openWorkspace } from "../../src/project/workspace.js";
+import { listChartVersions } from "../../src/sources/chart-repository.js";
+import { runProgram } from "../../src/tools/run.js";
+import { archive, chart, configMap, helmProgram } from "../support/charts.js";
+import { folder, snapshot, writeFiles } from "../support/files.js";
+import { pulledProject } from "../support/project.js";
+import { hasRegistry, LOGIN, loginEnv, startRegistry } from "../support/registry.js";
+import { startUpstream } from "../support/upstream.js";
+
+const release = (version, note = "") =>
+  archive(chart({ a: configMap("a", `of: "{{ .Chart.Version }}${note}"`) }, { version }));
+const config = (version, helm) => ({ operators: { demo: { version, helm: { chart: "demo", ...helm } } } });
+const versionIn = (dir) => render({ dir })[0].data.of;
+const use = (env) => {
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+};
+async function helm(args, env) {
+  const { code, stderr } = await runProgram(await helmProgram("4"), args, { env: { HOME: folder(), ...env } });
+  expect(code, stderr).toBe(0);
+}
+
+beforeEach(() => use(loginEnv()));
+afterEach(() => vi.unstubAllEnvs());
+
+describe("a chart repository that Helm indexed", () => {
+  let files;
+  let upstream;
+  let repo;
+  beforeEach(async () => {
+    files = folder({ "stable/demo-1.9.0.tgz": release("1.9.0"), "stable/demo-v1.10.0.tgz": release("v1.10.0") });
+    await helm(["repo", "index", join(files, "stable")]);
+    upstream = await startUpstream(files);
+    repo = `${upstream.url}/stable`;
+  });
+  afterEach(() => upstream.close());
+
+  it("gives the version that is pinned, with or without its v, and the lock has its digest", async () => {
+    expect(await listChartVersions({ repo, chart: "demo" })).toEqual(["v1.10.0", "1.9.0"]);
+    expect(versionIn(await pulledProject(config("1.10.0", { repo: `${repo}/` })))).toBe("v1.10.0");
+    const dir = await pulledProject(config("1.9.0", { repo }));
+    const { downloads } = openWorkspace(dir).lock.operators.demo["1.9.0"];
+    expect(downloads).toEqual([{ url: `${repo}/demo-1.9.0.tgz`, sha256: sha256(release("1.9.0")) }]);
+  });
+
+  it("says what there is when the version or the chart is not", async () => {
+    await expect(pulledProject(config("1.9", { repo }))).rejects.toThrow("has no demo 1.9: it has v1.10.0, 1.9.0");
+    await expect(pulledProject(config("1.9.0", { repo, chart: "dmeo" }))).rejects.toMatchObject({
+      hint: "Did you mean demo?",
+    });
+  });
+
+  it("refuses an archive that is not the index's, or not the lock's", async () => {
+    const dir = await pulledProject(config("1.9.0", { repo }));
+    writeFiles(files, { "stable/demo-1.9.0.tgz": release("1.9.0", " again") });
+    await expect(pull({ dir })).rejects.toMatchObject({ code: "digest-mismatch" });
+    await helm(["repo", "index", join(files, "stable")]);
+    await expect(pull({ dir })).rejects.toMatchObject({ code: "upstream-changed" });
+    expect(versionIn(dir)).toBe("1.9.0");
+    await pull({ dir, acceptChanged: true });
+    expect(versionIn(dir)).toBe("1.9.0 again");
+  });
+
+  it("uses the login of `helm repo add` for its own host only, and writes it nowhere", async () => {
+    const login = `Basic ${btoa(`${LOGIN.username}:${LOGIN.password}`)}`;
+    const index = {
+      entries: { demo: [{ name: "demo", version: "1.9.0", urls: [`${repo}/demo-1.9.0.tgz?expires=4711`] }] },
+      apiVersion: "v1",
+    };
+    const guarded = await startUpstream({
+      "/index.yaml": ({ headers }, response) =>
+        headers.authorization === login ? response.end(JSON.stringify(index)) : response.writeHead(401).end(),
+    });
+    await expect(pulledProject(config("1.9.0", { repo: guarded.url }))).rejects.toMatchObject({
+      hint: expect.stringContaining("helm repo add"),
+    });
+    const env = { HELM_REPOSITORY_CONFIG: join(folder(), "repositories.yaml") };
+    await helm(
+      ["repo", "add", "mine", guarded.url, `--username=${LOGIN.username}`, `--password=${LOGIN.password}`],
+      env,
+    );
+    use(env);
+    const dir = await pulledProject(config("1.9.0", { repo: guarded.url }));
+    await guarded.close();
+    expect(upstream.requests.map(({ headers }) => headers.authorization)).toEqual([undefined]);
+    expect(JSON.stringify(snapshot(dir))).not.toMatch(/sesame|expires=/);
+  });
+});
+
+describe.skipIf(!hasRegistry)("a registry that Helm pushed to", () => {
+  let registry;
+  let repo;
+  beforeAll(async () => {
+    registry = await startRegistry({ auth: "htpasswd" });
+    repo = `oci://${registry.host}/charts`;
+    const env = { HELM_REGISTRY_CONFIG: join(registry.env.DOCKER_CONFIG, "config.json") };
+    await helm(["push", "--plain-http", join(folder({ "a.tgz": release("v1.0.0+b.1") }), "a.tgz"), repo], env);
+  });
+  afterAll(() => registry.stop());
+
+  it("gives the chart and its versions to whoever is logged in", async () => {
+    await expect(pulledProject(config("1.0.0+b.1", { repo }))).rejects.toMatchObject({ code: "registry-denied" });
+    use(registry.env);
+    expect(await listChartVersions({ repo, chart: "demo" })).toEqual(["v1.0.0+b.1"]);
+    expect(versionIn(await pulledProject(config("1.0.0+b.1", { repo })))).toBe("v1.0.0+b.1");
+    const dir = await pulledProject(config("v1.0.0+b.1", { chart: `${repo}/demo` }));
+    expect(snapshot(dir)["lading.lock"]).toContain(`"url": "${repo}/demo:v1.0.0_b.1"`);
+    await expect(pulledProject(config("2.0.0", { repo }))).rejects.toThrow(
+      "cannot pull 2.0.0: the registry answered 404",
+    );
+  });
+});
