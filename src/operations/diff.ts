@@ -1,4 +1,5 @@
 import { LadingError } from "../base/errors.js";
+import type { Report } from "../base/events.js";
 import { canonicalJson } from "../base/json.js";
 import { withProjectAt } from "../inspect/git-project.js";
 import { compareReleases, type Release, type ReleaseDiff } from "../inspect/release-diff.js";
@@ -16,7 +17,7 @@ export interface DiffRequest {
 const ABSENT: Release = { version: undefined, objects: [] };
 
 /** An operator's objects at a vendored version, or at the pinned one. */
-export function releaseOf(workspace: Workspace, name: string, version?: string): Release {
+function releaseOf(workspace: Workspace, name: string, version?: string): Release {
   const { operators, items } = renderOperator(workspace, name, version);
   return { version: operators[0]?.version ?? UNVERSIONED, objects: items.map(({ object }) => object) };
 }
@@ -74,4 +75,30 @@ function pinOf(workspace: Workspace | undefined, name: string): string | undefin
   if (!workspace || !namesIn(workspace).includes(name)) return undefined;
   const { copy, locked } = findCopy(workspace, name);
   return canonicalJson([copy.inputs.version, locked.files.map(({ sha256 }) => sha256)]);
+}
+
+/**
+ * Reads these operators before their pins move, and gives a function that says afterwards what changed. A version that
+ * cannot be rendered costs its summary, and not the move.
+ */
+export function diffLater(
+  { dir, environment }: DiffRequest,
+  names: readonly string[],
+  report?: Report,
+): () => ReleaseDiff[] {
+  function read(name: string): Release | undefined {
+    try {
+      return releaseOf(openWorkspace(dir, environment), name);
+    } catch (error) {
+      if (!(error instanceof LadingError)) throw error;
+      report?.({ type: "warning", message: `the changes to ${name} cannot be shown: ${error.summary}` });
+      return undefined;
+    }
+  }
+  const before = names.map((name) => ({ name, from: read(name) }));
+  return () =>
+    before.flatMap(({ name, from }) => {
+      const to = from && read(name);
+      return from && to ? { ...compareReleases(name, from, to), environment } : [];
+    });
 }

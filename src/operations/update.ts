@@ -1,5 +1,6 @@
 import { withDeadline } from "../base/deadline.js";
 import { LadingError } from "../base/errors.js";
+import type { ReleaseDiff } from "../inspect/release-diff.js";
 import { resolveConfig, unknownName } from "../project/config.js";
 import { editConfig, encodeLike } from "../project/config-edit.js";
 import { assertValid } from "../project/config-errors.js";
@@ -7,6 +8,7 @@ import { versionSchema } from "../project/config-schema.js";
 import { openWorkspace, type Workspace } from "../project/workspace.js";
 import { findNewer, ownPinsIn, type Pin, pinsIn } from "../pull/outdated.js";
 import { followsVersion, type VersionOptions } from "../sources/versions.js";
+import { diffLater } from "./diff.js";
 import type { OutdatedOptions } from "./outdated.js";
 import { type PullResult, pullWorkspace } from "./pull.js";
 
@@ -21,6 +23,8 @@ export interface UpdateResult extends PullResult {
   updated: { operator: string; environment?: string | undefined; from: string; to: string }[];
   /** Pins that were left alone, each with its `hold` or another reason. */
   skipped: { operator: string; version: string; held: boolean; reason: string }[];
+  /** What changes with each pin that moved. */
+  diffs: ReleaseDiff[];
 }
 
 type Choice = Pick<UpdateResult, "updated" | "skipped">;
@@ -39,7 +43,12 @@ export async function update(options: UpdateOptions): Promise<UpdateResult> {
     );
     const staged = new Map(updated.length > 0 ? [[file.name, encodeLike(workspace, file)]] : []);
     const wanted = { ...workspace, file, config: resolveConfig(file), staged };
-    return { updated, skipped, ...(await pullWorkspace(workspace, wanted, { dir, signal, report })) };
+    const diffs = diffLater(
+      { dir, environment },
+      updated.map(({ operator }) => operator),
+      report,
+    );
+    return { updated, skipped, ...(await pullWorkspace(workspace, wanted, { dir, signal, report })), diffs: diffs() };
   });
 }
 

@@ -76,6 +76,11 @@ Not listed: 1 new field, 1 changed description. \`lading diff --all\` shows more
     expect((await diff("1")).code).toBe(2);
   });
 
+  it("is printed by update, which has just removed the old version", async () => {
+    const cwd = await pulledProject(pinned("1"), files);
+    expect((await lading(["update", "widgets@2"], { cwd })).stdout).toContain("! Widget v1: spec.colour is removed");
+  });
+
   it("names what a webhook newly sees, and how its failure is treated", () => {
     const hooks = (webhook) => [
       {

@@ -36,6 +36,8 @@ export function registerUpdate(program: Command): void {
         for (const { operator, from, to } of result.updated) print([bold(operator), ` ${from} → ${to}`]);
         if (result.updated.length === 0) print("No pin was moved.");
         printPullResult(result);
+        const { diffLines } = await import("../diff-view.js");
+        for (const diff of result.diffs) print("", ...diffLines(diff));
       }),
     );
 }
