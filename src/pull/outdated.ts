@@ -2,9 +2,10 @@ import { cached } from "../base/collections.js";
 import { mapLimited } from "../base/concurrency.js";
 import { LadingError } from "../base/errors.js";
 import { textAt } from "../base/json.js";
+import { parseVersion } from "../base/semver.js";
 import { environmentNames, type OperatorConfig, resolveConfig } from "../project/config.js";
 import type { ConfigFile } from "../project/config-file.js";
-import { listVersions, parseVersion, type VersionOptions } from "../sources/versions.js";
+import { listVersions, type VersionOptions } from "../sources/versions.js";
 
 /** A version in `lading.yaml`: an operator's own, or an environment's for it. */
 export interface Pin {

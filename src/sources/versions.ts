@@ -1,6 +1,7 @@
 import semver from "semver";
 import { unique } from "../base/collections.js";
 import type { Report } from "../base/events.js";
+import { parseVersion } from "../base/semver.js";
 import { listTags } from "../oci/tags.js";
 import type { Source } from "../project/config.js";
 import { versionSchema } from "../project/config-schema.js";
@@ -14,12 +15,6 @@ export interface VersionOptions {
   prereleases: boolean;
   signal?: AbortSignal | undefined;
   report?: Report | undefined;
-}
-
-/** Reads `v1.2.3`, `1.2` and the like. A lone number is more likely a commit or a build, and has no order. */
-export function parseVersion(text: string): semver.SemVer | undefined {
-  const [, numbers, patch = ".0", rest = ""] = /^v?(\d+\.\d+)(\.\d+)?([-+].+)?$/.exec(text) ?? [];
-  return semver.parse(`${numbers}${patch}${rest}`, { loose: true }) ?? undefined;
 }
 
 /** The versions that upstream has, newest first, or nothing if it has no list. `pattern` has `{version}` left in. */

@@ -1,0 +1,152 @@
+import { groupBy } from "../../base/collections.js";
+import { describeObject, LadingError } from "../../base/errors.js";
+import { listAt, textAt } from "../../base/json.js";
+import { BUILTIN_KINDS } from "../../manifest/kinds.js";
+import { groupKindOf, isCrd, isNamespace, makeId } from "../../manifest/object.js";
+import { crdsOf, isUnmanaged } from "../crds.js";
+import type { Target, Wanted } from "../model.js";
+import { isServer, isWorkload, namedByPods } from "../workloads.js";
+import { Graph } from "./graph.js";
+import { node, parseNode } from "./nodes.js";
+import { addWebhookEdges, findGates } from "./webhooks.js";
+
+const RBAC = "rbac.authorization.k8s.io";
+const DEPENDS_ON = "config.kubernetes.io/depends-on";
+
+/** What an operator's pods may read or need without naming it. */
+const AMBIENT = new Set(["ConfigMap", "Secret", "Service", "ServiceAccount", "LimitRange", "ResourceQuota"]);
+
+export const isBinding = ({ apiVersion, kind }: { apiVersion: string; kind: string }) =>
+  apiVersion.startsWith(`${RBAC}/`) && kind.endsWith("Binding");
+
+/** The order in which a target is installed. */
+export function buildGraph(target: Target): Graph {
+  const graph = new Graph();
+  const items = new Map(target.items.filter((item) => !item.hook).map((item) => [item.id, item]));
+  addOperatorEdges(graph, target);
+  for (const item of items.values()) addRequiredEdges(graph, target, items, item);
+  refuseCycle(graph, items);
+
+  const gates = findGates(items);
+  const backends = new Set(gates.flatMap((gate) => gate.backends));
+  const byOperator = groupBy(items.values(), (item) => item.operator);
+  const bindings = bindingsByAccount(items.values());
+  for (const item of items.values()) {
+    const siblings = byOperator.get(item.operator) ?? [];
+    const after = (dependency: string) => graph.prefer(node("tried", item.id), dependency);
+    // Another operator may be the first to need a shared Namespace or CRD.
+    if (isNamespace(item.ref) || isCrd(item.ref)) after(node("started", item.operator));
+    else if (isWorkload(item.ref)) {
+      const named = namedByPods(item.object).flatMap((id) => [items.get(id) ?? [], bindings.get(id) ?? []].flat());
+      for (const other of [...named, ...siblings.filter((sibling) => isAmbient(target, sibling, item))]) {
+        after(node(isCrd(other.ref) ? "ready" : backends.has(item) ? "tried" : "written", other.id));
+      }
+    } else if (!BUILTIN_KINDS.has(groupKindOf(item.ref)) && !crdsOf(target).has(groupKindOf(item.ref))) {
+      // Nothing here defines its kind, so one of the operator's own pods may register it.
+      for (const server of siblings.filter(({ ref }) => isServer(ref))) after(node("tried", server.id));
+    }
+  }
+  addWebhookEdges(graph, target, items, gates);
+  return graph;
+}
+
+function isAmbient(target: Target, sibling: Wanted, workload: Wanted): boolean {
+  if (isCrd(sibling.ref)) return !isUnmanaged(target, sibling.ref);
+  if (sibling.ref.apiVersion.startsWith(`${RBAC}/`)) return true;
+  return AMBIENT.has(groupKindOf(sibling.ref)) && sibling.ref.namespace === workload.ref.namespace;
+}
+
+function bindingsByAccount(items: Iterable<Wanted>): Map<string, Wanted[]> {
+  const pairs = [...items]
+    .filter(({ ref }) => isBinding(ref))
+    .flatMap((binding) =>
+      listAt(binding.object, "subjects").map((subject) => {
+        const namespace = textAt(subject, "namespace") ?? binding.ref.namespace;
+        return { binding, account: makeId(textAt(subject, "kind") ?? "", namespace, textAt(subject, "name") ?? "") };
+      }),
+    );
+  return new Map(
+    [...groupBy(pairs, ({ account }) => account)].map(([id, group]) => [id, group.map((pair) => pair.binding)]),
+  );
+}
+
+function addOperatorEdges(graph: Graph, target: Target): void {
+  const { operators, items } = target;
+  const ids = new Set(items.filter((item) => !item.hook).map((item) => item.id));
+  const byOperator = groupBy(items, (item) => item.operator);
+  for (const { name, needs } of operators) {
+    const absent = needs.find((needed) => !operators.some((other) => other.name === needed));
+    if (absent) {
+      throw new LadingError("missing-operator", `${name} needs ${absent}, which would not be installed`, {
+        hint: `Install ${absent} too, or take it out of ${name}'s \`needs\`.`,
+      });
+    }
+    graph.require(node("started", name), ...needs.map((needed) => node("done", needed)));
+    graph.require(node("pre-hooks", name), node("started", name));
+    graph.require(node("post-hooks", name), node("pre-hooks", name));
+    graph.require(node("done", name), node("post-hooks", name));
+    const own = byOperator.get(name) ?? [];
+    for (const hook of own.filter((item) => item.hook)) {
+      const namespace = makeId("Namespace", undefined, hook.ref.namespace ?? "");
+      if (ids.has(namespace)) graph.require(node("pre-hooks", name), node("tried", namespace));
+    }
+    if (!own.some((item) => item.hook)) continue;
+    for (const crd of own.filter(({ ref }) => isCrd(ref) && !isUnmanaged(target, ref)))
+      graph.require(node("pre-hooks", name), node("ready", crd.id));
+  }
+}
+
+function addRequiredEdges(graph: Graph, target: Target, items: ReadonlyMap<string, Wanted>, item: Wanted): void {
+  const { id, ref, object, operator } = item;
+  const tried = node("tried", id);
+  graph.require(node("written", id), tried);
+  graph.require(node("ready", id), node("written", id));
+  // Nothing of ours waits for an unmanaged CRD, but for its own resources.
+  graph.require(node("post-hooks", operator), node(isUnmanaged(target, ref) ? "written" : "ready", id));
+  if (!isNamespace(ref) && !isCrd(ref)) graph.require(tried, node("pre-hooks", operator));
+
+  const crd = crdsOf(target).get(groupKindOf(ref));
+  if (crd) graph.require(tried, node("ready", crd.id));
+  const fallback = item.unresolved && target.operators.find(({ name }) => name === operator)?.namespace;
+  const namespace = makeId("Namespace", undefined, ref.namespace ?? (fallback || ""));
+  if (items.has(namespace)) graph.require(tried, node("tried", namespace));
+  if (isBinding(ref)) {
+    const kind = textAt(object, "roleRef", "kind");
+    const role = makeId(
+      `${kind}.${RBAC}`,
+      kind === "Role" ? ref.namespace : undefined,
+      textAt(object, "roleRef", "name") ?? "",
+    );
+    if (items.has(role)) graph.require(tried, node("tried", role));
+  }
+  for (const written of object.metadata.annotations?.[DEPENDS_ON]?.match(/[^\s,]+/g) ?? []) {
+    graph.require(tried, node("ready", dependencyOf(item, written, items)));
+  }
+}
+
+function dependencyOf({ ref, place }: Wanted, written: string, items: ReadonlyMap<string, Wanted>): string {
+  const [, group, namespace, kind, name] = /^([^/]*)\/(?:namespaces\/([^/]+)\/)?([^/]+)\/([^/]+)$/.exec(written) ?? [];
+  const id = makeId(group ? `${kind}.${group}` : (kind ?? ""), namespace, name ?? "");
+  if (items.has(id)) return id;
+  const cause = name ? "which is not among the project's objects" : "which is not an object's address";
+  throw new LadingError("invalid-manifest", `${DEPENDS_ON} names ${written}, ${cause}`, {
+    place,
+    object: ref,
+    hint: "Write GROUP/namespaces/NAMESPACE/KIND/NAME, or GROUP/KIND/NAME for a cluster-scoped object.",
+  });
+}
+
+function refuseCycle(graph: Graph, items: ReadonlyMap<string, Wanted>): void {
+  const cycle = graph.findCycle();
+  if (!cycle) return;
+  const names = cycle.map((name) => {
+    const { subject } = parseNode(name);
+    const item = items.get(subject);
+    return item ? describeObject(item.ref) : `operator ${subject}`;
+  });
+  const links = names.filter((name, index) => name !== names.at(index - 1));
+  const shown = links.length > 0 ? links : names.slice(0, 1);
+  throw new LadingError("cycle", `each of these waits for the next: ${[...shown, shown[0]].join(" → ")}`, {
+    hint: `Remove one \`needs\` or ${DEPENDS_ON} from the cycle.`,
+  });
+}

@@ -1,0 +1,132 @@
+import { listAt, recordAt, textAt, valueAt } from "../../base/json.js";
+import { BUILTIN_KINDS, definedKind, kindsDefinedBy } from "../../manifest/kinds.js";
+import { groupKindOf, isCrd, isNamespace, type KubeObject, makeId, splitApiVersion } from "../../manifest/object.js";
+import { matchesLabels } from "../../manifest/selector.js";
+import { crdsOf, usesConversionWebhook } from "../crds.js";
+import type { Target, Wanted } from "../model.js";
+import { isServer, podTemplate } from "../workloads.js";
+import type { Graph } from "./graph.js";
+import { node } from "./nodes.js";
+
+type Items = ReadonlyMap<string, Wanted>;
+type Typed = Pick<KubeObject, "apiVersion" | "kind">;
+
+/** Something that sends writes to a workload: an admission webhook, a conversion webhook or an APIService. */
+export interface Gate {
+  config: Wanted;
+  /** The Service, and the workloads behind it, as far as they are in the target. */
+  service: Wanted | undefined;
+  backends: Wanted[];
+  serves(item: Wanted): boolean;
+}
+
+export const isWebhookConfiguration = (object: Typed) =>
+  /^(Mutating|Validating)WebhookConfiguration\.admissionregistration\.k8s\.io$/.test(groupKindOf(object));
+
+export const isApiService = (object: Typed) => groupKindOf(object) === "APIService.apiregistration.k8s.io";
+
+const serviceId = (service: unknown) => makeId("Service", textAt(service, "namespace"), textAt(service, "name") ?? "");
+
+/** The identities of the Services that the API server calls because of this object. */
+export function servicesCalledBy(object: KubeObject): string[] {
+  const clients = isCrd(object) ? [recordAt(object, "spec", "conversion", "webhook")] : listAt(object, "webhooks");
+  const services = isApiService(object)
+    ? [valueAt(object, "spec", "service")]
+    : clients.map((client) => valueAt(client, "clientConfig", "service"));
+  return services.filter(Boolean).map(serviceId);
+}
+
+export function findGates(items: Items): Gate[] {
+  const all = [...items.values()];
+  const servers = all.filter(({ ref }) => isServer(ref));
+  const kinds = new Map([...BUILTIN_KINDS, ...kindsDefinedBy(all.map(({ object }) => object))]);
+  const gate = (config: Wanted, reference: unknown, serves: Gate["serves"]): Gate => {
+    const service = items.get(serviceId(reference));
+    const matchLabels = recordAt(service?.object, "spec", "selector");
+    const isBehind = ({ ref, object }: Wanted) =>
+      ref.namespace === textAt(reference, "namespace") &&
+      matchesLabels({ matchLabels }, recordAt(podTemplate(object), "metadata", "labels"));
+    // With no selector to go by, any of the operator's workloads beside the Service may be the backend.
+    const isCandidate = (server: Wanted) => Object.keys(matchLabels).length > 0 || server.operator === config.operator;
+    return { config, service, backends: servers.filter((server) => isCandidate(server) && isBehind(server)), serves };
+  };
+  return all.flatMap((config) => {
+    const { object } = config;
+    if (isWebhookConfiguration(object)) {
+      return listAt(object, "webhooks").map((webhook) =>
+        gate(config, valueAt(webhook, "clientConfig", "service"), (item) =>
+          intercepts(webhook, item, kinds.get(groupKindOf(item.ref))?.plural, items),
+        ),
+      );
+    }
+    if (isApiService(object)) {
+      const apiVersion = `${textAt(object, "spec", "group")}/${textAt(object, "spec", "version")}`;
+      return gate(config, valueAt(object, "spec", "service"), ({ ref }) => ref.apiVersion === apiVersion);
+    }
+    if (!isCrd(object) || !usesConversionWebhook(object)) return [];
+    const service = valueAt(object, "spec", "conversion", "webhook", "clientConfig", "service");
+    const kind = definedKind(object);
+    return gate(config, service, ({ ref }) => groupKindOf(ref) === kind);
+  });
+}
+
+/** Whether a webhook's rules, as shipped, cover a write of this item. */
+function intercepts(webhook: unknown, { ref, object }: Wanted, plural: string | undefined, items: Items): boolean {
+  if (isWebhookConfiguration(ref)) return false;
+  const { group, version } = splitApiVersion(ref.apiVersion);
+  const covered = listAt(webhook, "rules").some((rule) => {
+    const has = (list: string, ...values: unknown[]) =>
+      listAt(rule, list).some((value) => value === "*" || values.includes(value));
+    const scope = textAt(rule, "scope") ?? "*";
+    return (
+      has("apiGroups", group) &&
+      (has("apiVersions", version) || textAt(webhook, "matchPolicy") !== "Exact") &&
+      has("operations", "CREATE", "UPDATE") &&
+      (plural === undefined || has("resources", plural, `${plural}/*`, "*/*")) &&
+      (scope === "*" || (scope === "Namespaced") === (ref.namespace !== undefined))
+    );
+  });
+  if (!covered || !matchesLabels(valueAt(webhook, "objectSelector"), object.metadata.labels ?? {})) return false;
+  const name = isNamespace(ref) ? ref.name : ref.namespace;
+  if (name === undefined) return true;
+  const labels = items.get(makeId("Namespace", undefined, name))?.object.metadata.labels;
+  return matchesLabels(valueAt(webhook, "namespaceSelector"), { ...labels, "kubernetes.io/metadata.name": name });
+}
+
+/** Workloads first, then the configuration that calls them, and only then the writes that they serve. */
+export function addWebhookEdges(graph: Graph, target: Target, items: Items, gates: readonly Gate[]): void {
+  for (const { config, service, backends } of gates) {
+    if (isCrd(config.ref)) continue;
+    for (const part of [service ?? [], backends].flat()) graph.prefer(node("tried", config.id), node("tried", part.id));
+  }
+  for (const gate of gates) {
+    const { config, backends } = gate;
+    const ready = [
+      ...backends.map(({ id }) => node("ready", id)),
+      node(isApiService(config.ref) ? "served" : "written", config.id),
+    ];
+    if (isApiService(config.ref)) graph.require(node("served", config.id), node("written", config.id));
+    for (const item of items.values()) {
+      if (!gate.serves(item)) continue;
+      const tried = node("tried", item.id);
+      const isHeld = !mayBeNeeded(target, gate, item) && !graph.closure(ready).has(tried);
+      if (isHeld) graph.require(tried, ...ready);
+      else graph.prefer(node("tried", config.id), tried);
+    }
+  }
+}
+
+/** A backend may need anything of its operator's that stands beside it, such as a certificate, but not its own kinds. */
+function mayBeNeeded(target: Target, { config, backends }: Gate, { operator, ref }: Wanted): boolean {
+  if (!isWebhookConfiguration(config.ref) || crdsOf(target).get(groupKindOf(ref))?.operator === operator) return false;
+  return backends.some(
+    (backend) => backend.operator === operator && (ref.namespace ?? backend.ref.namespace) === backend.ref.namespace,
+  );
+}
+
+/** Whether the webhook that this message of the server's names is one that the target ships. */
+export function namesOwnWebhook(target: Target, message: string): boolean {
+  const name = /webhook "([^"]+)"/.exec(message)?.[1];
+  const ships = ({ object }: Wanted) => listAt(object, "webhooks").some((webhook) => textAt(webhook, "name") === name);
+  return name !== undefined && target.items.some((item) => isWebhookConfiguration(item.ref) && ships(item));
+}

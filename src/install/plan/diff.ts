@@ -1,0 +1,73 @@
+import { unique } from "../../base/collections.js";
+import { formatPath, isRecord, type Path, sameJson, textAt, valueAt, withValueAt } from "../../base/json.js";
+import { isCrd, isSecret, type KubeObject } from "../../manifest/object.js";
+import type { Item } from "../../manifest/rendering.js";
+import { LAST_APPLIED } from "../body.js";
+import type { FieldChange } from "../model.js";
+import { PART_OF } from "../ownership.js";
+import { MASK, redact } from "../secrecy.js";
+
+const NOISE: Path[] = [
+  ["apiVersion"],
+  ...["managedFields", "resourceVersion", "generation", "uid", "creationTimestamp"].map((key) => ["metadata", key]),
+  ["metadata", "annotations", LAST_APPLIED],
+  ["metadata", "labels", PART_OF],
+];
+
+/** The fields in which two states of an item differ, with secret values masked. */
+export function diffObjects(before: KubeObject, after: KubeObject, item: Item): FieldChange[] {
+  // The server's answer to a dry run leaves a status as it was, so one that differs was written in between.
+  const noise =
+    item.object.status && !isCrd(item.ref) && !item.ref.apiVersion.startsWith("apps/") ? NOISE : [...NOISE, ["status"]];
+  const [old, next] = [before, after].map((object) =>
+    noise.reduce((rest, path) => withValueAt(rest, path, undefined), object),
+  );
+  const made = new Set((item.volatile ?? []).map((path) => valueAt(item.object, ...path)));
+  const changes: FieldChange[] = [];
+
+  function visit(a: unknown, b: unknown, path: Path, shown: string): void {
+    if (sameJson(a, b)) return;
+    const isOpen = (value: unknown) => value === undefined || isRecord(value);
+    // A whole map that comes or goes is one change, unless single keys of it matter.
+    const byKey =
+      isRecord(a) && isRecord(b) ? true : path.length === 1 || /^(labels|annotations)$/.test(`${path.at(-1)}`);
+    if (byKey && isOpen(a) && isOpen(b)) {
+      for (const key of unique([a, b].flatMap((side) => Object.keys(side ?? {})))) {
+        visit(valueAt(a, key), valueAt(b, key), [...path, key], join(shown, formatPath([key])));
+      }
+    } else if (Array.isArray(a) && Array.isArray(b) && areNamed(a) && areNamed(b) && inSameOrder(a, b)) {
+      for (const name of unique([...a, ...b].map(nameOf))) {
+        const [was, is] = [a, b].map((list) => list.findIndex((entry) => nameOf(entry) === name)) as [number, number];
+        visit(a[was], b[is], [...path, is], `${shown}[${name}]`);
+      }
+    } else if (Array.isArray(a) && Array.isArray(b) && a.length === b.length && !areNamed(a)) {
+      for (const [index, entry] of a.entries()) visit(entry, b[index], [...path, index], `${shown}[${index}]`);
+    } else {
+      const touchesMade = item.volatile?.some((hidden) =>
+        hidden.every((step, i) => i >= path.length || path[i] === step),
+      );
+      const isHidden = (isSecret(item.ref) && /^(data|stringData)$/.test(`${path[0]}`)) || touchesMade || made.has(b);
+      const show = (value: unknown) => (isHidden ? MASK : typeof value === "string" ? redact(value, item) : value);
+      changes.push({
+        path: shown,
+        ...(a !== undefined && { before: show(a) }),
+        ...(b !== undefined && { after: show(b) }),
+      });
+    }
+  }
+  visit(old, next, [], "");
+  return changes;
+}
+
+const join = (start: string, step: string) => (start && !step.startsWith("[") ? `${start}.${step}` : start + step);
+const nameOf = (entry: unknown) => textAt(entry, "name");
+
+function areNamed(list: unknown[]): boolean {
+  return list.every(nameOf) && unique(list.map(nameOf)).length === list.length;
+}
+
+function inSameOrder(a: unknown[], b: unknown[]): boolean {
+  const shared = (list: unknown[], other: unknown[]) =>
+    list.map(nameOf).filter((name) => other.some((entry) => nameOf(entry) === name));
+  return sameJson(shared(a, b), shared(b, a));
+}

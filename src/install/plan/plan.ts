@@ -1,0 +1,144 @@
+import { mapLimited } from "../../base/concurrency.js";
+import { describeObject, LadingError } from "../../base/errors.js";
+import { plural } from "../../base/text.js";
+import { isCrd, isNamespace } from "../../manifest/object.js";
+import { consentError } from "../consents.js";
+import { isUnmanaged } from "../crds.js";
+import { emptyInventory, recordOf } from "../inventory.js";
+import { type InstallPlan, isSelected, needsWrite, type Session, type Step, type Wanted } from "../model.js";
+import { buildGraph } from "../order/edges.js";
+import type { Graph } from "../order/graph.js";
+import { node, parseNode } from "../order/nodes.js";
+import { errorAbout } from "../secrecy.js";
+import { planDeleteHooks, planHooks } from "./hooks.js";
+import { localFaults, schemaFaults } from "./local.js";
+import { newStep, planObject } from "./object.js";
+import { type Access, accessNeededBy, missingPermissions } from "./permissions.js";
+import { createPlanner, type Planner } from "./planner.js";
+import { planRemovals } from "./removal.js";
+import { resolveItems } from "./resolve.js";
+
+/** Reads are cheap for the server, so on a distant cluster many are in flight. */
+const READ_WIDTH = 24;
+
+export interface PlanSettings {
+  /** Also dry-runs new CRDs. */
+  thorough?: boolean | undefined;
+  /** What the caller itself will do in the cluster, to be checked with the plan's own needs. */
+  access?: readonly Access[] | undefined;
+}
+
+/** Works out, by reads and dry runs alone, what would bring the cluster to the target. It settles `session.target`'s scopes. */
+export async function planInstall(session: Session, settings: PlanSettings = {}): Promise<InstallPlan> {
+  session.target = { ...session.target, items: await resolveItems(session) };
+  const planner = createPlanner(session, settings.thorough ?? false);
+  const graph = buildGraph(session.target);
+  const steps = session.target.items.filter((item) => !item.hook && isSelected(session, item.operator)).map(newStep);
+  for (const step of steps) planner.steps.set(step.item.id, step);
+
+  const isParent = ({ item }: Step) => isNamespace(item.ref) || isCrd(item.ref);
+  for (const wave of [steps.filter(isParent), steps.filter((step) => !isParent(step))]) {
+    await mapLimited(wave, READ_WIDTH, (step) =>
+      planObject(planner, step).catch((error) => recordFault(planner, step, error)),
+    );
+  }
+  await checkDowngrades(planner);
+  const { removals, forgotten } = await planRemovals(planner, READ_WIDTH);
+  const adopted = new Set(
+    steps.flatMap(({ change }) => (change.action === "adopt" && !isCrd(change) ? change.operator : [])),
+  );
+  const hooks = [...planHooks(session, adopted), ...(await planDeleteHooks(session))];
+  planner.faults.push(...hooks.flatMap(({ items }) => items.flatMap((item) => localFaults(session, item))));
+  planner.faults.push(
+    ...steps.flatMap((step) => (step.doubt && !mayBeCured(planner, graph, step, hooks) ? step.doubt : [])),
+  );
+
+  const { requirements, faults } = planner;
+  const plan = { steps, removals, forgotten, hooks, graph, requirements: requirements.sort(byText), faults };
+  const own = await accessNeededBy(session, plan);
+  const refused = faults.filter(
+    ({ code, summary }) => code === "forbidden" && /cannot \w+ resource|attempting to grant/.test(summary),
+  );
+  const escalations = refused.flatMap(({ object, summary }) =>
+    object && summary.includes("attempting to grant")
+      ? `${describeObject(object)} grants more than you hold, which takes \`escalate\` or \`bind\``
+      : [],
+  );
+  const missing = await missingPermissions(
+    session,
+    own.length > 0 ? [...own, ...(settings.access ?? [])] : [],
+    escalations,
+  );
+  return missing ? { ...plan, faults: [missing, ...faults.filter((fault) => !refused.includes(fault))] } : plan;
+}
+
+const byText = (a: { reason: string }, b: { reason: string }) => (a.reason < b.reason ? -1 : 1);
+
+function recordFault(planner: Planner, step: Step, error: unknown): void {
+  planner.signal.throwIfAborted();
+  if (
+    !(error instanceof LadingError) ||
+    ["unreachable", "unauthorized", "unavailable", "newer-format"].includes(error.code)
+  )
+    throw error;
+  if (step.change.action !== "create") step.change.action = "unknown";
+  planner.faults.push(errorAbout(step.item, error));
+}
+
+/** A dry run cannot see what this run writes first: a role, a namespace, a new webhook backend. */
+function mayBeCured({ steps }: Planner, graph: Graph, { item }: Step, hooks: InstallPlan["hooks"]): boolean {
+  return [...graph.closure([node("tried", item.id)])].some((name) => {
+    const { stage, subject } = parseNode(name);
+    const earlier = subject === item.id ? undefined : steps.get(subject);
+    if (stage === "pre-hooks")
+      return hooks.some(({ operator, phase }) => operator === subject && phase.startsWith("pre"));
+    return earlier !== undefined && needsWrite(earlier);
+  });
+}
+
+async function checkDowngrades(planner: Planner): Promise<void> {
+  const { target, inventory, isRollback } = planner;
+  for (const operator of isRollback ? [] : target.operators) {
+    const { name, version } = operator;
+    const running = recordOf(inventory, operator, target.operators)?.version;
+    if (!version || !running || version === running || !isSelected(planner, name)) continue;
+    const { isOlder } = await import("../../base/semver.js");
+    if (isOlder(version, running))
+      planner.require("allowBreaking", name, `${version} is older than ${running}, which runs now`);
+  }
+}
+
+/** The plan for an empty cluster, made without one. */
+export async function planOffline(context: Pick<Session, "target" | "only" | "report">): Promise<InstallPlan> {
+  const { target } = context;
+  const items = target.items.filter((item) => isSelected(context, item.operator) && !isUnmanaged(target, item.ref));
+  const check = async (item: Wanted) => [...localFaults(context, item), ...(await schemaFaults(context, item))];
+  return {
+    graph: buildGraph(target),
+    steps: items.filter((item) => !item.hook).map(newStep),
+    hooks: planHooks({ ...context, inventory: emptyInventory() }, new Set()),
+    faults: (await Promise.all(items.map(check))).flat(),
+    removals: [],
+    forgotten: [],
+    requirements: [],
+  };
+}
+
+/** The reason why this plan cannot be applied at all, if there is one. */
+export function faultError({ faults }: InstallPlan): LadingError | undefined {
+  const [first] = faults;
+  if (!first || faults.length === 1) return first;
+  const code = faults.every((fault) => fault.code === first.code) ? first.code : "refused";
+  const details = faults.map(({ message }) => message).sort();
+  return new LadingError(code, `${plural(faults.length, "fault")} stand in the way, and nothing was written`, {
+    details,
+    hint: first.hint,
+  });
+}
+
+/** Throws unless the plan is sound and has every consent that it needs. */
+export function assertApplicable(plan: InstallPlan): void {
+  const missing = plan.requirements.filter(({ granted }) => !granted);
+  const error = faultError(plan) ?? (missing.length > 0 ? consentError(missing) : undefined);
+  if (error) throw error;
+}

@@ -1,0 +1,32 @@
+import type { LadingError } from "../../base/errors.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { type Requirement, type RiskConsents, requirement } from "../consents.js";
+import type { Session, Step } from "../model.js";
+
+/** A session, and what planning has found so far. */
+export interface Planner extends Session {
+  /** Also dry-runs new CRDs. */
+  thorough: boolean;
+  /** By the item's id. */
+  steps: Map<string, Step>;
+  requirements: Requirement[];
+  faults: LadingError[];
+  /** Each volume claim's chain of owners, by namespace, read once. */
+  claimOwners: Map<string, Promise<KubeObject[]>>;
+  require(consent: keyof RiskConsents, operator: string, reason: string): void;
+  warn(message: string): void;
+}
+
+export function createPlanner(session: Session, thorough: boolean): Planner {
+  const requirements: Requirement[] = [];
+  return {
+    ...session,
+    thorough,
+    steps: new Map(),
+    requirements,
+    faults: [],
+    claimOwners: new Map(),
+    require: (consent, operator, reason) => requirements.push(requirement(session.consents, consent, operator, reason)),
+    warn: (message) => session.report({ type: "warning", message }),
+  };
+}

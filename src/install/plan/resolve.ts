@@ -1,0 +1,68 @@
+import { LadingError } from "../../base/errors.js";
+import { tolerate } from "../../kube/api-error.js";
+import type { Address, ResourceType } from "../../kube/resources.js";
+import { BUILTIN_KINDS, withScope } from "../../manifest/kinds.js";
+import { groupKindOf, idOf, refOf } from "../../manifest/object.js";
+import { crdsOf, typeDefinedBy } from "../crds.js";
+import type { Session, Wanted } from "../model.js";
+
+export function addressOf(
+  type: ResourceType,
+  { namespace, name }: { namespace?: string | undefined; name: string },
+): Address {
+  return { type, namespace, name };
+}
+
+/** The kind at some version that the cluster serves now. One behind a broken aggregated API is not served now. */
+export function servedType(
+  { discovery }: Pick<Session, "discovery">,
+  ref: Wanted["ref"],
+): Promise<ResourceType | undefined> {
+  return discovery.anyVersion(ref).catch(tolerate("unavailable"));
+}
+
+/** The type that an item is written as, unless neither the target nor the cluster knows it yet. */
+export async function typeToWrite(session: Session, { ref }: Wanted): Promise<ResourceType | undefined> {
+  const crd = crdsOf(session.target).get(groupKindOf(ref));
+  if (crd) return { ...typeDefinedBy(crd.object), apiVersion: ref.apiVersion };
+  if (!BUILTIN_KINDS.has(groupKindOf(ref))) return session.discovery.exact(ref).catch(tolerate("unavailable"));
+  const type = await session.discovery.anyVersion(ref);
+  if (type?.apiVersion === ref.apiVersion) return type;
+  throw new LadingError("not-served", `this cluster does not serve ${ref.kind} at ${ref.apiVersion}`, {
+    hint: type ? `It serves ${type.apiVersion}. Pin a version of the operator that uses it.` : undefined,
+  });
+}
+
+/** An unresolved item, now that its kind is known. */
+export function settleScope(session: Session, item: Wanted, type: ResourceType): Wanted {
+  if (!item.unresolved) return item;
+  const namespace = session.target.operators.find(({ name }) => name === item.operator)?.namespace ?? "default";
+  const object = withScope(item.object, type, namespace);
+  return { ...item, object, ref: refOf(object), id: idOf(refOf(object)), unresolved: undefined };
+}
+
+/** The items with every scope that the cluster can tell. Those that turn out to be one object are one. */
+export async function resolveItems(session: Session): Promise<Wanted[]> {
+  const settled = await Promise.all(
+    session.target.items.map(async (item) => {
+      const type = item.unresolved && (await servedType(session, item.ref));
+      return type ? settleScope(session, item, type) : item;
+    }),
+  );
+  const seen = new Map<string, Wanted>();
+  return settled.filter((item) => {
+    const twin = item.hook ? undefined : seen.get(item.id);
+    if (!twin) seen.set(item.hook ? "" : item.id, item);
+    else if (twin.digest !== item.digest) {
+      throw new LadingError(
+        "duplicate-object",
+        `${twin.operator} and ${item.operator} ship it with different content`,
+        {
+          object: item.ref,
+          place: item.place,
+        },
+      );
+    }
+    return !twin;
+  });
+}

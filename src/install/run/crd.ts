@@ -1,0 +1,109 @@
+import { createHash } from "node:crypto";
+import { mapLimited } from "../../base/concurrency.js";
+import { backoff, pause } from "../../base/deadline.js";
+import { LadingError } from "../../base/errors.js";
+import { listAt, textAt, withValueAt } from "../../base/json.js";
+import { isApiError, tolerate } from "../../kube/api-error.js";
+import {
+  CRDS,
+  getObject,
+  groupVersionPath,
+  listObjects,
+  listPages,
+  patchObject,
+  type ResourceType,
+} from "../../kube/resources.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { allows } from "../consents.js";
+import { crdAddress, crdVersion, typeDefinedBy, versionNames } from "../crds.js";
+import { foldManagers, repairVersions } from "../managed-fields.js";
+import type { Step, Wanted } from "../model.js";
+import { dropsConversion } from "../plan/crd.js";
+import { addressOf } from "../plan/resolve.js";
+import { type Runner, tell } from "./runner.js";
+import { writeObject } from "./write.js";
+
+/** Does what a live CRD needs before the wanted one can be applied over it. */
+export async function prepareCrd(runner: Runner, { item, migrate, change }: Step, live: KubeObject): Promise<void> {
+  const { cluster, owner, signal } = runner;
+  const address = crdAddress(item.ref.name);
+  if (change.action === "replace") {
+    const resources = await listObjects(cluster, { type: typeDefinedBy(live) }, { signal, metadataOnly: true });
+    if (resources.length === 0 || allows(runner.consents, "deleteData", item.operator)) return;
+    throw new LadingError("consent-needed", "it must be replaced, and has gained resources since the plan was made");
+  }
+  if (migrate) await migrateResources(runner, item, live, migrate);
+  if (!dropsConversion(live, item.object, owner)) return;
+  // The bundle that someone injected would stay behind, and make the result invalid.
+  const patch = { spec: { conversion: { strategy: "None", webhook: null } } };
+  await runner.write(() =>
+    patchObject(cluster, address, patch, { manager: owner.manager, signal, metadataOnly: true }),
+  );
+  await runner.write(() => foldManagers(runner, address, item.object, false));
+}
+
+/**
+ * Rewrites every resource in a version that stays, moves its managedFields there, and only then tells the server that
+ * nothing is stored in the removed ones. Each step can be repeated, so a run that is cut short loses nothing.
+ */
+async function migrateResources(runner: Runner, item: Wanted, found: KubeObject, removed: string[]): Promise<void> {
+  const { cluster, signal } = runner;
+  const address = crdAddress(item.ref.name);
+  const staying = (crd: KubeObject) => versionNames(crd, "served").filter((version) => !removed.includes(version));
+  let live = found;
+  if (versionNames(live, "storage").some((version) => removed.includes(version)) || staying(live).length === 0) {
+    const leaving = removed.map((version) => withValueAt(crdVersion(found, version), ["storage"], false));
+    live = withValueAt(item.object, ["spec", "versions"], [...listAt(item.object, "spec", "versions"), ...leaving]);
+    await writeObject(runner, { item: { ...item, object: live }, type: CRDS });
+  }
+  const [storage = ""] = versionNames(live, "storage");
+  const type = typeDefinedBy(live, staying(live).includes(storage) ? storage : staying(live)[0]);
+  tell(runner, item, "waiting", `has its resources rewritten as ${storage}`);
+  await untilStoredAs(runner, type, storage);
+
+  // A rewrite changes the resourceVersion only if the stored bytes change, so a pass without a change is the proof.
+  for (let isClean = false, passes = 0; !isClean && passes < MOST_PASSES; passes++) {
+    isClean = true;
+    for await (const page of listPages(cluster, { type }, { signal, metadataOnly: true })) {
+      await mapLimited(page.items, 8, async ({ metadata: { namespace, name = "", resourceVersion } }) => {
+        const resource = addressOf(type, { namespace, name });
+        await runner.write(() => repairVersions(runner, resource));
+        const rewrite = () =>
+          patchObject(cluster, resource, {}, { signal, metadataOnly: true }).catch(tolerate("not-found"));
+        const rewritten = await runner.write(rewrite);
+        if (rewritten && rewritten.metadata.resourceVersion !== resourceVersion) isClean = false;
+      });
+    }
+  }
+  const current = await getObject(cluster, address, { signal });
+  const storedVersions = listAt(current, "status", "storedVersions").filter(
+    (version) => !removed.includes(`${version}`),
+  );
+  const status = { ...address, subresource: "status" };
+  await runner.write(() =>
+    patchObject(cluster, status, { status: { storedVersions } }, { signal, metadataOnly: true }),
+  );
+}
+
+/** A busy operator changes its resources all the time. Its writes are in the new version too, so more passes prove no more. */
+const MOST_PASSES = 3;
+
+/** Discovery shows a hash of the version that a kind is stored in, and is the only sign that the server has caught up. */
+async function untilStoredAs({ cluster, signal }: Runner, type: ResourceType, storage: string): Promise<void> {
+  const group = type.apiVersion.split("/")[0];
+  const hash = createHash("sha256")
+    .update(`${group}/${storage}/${type.kind}`)
+    .digest()
+    .subarray(0, 8)
+    .toString("base64");
+  for (let attempt = 0; ; attempt++) {
+    try {
+      const list = await cluster.request({ path: groupVersionPath(type.apiVersion), signal });
+      const entry = listAt(list, "resources").find((resource) => textAt(resource, "name") === type.plural);
+      if (entry && (textAt(entry, "storageVersionHash") ?? hash) === hash) return;
+    } catch (error) {
+      if (!isApiError(error, "not-served")) throw error;
+    }
+    await pause(backoff(attempt, 20, 1000), signal);
+  }
+}

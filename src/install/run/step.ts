@@ -1,0 +1,164 @@
+import { backoff, pause } from "../../base/deadline.js";
+import { codeOf, LadingError } from "../../base/errors.js";
+import { tolerate } from "../../kube/api-error.js";
+import { Discovery } from "../../kube/discovery.js";
+import { CRDS, getObject, type ResourceType } from "../../kube/resources.js";
+import { definedKind } from "../../manifest/kinds.js";
+import { groupKindOf, isCrd, isNamespace, type KubeObject } from "../../manifest/object.js";
+import { appliedDigest } from "../conflicts.js";
+import { consentError } from "../consents.js";
+import { crdsOf } from "../crds.js";
+import { fingerprintOf } from "../inventory.js";
+import { foldManagers, release } from "../managed-fields.js";
+import type { Step, Wanted } from "../model.js";
+import { claim } from "../plan/object.js";
+import { createPlanner } from "../plan/planner.js";
+import { addressOf, settleScope } from "../plan/resolve.js";
+import { absence, hasReadiness, type Readiness, readinessOf } from "../readiness.js";
+import { isServer } from "../workloads.js";
+import { prepareCrd } from "./crd.js";
+import { type Runner, tell } from "./runner.js";
+import { isTimeout, untilReady } from "./wait.js";
+import { awaitDeletion, deleteAndWait, writeObject } from "./write.js";
+
+const PAST = { create: "created", update: "updated", replace: "replaced", adopt: "adopted", unknown: "applied" };
+
+/** Carries out one object's part of the plan, in the stages that the graph asks for. */
+export class StepRun {
+  readonly #runner: Runner;
+  readonly #step: Step;
+  #isWritten = false;
+
+  constructor(runner: Runner, step: Step) {
+    this.#runner = runner;
+    this.#step = step;
+  }
+
+  /** Writes the object, unless one of the target's own webhooks is down. */
+  async attempt(): Promise<void> {
+    const [runner, step] = [this.#runner, this.#step];
+    if (step.unmanaged) {
+      if (step.unmanaged.release) await runner.write(() => release(runner, addressOf(CRDS, step.item.ref), false));
+      runner.inventory.entries.delete(step.item.id);
+      this.#isWritten = true;
+      return;
+    }
+    if (step.deferred) await this.#settle();
+    const { item, type, live, change } = step;
+    if (change.action === "unchanged" || !type) return this.#record(live);
+    const address = addressOf(type, item.ref);
+    // The kind's wanted version may not be served until its CRD has been written, but then it is.
+    if (live?.metadata.deletionTimestamp) await awaitDeletion(runner, item, address, live);
+    else if (live) {
+      if (change.action === "adopt") await runner.write(() => foldManagers(runner, address, item.object, true));
+      if (isCrd(item.ref)) await prepareCrd(runner, step, live);
+      if (change.action === "replace") await deleteAndWait(runner, item, address, live);
+    }
+    await this.#write(type, !(isNamespace(item.ref) && change.action === "create"));
+  }
+
+  /** Writes the object if the attempt could not, for as long as that takes. */
+  async finish(): Promise<void> {
+    if (!this.#isWritten && this.#step.type) await this.#write(this.#step.type, false);
+  }
+
+  async untilReady(): Promise<void> {
+    const [runner, step] = [this.#runner, this.#step];
+    const { item, type, live, change, unmanaged } = step;
+    const isKnownGood =
+      isCrd(item.ref) && change.action === "unchanged" && runner.inventory.entries.get(item.id)?.settled;
+    if (!type || !hasReadiness(item.ref) || isKnownGood || (!live && !unmanaged) || (!runner.wait && !isCrd(item.ref)))
+      return;
+    function judge(object: KubeObject | undefined): Readiness {
+      if (object) return readinessOf(object);
+      if (unmanaged) return { state: "waiting", why: "it is unmanaged, and its owner has not provided it" };
+      return absence(item.object);
+    }
+    await untilReady(runner, {
+      address: addressOf(type, item.ref),
+      // A write or read of a CRD gives only its metadata.
+      known: live?.spec || !isCrd(item.ref) ? live : undefined,
+      judge,
+      onWaiting: (why) =>
+        tell(runner, item, "waiting", isCrd(item.ref) && !unmanaged ? undefined : `is not ready: ${why}`),
+    });
+    if (isCrd(item.ref) && change.action !== "unchanged")
+      runner.crdChanges.set(definedKind(item.object), performance.now());
+  }
+
+  async #write(type: ResourceType, yieldToWebhook: boolean): Promise<void> {
+    const [runner, step] = [this.#runner, this.#step];
+    const { item, change } = step;
+    try {
+      const stored = await writeObject(runner, { item, type, adopting: change.action === "adopt", yieldToWebhook });
+      if (!stored) return;
+      step.live = stored;
+      tell(runner, item, "waiting", PAST[change.action as keyof typeof PAST]);
+    } catch (error) {
+      // Another Stack has just made the Namespace, which is then used like any that was there first.
+      if (!isNamespace(item.ref) || codeOf(error) !== "other-stack") throw error;
+      step.borrowed = true;
+    }
+    this.#record(step.live);
+  }
+
+  #record(live: KubeObject | undefined): void {
+    const { inventory, target } = this.#runner;
+    const { item, borrowed } = this.#step;
+    this.#isWritten = true;
+    if (borrowed) return void inventory.entries.delete(item.id);
+    const entry = inventory.entries.get(item.id);
+    inventory.entries.set(item.id, {
+      ref: item.ref,
+      operator: item.operator,
+      from: target.operators.find(({ name }) => name === item.operator)?.digest,
+      applied: appliedDigest(this.#runner, item),
+      seen: live ? fingerprintOf(live) : entry?.seen,
+      settled: entry?.settled,
+      volatile: item.volatile?.length ? true : entry?.volatile,
+    });
+  }
+
+  /** Does for a kind that was not served at plan time what the plan could not. */
+  async #settle(): Promise<void> {
+    const [runner, step] = [this.#runner, this.#step];
+    const type = await untilServed(runner, step.item);
+    const item = settleScope(runner, step.item, type);
+    Object.assign(step, { item, type, live: await getObject(runner.cluster, addressOf(type, item.ref), runner) });
+    Object.assign(step.change, { ...item.ref, action: "create", unresolved: undefined, notes: undefined });
+    if (!type.namespaced) step.change.namespace = undefined;
+    const planner = createPlanner(runner, false);
+    if (step.live && !step.live.metadata.deletionTimestamp) claim(planner, step, step.live);
+    const missing = planner.requirements.filter(({ granted }) => !granted);
+    if (missing.length > 0) throw consentError(missing);
+  }
+}
+
+/** Discovery cannot be watched, so it is asked again until one of the run's own pods has registered the kind. */
+export async function untilServed(runner: Runner, item: Wanted): Promise<ResourceType> {
+  const { cluster, signal, target } = runner;
+  const mayCome =
+    crdsOf(target).has(groupKindOf(item.ref)) ||
+    target.items.some(({ ref }) => isServer(ref) || ref.kind === "APIService" || ref.kind === "Job");
+  const refusal = new LadingError(
+    "not-served",
+    `the cluster does not serve ${item.ref.kind} at ${item.ref.apiVersion}`,
+    {
+      hint: "Check the spelling, or add the operator that defines it and name it in `needs`.",
+    },
+  );
+  try {
+    for (let attempt = 0; ; attempt++) {
+      const type = await new Discovery(cluster, signal).exact(item.ref).catch(tolerate("unavailable"));
+      if (type) {
+        runner.crdChanges.set(groupKindOf(item.ref), performance.now());
+        return type;
+      }
+      if (!mayCome) throw refusal;
+      tell(runner, item, "waiting", "waits for its kind to be served");
+      await pause(backoff(attempt, 50, 1000), signal);
+    }
+  } catch (error) {
+    throw isTimeout(signal) ? refusal : error;
+  }
+}
