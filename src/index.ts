@@ -1,9 +1,13 @@
 export { LadingError } from "./base/errors.js";
 export type { LadingEvent } from "./base/events.js";
+export type { Action, Change } from "./install/model.js";
 export type { KubeObject } from "./manifest/object.js";
+export { type ApplyOptions, apply } from "./operations/apply.js";
 export { type CaptureOptions, type CaptureResult, capture } from "./operations/capture.js";
 export { type GenerateOptions, type GenerateResult, generate } from "./operations/generate.js";
 export { openProject, type Project, type ProjectOperator } from "./operations/open-project.js";
 export { type PackOptions, type PackResult, pack } from "./operations/pack.js";
+export { type PlanOptions, plan } from "./operations/plan.js";
+export type { Plan } from "./operations/plan-result.js";
 export { type PullOptions, type PullResult, pull } from "./operations/pull.js";
 export { type PushOptions, type PushResult, push } from "./operations/push.js";

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
+import { spellOutConsents } from "./consent-options.js";
 import { createProgram } from "./program.js";
 import { dim, red, say } from "./terminal.js";
 
@@ -14,7 +15,7 @@ for (const stream of [process.stdout, process.stderr]) {
 }
 
 try {
-  await createProgram().parseAsync();
+  await createProgram().parseAsync(spellOutConsents(process.argv));
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {

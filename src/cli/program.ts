@@ -1,22 +1,29 @@
 import { Command } from "commander";
 import { VERSION } from "../base/version.js";
 import { registerAdd } from "./commands/add.js";
+import { registerApply } from "./commands/apply.js";
 import { registerCapture } from "./commands/capture.js";
 import { registerCheck } from "./commands/check.js";
 import { registerDiff } from "./commands/diff.js";
 import { registerExplain } from "./commands/explain.js";
 import { registerGenerate } from "./commands/generate.js";
+import { registerHistory } from "./commands/history.js";
 import { registerImages } from "./commands/images.js";
 import { registerInit } from "./commands/init.js";
 import { registerOutdated } from "./commands/outdated.js";
 import { registerPack } from "./commands/pack.js";
+import { registerPlan } from "./commands/plan.js";
 import { registerPull } from "./commands/pull.js";
 import { registerPush } from "./commands/push.js";
 import { registerRemove } from "./commands/remove.js";
 import { registerRender } from "./commands/render.js";
+import { registerRollback } from "./commands/rollback.js";
 import { registerSandbox } from "./commands/sandbox.js";
+import { registerStatus } from "./commands/status.js";
+import { registerUninstall } from "./commands/uninstall.js";
 import { registerUpdate } from "./commands/update.js";
 import { registerValidate } from "./commands/validate.js";
+import { registerWait } from "./commands/wait.js";
 import { printable } from "./terminal.js";
 
 /** The commands in the order that help shows them. */
@@ -32,7 +39,15 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
     registerRender,
   ],
 
-  "Install and operate:": [],
+  "Install and operate:": [
+    registerPlan,
+    registerApply,
+    registerStatus,
+    registerHistory,
+    registerWait,
+    registerRollback,
+    registerUninstall,
+  ],
 
   "Know before you apply:": [registerDiff, registerValidate, registerExplain, registerImages],
 

@@ -1,0 +1,130 @@
+import { type Command, Option } from "commander";
+import { formatDuration } from "../base/deadline.js";
+import { LadingError } from "../base/errors.js";
+import type { RiskConsents } from "../install/consents.js";
+import type { WriteOptions } from "../operations/carry-out.js";
+import type { Plan } from "../operations/plan-result.js";
+import type { StackOptions } from "../operations/stack-target.js";
+import { withConsentOptions } from "./consent-options.js";
+import { type ClusterFlags, environmentOption, type OutputFlags, outputOption, withClusterOptions } from "./options.js";
+import type { Run } from "./run.js";
+import { print, printJson, say } from "./terminal.js";
+
+export interface StackFlags extends ClusterFlags, OutputFlags {
+  stack?: string;
+}
+
+export interface WriteFlags extends StackFlags, RiskConsents {
+  yes?: boolean;
+  wait?: boolean;
+  expect?: string;
+}
+
+export const stackOption = () => new Option("--stack <name>", "the Stack's name, where there is no lading.yaml");
+
+/** The flags of every command that reads a Stack. */
+export function withStackOptions(command: Command): Command {
+  return withClusterOptions(command.addOption(environmentOption())).addOption(outputOption("json"));
+}
+
+/** The flags of every command that changes one. */
+export function withWriteOptions(command: Command): Command {
+  return withConsentOptions(withStackOptions(command))
+    .option("-y, --yes", "do not ask; it gives none of the consents")
+    .option("--expect <id>", "apply only the plan that printed this id");
+}
+
+export const noWaitOption = () => new Option("--no-wait", "take workloads and Jobs as done once they are written");
+
+export function stackOptionsOf({
+  dir,
+  flags,
+  signal,
+  report,
+}: Run<StackFlags & RiskConsents>): StackOptions & RiskConsents {
+  const {
+    env: environment,
+    kubeconfig,
+    context,
+    sandbox,
+    timeout,
+    stack,
+    adopt,
+    forceConflicts,
+    allowBreaking,
+    deleteData,
+  } = flags;
+  return {
+    dir,
+    environment,
+    kubeconfig,
+    context,
+    sandbox,
+    timeout,
+    stack,
+    adopt,
+    forceConflicts,
+    allowBreaking,
+    deleteData,
+    signal,
+    report,
+  };
+}
+
+/** Names the cluster, shows the plan, asks, and says how it went. `verb` is such as "Apply". */
+export async function runChange(
+  run: Run<WriteFlags>,
+  verb: string,
+  change: (options: StackOptions & RiskConsents & WriteOptions) => Promise<Plan>,
+): Promise<void> {
+  const { flags, settle } = run;
+  const { drawOutcome, drawPlan } = await import("./plan-view.js");
+  const isJson = flags.output === "json";
+  let shown: Plan | undefined;
+  let start = performance.now();
+
+  function onPlan(plan: Plan): void {
+    settle();
+    if (plan.id !== shown?.id) (isJson ? say : print)(...drawPlan(plan));
+    shown = plan;
+  }
+  async function confirm(plan: Plan): Promise<boolean> {
+    if (!process.stdin.isTTY || !process.stderr.isTTY) {
+      throw new LadingError("usage", "there is no terminal to ask in", {
+        hint: `Add --yes to go ahead, with --expect ${plan.id} to hold it to this plan.`,
+      });
+    }
+    const prompts = await import("@clack/prompts");
+    const answer = await prompts.confirm({
+      message: `${verb} on ${plan.cluster?.name}?`,
+      initialValue: false,
+      output: process.stderr,
+      signal: run.signal,
+    });
+    start = performance.now();
+    return answer === true;
+  }
+  try {
+    const plan = await change({
+      ...stackOptionsOf(run),
+      wait: flags.wait,
+      expect: flags.expect,
+      onPlan,
+      confirm: flags.yes ? undefined : confirm,
+    });
+    settle();
+    if (isJson) printJson(plan);
+    else if (plan.hasChanges) print(drawOutcome(plan, verb, formatDuration(performance.now() - start)));
+  } catch (error) {
+    settle();
+    if (isJson && shown)
+      printJson({
+        ...shown,
+        error:
+          error instanceof LadingError
+            ? { code: error.code, message: error.message }
+            : { code: "internal", message: `${error}` },
+      });
+    throw error;
+  }
+}

@@ -1,0 +1,26 @@
+import type { Command } from "commander";
+import { runChange, stackOption, type WriteFlags, withWriteOptions } from "../cluster-run.js";
+import { examples } from "../options.js";
+import { action } from "../run.js";
+
+export function registerUninstall(program: Command): void {
+  const command = program
+    .command("uninstall")
+    .description("remove operators from the cluster, keeping users' data")
+    .argument("[names...]", "only these operators; without any, all of them and the Stack")
+    .option("--orphan", "let go of the objects, and delete none")
+    .addOption(stackOption());
+  withWriteOptions(command)
+    .addHelpText(
+      "after",
+      examples("lading uninstall traefik", "lading uninstall cert-manager --orphan", "lading uninstall --delete-data"),
+    )
+    .action(
+      action<WriteFlags & { orphan?: boolean }>(async (run) => {
+        const { uninstall } = await import("../../operations/uninstall.js");
+        await runChange(run, "Uninstall", (options) =>
+          uninstall({ ...options, operators: run.args, orphan: run.flags.orphan }),
+        );
+      }),
+    );
+}

@@ -1,0 +1,34 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { RiskConsents } from "../install/consents.js";
+
+const CONSENTS = {
+  "--adopt": "take over objects that another tool made",
+  "--force-conflicts": "take fields from other managers",
+  "--allow-breaking": "make a change that breaks live resources, replaces an object or goes back a version",
+  "--delete-data": "also delete what holds users' data",
+};
+
+/** Stands for every operator. No operator can have this name. */
+const ALL = "*";
+
+/** A consent's list follows `=` only, so that in `apply --adopt web` the name is an operator to apply. */
+export function spellOutConsents(args: readonly string[]): string[] {
+  const end = args.includes("--") ? args.indexOf("--") : args.length;
+  return args.map((arg, index) => (index < end && Object.hasOwn(CONSENTS, arg) ? `${arg}=${ALL}` : arg));
+}
+
+function parseConsent(text: string, earlier: RiskConsents["adopt"]): RiskConsents["adopt"] {
+  const names = text.split(",");
+  if (names.includes(""))
+    throw new InvalidArgumentError("Expected operators' names after =, with commas between them.");
+  return names.includes(ALL) || earlier === true ? true : [...(earlier || []), ...names];
+}
+
+export function withConsentOptions(command: Command): Command {
+  for (const [flag, description] of Object.entries(CONSENTS)) {
+    const option = new Option(`${flag} [names]`, description).argParser(parseConsent);
+    option.flags = `${flag}[=names]`;
+    command.addOption(option);
+  }
+  return command;
+}

@@ -1,0 +1,12 @@
+import { openWorkspace } from "../project/workspace.js";
+import { carryOut, type WriteOptions } from "./carry-out.js";
+import { type ChangeOptions, requestToApply } from "./plan.js";
+import type { Plan } from "./plan-result.js";
+
+export interface ApplyOptions extends ChangeOptions, WriteOptions {}
+
+/** Brings the cluster to what the project pins, and gives the plan that it carried out. */
+export async function apply(options: ApplyOptions = {}): Promise<Plan> {
+  const workspace = openWorkspace(options.dir ?? ".", options.environment);
+  return carryOut(options, workspace.config, requestToApply(workspace, options));
+}

@@ -1,0 +1,54 @@
+import { codeOf } from "../base/errors.js";
+import { Ledger } from "../stack/ledger.js";
+import { loadIndex } from "../stack/rendered.js";
+import { assertEnvironment, type Revision, requireStack, substitutionsOf } from "../stack/stack.js";
+import { optionalConfig, type StackOptions, withStack } from "./stack-target.js";
+
+export interface HistoryEntry {
+  revision: number;
+  name: string;
+  contentID: string;
+  created: string | undefined;
+  /** `pending` is the desired revision until it is fully applied, and `unfinished` is one that never was. */
+  state: "current" | "pending" | "superseded" | "unfinished";
+  rollbackTo: number | undefined;
+  operators: { name: string; version: string | undefined }[];
+  substitutions: Record<string, string>;
+}
+
+export interface History {
+  formatVersion: 1;
+  stack: string;
+  /** Oldest first. */
+  revisions: HistoryEntry[];
+}
+
+export async function history(options: StackOptions = {}): Promise<History> {
+  return withStack(options, optionalConfig(options), (timed) =>
+    timed(async (context) => {
+      const [stack, ledger] = await Promise.all([requireStack(context), Ledger.read(context)]);
+      assertEnvironment(stack, options.environment);
+      const { revisions = [], currentRevision, desiredRevision } = stack.status ?? {};
+      async function describe(entry: Revision): Promise<HistoryEntry> {
+        const { revision, name, contentID, created, rollbackTo } = entry;
+        const index = await loadIndex(context, entry).catch((error) =>
+          codeOf(error) === "missing-content" ? [] : Promise.reject(error),
+        );
+        const past = ledger.applied.includes(name) ? "superseded" : "unfinished";
+        const state = name === currentRevision ? "current" : name === desiredRevision ? "pending" : past;
+        const operators = index.map(({ name, version }) => ({ name, version }));
+        return {
+          revision,
+          name,
+          contentID,
+          created,
+          state,
+          rollbackTo,
+          operators,
+          substitutions: substitutionsOf(entry),
+        };
+      }
+      return { formatVersion: 1, stack: context.name, revisions: await Promise.all(revisions.map(describe)) };
+    }),
+  );
+}

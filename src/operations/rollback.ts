@@ -1,0 +1,20 @@
+import type { RiskConsents } from "../install/consents.js";
+import { wishToRollBack } from "../stack/wishes.js";
+import { carryOut, type WriteOptions } from "./carry-out.js";
+import { consentsOf } from "./plan.js";
+import type { Plan } from "./plan-result.js";
+import { optionalConfig, type StackOptions } from "./stack-target.js";
+
+export interface RollbackOptions extends StackOptions, WriteOptions, RiskConsents {
+  /** A revision's number or name. Defaults to the last one before this that was fully applied. */
+  revision?: string | number | undefined;
+}
+
+/** Goes back to an earlier revision, as a new one, from what the cluster has stored. CRDs stay as they are. */
+export async function rollback(options: RollbackOptions = {}): Promise<Plan> {
+  return carryOut(options, optionalConfig(options), {
+    environment: options.environment,
+    consents: consentsOf(options),
+    wish: (context, state) => wishToRollBack(context, state, options.revision?.toString()),
+  });
+}

@@ -1,0 +1,32 @@
+import { LadingError } from "../base/errors.js";
+import { wishToUninstall } from "../stack/wishes.js";
+import { carryOut, type WriteOptions } from "./carry-out.js";
+import { type ChangeOptions, consentsOf, namesIn } from "./plan.js";
+import type { Plan } from "./plan-result.js";
+import { optionalConfig, type StackOptions } from "./stack-target.js";
+
+export interface UninstallOptions extends ChangeOptions, StackOptions, WriteOptions {
+  /** Lets go of the objects, and deletes none. */
+  orphan?: boolean | undefined;
+}
+
+/** Removes some operators, or all of them and the Stack. What holds users' data stays, unless `deleteData` is given. */
+export async function uninstall(options: UninstallOptions = {}): Promise<Plan> {
+  const config = optionalConfig(options);
+  if (!config && options.stack === undefined) {
+    throw new LadingError("usage", "there is no lading.yaml here to say which Stack to uninstall", {
+      hint: "Name it with --stack.",
+    });
+  }
+  if (options.orphan && options.deleteData)
+    throw new LadingError("usage", "--orphan deletes nothing, so it cannot go with --delete-data");
+  const names = namesIn(options);
+  const { environment, orphan = false } = options;
+  const consents = consentsOf(options);
+  return carryOut(
+    options,
+    config,
+    { environment, consents, wish: async (context, state) => wishToUninstall(context, state, names, orphan) },
+    !names,
+  );
+}
