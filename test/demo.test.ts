@@ -23,6 +23,12 @@ test("the quickstart is committed as `pull` leaves it", async () => {
   expect(await lading(["check", "-C", join(root, "examples/quickstart")])).toMatchObject({ code: 0 });
 });
 
+test("the demo installs the quickstart, finds nothing to change, uses the client and cleans up", async () => {
+  const { code, output, left } = await startDemo().done;
+  expect(output).toMatch(/9 to create.*9 created.*No changes.*spec.shout is removed.*set repeat to 1.*is down/s);
+  expect({ code, left }).toEqual({ code: 0, left: [] });
+});
+
 test("Ctrl-C ends the demo and leaves nothing behind", async () => {
   const { child, done } = startDemo();
   const hasServer = () => descendantsOf(child.pid).some(({ command }) => command.includes("--etcd-servers="));
