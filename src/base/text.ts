@@ -5,7 +5,8 @@ export function decodeText(bytes: Uint8Array, file: string): string {
   const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
   const encoding = mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : "utf-8";
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
+    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    return bytes.includes(13) ? text.replace(/\r\n?/g, "\n") : text;
   } catch {
     const lenient = new TextDecoder(encoding).decode(bytes);
     throw new LadingError("invalid-encoding", `this is not valid ${encoding.toUpperCase()} text`, {

@@ -33,6 +33,8 @@ function outline(schema: unknown): string {
         .map((entry) => `${key}=${canonicalJson(entry)};`)
         .sort()
         .join("");
+    // The server keeps a limit as a float, however many digits it was shipped with.
+    else if (KEYWORDS.has(key) && typeof value === "bigint") text += `${key}=${Number(value)};`;
     else if (KEYWORDS.has(key) && value !== false && value !== "") text += `${key}=${value};`;
     else if (key === "properties") {
       const properties = recordAt(schema, key);

@@ -34,7 +34,8 @@ function splitYamlStream(text: string, file: string): Chunk[] {
     chunks.push({ text: text.slice(offset, end), line: lineOf(offset), offset, format: "yaml" });
   }
 
-  for (const marker of text.matchAll(/(?<=^|\n)(---|\.\.\.(?=\s|$))([^\n]*)\n?/g)) {
+  // Looking behind only after a marker is found is several times faster than doing so at every character.
+  for (const marker of text.matchAll(/(---|\.\.\.(?=\s|$))(?<=(?:^|\n)...)([^\n]*)\n?/g)) {
     cut(marker.index);
     if (!/^\s*(#|$)/.test(marker[2] ?? "")) {
       throw refuse(marker.index, `only a comment may follow \`${marker[1]}\``, "Start the document on the next line.");

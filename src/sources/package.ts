@@ -3,7 +3,7 @@ import { dirname, join, posix, resolve } from "node:path";
 import { z } from "zod";
 import { sha256 } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
-import { numberAt } from "../base/json.js";
+import { canonicalJson, numberAt } from "../base/json.js";
 import { decodeText } from "../base/text.js";
 import { readBytes } from "../project/files.js";
 import { isFolder } from "../project/local-files.js";
@@ -12,7 +12,16 @@ import { PACKED_FORMAT, PACKED_INDEX } from "../project/packed.js";
 import { readArchive } from "../tools/archive.js";
 import type { Fetched, SourceContext } from "./source.js";
 
-const settings = z.object({ hooks: z.literal(true).optional() });
+const selector = z.looseObject({});
+const settings = z.object({
+  namespace: z.string().optional(),
+  substitute: z
+    .object({ exceptNames: z.array(z.string()).optional(), exceptObjects: z.array(selector).optional() })
+    .optional(),
+  ignoreFields: z.array(selector.extend({ fields: z.array(z.string()) })).optional(),
+  hooks: z.literal(true).optional(),
+  kinds: z.record(z.string(), z.object({ plural: z.string(), namespaced: z.boolean() })).optional(),
+});
 const indexSchema = z.object({
   operators: z.array(
     z.object({ id: z.string(), versions: z.array(z.object({ version: z.string(), settings, files: copyFiles })) }),
@@ -52,7 +61,7 @@ export function readPackage(name: string, { dir, operator, inputs }: SourceConte
     extras: files.flatMap(({ name, bytes, role }) => (role ? [{ name, bytes, role }] : [])),
     // Not the package's own version: a new release of it that holds the same manifests changes nothing here.
     downloads: [{ url: `package:${name}`, sha256: sha256(packed.files.map((file) => file.sha256).join()) }],
-    resolved: packed.settings.hooks && { settings: JSON.stringify(packed.settings) },
+    resolved: { settings: canonicalJson(packed.settings) },
   };
 }
 

@@ -138,8 +138,12 @@ test("the built-in kinds are typed and validated as the server takes them, and a
 test("drift from the generated code is found in pinned and in captured CRDs", async () => {
   const [own, other] = ["pinned.drift.example.com", "captured.drift.example.com"];
   const put = (...crds) => kubectl(["apply", "--server-side", "-f", "-"], crds);
-  // The server drops what is empty or false, which is no difference.
-  const shipped = crdWith(own, "Rule", { port: { type: "object", required: [], properties: {}, nullable: false } });
+  // The server drops what is empty or false, and rounds limits, which is no difference.
+  const size = { type: "integer", maximum: 2n ** 63n - 1n, minimum: -(2n ** 62n) - 1n };
+  const shipped = crdWith(own, "Rule", {
+    size,
+    port: { type: "object", required: [], properties: {}, nullable: false },
+  });
   const dir = await pulledProject(pinned("1.0"), { "agent.yaml": shipped });
   const drift = async () =>
     (await generatedDrift(openWorkspace(dir), cluster)).map(({ crd, reason }) => `${crd} ${reason}`);

@@ -103,7 +103,7 @@ test("a second project takes it as a source: by name, as a tarball or as a folde
   const unpacked = folder();
   unpackArchive(readFileSync(tarball), unpacked, tarball);
   for (const source of ["@acme/platform", tarball, join(unpacked, "package")]) {
-    const operators = { widgets: { version: "1.10", namespace: "shop", package: source } };
+    const operators = { widgets: { version: "1.10", package: source } };
     const second = await repull(join(consumer, "apps/second"), { operators });
     expect(render({ dir: second })).toEqual(render({ dir, name: "widgets", version: "1.10" }));
     expect(await check({ dir: second })).toEqual([]);
