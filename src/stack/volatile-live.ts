@@ -66,7 +66,10 @@ function liveField(wanted: KubeObject, live: KubeObject | undefined, path: Path)
 function counterpart(ours: unknown[], index: number, theirs: unknown[]): unknown {
   const nameOf = (entry: unknown) => (typeof entry === "string" ? /^[\w-]+=/.exec(entry)?.[0] : textAt(entry, "name"));
   const name = nameOf(ours[index]);
-  if (name && !holdsHole(name)) return theirs.find((entry) => nameOf(entry) === name);
+  // A webhook under a new name may be the only place that ever held its CA.
+  const isRenamed = (entry: unknown) =>
+    textAt(entry, "clientConfig", "caBundle") && !ours.some((own) => nameOf(own) === nameOf(entry));
+  if (name && !holdsHole(name)) return theirs.find((entry) => nameOf(entry) === name) ?? theirs.find(isRenamed);
   const flag = ours[index - 1];
   if (typeof flag !== "string" || !flag.startsWith("-")) return theirs[index];
   return theirs.includes(flag) ? theirs[theirs.indexOf(flag) + 1] : undefined;

@@ -88,7 +88,9 @@ async function settleValues(
   const { values, misfits } = await makeMissing({ chart, known, missing, signal, report });
   const lasting = namesIn(slots.filter(({ item }) => lasts(item))).filter((name) => missing.includes(name));
   const where = (name: string) => {
-    const holders = slots.filter((slot) => (live.has(name) ? slot.values.has(name) : namesIn([slot]).includes(name)));
+    const holders = slots.filter(({ values, placeholder: { holes } }) =>
+      live.has(name) ? values.has(name) : holes.some((hole) => hole.name === name && hole.filters.length === 0),
+    );
     const fields = holders.map(({ item, path }) => `${describeObject(item.ref)} ${formatPath(path)}`);
     return listSome(fields, 3) || name;
   };

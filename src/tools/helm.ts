@@ -15,6 +15,8 @@ export interface RenderInputs {
   values: { name: string; text: string }[];
 }
 
+const LOG_PREFIX = /^(Error: |WARNING: |[\d/]{10} [\d:]{8} |(time=\S+ )?level=\w+ msg=)/;
+
 const HINTS: [RegExp, string][] = [
   [/missing in charts\/ directory/, "Run `helm dependency build` in the chart's folder."],
   [/requires kubeVersion/, "Set `kubernetes` in lading.yaml to your cluster's version."],
@@ -52,7 +54,7 @@ export async function renderChart(
     const said = lastLines(stderr, 20)
       .filter((line) => !line.includes("--debug"))
       .map((line) => line.replace(/lading-values-(\d+)/g, (_, index) => inputs.values[Number(index)]?.name ?? ""))
-      .map((line) => shorten(line.replace(/^(Error: |[\d/]{10} [\d:]{8} |time=\S+ )/, ""), 500));
+      .map((line) => shorten(line.replace(LOG_PREFIX, ""), 500));
     if (code === 0) return { text: stdout, warnings: said };
     throw new LadingError("helm-failed", `Helm cannot render the chart of ${inputs.release}`, {
       details: said,
