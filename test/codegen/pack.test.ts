@@ -4,12 +4,14 @@ import { beforeAll, expect, test } from "vitest";
 import { check } from "../../src/operations/check.js";
 import { pack } from "../../src/operations/pack.js";
 import { render } from "../../src/operations/render.js";
+import { loadComponents, openWorkspace } from "../../src/project/workspace.js";
 import { readArchive, unpackArchive, writeArchive } from "../../src/tools/archive.js";
 import { runProgram } from "../../src/tools/run.js";
 import { lading } from "../support/cli.js";
 import { compile } from "../support/compile.js";
 import { crdWith } from "../support/crds.js";
 import { folder, writeFiles } from "../support/files.js";
+import { fixture } from "../support/paths.js";
 import { pulledProject, repull } from "../support/project.js";
 
 const settings = (release) => ({
@@ -155,4 +157,20 @@ test("an archive keeps paths that are long or not ASCII", () => {
     ["package/empty", Buffer.alloc(0)],
   ]);
   expect(readArchive(writeArchive(files), "test")).toEqual(files);
+});
+
+test("a chart's hooks and install-time secrets come through a package as they were", async () => {
+  const operators = {
+    hooked: { version: "0.1.0", namespace: "hooked", helm: { chart: fixture("helm/crds-and-hooks") } },
+    secret: { version: "0.1.0", volatile: true, helm: { chart: fixture("helm/random-secrets") } },
+  };
+  const first = await pulledProject({ operators });
+  const { file } = await pack({ dir: first });
+  const packed = Object.entries(operators).map(([name, { version }]) => [name, { version, package: file }]);
+  const second = await pulledProject({ operators: Object.fromEntries(packed) });
+  const [original, copy] = [first, second].map((dir) =>
+    loadComponents(openWorkspace(dir)).map(({ content }) => content),
+  );
+  expect(original).toMatchObject([{ hooks: true }, { chart: expect.anything() }]);
+  expect(copy).toEqual(original);
 });
