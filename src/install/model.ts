@@ -48,6 +48,8 @@ export interface Session {
   isRollback?: boolean | undefined;
   /** The items of an operator's earlier content, by the digest that the inventory has for it. */
   recall(digest: string): Promise<Wanted[]>;
+  /** Gives recalled items their values that are made at install time, so that a delete hook can be written. */
+  complete?: ((items: Wanted[], digest: string) => Promise<Wanted[]>) | undefined;
   signal: AbortSignal;
   report: Report;
 }

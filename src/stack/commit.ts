@@ -110,7 +110,9 @@ export async function writeSpec(
   const annotations =
     wish.rollbackTo === undefined ? undefined : { [ROLLBACK_ANNOTATION]: `${wish.rollbackTo} ${rendered.contentID}` };
   const spec = { ...inputs, environment: request.environment, approvals: approvals.length > 0 ? approvals : undefined };
-  const body = { apiVersion: STACKS.apiVersion, kind: STACKS.kind, metadata: { name, annotations }, spec };
+  // The server turns an applied `spec: {}` that takes the last field away into a null, and then refuses it.
+  const written = sameJson(spec, {}) ? undefined : spec;
+  const body = { apiVersion: STACKS.apiVersion, kind: STACKS.kind, metadata: { name, annotations }, spec: written };
   for (let attempt = 0; ; attempt++) {
     try {
       return await withoutForeignInputs(

@@ -65,6 +65,7 @@ export async function planRendered(
     target: { ...rendered.target, items: await withVolatileValues(context, rendered, request) },
     inventory: ledger.inventory,
     recall: (digest) => cached(recalled, digest, () => recall(digest)),
+    complete: async (items, digest) => (await import("./volatile-removal.js")).fillDeleteHooks(context, items, digest),
   };
   return { rendered, session, plan: await planInstall(session, request) };
 }

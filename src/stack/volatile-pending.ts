@@ -1,6 +1,7 @@
 import { recordAt, textAt } from "../base/json.js";
 import type { Cluster } from "../kube/cluster.js";
 import { applyObject, deleteObject, getObject, SECRETS } from "../kube/resources.js";
+import { SYSTEM_NAMESPACE } from "./stack.js";
 
 // Between the making of values and the end of the run, they wait in one Secret. A run that is killed after it wrote a
 // certificate would otherwise lose the CA, and the next one could not finish.
@@ -12,7 +13,7 @@ export interface StackRun {
   signal?: AbortSignal | undefined;
 }
 
-const addressOf = (stack: string) => ({ type: SECRETS, namespace: "lading-system", name: `${stack}.volatile` });
+const addressOf = (stack: string) => ({ type: SECRETS, namespace: SYSTEM_NAMESPACE, name: `${stack}.volatile` });
 
 /** The values that an unfinished run had for an operator. */
 export async function readPending(

@@ -14,8 +14,8 @@ const NOISE: Path[] = [
   ["metadata", "labels", PART_OF],
 ];
 
-/** The fields in which two states of an item differ, with secret values masked. */
-export function diffObjects(before: KubeObject, after: KubeObject, item: Item): FieldChange[] {
+/** The fields in which two states of an item differ, with secret values masked: its own, and those in `former`. */
+export function diffObjects(before: KubeObject, after: KubeObject, item: Item, former: unknown[] = []): FieldChange[] {
   // The server's answer to a dry run leaves a status as it was, so one that differs was written in between.
   const noise =
     item.object.status && !isCrd(item.ref) && !item.ref.apiVersion.startsWith("apps/") ? NOISE : [...NOISE, ["status"]];
@@ -23,6 +23,10 @@ export function diffObjects(before: KubeObject, after: KubeObject, item: Item): 
     noise.reduce((rest, path) => withValueAt(rest, path, undefined), object),
   );
   const made = new Set((item.volatile ?? []).map((path) => valueAt(item.object, ...path)));
+  const holdsFormer = (value: unknown): boolean =>
+    typeof value === "object" && value !== null
+      ? Object.values(value).some(holdsFormer)
+      : value !== undefined && former.includes(value);
   const changes: FieldChange[] = [];
 
   function visit(a: unknown, b: unknown, path: Path, shown: string): void {
@@ -50,7 +54,7 @@ export function diffObjects(before: KubeObject, after: KubeObject, item: Item): 
       const show = (value: unknown) => (isHidden ? MASK : typeof value === "string" ? redact(value, item) : value);
       changes.push({
         path: shown,
-        ...(a !== undefined && { before: show(a) }),
+        ...(a !== undefined && { before: holdsFormer(a) ? MASK : show(a) }),
         ...(b !== undefined && { after: show(b) }),
       });
     }

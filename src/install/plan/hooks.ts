@@ -60,7 +60,8 @@ export async function planDeleteHooks(session: Session): Promise<HookRun[]> {
   for (const [name, record] of inventory.operators) {
     const stays = target.operators.some((operator) => recordOf(inventory, operator, target.operators) === record);
     if (stays || !record.digest || !isSelected(session, name) || allows(session.consents, "orphan", name)) continue;
-    const items = (await session.recall(record.digest)).map((item) => ({ ...item, operator: name }));
+    const recalled = (await session.recall(record.digest)).map((item) => ({ ...item, operator: name }));
+    const items = (await session.complete?.(recalled, record.digest)) ?? recalled;
     runs.push(...runsOf(name, items, "delete", record.hooksDone?.digest === REMOVED ? record.hooksDone.phases : []));
   }
   return runs;

@@ -1,8 +1,9 @@
 import { describeObject, LadingError } from "../../base/errors.js";
-import { sameJson, textAt } from "../../base/json.js";
+import { sameJson, textAt, valueAt } from "../../base/json.js";
 import { isApiError, tolerate } from "../../kube/api-error.js";
 import { createObject, getObject, type ResourceType, replaceObject } from "../../kube/resources.js";
 import { groupKindOf, isCrd, isNamespace, type KubeObject, makeId } from "../../manifest/object.js";
+import { findPlaceholders } from "../../manifest/volatile.js";
 import { bodyOf } from "../body.js";
 import {
   appliedDigest,
@@ -129,7 +130,10 @@ function hasFinishedForGood(planner: Planner, item: Wanted): boolean {
 function markDrift(planner: Planner, { item, change }: Step): void {
   const entry = planner.inventory.entries.get(item.id);
   const differs = change.action !== "unchanged" && change.action !== "unknown";
-  if (differs && entry?.applied === appliedDigest(planner, item)) change.drift = true;
+  // A value that is made at install time, such as a checksum, can change with the rest of its operator.
+  const follows =
+    item.volatile && entry?.from !== planner.target.operators.find(({ name }) => name === item.operator)?.digest;
+  if (differs && !follows && entry?.applied === appliedDigest(planner, item)) change.drift = true;
 }
 
 /** Where the server cannot say what would change, the manifest's own history is the best guide. */
@@ -175,12 +179,18 @@ async function dryRun(planner: Planner, step: Step, type: ResourceType, isCrdCha
   if (!live) return;
 
   const result = adopting ? await afterFolding(planner, type, settlement.result) : settlement.result;
-  const fields = diffObjects(live, result, item);
+  const fields = diffObjects(live, result, item, await madeEarlier(planner, item, live));
   const ours = (object: KubeObject) => fieldsOwnedBy(object, ({ manager }) => manager === planner.owner.manager);
   if (fields.length > 0) change.fields = fields;
   else if (!adopting && isMarked(live, planner.owner) && sameJson(ours(live), ours(result)))
     change.action = "unchanged";
   else if (!adopting) addNote(change, "only which fields are this Stack's changes");
+}
+
+/** The values that an earlier run made for this object, which stay secret when they are no longer wanted. */
+async function madeEarlier(planner: Planner, item: Wanted, live: KubeObject): Promise<unknown[]> {
+  const earlier = planner.inventory.entries.get(item.id)?.volatile && (await lastApplied(planner, item));
+  return findPlaceholders(earlier).map(({ path }) => valueAt(live, ...path));
 }
 
 /** Adoption also removes what only the old installer set. A dry run of that puts the server's defaults back in. */
