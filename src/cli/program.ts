@@ -15,6 +15,7 @@ import { registerPack } from "./commands/pack.js";
 import { registerPlan } from "./commands/plan.js";
 import { registerPull } from "./commands/pull.js";
 import { registerPush } from "./commands/push.js";
+import { registerRehearse } from "./commands/rehearse.js";
 import { registerRemove } from "./commands/remove.js";
 import { registerRender } from "./commands/render.js";
 import { registerRollback } from "./commands/rollback.js";
@@ -49,7 +50,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
     registerUninstall,
   ],
 
-  "Know before you apply:": [registerDiff, registerValidate, registerExplain, registerImages],
+  "Know before you apply:": [registerDiff, registerRehearse, registerValidate, registerExplain, registerImages],
 
   "Write code and publish:": [registerGenerate, registerCapture, registerPack, registerPush],
 

@@ -3,6 +3,7 @@ import { mapLimited } from "../base/concurrency.js";
 import { codeOf, messageOf } from "../base/errors.js";
 import { textAt } from "../base/json.js";
 import { nearest } from "../base/text.js";
+import { typeDefinedBy } from "../install/crds.js";
 import { isApiError } from "../kube/api-error.js";
 import { Discovery } from "../kube/discovery.js";
 import { BUILTIN_KINDS } from "../manifest/kinds.js";
@@ -12,7 +13,7 @@ import type { SandboxOptions } from "../sandbox/launch.js";
 import { versionsOf } from "../schema/crd.js";
 import { structuralFaults } from "../schema/structural.js";
 import { judgeResource, type ResourceVerdict } from "../schema/validate.js";
-import { ensureNamespaces, installCrds, typeAt, WIDTH, withScratchCluster } from "./scratch.js";
+import { ensureNamespaces, installCrds, WIDTH, withScratchCluster } from "./scratch.js";
 import { serverFaults } from "./server-verdict.js";
 
 /** By `groupKindOf`. */
@@ -81,7 +82,7 @@ export function judgeOnServer(
       const { version } = splitApiVersion(object.apiVersion);
       if (crd && !versionsOf(crd).some(({ name, served }) => served && name === version))
         return judgeOffline(object, schemas);
-      const type = crd ? typeAt(crd, version) : await discovery.exact(object);
+      const type = crd ? typeDefinedBy(crd, version) : await discovery.exact(object);
       if (!type && !BUILTIN_KINDS.has(groupKindOf(object))) return judgeOffline(object, schemas);
       if (!type)
         return verdict({

@@ -3,13 +3,14 @@ import { mapLimited } from "../base/concurrency.js";
 import { backoff, pause } from "../base/deadline.js";
 import { LadingError } from "../base/errors.js";
 import { listAt, recordAt, textAt } from "../base/json.js";
+import { typeDefinedBy } from "../install/crds.js";
 import { isApiError, tolerate } from "../kube/api-error.js";
 import type { Cluster } from "../kube/cluster.js";
 import { connectCluster } from "../kube/connect.js";
-import { applyObject, CRDS, createObject, getObject, NAMESPACES, type ResourceType } from "../kube/resources.js";
-import { joinApiVersion, type KubeObject, refOf } from "../manifest/object.js";
+import { applyObject, CRDS, createObject, getObject, NAMESPACES } from "../kube/resources.js";
+import { type KubeObject, refOf } from "../manifest/object.js";
 import type { SandboxOptions } from "../sandbox/launch.js";
-import { type Sandbox, startSandbox } from "../sandbox/sandbox.js";
+import { startSandbox } from "../sandbox/sandbox.js";
 
 /** Requests in flight to a sandbox. */
 export const WIDTH = 16;
@@ -19,26 +20,17 @@ const MANAGER = "lading-inspect";
 /** Runs `work` on a sandbox of its own, never the one that is up, and then removes it with all its data. */
 export async function withScratchCluster<T>(
   options: SandboxOptions,
-  work: (cluster: Cluster, sandbox: Sandbox) => Promise<T>,
+  work: (cluster: Cluster) => Promise<T>,
 ): Promise<T> {
   const sandbox = await startSandbox(options);
   let cluster: Cluster | undefined;
   try {
     cluster = await connectCluster({ kubeconfig: sandbox.kubeconfig });
-    return await work(cluster, sandbox);
+    return await work(cluster);
   } finally {
     await cluster?.close();
     await sandbox.stop();
   }
-}
-
-export function typeAt(crd: KubeObject, version: string): ResourceType {
-  return {
-    apiVersion: joinApiVersion({ group: textAt(crd, "spec", "group") ?? "", version }),
-    kind: textAt(crd, "spec", "names", "kind") ?? "",
-    plural: textAt(crd, "spec", "names", "plural") ?? "",
-    namespaced: textAt(crd, "spec", "scope") !== "Cluster",
-  };
 }
 
 /** Installs CRDs without their conversion webhooks, which a sandbox must not call, and waits until they are served. */
@@ -83,7 +75,7 @@ export async function schemasInForce(cluster: Cluster, signal?: AbortSignal): Pr
     };
     const crd = { apiVersion: CRDS.apiVersion, kind: CRDS.kind, metadata: { name }, spec };
     await applyObject(cluster, { type: CRDS, name }, crd, { manager: MANAGER, signal });
-    const type = typeAt(crd, "v1");
+    const type = typeDefinedBy(crd, "v1");
     const probe = { apiVersion: type.apiVersion, kind: type.kind, metadata: { name: "probe" } };
     await until(signal, async () => {
       const options = { manager: MANAGER, dryRun: true, signal };

@@ -51,7 +51,7 @@ export function requirement(
 }
 
 /** The flag that meets these requirements, which are all for one consent, and no more. */
-export function flagFor(consent: keyof RiskConsents, requirements: readonly Requirement[]): string {
+export function flagFor(consent: keyof RiskConsents, requirements: readonly Pick<Requirement, "operator">[]): string {
   return `${FLAGS[consent]}=${unique(requirements.map(({ operator }) => operator)).join(",")}`;
 }
 

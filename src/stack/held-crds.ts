@@ -53,16 +53,26 @@ export async function withTodaysCrds(
   return components.map((component) => {
     const { name, content } = component;
     const own = held.flat().flatMap(({ operator, crd }) => (operator === name ? crd : []));
-    const manifests = content.manifests.map((part) => ({ ...part, text: without(replaced, part, content) }));
+    const manifests = replaceCrds(content, replaced, own, "crds-kept-by-rollback.yaml");
     if (own.length === 0 && sameJson(manifests, content.manifests)) return component;
-    const text = writeYamlStream(own);
-    manifests.push({
-      name: "crds-kept-by-rollback.yaml",
-      text: content.substitute ? text.replaceAll("${", () => "$${") : text,
-    });
     const rolledBack = { crdsOf: todaysVersion(name), digest: content.rolledBack?.digest ?? encoded(component).digest };
-    return { ...component, content: { ...content, manifests: manifests.filter((part) => part.text), rolledBack } };
+    return { ...component, content: { ...content, manifests, rolledBack } };
   });
+}
+
+/** A component's manifests without the CRDs in `names`, and with `crds`, which are rendered already, as one more file. */
+export function replaceCrds(
+  content: Component,
+  names: ReadonlySet<string | undefined>,
+  crds: readonly KubeObject[],
+  file: string,
+): Component["manifests"] {
+  const text = writeYamlStream(crds);
+  const kept = content.manifests.flatMap((part) => {
+    const rest = without(names, part, content);
+    return rest || !part.text ? { ...part, text: rest } : [];
+  });
+  return text ? [...kept, { name: file, text: content.substitute ? text.replaceAll("${", () => "$${") : text }] : kept;
 }
 
 /** The manifest whose apply would leave a live CRD, and our share of its fields, exactly as they are. */

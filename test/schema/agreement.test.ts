@@ -2,8 +2,9 @@ import { describe, expect, it } from "vitest";
 import { unique } from "../../src/base/collections.js";
 import { mapLimited } from "../../src/base/concurrency.js";
 import { listAt, stringifyJson } from "../../src/base/json.js";
-import { ensureNamespaces, installCrds, typeAt } from "../../src/inspect/scratch.js";
+import { ensureNamespaces, installCrds } from "../../src/inspect/scratch.js";
 import { serverFaults } from "../../src/inspect/server-verdict.js";
+import { typeDefinedBy } from "../../src/install/crds.js";
 import { definedKind } from "../../src/manifest/kinds.js";
 import { groupKindOf, isCrd, splitApiVersion } from "../../src/manifest/object.js";
 import { versionsOf } from "../../src/schema/crd.js";
@@ -56,7 +57,7 @@ describe.skipIf(!hasCorpus)("offline validation of real resources", () => {
       const judge = async ({ object, crd, seed }) => ({
         seed,
         kind: object.kind,
-        server: await serverFaults(cluster, typeAt(crd, versionOf(object)), object),
+        server: await serverFaults(cluster, typeDefinedBy(crd, versionOf(object)), object),
         ...validateResource(object, crd),
       });
       const plain = await mapLimited(examples, 64, judge);

@@ -1,8 +1,9 @@
 import { beforeAll, describe, expect, it } from "vitest";
 import { mapLimited } from "../../src/base/concurrency.js";
 import { isRecord, stringifyJson, valueAt, withValueAt } from "../../src/base/json.js";
-import { installCrds, typeAt } from "../../src/inspect/scratch.js";
+import { installCrds } from "../../src/inspect/scratch.js";
 import { isRefusal } from "../../src/inspect/server-verdict.js";
+import { typeDefinedBy } from "../../src/install/crds.js";
 import { CRDS, createObject, getObject } from "../../src/kube/resources.js";
 import { compareCrds, touches } from "../../src/schema/compare.js";
 import { validateResource } from "../../src/schema/validate.js";
@@ -255,7 +256,7 @@ describe("seeded pairs of schemas", () => {
     const store = (crd, field, value) =>
       createObject(
         cluster,
-        { type: typeAt(crd, "v1"), namespace: "default" },
+        { type: typeDefinedBy(crd, "v1"), namespace: "default" },
         widget(crd.spec.group, { [field]: value }),
         { dryRun: true },
       ).then(

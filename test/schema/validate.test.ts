@@ -3,8 +3,9 @@ import { Ajv } from "ajv";
 import { beforeAll, describe, expect, it } from "vitest";
 import { mapLimited } from "../../src/base/concurrency.js";
 import { stringifyJson } from "../../src/base/json.js";
-import { installCrds, typeAt } from "../../src/inspect/scratch.js";
+import { installCrds } from "../../src/inspect/scratch.js";
 import { serverFaults } from "../../src/inspect/server-verdict.js";
+import { typeDefinedBy } from "../../src/install/crds.js";
 import { definedKind } from "../../src/manifest/kinds.js";
 import { groupKindOf } from "../../src/manifest/object.js";
 import { asResource, versionsOf } from "../../src/schema/crd.js";
@@ -189,7 +190,7 @@ describe("offline validation", () => {
     const crd = crdOf(edges);
     await installCrds(cluster, [crd]);
     await mapLimited(edges, 32, async ([name, [, ...values]]) => {
-      const ask = (value) => serverFaults(cluster, typeAt(crd, "v1"), widget(group, { [name]: value }));
+      const ask = (value) => serverFaults(cluster, typeDefinedBy(crd, "v1"), widget(group, { [name]: value }));
       served.set(
         name,
         (await Promise.all(values.map(ask))).map((faults) => faults.length === 0),
