@@ -4,13 +4,17 @@ const MIB = 1024 * 1024;
 export const LIMITS = {
   /** One download, or one file read from disk. */
   fileBytes: 128 * MIB,
+  /** Lines, list items and values in brackets in one manifest file. */
+  values: 2_000_000,
+  /** `lading.yaml`. */
+  configBytes: MIB,
   /** Everything in one archive, or in one piece of stored content. */
   unpackedBytes: 256 * MIB,
   /** The files of one commit of a git source, which go to disk and not into memory. */
   checkoutBytes: 2048 * MIB,
   /** Levels of nesting in one document. */
   depth: 200,
-  /** What aliases may add to one document, counting one for each value and one for each character of text. */
+  /** What aliases may add to one file, counting one for each value and one for each character of text. */
   aliasExpansion: 4_000_000,
   /** Objects in one Stack, or in one file. */
   objects: 10_000,

@@ -4,6 +4,12 @@ import { LadingError } from "./errors.js";
 export function decodeText(bytes: Uint8Array, file: string): string {
   const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
   const encoding = mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : "utf-8";
+  if (encoding === "utf-8" && bytes.length > 1 && (bytes[0] === 0) !== (bytes[1] === 0)) {
+    throw new LadingError("invalid-encoding", "this looks like UTF-16 without a byte order mark", {
+      place: { file, line: 1 },
+      hint: "Save the file as UTF-8.",
+    });
+  }
   try {
     const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
     return bytes.includes(13) ? text.replace(/\r\n?/g, "\n") : text;

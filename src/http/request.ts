@@ -33,8 +33,7 @@ export async function request(address: string, options: RequestOptions = {}): Pr
   const shown = withoutCredentials(address);
   const refuse = (cause: string) => new LadingError("download-failed", `${shown}: ${cause}`);
   if (!isWebAddress(address) || !URL.canParse(address)) {
-    // What cannot be parsed cannot be cleaned by its parts: a password may hold a slash.
-    throw new LadingError("invalid-url", `${shown.replace(/\/\/.*@/, "//")} is not an http or https URL`);
+    throw new LadingError("invalid-url", `${shown} is not an http or https URL`);
   }
   let url = new URL(address);
   const authorization = authorizationFor(url);

@@ -18,6 +18,8 @@ export interface Expression {
 }
 
 const DEEPEST = 16;
+/** Without a bound, a line full of open `${` would be read again from each of them. */
+const LONGEST = 4096;
 
 /** Reads and evaluates the `${…}` that starts at `start`, in the dialect of clusterctl and Flux. It ends on its line. */
 export function readExpression(text: string, start: number, variables: Variables, depth = 0): Expression {
@@ -26,8 +28,9 @@ export function readExpression(text: string, start: number, variables: Variables
   const [opening = "${", length, name = "", operator = ""] = head.exec(text) ?? [];
   const word: Outcome[] = [];
   let at = start + opening.length;
+  const isClosed = text.slice(at, start + LONGEST).includes("}");
   while (text[at] !== "}") {
-    if (at >= text.length || text[at] === "\n" || depth > DEEPEST) {
+    if (!isClosed || at >= Math.min(text.length, start + LONGEST) || text[at] === "\n" || depth > DEEPEST) {
       return { source: text.slice(start, at), name, outcome: { invalid: "it is not closed" } };
     }
     if (operator && text.startsWith("${", at)) {

@@ -2,7 +2,7 @@ import { LadingError, type Place } from "../base/errors.js";
 import { isRecord, parseJson } from "../base/json.js";
 import { LIMITS } from "../base/limits.js";
 import type { Document, KubeObject } from "./object.js";
-import { type Chunk, splitDocuments } from "./split.js";
+import { type Chunk, splitDocuments, tooManyObjects } from "./split.js";
 import { parseYaml } from "./yaml.js";
 
 /** Turns one document into a value. Substitution brings its own. */
@@ -10,15 +10,36 @@ export type ChunkParser = (chunk: Chunk, place: Place) => unknown;
 
 /** Reads the objects of a manifest file as kubectl does. `text` comes from `decodeText`. */
 export function readManifests(text: string, file: string, parse: ChunkParser = parseChunk): Document[] {
-  const documents: Document[] = [];
+  return [...readChunks(text, file, parse)].flatMap(({ place, objects }) =>
+    objects.map((object) => ({ object, place })),
+  );
+}
+
+/** Each document of a file with the objects in it, within the limits that hold for a file as a whole. */
+export function* readChunks(text: string, file: string, parse: ChunkParser) {
+  let count = 0;
+  let expansion = 0;
   for (const chunk of splitDocuments(text, file)) {
     const place = { file, line: chunk.line };
-    for (const object of objectsIn(parse(chunk, place), place)) documents.push({ object, place });
-    if (documents.length > LIMITS.objects) {
-      throw new LadingError("too-large", `the file holds more than ${LIMITS.objects} objects`, { place });
+    const value = parse(chunk, place);
+    const objects = objectsIn(value, place);
+    count += objects.length;
+    if (count > LIMITS.objects) throw tooManyObjects(place);
+    if (ANCHOR.test(chunk.text)) expansion += Math.max(sizeOf(value) - 2 * chunk.text.length, 0);
+    if (expansion > LIMITS.aliasExpansion) {
+      const cause = `aliases expand this file by more than ${LIMITS.aliasExpansion} characters`;
+      throw new LadingError("too-large", cause, { place });
     }
+    yield { chunk, place, objects };
   }
-  return documents;
+}
+
+const ANCHOR = /&[^\s&]/;
+
+function sizeOf(value: unknown): number {
+  if (typeof value === "string") return value.length + 1;
+  const parts = Array.isArray(value) ? value : isRecord(value) ? [...Object.keys(value), ...Object.values(value)] : [];
+  return parts.reduce((sum: number, part) => sum + sizeOf(part), 1);
 }
 
 export function parseChunk(chunk: Chunk, place: Place): unknown {
@@ -54,6 +75,7 @@ export function objectsIn(value: unknown, place: Place): KubeObject[] {
 
   const { apiVersion, kind, items } = value;
   if (typeof kind !== "string" || kind === "") throw refuse("the document has no `kind`");
+  if (!/^[\w-]+$|\$\{/.test(kind)) throw refuse(`${JSON.stringify(kind)} is not a kind`);
   if (typeof apiVersion !== "string" || apiVersion === "") throw refuse(`the ${kind} has no \`apiVersion\``);
   if (!/^([\w.-]+\/)?\w[\w-]*$/.test(apiVersion)) throw refuse(`${JSON.stringify(apiVersion)} is not an apiVersion`);
 

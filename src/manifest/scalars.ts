@@ -24,7 +24,8 @@ export function readPlainScalar(text: string): string | number | bigint | boolea
   if (word !== undefined) return word;
   if (!/^[-+.\d]/.test(text)) return text;
   const digits = text.startsWith(".") ? text : text.replaceAll("_", "");
-  const integer = INTEGER.exec(digits);
+  // Reading a bigint takes more than linear time, and one this long is past 64 bits anyway.
+  const integer = digits.length < 100 && INTEGER.exec(digits);
   if (integer) {
     const size = BigInt((integer[2] ?? "").replace(/^0(?=\d)/, "0o"));
     const value = integer[1] === "-" ? -size : size;

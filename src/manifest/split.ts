@@ -1,4 +1,5 @@
-import { LadingError } from "../base/errors.js";
+import { LadingError, type Place } from "../base/errors.js";
+import { LIMITS } from "../base/limits.js";
 
 /** One document of a file, not yet parsed. */
 export interface Chunk {
@@ -12,7 +13,26 @@ export interface Chunk {
 
 /** Cuts a file into documents where kubectl does. `text` has LF line ends. */
 export function splitDocuments(text: string, file: string): Chunk[] {
-  return splitJsonStream(text) ?? splitYamlStream(text, file);
+  assertFewValues(text, { file });
+  return splitJsonStream(text, file) ?? splitYamlStream(text, file);
+}
+
+export function tooManyObjects(place: Place): LadingError {
+  return new LadingError("too-large", `the file holds more than ${LIMITS.objects} objects`, { place });
+}
+
+function add(chunks: Chunk[], file: string, chunk: Chunk): void {
+  if (chunks.push(chunk) > LIMITS.objects) throw tooManyObjects({ file, line: chunk.line });
+}
+
+/** Parsed values take many times the memory of their text, so they are counted first, by what starts one. */
+function assertFewValues(text: string, place: Place): void {
+  if (text.length <= LIMITS.values) return;
+  const starts = /[\n,[{]|- /g;
+  for (let count = 0; starts.test(text); count++) {
+    if (count < LIMITS.values) continue;
+    throw new LadingError("too-large", `the file holds more than ${LIMITS.values} lines and values`, { place });
+  }
 }
 
 function splitYamlStream(text: string, file: string): Chunk[] {
@@ -31,7 +51,7 @@ function splitYamlStream(text: string, file: string): Chunk[] {
     if (ended) throw refuse(at, "kubectl would silently drop what follows `...`", "Put `---` before this line.");
     if (content[0].replace("\n", "") === "%") throw refuse(at, "kubectl does not read YAML directives", "Remove it.");
     const offset = text.lastIndexOf("\n", at) + 1;
-    chunks.push({ text: text.slice(offset, end), line: lineOf(offset), offset, format: "yaml" });
+    add(chunks, file, { text: text.slice(offset, end), line: lineOf(offset), offset, format: "yaml" });
   }
 
   // Looking behind only after a marker is found is several times faster than doing so at every character.
@@ -48,7 +68,7 @@ function splitYamlStream(text: string, file: string): Chunk[] {
 }
 
 /** The objects of a file that is nothing but JSON objects, one after another. */
-function splitJsonStream(text: string): Chunk[] | undefined {
+function splitJsonStream(text: string, file: string): Chunk[] | undefined {
   if (!/^\s*\{/.test(text)) return undefined;
   const chunks: Chunk[] = [];
   const lineOf = lineCounter(text);
@@ -66,7 +86,7 @@ function splitJsonStream(text: string): Chunk[] | undefined {
       if (character.trim() !== "") return undefined;
     } else if (character === '"') inString = true;
     else if (character === "}" && --depth === 0) {
-      chunks.push({ text: text.slice(start, at + 1), line: lineOf(start), offset: start, format: "json" });
+      add(chunks, file, { text: text.slice(start, at + 1), line: lineOf(start), offset: start, format: "json" });
     }
   }
   return depth === 0 ? chunks : undefined;

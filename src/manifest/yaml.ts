@@ -94,7 +94,7 @@ export function parseYaml(text: string, place: Place, options: ParseOptions = {}
   try {
     tree = load(guard);
   } catch (error) {
-    if (error instanceof yaml.YAMLException) throw refuse(error.reason, error.mark?.line ?? 0);
+    if (error instanceof yaml.YAMLException) throw refuse(...explain(text, error.reason, error.mark?.line ?? 0));
     // Our own scalar rules do not know where they are, so read again and follow along.
     let line = 0;
     try {
@@ -110,6 +110,22 @@ export function parseYaml(text: string, place: Place, options: ParseOptions = {}
   } catch (error) {
     throw error instanceof LadingError ? error : refuse(messageOf(error), 0);
   }
+}
+
+const MISHAPS: [RegExp, string][] = [
+  [/^(<{7} |>{7} )/, "the file holds a merge conflict"],
+  [/^```/, "this is a Markdown code fence, not YAML: remove it"],
+  [/^ *(- |[\w./-]+:)?\u00a0/, "this line has a no-break space where YAML needs a plain one"],
+];
+
+/** What pasting and merging leave behind trips the parser up to a few lines on, in words that do not help. */
+function explain(text: string, reason: string, line: number): [string, number] {
+  const lines = text.split("\n", line + 1);
+  for (let at = line; at >= Math.max(line - 3, 0); at--) {
+    const mishap = MISHAPS.find(([sign]) => sign.test(lines[at] ?? ""));
+    if (mishap) return [mishap[1], at];
+  }
+  return [reason.startsWith("expected a single document") ? "the file must hold one document" : reason, line];
 }
 
 /** `"\/"` is JSON and YAML 1.2, but kubectl refuses it in a YAML file. */

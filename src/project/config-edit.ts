@@ -1,13 +1,13 @@
 import { Document, isAlias, isMap, isNode, isScalar, type Pair, parseDocument, type YAMLMap } from "yaml";
 import { LadingError } from "../base/errors.js";
 import { formatPath, isRecord, sameJson, withValueAt } from "../base/json.js";
-import { type ConfigFile, parseConfigFile } from "./config-file.js";
+import { AS_WRITTEN, type ConfigFile, parseConfigFile } from "./config-file.js";
 import { readBytes } from "./files.js";
 import type { Workspace } from "./workspace.js";
 
 type Keys = readonly string[];
 
-const parse = (text: string) => parseDocument(text, { schema: "failsafe", merge: true });
+const parse = (text: string) => parseDocument(text, AS_WRITTEN);
 
 /**
  * The config with `value` at `path`, or with nothing there. Only the lines of that key change, so comments, quotes and

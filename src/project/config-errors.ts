@@ -7,9 +7,12 @@ import { configSchema } from "./config-schema.js";
 type Issue = z.core.$ZodIssue;
 type Fault = { path: Path; message: string };
 
+const MOST_FAULTS = 50;
+
 /** One error for all that the schema found, each fault with its line. */
 export function configError(issues: readonly Issue[], value: unknown, placeOf: (path: Path) => Place): LadingError {
   const [first, ...others] = issues
+    .slice(0, MOST_FAULTS)
     .flatMap((issue) => explain(issue, [], value))
     .map(({ path, message }) => ({ place: placeOf(path), message, unknown: message.startsWith("unknown") }))
     .sort((a, b) => Number(b.unknown) - Number(a.unknown) || (a.place.line ?? 0) - (b.place.line ?? 0));
@@ -39,7 +42,7 @@ function explain(issue: Issue, base: Path, root: unknown): Fault[] {
   const expected = (of: Issue) => (of.code === "invalid_type" && of.path.length === 0 ? TYPE_NAMES[of.expected] : "");
   switch (issue.code) {
     case "unrecognized_keys":
-      return issue.keys.map((key) => {
+      return issue.keys.slice(0, MOST_FAULTS).map((key) => {
         const known = knownKeys(path);
         const guess = nearest(key, known);
         const advice = guess ? `Did you mean \`${guess}\`?` : `The known keys are ${known.join(", ")}.`;

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import { LadingError, messageOf, type Place } from "../base/errors.js";
 import { isRecord, type Path, setOwn, valueAt } from "../base/json.js";
+import { LIMITS } from "../base/limits.js";
 import { parseYaml } from "../manifest/yaml.js";
 import { configError } from "./config-errors.js";
 import { configSchema, type RawConfig } from "./config-schema.js";
@@ -39,19 +40,27 @@ export function readConfigFile(dir: string): ConfigFile {
   }
 }
 
+/** Every scalar is text. The library's own check for repeated keys takes quadratic time. */
+export const AS_WRITTEN = { schema: "failsafe", merge: true, uniqueKeys: false } as const;
+
 export function parseConfigFile(text: string, name: string): ConfigFile {
+  if (text.length > LIMITS.configBytes) {
+    throw new LadingError("invalid-config", `the file is larger than ${LIMITS.configBytes / 2 ** 20} MiB`, {
+      place: { file: name },
+      hint: "Move long values and patches to files: `valuesFiles`, and a patch's `path`.",
+    });
+  }
+  // Read twice: chart values need Helm's scalar rules, and everything else needs the text as it was written. This
+  // reader goes first, since it holds the limits.
+  const typed = parseYaml(text, { file: name });
+
   const lines = new LineCounter();
-  const document = parseDocument(text, { lineCounter: lines, schema: "failsafe", merge: true, prettyErrors: false });
+  const document = parseDocument(text, { ...AS_WRITTEN, lineCounter: lines, prettyErrors: false });
   const placeAt = (offset: number) => ({ file: name, line: lines.linePos(offset).line });
   const placeOf = (path: Path) => placeAt(offsetOf(document, path));
   const [fault] = document.errors;
-  if (fault) {
-    const cause = fault.code === "MULTIPLE_DOCS" ? "the file must hold one document" : fault.message;
-    throw new LadingError("invalid-config", cause, { place: placeAt(fault.pos[0]) });
-  }
-
-  // Read twice: chart values need Helm's scalar rules, and everything else needs the text as it was written.
-  const typed = parseYaml(text, { file: name });
+  if (fault) throw new LadingError("invalid-config", fault.message, { place: placeAt(fault.pos[0]) });
+  assertUniqueKeys(document, placeAt);
   let written: unknown;
   try {
     written = document.toJS({ maxAliasCount: -1 });
@@ -62,6 +71,19 @@ export function parseConfigFile(text: string, name: string): ConfigFile {
   const parsed = configSchema.safeParse(value);
   if (!parsed.success) throw configError(parsed.error.issues, value, placeOf);
   return { name, text, raw: parsed.data, placeOf };
+}
+
+function assertUniqueKeys(document: Document, placeAt: (offset: number) => Place): void {
+  visit(document, {
+    Map(_, { items }) {
+      const seen = new Set<unknown>();
+      for (const { key } of items) {
+        if (!isScalar(key) || seen.size < seen.add(key.value).size) continue;
+        const place = placeAt(key.range?.[0] ?? 0);
+        throw new LadingError("invalid-config", `the key \`${key.source}\` is written twice`, { place });
+      }
+    },
+  });
 }
 
 const SWITCHES = new Set(["enabled", "substitute", "volatile"]);

@@ -31,3 +31,9 @@ export function isInside(folder: string, path: string): boolean {
   const way = relative(folder, path);
   return way.split(sep)[0] !== ".." && !isAbsolute(way);
 }
+
+/** Text with LF where it has CRLF. As in git, what holds a zero byte is not text. */
+export function withUnixLineEnds(bytes: Buffer): Buffer {
+  if (!bytes.includes("\r\n") || bytes.includes(0)) return bytes;
+  return Buffer.from(bytes.toString("latin1").replaceAll("\r\n", "\n"), "latin1");
+}

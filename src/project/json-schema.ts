@@ -1,15 +1,22 @@
 import { z } from "zod";
+import { isRecord } from "../base/json.js";
 import { configSchema } from "./config-schema.js";
 
-/** The schema of `lading.yaml` for editors, which see `1.10` as a number and a key without a value as null. */
-export function configJsonSchema(): object {
-  const schema = z.toJSONSchema(configSchema, {
-    target: "draft-7",
-    override({ jsonSchema }) {
-      const { type } = jsonSchema;
-      const seen = type === "string" ? [type, "number", "boolean", "null"] : [type, "null"];
-      if (type === "string" || type === "object" || type === "array") Object.assign(jsonSchema, { type: seen });
-    },
-  });
-  return { ...schema, title: "lading.yaml" };
+/** Editors see `1.10` as a number and a key without a value as null. Lading reads them as text, and as absent. */
+const AS_EDITORS_SEE: Record<string, string[]> = {
+  string: ["string", "number", "boolean", "null"],
+  object: ["object", "null"],
+  array: ["array", "null"],
+};
+
+/** The JSON Schema of `lading.yaml`, which the build writes into the package. */
+export function configJsonSchema(): unknown {
+  return widen({ title: "lading.yaml", ...z.toJSONSchema(configSchema, { target: "draft-7" }) });
+}
+
+function widen(node: unknown, key?: string): unknown {
+  if (key === "type" && typeof node === "string") return AS_EDITORS_SEE[node] ?? node;
+  if (Array.isArray(node)) return node.map((item) => widen(item));
+  if (!isRecord(node) || key === "propertyNames") return node;
+  return Object.fromEntries(Object.entries(node).map(([name, part]) => [name, widen(part, name)]));
 }

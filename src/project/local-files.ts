@@ -4,7 +4,7 @@ import { compareText, unique } from "../base/collections.js";
 import { sha256 } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import { LIMITS } from "../base/limits.js";
-import { readBytes } from "./files.js";
+import { readBytes, withUnixLineEnds } from "./files.js";
 import { matchesDigest, type WrittenFile } from "./lock.js";
 
 export const KUSTOMIZATION_FILES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -57,10 +57,6 @@ export function listManifestFiles(dir: string, paths: readonly string[], guard?:
 /** The lock's entry for one of the user's files. Text counts with LF line ends, whatever git checked out. */
 export function localFile(path: string, bytes: Buffer): WrittenFile {
   return { path: portablePath(path), sha256: sha256(withUnixLineEnds(bytes)) };
-}
-
-export function withUnixLineEnds(bytes: Buffer): Buffer {
-  return bytes.includes(0) ? bytes : Buffer.from(bytes.toString("latin1").replaceAll("\r\n", "\n"), "latin1");
 }
 
 export function stateOf(dir: string, { path, sha256: digest }: WrittenFile): "same" | "changed" | "missing" {

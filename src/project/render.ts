@@ -1,6 +1,5 @@
-import { describePlace, LadingError } from "../base/errors.js";
+import { LadingError } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
-import { sameJson } from "../base/json.js";
 import { LIMITS } from "../base/limits.js";
 import { hookOf, isTestHook } from "../manifest/hooks.js";
 import { BUILTIN_KINDS, type KindTable, kindsDefinedBy, withScope } from "../manifest/kinds.js";
@@ -11,6 +10,7 @@ import { type Gap, keepingPlaceholders, substituting, substitutionError } from "
 import { schemaFiller } from "../schema/fill.js";
 import { repairCrd } from "../schema/repair.js";
 import type { NamedComponent } from "./component.js";
+import { mergeDuplicates } from "./duplicates.js";
 
 /** The objects of a component in upstream's order, as written: nothing is substituted, scoped or merged. */
 export function readComponent(component: NamedComponent): Document[] {
@@ -79,6 +79,11 @@ function toItem({ name, content }: NamedComponent, document: Document, kinds: Ki
     return [];
   }
   const kind = kinds.get(groupKindOf(document.object));
+  const meant = kind ? undefined : [...kinds.keys()].find((known) => isAlike(known, groupKindOf(document.object)));
+  if (meant) {
+    const hint = `Did you mean ${meant.split(".")[0]}?`;
+    throw new LadingError("invalid-manifest", `there is no kind ${document.object.kind}`, { place, hint });
+  }
   const object = kind ? withScope(document.object, kind, content.namespace ?? "default") : document.object;
   const ref = refOf(object);
   if (!object.metadata.name) {
@@ -92,29 +97,7 @@ function toItem({ name, content }: NamedComponent, document: Document, kinds: Ki
   return [{ id: idOf(ref), ref, operator: name, object, place, unresolved, hook: isHook ? hook : undefined }];
 }
 
-/** An object shipped twice with equal content is one object. Hooks for different phases may share a name. */
-function mergeDuplicates(shipped: readonly Item[]): Item[] {
-  const items = new Map<string, Item>();
-  const clashes: string[] = [];
-  let firstClash: Item | undefined;
-  for (const item of shipped) {
-    const key = `${item.id} ${item.hook?.phases ?? ""} ${item.unresolved && !item.ref.namespace ? item.operator : ""}`;
-    const first = items.get(key);
-    if (!first) items.set(key, item);
-    else if (!sameJson(first.object, item.object)) {
-      const places = [first, item].map(({ operator, place }) => `${operator} (${place && describePlace(place)})`);
-      clashes.push(`${item.ref.kind} ${item.ref.name}: ${places.join(" and ")}`);
-      firstClash ??= item;
-    }
-  }
-  if (firstClash) {
-    throw new LadingError("duplicate-object", "an object is shipped twice, with different content", {
-      details: clashes,
-      hint: `Leave one out with \`exclude: [{ kind: ${firstClash.ref.kind}, name: ${firstClash.ref.name} }]\` on its operator.`,
-    });
-  }
-  return [...items.values()];
-}
+const isAlike = (a: string, b: string) => a.toLowerCase() === b.toLowerCase();
 
 function impliedNamespaces(components: readonly NamedComponent[], items: readonly Item[]): Item[] {
   const taken = new Set(items.filter((item) => !item.hook).map((item) => item.id));

@@ -3,10 +3,10 @@ import { LadingError } from "../base/errors.js";
 import { sameJson } from "../base/json.js";
 import { decodeText } from "../base/text.js";
 import type { KubeObject } from "../manifest/object.js";
-import { type ChunkParser, objectsIn, parseChunk } from "../manifest/read.js";
+import { type ChunkParser, parseChunk, readChunks } from "../manifest/read.js";
 import { selects } from "../manifest/selector.js";
 import { Shield } from "../manifest/shield.js";
-import { type Chunk, splitDocuments } from "../manifest/split.js";
+import type { Chunk } from "../manifest/split.js";
 import { writeYaml } from "../manifest/yaml.js";
 import type { Copy } from "../project/copies.js";
 import { readBytes } from "../project/files.js";
@@ -83,11 +83,8 @@ export async function applyEdits(fetched: Fetched, copy: Copy, context: SourceCo
 
 function readPart(part: Part, parse: ChunkParser) {
   const text = decodeText(part.bytes, part.origin);
-  const entries = splitDocuments(text, part.origin).map((chunk): Entry => {
-    const place = { file: part.origin, line: chunk.line };
-    const shipped = objectsIn(parse(chunk, place), place);
-    return { chunk, shipped, objects: shipped };
-  });
+  const chunks = [...readChunks(text, part.origin, parse)];
+  const entries = chunks.map(({ chunk, objects }): Entry => ({ chunk, shipped: objects, objects }));
   return { part, text, entries };
 }
 

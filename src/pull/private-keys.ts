@@ -1,11 +1,14 @@
 import { createPrivateKey } from "node:crypto";
+import { posix } from "node:path";
 import { describeObject, describePlace, LadingError } from "../base/errors.js";
 import { formatPath, isRecord, type Path } from "../base/json.js";
-import { lineAt } from "../base/text.js";
+import { decodeText, lineAt } from "../base/text.js";
 import { refOf } from "../manifest/object.js";
-import { type ChunkParser, objectsIn } from "../manifest/read.js";
-import { type Selector, selects } from "../manifest/selector.js";
-import { splitDocuments } from "../manifest/split.js";
+import { type ChunkParser, parseChunk, readChunks } from "../manifest/read.js";
+import { matchesGlob, type Selector, selects } from "../manifest/selector.js";
+import { keepingPlaceholders } from "../manifest/substitute.js";
+import type { OperatorConfig } from "../project/config.js";
+import { unpackChart } from "../sources/chart-archive.js";
 
 /** The armour alone is no key: descriptions quote it. A key has a body, maybe after headers, quotes or comment marks. */
 const PEM_KEY =
@@ -14,12 +17,12 @@ const BASE64_RUN = /(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{60}[A-Za-z0-9+/\n]*/g;
 /** A kubeconfig in a Secret holds its key in base64 twice. */
 const DEEPEST_ENCODING = 3;
 
-export function holdsPrivateKey(text: string, depth = 0): boolean {
+function holdsPrivateKey(text: string, depth = 0): boolean {
   if (text.length < 60) return false;
   if (PEM_KEY.test(text)) return true;
   if (depth === DEEPEST_ENCODING) return false;
   // Folding and indentation break encoded text into lines.
-  for (const [run] of text.replace(/(?<=[A-Za-z0-9+/]{40})(?:\r?\n[ \t]*| )/g, "\n").matchAll(BASE64_RUN)) {
+  for (const [run] of text.replace(/[\r\n ](?<=[A-Za-z0-9+/]{40}.)\s*/gs, "\n").matchAll(BASE64_RUN)) {
     const bytes = Buffer.from(run, "base64");
     if (isDerKey(bytes) || holdsPrivateKey(bytes.toString("latin1"), depth + 1)) return true;
   }
@@ -44,18 +47,12 @@ function keyFields(value: unknown, path: Path): Path[] {
 }
 
 /** Where a manifest file holds private keys, one line each and without the values. */
-export function findPrivateKeys(
-  text: string,
-  file: string,
-  parse: ChunkParser,
-  allowed: readonly Selector[],
-): string[] {
+function findPrivateKeys(text: string, file: string, parse: ChunkParser, allowed: readonly Selector[]): string[] {
   const found: string[] = [];
   let unexplained = "";
   let done = 0;
-  for (const chunk of splitDocuments(text, file)) {
-    const place = { file, line: chunk.line };
-    const holders = objectsIn(parse(chunk, place), place)
+  for (const { chunk, place, objects } of readChunks(text, file, parse)) {
+    const holders = objects
       .map((object) => ({ object, fields: keyFields(object, []) }))
       .filter(({ fields }) => fields.length > 0);
     for (const { object, fields } of holders) {
@@ -75,8 +72,22 @@ export function findPrivateKeys(
   return found;
 }
 
-export function privateKeyError(operator: string, found: string[]): LadingError {
-  return new LadingError("private-key", `${operator} holds a private key, which would be committed with it`, {
+/** `files` are manifests, unless they have a role. */
+export function assertNoPrivateKeys(
+  files: readonly { origin: string; bytes: Buffer; role?: string | undefined }[],
+  { name, substitute, allowPrivateKeys: allowed }: OperatorConfig,
+): void {
+  const parse = substitute ? keepingPlaceholders : parseChunk;
+  const isAllowed = (path: string) => allowed.some((one) => one.name && !one.kind && matchesGlob(one.name, path));
+  const found = files.flatMap(({ origin, bytes, role }) => {
+    if (!role) return findPrivateKeys(decodeText(bytes, origin), origin, parse, allowed);
+    const inner = role === "chart" ? unpackChart(bytes, origin) : new Map([[posix.basename(origin), bytes]]);
+    return [...inner]
+      .filter(([path, content]) => !isAllowed(path) && holdsPrivateKey(content.toString("latin1")))
+      .map(([path]) => `the ${role === "chart" ? "chart's " : ""}file ${path}: to allow it, list { name: ${path} }`);
+  });
+  if (found.length === 0) return;
+  throw new LadingError("private-key", `${name} holds a private key, which would be committed with it`, {
     details: found,
     hint: "Leave the object out with `exclude`. If the key is no secret, name the object in `allowPrivateKeys`.",
   });

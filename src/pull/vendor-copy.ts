@@ -3,10 +3,8 @@ import { LadingError, messageOf } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { decodeText } from "../base/text.js";
 import { isWebAddress } from "../http/address.js";
-import { parseChunk } from "../manifest/read.js";
-import { keepingPlaceholders } from "../manifest/substitute.js";
 import { type Copy, folderOf, recordedInputs } from "../project/copies.js";
-import { readBytes } from "../project/files.js";
+import { readBytes, withUnixLineEnds } from "../project/files.js";
 import { localFile } from "../project/local-files.js";
 import type { LockedCopy } from "../project/lock.js";
 import { lockedCopyOf, type Workspace } from "../project/workspace.js";
@@ -15,7 +13,7 @@ import type { Fetched, SourceContext } from "../sources/source.js";
 import { fetchUrl } from "../sources/urls.js";
 import { copyDisagreements } from "./check.js";
 import { applyEdits } from "./edit.js";
-import { findPrivateKeys, holdsPrivateKey, privateKeyError } from "./private-keys.js";
+import { assertNoPrivateKeys } from "./private-keys.js";
 
 export interface VendoredCopy {
   locked: LockedCopy;
@@ -33,11 +31,17 @@ export async function vendorCopy(
   const locked = copyDisagreements(workspace, copy).length === 0 ? lockedCopyOf(workspace, copy) : undefined;
   const context = { dir: workspace.dir, operator: operator.name, inputs, locked, signal, report };
   const result = await fetchSource(context);
-  if (result === "unchanged") return { locked: locked as LockedCopy, files: new Map() };
+  if (result === "unchanged") {
+    const kept = locked as LockedCopy;
+    // `allowPrivateKeys` is no input of the copy, and may have lost an entry since.
+    const read = kept.files.map(({ path, role }) => ({ origin: path, role, bytes: readBytes(workspace.dir, path) }));
+    assertNoPrivateKeys(read, operator);
+    return { locked: kept, files: new Map() };
+  }
 
   const fetched = await withSchemas(await applyEdits(result, copy, context), context);
-  assertNoPrivateKeys(fetched, copy);
   const { parts, extras = [], ...facts } = fetched;
+  assertNoPrivateKeys([...parts, ...extras.map((extra) => ({ ...extra, origin: extra.name }))], operator);
   const width = Math.max(String(parts.length).length, 2);
   const files = [
     ...parts.map(({ name, bytes }, index) => ({
@@ -69,9 +73,7 @@ function partName(name: string): string {
 
 /** Git's `autocrlf` cannot give back a file that mixes both kinds of line end. */
 function withEvenLineEnds(bytes: Buffer): Buffer {
-  if (!bytes.includes("\r\n") || bytes.includes(0)) return bytes;
-  const text = bytes.toString("latin1");
-  return /(?<!\r)\n/.test(text) ? Buffer.from(text.replaceAll("\r\n", "\n"), "latin1") : bytes;
+  return bytes.includes("\r\n") && /(?<!\r)\n/.test(bytes.toString("latin1")) ? withUnixLineEnds(bytes) : bytes;
 }
 
 async function withSchemas(fetched: Fetched, context: SourceContext): Promise<Fetched> {
@@ -95,18 +97,4 @@ async function withSchemas(fetched: Fetched, context: SourceContext): Promise<Fe
       ? { downloads: [...(fetched.downloads ?? []), { url: origin, sha256: sha256(bytes) }] }
       : { localFiles: [...(fetched.localFiles ?? []), localFile(location, bytes)] }),
   };
-}
-
-function assertNoPrivateKeys({ parts, extras = [], resolved }: Fetched, { operator }: Copy): void {
-  const parse = operator.substitute || resolved?.settings ? keepingPlaceholders : parseChunk;
-  const found = [
-    ...parts.flatMap(({ bytes, origin }) =>
-      findPrivateKeys(decodeText(bytes, origin), origin, parse, operator.allowPrivateKeys),
-    ),
-    ...extras
-      .filter(({ name }) => !operator.allowPrivateKeys.some((selector) => selector.name === name))
-      .filter(({ bytes }) => holdsPrivateKey(bytes.toString("latin1")))
-      .map(({ name }) => `the file ${name}`),
-  ];
-  if (found.length > 0) throw privateKeyError(operator.name, found);
 }

@@ -8,8 +8,8 @@ import { LIMITS } from "../base/limits.js";
 import { decodeText } from "../base/text.js";
 import { parseYaml } from "../manifest/yaml.js";
 import { listChartFiles } from "../project/chart-files.js";
-import { readBytes } from "../project/files.js";
-import { isFolder, localFile, portablePath, withUnixLineEnds } from "../project/local-files.js";
+import { readBytes, withUnixLineEnds } from "../project/files.js";
+import { isFolder, localFile, portablePath } from "../project/local-files.js";
 import type { WrittenFile } from "../project/lock.js";
 import { readArchive } from "../tools/archive.js";
 

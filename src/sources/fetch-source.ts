@@ -3,7 +3,7 @@ import { fetchChart } from "./helm.js";
 import { fetchKustomize } from "./kustomize.js";
 import { fetchArtifact } from "./oci.js";
 import { readPackage } from "./package.js";
-import { readPaths } from "./path.js";
+import { fetchPaths } from "./path.js";
 import type { SourceContext, SourceResult } from "./source.js";
 import { fetchUrls } from "./urls.js";
 
@@ -13,7 +13,7 @@ export async function fetchSource(context: SourceContext): Promise<SourceResult>
     case "urls":
       return fetchUrls(source.urls, context);
     case "path":
-      return readPaths(context.dir, source.paths);
+      return fetchPaths(source.paths, context);
     case "git":
       return fetchGit(source, context);
     case "helm":

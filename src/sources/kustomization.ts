@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { posix, resolve } from "node:path";
+import { posix, relative, resolve } from "node:path";
 import { LadingError } from "../base/errors.js";
 import { isRecord, listAt } from "../base/json.js";
 import { parseChunk } from "../manifest/read.js";
@@ -30,7 +30,7 @@ export function kustomizationIn(dir: string, path: string): { folder: string; fi
 
 /** Follows a kustomization's references. Any text in it that names a file counts, so that no key can be missed. */
 export function readKustomization(dir: string, path: string, guard?: PathGuard): Kustomization {
-  const root = kustomizationIn(dir, portablePath(path));
+  const root = kustomizationIn(dir, portablePath(relative(dir, resolve(dir, portablePath(path)))));
   if (!root) throw new LadingError("not-found", "there is no kustomization.yaml here", { place: { file: path } });
   const files = new Set<string>();
   const remotes = new Set<string>();
@@ -49,6 +49,7 @@ export function readKustomization(dir: string, path: string, guard?: PathGuard):
         const inner = kustomizationIn(dir, target);
         if (inner) follow(inner.file, inner.folder);
         else if (!existsSync(resolve(dir, target))) {
+          if (/^(git::)?file:/i.test(entry)) guard?.("/");
           if (/^(\w+:\/\/|git@|github\.com\/)/.test(entry)) remotes.add(entry);
         } else if (entries(PLUGIN_KEYS).includes(entry) && !isFolder(dir, target)) follow(target, folder);
       }

@@ -1,10 +1,13 @@
-import { resolve } from "node:path";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { LadingError } from "../base/errors.js";
+import { decodeText } from "../base/text.js";
 import { withoutCredentials } from "../http/address.js";
-import { readBytes } from "../project/files.js";
+import { readBytes, withUnixLineEnds } from "../project/files.js";
 import { localFile } from "../project/local-files.js";
 import { resolveProgram } from "../tools/programs.js";
 import { lastLines, runProgram } from "../tools/run.js";
+import { withScratchFolder } from "../tools/scratch.js";
 import { type Kustomization, readKustomization } from "./kustomization.js";
 import type { Fetched, SourceContext, SourceResult } from "./source.js";
 import { movingPart } from "./urls.js";
@@ -14,8 +17,17 @@ export async function fetchKustomize(path: string, context: SourceContext): Prom
   if (context.locked) return "unchanged";
   const { dir } = context;
   const kustomization = readKustomization(dir, path);
-  const localFiles = kustomization.files.map((file) => localFile(file, readBytes(dir, file)));
-  return { ...(await buildKustomization(dir, kustomization, context)), localFiles };
+  const read = kustomization.files.map((file) => ({ file, bytes: readBytes(dir, file) }));
+  // Built from a copy, so that no file outside the lock takes part, and neither do the line ends that git checked out.
+  return withScratchFolder(async (scratch) => {
+    for (const { file, bytes } of read) {
+      const target = join(scratch, resolve(dir, file));
+      mkdirSync(dirname(target), { recursive: true });
+      writeFileSync(target, /\.(ya?ml|json)$/i.test(file) ? decodeText(bytes, file) : withUnixLineEnds(bytes));
+    }
+    const built = await buildKustomization(join(scratch, dir), kustomization, context);
+    return { ...built, localFiles: read.map(({ file, bytes }) => localFile(file, bytes)) };
+  });
 }
 
 export async function buildKustomization(

@@ -3,7 +3,16 @@ import { LadingError } from "../base/errors.js";
 import { decodeText } from "../base/text.js";
 import { readBytes } from "../project/files.js";
 import { KUSTOMIZATION_FILES, listManifestFiles, localFile, type PathGuard } from "../project/local-files.js";
-import type { Fetched } from "./source.js";
+import type { Fetched, SourceContext } from "./source.js";
+
+export function fetchPaths(paths: readonly string[], { dir, report }: SourceContext): Fetched {
+  const fetched = readPaths(dir, paths);
+  // What is no longer in a file is pruned from the cluster, and an empty one is often a failed export.
+  for (const { origin } of fetched.parts.filter(({ bytes }) => !/\S/.test(bytes.toString()))) {
+    report({ type: "warning", place: { file: origin }, message: "this file is empty" });
+  }
+  return fetched;
+}
 
 /** Manifest files under `dir`. They are vendored as UTF-8 with LF line ends, however an editor or git saved them. */
 export function readPaths(dir: string, paths: readonly string[], guard?: PathGuard): Fetched {
