@@ -34,30 +34,33 @@ async function run(shown, args, { signal = interruption.signal, expect = 0 } = {
 
 const lading = (args, options) => run(`lading ${args}`, [cli, ...args.split(" ")], options);
 
-async function greet() {
-  mkdirSync(join(work, "node_modules"));
-  symlinkSync(root, join(work, "node_modules/lading"));
+async function program(name) {
   // Node 20 cannot run TypeScript.
-  const outfile = join(cwd, "greet.mjs");
-  await build({ entryPoints: [join(cwd, "greet.ts")], outfile, bundle: true, packages: "external", format: "esm" });
+  const outfile = join(cwd, `${name}.mjs`);
+  await build({ entryPoints: [join(cwd, `${name}.ts`)], outfile, bundle: true, packages: "external", format: "esm" });
   env.KUBECONFIG = JSON.parse(
     execFileSync(process.execPath, [cli, "sandbox", "env", "-o", "json"], { env }),
   ).kubeconfig;
-  await run("node greet.ts", [outfile]);
+  await run(`node ${name}.ts`, [outfile]);
 }
 
 mkdirSync(cwd);
 try {
-  for (const source of ["lading.yaml", "releases", "greet.ts"]) {
+  for (const source of ["lading.yaml", "releases", "greet.ts", "team-greetings.ts"]) {
     cpSync(join(root, "examples/quickstart", source), join(cwd, source), { recursive: true });
   }
+  mkdirSync(join(work, "node_modules"));
+  symlinkSync(root, join(work, "node_modules/lading"));
   await lading("pull");
   await lading("sandbox up");
   await lading("plan --sandbox");
   await lading("apply --sandbox --yes");
   await lading("apply --sandbox --yes");
+  await program("team-greetings");
   await lading("diff greeter v1.0.0 v2.0.0");
-  await greet();
+  await lading("update greeter@v2.0.0");
+  await lading("rehearse --sandbox", { expect: 3 });
+  await program("greet");
 } catch (error) {
   console.error(`\nThe demo ${interruption.signal.aborted ? "was interrupted" : `failed: ${error.message}`}`);
   process.exitCode = 1;

@@ -26,6 +26,7 @@ test("the quickstart is committed as `pull` leaves it", async () => {
 test("the demo installs the quickstart, finds nothing to change, uses the client and cleans up", async () => {
   const { code, output, left } = await startDemo().done;
   expect(output).toMatch(/9 to create.*9 created.*No changes.*spec.shout is removed.*set repeat to 1.*is down/s);
+  expect(output).toMatch(/default\/eager would be refused.*default\/loud would lose fields/s);
   expect({ code, left }).toEqual({ code: 0, left: [] });
 });
 
