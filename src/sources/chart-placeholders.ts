@@ -47,16 +47,17 @@ export function makePlaceholders(variations: readonly Variation[]): VolatileFiel
       return { variation, encoding, pieces };
     });
 
-  const all = [...made.values()];
-  const derivations = new Map(all.map((value) => [value, findDerivation(value, all)]));
-  const originals = all.filter((value) => !derivations.get(value));
+  const derivations = findDerivations(made);
+  const sources = new Set([...derivations.values()].map(({ from }) => from));
+  const originals = [...made.values()].filter((value) => !derivations.has(value));
   const taken = new Set<string>();
   const names = new Map(originals.map((value) => [value, freeName(value.variation, taken)]));
 
   function express(value: Made, filters: string[] = []): string {
     const derivation = derivations.get(value);
     if (derivation) return express(derivation.from, [...derivation.filters, ...filters]);
-    if (filters.length === 0) {
+    // What others follow from needs a name of its own.
+    if (!sources.has(value)) {
       if (isChecksum(value)) return hole(CHECKSUM);
       const inner = originals.find((other) => other !== value && isInside(other.pair, value.pair));
       if (inner) return value.pair[0].replaceAll(inner.pair[0], () => express(inner));
@@ -94,12 +95,16 @@ function align(pair: Pair): Pair[] {
   return [pair];
 }
 
-function findDerivation({ pair }: Made, all: readonly Made[]): { from: Made; filters: string[] } | undefined {
+/** The values that are an encoding or a hash of another. */
+function findDerivations(made: ReadonlyMap<string, Made>): Map<Made, { from: Made; filters: string[] }> {
+  const derivations = new Map<Made, { from: Made; filters: string[] }>();
   for (const filters of DERIVATIONS) {
-    const from = all.find((other) => other.pair.every((text, render) => applyFilters(text, filters) === pair[render]));
-    if (from) return { from, filters };
+    for (const from of made.values()) {
+      const derived = made.get(from.pair.map((text) => applyFilters(text, filters)).join("\0"));
+      if (derived && !derivations.has(derived)) derivations.set(derived, { from, filters });
+    }
   }
-  return undefined;
+  return derivations;
 }
 
 function isInside(inner: Pair, outer: Pair): boolean {

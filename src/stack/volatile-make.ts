@@ -47,7 +47,31 @@ export async function makeMissing({ chart, known, missing, signal, report }: Mak
       else misfits.push({ name, because: issuer });
     } else if (values.has(name) && key && known.has(key)) misfits.push({ name, because: key });
   }
-  return { values, misfits: [...misfits, ...hashMisfits(fresh, known, values)] };
+  return { values, misfits: [...misfits, ...fitNested(fresh, known, values), ...hashMisfits(fresh, known, values)] };
+}
+
+/** One value may hold another, as `user:password` in base64 does. A new one gets the live value put into it. */
+function fitNested(fresh: Values, known: Values, made: Map<string, string>): Made["misfits"] {
+  const misfits: Made["misfits"] = [];
+  const words = [...fresh].filter(([, value]) => value.length >= 8 && !value.startsWith("-----BEGIN"));
+  for (const [outer, text] of words) {
+    for (const [inner, part] of words.filter(([name]) => name !== outer)) {
+      const encoding = text.includes(part) ? "latin1" : "base64";
+      const decode = (value: string) => Buffer.from(value, encoding).toString("latin1");
+      if (!decode(text).includes(part)) continue;
+      const [next, live] = [made.get(outer), known.get(inner)];
+      if (next && live)
+        made.set(
+          outer,
+          Buffer.from(
+            decode(next).replaceAll(part, () => live),
+            "latin1",
+          ).toString(encoding),
+        );
+      else if (known.has(outer) && made.has(inner)) misfits.push({ name: inner, because: outer });
+    }
+  }
+  return misfits;
 }
 
 /** A bcrypt hash does not say which password it is of, so it fits only if a password shares its fate. */

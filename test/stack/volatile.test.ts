@@ -51,6 +51,13 @@ kind: Secret
 metadata: { name: hash }
 stringData: { users: {{ htpasswd "app" $password | quote }} }
 {{- end }}
+{{- if .Values.header }}
+---
+apiVersion: v1
+kind: Secret
+metadata: { name: header }
+stringData: { authorization: Basic {{ print "app:" $password | b64enc }} }
+{{- end }}
 ---
 apiVersion: v1
 kind: PodTemplate
@@ -257,6 +264,15 @@ describe("a generated password", () => {
     await expect(install()).rejects.toThrow(
       /login data.config: a new one would not fit Secret \S+hash stringData.users/,
     );
+  });
+
+  it("goes into a new value that encodes it, and is not made anew beside that", async () => {
+    const { install, remove } = await scenario(PASSWORDS);
+    const first = await install(VALUES);
+    const { header } = await install({ ...VALUES, header: true });
+    expect(header.stringData.authorization).toBe(`Basic ${btoa(`app:${passwordIn(first)}`)}`);
+    await remove(first.login);
+    await expect(install()).rejects.toMatchObject({ code: "volatile-lost" });
   });
 
   it("leaves a steady checksum when a patch replaces it", async () => {
