@@ -11,3 +11,7 @@ export function withoutCredentials(text: string): string {
 export function isWebAddress(location: string): boolean {
   return /^https?:\/\//i.test(location);
 }
+
+export function isLoopback(hostname: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+}

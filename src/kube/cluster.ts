@@ -4,6 +4,7 @@ import { backoff, pause, startDeadline } from "../base/deadline.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { isRecord, parseJson, stringifyJson } from "../base/json.js";
 import { VERSION } from "../base/version.js";
+import { isLoopback } from "../http/address.js";
 import { createDispatcher, retryAfter, transportFault } from "../http/dispatcher.js";
 import type { ClusterAccess, Credentials } from "./access.js";
 import { ApiError } from "./api-error.js";
@@ -135,7 +136,7 @@ export class Cluster {
   #dispatcher({ cert, key }: Credentials, { hostname }: URL): Dispatcher {
     const { ca, serverName, insecure, proxyUrl } = this.#access;
     // As in Go, the proxy variables do not apply to loopback.
-    const proxy = proxyUrl ?? (/^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname) ? null : undefined);
+    const proxy = proxyUrl ?? (isLoopback(hostname) ? null : undefined);
     const tls = { ca, cert, key, servername: serverName, rejectUnauthorized: !insecure };
     return cached(this.#pools, cert, () => createDispatcher(tls, proxy));
   }

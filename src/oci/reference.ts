@@ -1,4 +1,5 @@
 import { LadingError } from "../base/errors.js";
+import { isLoopback } from "../http/address.js";
 
 /** A place in a registry. With both a tag and a digest, the digest counts. */
 export interface Reference {
@@ -56,5 +57,5 @@ export function isDockerHub(host: string): boolean {
 
 /** Credentials and content cross a network only under TLS. */
 export function isSafeAddress({ protocol, hostname }: URL): boolean {
-  return protocol === "https:" || (protocol === "http:" && /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname));
+  return protocol === "https:" || (protocol === "http:" && isLoopback(hostname));
 }
