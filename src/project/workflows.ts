@@ -23,7 +23,7 @@ permissions:
 jobs:
   check:
 ${job}
-      - run: npx --no lading check
+      - run: npx --no -- lading check
 `;
 
   const update = `name: Lading update${suffix.replace("-", " ")}
@@ -42,22 +42,22 @@ jobs:
 ${job}
       - name: Update the pins
         if: github.event_name == 'schedule'
-        run: npx --no lading update
+        run: npx --no -- lading update
         env:
           GITHUB_TOKEN: ${TOKEN}
       - name: Pull
-        run: npx --no lading pull
+        run: npx --no -- lading pull
         env:
           GITHUB_TOKEN: ${TOKEN}
       # A pull request that a workflow opens starts no other workflow, so it is checked here.
-      - run: npx --no lading check
+      - run: npx --no -- lading check
       - name: Install on the sandbox
         run: |
-          npx --no lading sandbox up
-          npx --no lading apply --sandbox --yes
+          npx --no -- lading sandbox up
+          npx --no -- lading apply --sandbox --yes
       - name: Stop the sandbox
         if: always()
-        run: npx --no lading sandbox down
+        run: npx --no -- lading sandbox down
       - name: Open the pull request
         env:
           GH_TOKEN: ${TOKEN}
@@ -69,7 +69,7 @@ ${job}
             exit 0
           fi
           body="$RUNNER_TEMP/body.md"
-          npx --no lading diff --base HEAD -o markdown > "$body"
+          npx --no -- lading diff --base HEAD -o markdown > "$body"
           truncate --size '<60000' "$body"
           git config user.name 'github-actions[bot]'
           git config user.email '41898282+github-actions[bot]@users.noreply.github.com'

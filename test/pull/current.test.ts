@@ -1,6 +1,6 @@
 import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { afterAll, afterEach, beforeEach, describe, expect, it, vi } from "vitest";
+import { afterAll, afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { parse } from "yaml";
 import { openProject, pull } from "../../src/index.js";
 import { writeYaml } from "../../src/manifest/yaml.js";
@@ -322,22 +322,27 @@ describe("init", () => {
     expect(workflow.on.workflow_dispatch).toBeNull();
 
     // The runner's part: the installed package, and a `gh` that notes what it is asked.
-    const bin = folder({
-      gh: '#!/bin/sh\necho "$@" >> "$RUNNER_TEMP/gh"\n[ "$2" != list ] || echo 0\n',
-      npx: '#!/bin/sh\nshift\nexec "$@"\n',
-    });
-    for (const name of ["gh", "npx"]) chmodSync(join(bin, name), 0o755);
-    symlinkSync(join(root, "dist/cli.js"), join(bin, "lading"));
-    writeFiles(dir, { "node_modules/lading/package.json": "{}" });
+    const bin = folder({ gh: '#!/bin/sh\necho "$@" >> "$RUNNER_TEMP/gh"\n[ "$2" != list ] || echo 0\n' });
+    chmodSync(join(bin, "gh"), 0o755);
+    writeFiles(dir, { "node_modules/.bin/other": "" });
+    symlinkSync(join(root, "dist/cli.js"), join(dir, "node_modules/.bin/lading"));
+    vi.unstubAllEnvs();
     const runner = {
       ...process.env,
       ...GIT_ENV,
       RUNNER_TEMP: folder(),
       GITHUB_REF_NAME: "main",
+      LADING_STATE_DIR: folder(),
       PATH: bin + delimiter + process.env.PATH,
+      npm_config_offline: "true",
     };
-    for (const { run, env } of workflow.jobs.update.steps.filter(({ run }) => run && !/npm ci|sandbox/.test(run))) {
-      const result = await runProgram("bash", ["-e", "-c", run], { cwd: dir, env: { ...runner, ...env } });
+    onTestFinished(() => lading(["sandbox", "down"], { cwd: dir, env: runner }));
+    for (const { run, env } of workflow.jobs.update.steps.filter(({ run }) => run && run !== "npm ci")) {
+      // The steps that talk to upstream are those that are given a token.
+      const result = await runProgram("bash", ["-e", "-c", run], {
+        cwd: dir,
+        env: { ...runner, ...(env && internet.env), ...env },
+      });
       expect(result.code, result.stderr).toBe(0);
     }
     expect(git(remote, "show", "--name-status", "--no-renames", "--format=", "lading/update").split("\n")).toEqual([

@@ -241,6 +241,12 @@ describe("check", () => {
     expect(upstream.requests).toHaveLength(asked);
   });
 
+  it("is made by plan too, which says what disagrees", async () => {
+    const dir = writeFiles(await pulledProject(demo()), { [zebra]: "" });
+    const { code, stderr } = await lading(["-C", dir, "plan", "--offline"]);
+    expect([code, stderr]).toEqual([1, expect.stringContaining(`${zebra}: differs from what lading.lock records`)]);
+  });
+
   it("exits 0, 3 or 2, and prints JSON", async () => {
     const dir = await pulledProject(demo());
     expect((await lading(["check"], { cwd: dir })).code).toBe(0);
