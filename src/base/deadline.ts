@@ -16,7 +16,7 @@ export function startDeadline(milliseconds: number | undefined, parent?: AbortSi
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
   const follow = () => cancel(parent?.reason);
-  const expire = (after: number) => cancel(new LadingError("timeout", `timed out after ${formatDuration(after)}`));
+  const expire = (after: number) => cancel(timeoutError(after));
   const timer =
     milliseconds === undefined ? undefined : setTimeout(expire, Math.min(milliseconds, LONGEST_TIMER), milliseconds);
   function cancel(reason: unknown = new LadingError("cancelled", "cancelled")): void {
@@ -27,6 +27,10 @@ export function startDeadline(milliseconds: number | undefined, parent?: AbortSi
   if (parent?.aborted) follow();
   else parent?.addEventListener("abort", follow);
   return { signal: controller.signal, cancel };
+}
+
+export function timeoutError(milliseconds: number): LadingError {
+  return new LadingError("timeout", `timed out after ${formatDuration(milliseconds)}`);
 }
 
 /** Runs `work` in a scope that ends with it, so that nothing it started is left running. */

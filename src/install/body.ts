@@ -32,6 +32,10 @@ export async function bodyOf(session: Session, item: Wanted, type: ResourceType)
     ["metadata", "annotations", LAST_APPLIED],
   ];
   if (!hasOwnStatus) dropped.push(["status"]);
+  // An empty map that we own would show as changed once someone else fills it.
+  for (const path of [["metadata", "annotations"], ...(object.apiVersion === "v1" ? [["data"]] : [])]) {
+    if (!hasContent(valueAt(object, ...path))) dropped.push(path);
+  }
   if (groupKindOf(object) === "ClusterRole.rbac.authorization.k8s.io" && object.aggregationRule)
     dropped.push(["rules"]);
   // A CRD with a placeholder bundle is never established, and the operator that would fill it in waits for that.

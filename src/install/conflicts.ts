@@ -1,6 +1,6 @@
 import { sha256 } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
-import { isRecord, type Path, valueAt, withValueAt } from "../base/json.js";
+import { isRecord, type Path, recordAt, valueAt, withValueAt } from "../base/json.js";
 import { type ApiCause, isApiError } from "../kube/api-error.js";
 import { type Address, applyObject } from "../kube/resources.js";
 import { isSecret, type KubeObject } from "../manifest/object.js";
@@ -75,7 +75,7 @@ export async function negotiate(session: Session, request: Negotiation): Promise
     const reason = path && reasonToYield(session, request, conflict, path);
     if (!path || !reason) taken.push(conflict);
     else {
-      sent = withValueAt(sent, path, undefined);
+      sent = withoutField(sent, path);
       yielded.push(`${conflict.field} is left to ${conflict.manager}: ${reason}`);
     }
   }
@@ -93,6 +93,13 @@ export async function negotiate(session: Session, request: Negotiation): Promise
     });
   }
   return { result: await send(sent, taken.length > 0), sent, yielded, seized };
+}
+
+/** A map that is left empty goes too, since to send it is to claim it. In a spec it may be required. */
+function withoutField(body: KubeObject, path: Path): KubeObject {
+  const parent = path.slice(0, -1);
+  const isLast = typeof parent.at(-1) === "string" && Object.keys(recordAt(body, ...parent)).length === 1;
+  return withValueAt(body, isLast && parent[0] !== "spec" ? parent : path, undefined);
 }
 
 export function otherStackError(name: string): LadingError {

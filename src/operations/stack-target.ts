@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { withDeadline } from "../base/deadline.js";
+import { startDeadline, timeoutError } from "../base/deadline.js";
 import { LadingError } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
 import { tolerate } from "../kube/api-error.js";
@@ -49,21 +49,30 @@ export function withStack<T>(
   config: Config | undefined,
   work: (timed: Timed) => Promise<T>,
 ): Promise<T> {
-  const { signal: parent, report = silent } = options;
-  let left = options.timeout ?? DEFAULT_TIMEOUT;
-  return withCluster(options, config, (cluster) => {
+  const { report = silent, timeout = DEFAULT_TIMEOUT } = options;
+  return withCluster(options, config, async (cluster) => {
+    // One signal for the whole run, since a plan keeps it. Only its timer stops between the pieces.
+    const { signal, cancel } = startDeadline(undefined, options.signal);
     let name = options.stack ?? config?.name;
-    return work(async (piece) => {
-      const start = performance.now();
-      try {
-        return await withDeadline(Math.max(left, 0), parent, async (signal) => {
+    let left = timeout;
+    try {
+      return await work(async (piece) => {
+        const start = performance.now();
+        const { signal: expiry, cancel: stopTimer } = startDeadline(Math.max(left, 0));
+        const expire = () => cancel(timeoutError(timeout));
+        expiry.addEventListener("abort", expire);
+        try {
           name ??= await onlyStack(cluster, signal);
-          return piece({ cluster, name, signal, report });
-        });
-      } finally {
-        left -= performance.now() - start;
-      }
-    });
+          return await piece({ cluster, name, signal, report });
+        } finally {
+          expiry.removeEventListener("abort", expire);
+          stopTimer();
+          left -= performance.now() - start;
+        }
+      });
+    } finally {
+      cancel();
+    }
   });
 }
 

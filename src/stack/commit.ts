@@ -1,6 +1,6 @@
 import { backoff, pause, withDeadline } from "../base/deadline.js";
 import { LadingError, messageOf } from "../base/errors.js";
-import { sameJson } from "../base/json.js";
+
 import { assertApplicable } from "../install/plan/plan.js";
 import { runPlan } from "../install/run/run.js";
 import { isApiError } from "../kube/api-error.js";
@@ -107,19 +107,18 @@ export async function writeSpec(
   const { cluster, name, signal } = context;
   if (rendered.blobs.size > 0) await storeContent(context, rendered.blobs, await contentInUse(context, stack, ledger));
   const approvals = approvalsFor(rendered.contentID, plan.requirements, wish.orphan);
-  const annotations =
-    wish.rollbackTo === undefined ? undefined : { [ROLLBACK_ANNOTATION]: `${wish.rollbackTo} ${rendered.contentID}` };
+  const rollback = wish.rollbackTo === undefined ? undefined : `${wish.rollbackTo} ${rendered.contentID}`;
   const spec = { ...inputs, environment: request.environment, approvals: approvals.length > 0 ? approvals : undefined };
-  // The server turns an applied `spec: {}` that takes the last field away into a null, and then refuses it.
-  const written = sameJson(spec, {}) ? undefined : spec;
-  const body = { apiVersion: STACKS.apiVersion, kind: STACKS.kind, metadata: { name, annotations }, spec: written };
+  if (stack) {
+    // An apply would leave what another manager added, such as a variable, and the server refuses one that empties the spec.
+    const whole = Object.fromEntries(Object.entries(spec).map(([field, value]) => [field, value ?? null]));
+    const patch = { metadata: { annotations: { [ROLLBACK_ANNOTATION]: rollback ?? null } }, spec: whole };
+    return (await patchObject(cluster, stackAddress(name), patch, { manager: MANAGER, signal })) as Stack;
+  }
+  const body = { apiVersion: STACKS.apiVersion, kind: STACKS.kind, metadata: { name }, spec };
   for (let attempt = 0; ; attempt++) {
     try {
-      return await withoutForeignInputs(
-        context,
-        (await applyObject(cluster, stackAddress(name), body, { manager: MANAGER, force: true, signal })) as Stack,
-        spec,
-      );
+      return (await applyObject(cluster, stackAddress(name), body, { manager: MANAGER, force: true, signal })) as Stack;
     } catch (error) {
       // Among several API servers, one may not serve a CRD yet that another has established.
       if (!isApiError(error, "not-served") || attempt > 8) throw error;
@@ -129,20 +128,6 @@ export async function writeSpec(
 }
 
 const MANAGER = "lading";
-
-/** An apply leaves what another manager put in the spec, such as a variable that was added with kubectl. */
-async function withoutForeignInputs(
-  { cluster, name, signal }: StackContext,
-  stack: Stack,
-  spec: NonNullable<Stack["spec"]>,
-): Promise<Stack> {
-  const fields = (["components", "manifestSubstitutions"] as const).filter(
-    (field) => !sameJson(stack.spec?.[field], spec[field]),
-  );
-  if (fields.length === 0) return stack;
-  const patch = { spec: Object.fromEntries(fields.map((field) => [field, spec[field] ?? null])) };
-  return (await patchObject(cluster, stackAddress(name), patch, { manager: MANAGER, signal })) as Stack;
-}
 
 /** The inventory outlives the Stack while it lists objects that were kept, so that they can still be deleted or taken up again. */
 async function purge(context: StackContext, { ledger }: Prepared): Promise<undefined> {

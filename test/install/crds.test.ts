@@ -1,0 +1,315 @@
+import { beforeAll, describe, expect, it } from "vitest";
+import { sharedSandbox } from "../support/cluster.js";
+import { startProxy } from "../support/proxy.js";
+import {
+  api,
+  caseFile,
+  changed,
+  changeOf,
+  configMap,
+  failure,
+  namespace,
+  ofKind,
+  stackOn,
+  widget,
+  widgetCrd,
+  writesOf,
+} from "../support/stack.js";
+import { createWebhook } from "../support/webhook.js";
+
+let env;
+let other;
+beforeAll(async () => {
+  env = await sharedSandbox();
+  other = api(env.cluster);
+});
+const CRD = "CustomResourceDefinition";
+
+describe("a first install", () => {
+  it("plans and installs a resource that is listed before its CRD and its namespace", async () => {
+    const objects = caseFile("crd-first-install", "v1");
+    const proxy = await startProxy(env.kubeconfig);
+    const stack = await stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "crd-first-install").pin(objects);
+    const [offline, online] = [await stack.plan({ offline: true }), await stack.plan()];
+    expect(online.changes).toEqual(offline.changes);
+    expect(changed(online)).toEqual([
+      `create ${CRD} widgets.crd-first-install.example.com`,
+      "create Namespace crd-first-install",
+      "create Widget main",
+    ]);
+    expect(writesOf(proxy)).toEqual([]);
+
+    await stack.apply({ expect: online.id });
+    expect((await other.get(objects[0])).spec).toEqual({ size: "small" });
+    const own = writesOf(proxy).filter(({ path }) => path.includes("crd-first-install.example.com"));
+    expect(own.map(({ method, query }) => `${method} ${query.fieldManager} ${query.force}`)).toEqual(
+      Array(2).fill("PATCH lading/crd-first-install undefined"),
+    );
+    proxy.close();
+  });
+
+  it("tries again while a CRD that it has just written is not served", async () => {
+    let refusals = 3;
+    const fault = ({ method, path }) =>
+      method === "PATCH" && path.endsWith("/widgets/main") && refusals-- > 0
+        ? { status: 404, body: "404 page not found" }
+        : undefined;
+    const proxy = await startProxy(env.kubeconfig, { fault });
+    await stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "late").install([
+      namespace("late"),
+      widgetCrd("late"),
+      widget("late", "main"),
+    ]);
+    expect(refusals).toBe(-1);
+    expect(await other.get(widget("late", "main"))).toBeDefined();
+    proxy.close();
+  });
+
+  it("fails at once, with the server's reason, when a CRD's names are taken", async () => {
+    const error = await failure(stackOn(env, "crd-name-clash").install(caseFile("crd-name-clash", "v1")));
+    expect(error.code).toBe("not-ready");
+    expect(error.message).toMatch(/NamesAccepted=False \(\w*KindConflict\).*already in use/);
+  });
+
+  it("refuses a resource that does not fit the CRD beside it, before any write", async () => {
+    const stack = await stackOn(env, "misfit").pin([
+      namespace("misfit"),
+      widgetCrd("misfit"),
+      widget("misfit", "main", { sise: "small" }),
+    ]);
+    expect((await failure(stack.apply())).message).toMatch(/01-main\.yaml:\d+: Widget misfit\/main: .*\n.*spec\.sise/);
+    expect(await other.get(namespace("misfit"))).toBeUndefined();
+  });
+
+  it("shows a kind that nobody knows as written, and settles it once the cluster has it", async () => {
+    const stray = { ...widget("stray", "main"), metadata: { name: "main" } };
+    const stack = await stackOn(env, "stray").pin({ main: { namespace: "stray", objects: [stray] } });
+    expect(changeOf(await stack.plan(), "Widget")).toMatchObject({ action: "unknown", unresolved: true });
+    expect(changeOf(await stack.plan(), "Widget").namespace).toBeUndefined();
+    expect((await failure(stack.apply())).message).toContain("does not serve Widget at stray.example.com/v1");
+
+    await stackOn(env, "stray-crd").install([widgetCrd("stray", undefined, { scope: "Cluster" })]);
+    expect(changed(await stack.apply())).toEqual(["create Widget main"]);
+    expect(changed(await stack.plan())).toEqual([]);
+  });
+});
+
+describe("an upgrade", () => {
+  it("adds a field and uses it in the same run, losing nothing to the old schema", async () => {
+    const stack = stackOn(env, "crd-new-field");
+    await stack.install(caseFile("crd-new-field", "v1"));
+    const v2 = caseFile("crd-new-field", "v2");
+    const planned = await (await stack.pin(v2)).plan();
+    expect(changeOf(planned, "Widget", "main").fields).toContainEqual({ path: "spec.colour", after: "red" });
+    await stack.apply();
+    for (const wanted of v2.filter(({ kind }) => kind === "Widget"))
+      expect((await other.get(wanted)).spec).toEqual(wanted.spec);
+  });
+
+  it("writes again when the old schema answered, with an error or by dropping a field", async () => {
+    const crd = (tuning) => widgetCrd("lagging", { tuning: { type: "object", properties: tuning } });
+    const wanted = widget("lagging", "main", { tuning: { level: "high" } });
+    const stale = [
+      {
+        status: 500,
+        body: { message: "failed to create typed patch object (x): .spec.tuning.level: field not declared in schema" },
+      },
+      { status: 200, body: { ...wanted, spec: { tuning: {} } } },
+    ];
+    const proxy = await startProxy(env.kubeconfig, {
+      fault: ({ method, path, dryRun }) =>
+        method === "PATCH" && !dryRun && path.endsWith("/widgets/main") ? stale.shift() : undefined,
+    });
+    const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "lagging");
+    await stack.install([namespace("lagging"), crd()]);
+    await stack.install([namespace("lagging"), crd({ level: { type: "string" } }), wanted]);
+    expect((await other.get(wanted)).spec).toEqual(wanted.spec);
+    proxy.close();
+  });
+
+  it.each([
+    ["one version at a time", "crd-version-removal", ["v1", "v2"]],
+    ["in one leap", "version-leap", ["v1"]],
+  ])("drops a stored version %s, after rewriting every resource, and only with consent", async (_, name, earlier) => {
+    const file = (version) =>
+      JSON.parse(JSON.stringify(caseFile("crd-version-removal", version)).replaceAll("crd-version-removal", name));
+    const stack = stackOn(env, name);
+    const [own] = file("other");
+    for (const version of earlier) {
+      await stack.install(file(version));
+      if (version === "v1") await other.apply(own);
+    }
+    const error = await failure(stack.install(file("v3")));
+    expect(error.code).toBe("consent-needed");
+    expect(error.message).toMatch(
+      /version v1alpha1 is removed, which touches 2 live resources.*users-own.*--allow-breaking/,
+    );
+
+    await stack.apply({ allowBreaking: true });
+    expect((await other.get(ofKind(file("v3"), CRD))).status.storedVersions).toEqual(["v1"]);
+    const moved = { ...own, apiVersion: `${name}.example.com/v1` };
+    expect((await other.list(moved)).map(({ spec }) => spec)).toEqual([{ size: "small" }, { size: "small" }]);
+    await other.apply({ ...moved, spec: { size: "large" } }, "third");
+    expect(changed(await stack.plan())).toEqual([]);
+  });
+
+  it("repairs managed fields that name an old version", async () => {
+    const stack = stackOn(env, "crd-new-version-default");
+    await stack.install(caseFile("crd-new-version-default", "v1"));
+    await other.apply(caseFile("crd-new-version-default", "other"));
+    const v2 = caseFile("crd-new-version-default", "v2");
+    await stack.install(v2);
+    const main = ofKind(v2, "Widget");
+    for (const size of ["medium", "large"]) {
+      main.spec.size = size;
+      await stack.install(v2);
+    }
+    expect(await other.get(main)).toMatchObject({
+      metadata: { labels: { seen: "true" } },
+      spec: { size: "large", mode: "safe" },
+    });
+    expect(changed(await stack.plan())).toEqual([]);
+  });
+
+  const sized = { size: { type: "string" }, backup: { type: "string" } };
+  it.each([
+    ["a removed field", { size: sized.size }, {}, /spec\.backup/],
+    ["a changed type", { ...sized, backup: { type: "integer" } }, {}, /spec\.backup/],
+    ["a new required field", { ...sized, tier: { type: "string" } }, { required: ["tier"] }, /spec\.tier/],
+  ])("warns of %s that touches nothing, and needs consent once it does", async (what, properties, more, named) => {
+    const group = what.replaceAll(" ", "-");
+    const stack = stackOn(env, group);
+    await stack.install([namespace(group), widgetCrd(group, sized)]);
+    await stack.pin([namespace(group), widgetCrd(group, properties, more)]);
+    expect((await stack.plan()).consents).toEqual([]);
+    expect(stack.warnings()).toMatch(named);
+
+    await other.apply(widget(group, "mine", { backup: "nightly" }));
+    const refused = await stack.cli("apply", "--yes");
+    expect(refused).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/touches 1 live resource: .*mine.*--allow-breaking/),
+    });
+    expect((await other.get(widget(group, "mine"))).spec.backup).toBe("nightly");
+    expect((await stack.history()).revisions).toHaveLength(1);
+    expect((await failure(stack.apply({ allowBreaking: ["another"] }))).code).toBe("consent-needed");
+    expect(changed(await stack.apply({ allowBreaking: ["main"] }))).toEqual([
+      `update ${CRD} widgets.${group}.example.com`,
+    ]);
+  });
+
+  it("changes a scope freely only while the kind has no resources", async () => {
+    const stack = stackOn(env, "rescope");
+    await stack.install([namespace("rescope"), widgetCrd("rescope", undefined, { scope: "Cluster" })]);
+    await stack.install([namespace("rescope"), widgetCrd("rescope")]);
+    expect(stack.warnings()).toContain("scope changes from Cluster to Namespaced");
+    await other.apply(widget("rescope", "mine"));
+    const error = await failure(
+      stack.install([namespace("rescope"), widgetCrd("rescope", undefined, { scope: "Cluster" })], {
+        allowBreaking: true,
+      }),
+    );
+    expect(error.message).toContain("--delete-data");
+    expect(await other.get(widget("rescope", "mine"))).toBeDefined();
+  });
+
+  it("sends no placeholder bundle, keeps an injected one, and can remove the conversion webhook", async () => {
+    const stack = stackOn(env, "conversion-webhook");
+    const v1 = caseFile("conversion-webhook", "v1");
+    const crd = ofKind(v1, CRD);
+    await stack.install(v1);
+    expect((await other.get(crd)).spec.conversion.webhook.clientConfig.caBundle).toBeUndefined();
+
+    const { caBundle } = await createWebhook({ namespace: "conversion-webhook" });
+    await other.patch(crd, { spec: { conversion: { webhook: { clientConfig: { caBundle } } } } });
+    expect(changed(await stack.apply())).toEqual([]);
+    expect((await other.get(crd)).spec.conversion.webhook.clientConfig.caBundle).toBe(caBundle);
+
+    await stack.install(caseFile("conversion-webhook", "v2"));
+    expect((await other.get(crd)).spec.conversion).toEqual({ strategy: "None" });
+    await stack.install(v1);
+    expect((await other.get(crd)).spec.conversion.strategy).toBe("Webhook");
+  });
+});
+
+describe("a rollback", () => {
+  it("leaves CRDs as they are, on reruns and on later applies of the old pin too", async () => {
+    const stack = stackOn(env, "crd-rollback");
+    const release = (version) => ({
+      main: {
+        version: `${version}.0`,
+        objects: [...caseFile("crd-rollback", version), configMap("crd-rollback", "at", { version })],
+      },
+    });
+    await stack.install(release("v1"));
+    await stack.install(release("v2"));
+    const [own] = caseFile("crd-rollback", "other");
+    await other.apply(own);
+    const crd = ofKind(caseFile("crd-rollback", "v2"), CRD);
+    const before = await other.get(crd);
+
+    expect(changed(await stack.rollback())).toEqual(["update ConfigMap at"]);
+    expect(await stack.rollback()).toMatchObject({ hasChanges: false, revision: 3 });
+    expect(await stack.install(release("v1"))).toMatchObject({ hasChanges: false, revision: 3 });
+    expect((await stack.status()).matchesCheckout).toBe(true);
+    const edited = release("v1");
+    edited.main.objects.push(configMap("crd-rollback", "more"));
+    expect(changed(await stack.install(edited))).toEqual(["create ConfigMap more"]);
+
+    expect((await other.get(crd)).metadata.resourceVersion).toBe(before.metadata.resourceVersion);
+    await other.patch(own, { status: { seen: true } }, { subresource: "status" });
+    expect((await other.get(own)).spec.backup).toBe("nightly");
+    expect(changed(await stack.install(release("v2")))).toEqual(["delete ConfigMap more", "update ConfigMap at"]);
+  });
+});
+
+describe("an unmanaged CRD", () => {
+  it("loses our marks, is never written again, and cannot be taken back", async () => {
+    const stack = stackOn(env, "handover");
+    const objects = (properties) => [
+      namespace("handover"),
+      widgetCrd("handover", properties),
+      widget("handover", "main"),
+    ];
+    const unmanagedCRDs = ["widgets.handover.example.com"];
+    await stack.install(objects());
+    await stack.install(objects(), {}, { unmanagedCRDs });
+    expect(await stack.wait()).toMatchObject({ revision: 2, generation: 2 });
+    const released = await other.get(widgetCrd("handover"));
+    expect(JSON.stringify(released.metadata)).not.toMatch(/lading|applyset/);
+
+    await env.kubectl(
+      ["apply", "--server-side", "-f", "-"],
+      widgetCrd("handover", { size: { type: "string" }, theirs: { type: "string" } }),
+    );
+    const { resourceVersion } = (await other.get(widgetCrd("handover"))).metadata;
+    await stack.install(objects({ size: { type: "string" }, ours: { type: "string" } }), {}, { unmanagedCRDs });
+    expect(stack.warnings()).toContain("lacks what main expects: spec.ours in v1");
+    expect((await failure(stack.install(objects()))).message).toMatch(
+      /cannot be taken off the unmanaged CRDs: another owner/,
+    );
+    await stack.rollback({ revision: 1 });
+    await stack.uninstall({ deleteData: true });
+    expect((await other.get(widgetCrd("handover"))).metadata.resourceVersion).toBe(resourceVersion);
+  });
+
+  it("is not created, and its resources wait for its owner", async () => {
+    const stack = stackOn(env, "awaited");
+    await stack.pin([namespace("awaited"), widgetCrd("awaited"), widget("awaited", "main")], {
+      unmanagedCRDs: ["widgets.awaited.example.com"],
+    });
+    let provided;
+    function report({ detail }) {
+      if (detail?.includes("its owner has not provided it"))
+        provided ??= other
+          .get(widgetCrd("awaited"))
+          .then((found) => other.apply(widgetCrd("awaited")).then(() => found));
+    }
+    await stack.apply({ report });
+    expect(provided && (await provided)).toBeUndefined();
+    expect((await other.get(widgetCrd("awaited"))).metadata.managedFields.map(({ manager }) => manager)).not.toContain(
+      "lading/awaited",
+    );
+    expect(await other.get(widget("awaited", "main"))).toBeDefined();
+  });
+});

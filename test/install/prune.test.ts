@@ -1,0 +1,307 @@
+import { beforeAll, describe, expect, it } from "vitest";
+import { sharedSandbox } from "../support/cluster.js";
+import { startProxy } from "../support/proxy.js";
+import {
+  api,
+  caseFile,
+  changed,
+  changeOf,
+  configMap,
+  deployment,
+  failure,
+  namespace,
+  ofKind,
+  stackOn,
+  widget,
+  widgetCrd,
+  writesOf,
+} from "../support/stack.js";
+
+let env;
+let other;
+beforeAll(async () => {
+  env = await sharedSandbox();
+  other = api(env.cluster);
+});
+const uidOf = async (object) => (await other.get(object))?.metadata.uid;
+
+describe("users' data", () => {
+  it("keeps a CRD and a Namespace, and deletes them only when told to, with a count", async () => {
+    const stack = stackOn(env, "prune-data");
+    const [v1, theirs] = ["v1", "other"].map((file) => caseFile("prune-data", file));
+    await stack.install(v1);
+    await other.apply(theirs);
+    const pruned = await stack.install(caseFile("prune-data", "v2"));
+    expect(changed(pruned)).toEqual([
+      "keep CustomResourceDefinition widgets.prune-data.example.com",
+      "keep Namespace prune-data",
+    ]);
+    expect(await stack.plan()).toMatchObject({ hasChanges: false });
+    expect(changeOf(await stack.plan({ deleteData: true }), "Namespace")).toMatchObject({
+      action: "keep",
+      notes: [expect.stringContaining("still needs it")],
+    });
+
+    expect((await failure(stack.uninstall())).message).toMatch(
+      /main is removed while widgets.* has 1 resource: prune-data\/users-own \(--allow-breaking\)/,
+    );
+    await stack.uninstall({ allowBreaking: true });
+    expect(await stack.object()).toBeUndefined();
+    expect(await uidOf(ofKind(v1, "ConfigMap"))).toBeUndefined();
+    for (const object of theirs) expect(await uidOf(object)).toBeDefined();
+
+    const { consents } = await stack.uninstall({ deleteData: true });
+    expect(consents.map(({ reason }) => reason)).toEqual([
+      expect.stringMatching(/^CustomResourceDefinition .* 1 resource of users would go with it: prune-data\/users-own/),
+      expect.stringMatching(/^Namespace prune-data .* 2 resources of users would go with it/),
+    ]);
+    expect(await uidOf(namespace("prune-data"))).toBeUndefined();
+    expect(await env.kubectl(["get", "secrets,leases", "-n", "lading-system", "-o", "name"])).not.toContain(
+      "prune-data",
+    );
+  });
+
+  it("keeps claims, what owns claims, filled-in Secrets and what is marked, and takes them up again without consent", async () => {
+    const claim = (name, metadata = {}) => ({
+      apiVersion: "v1",
+      kind: "PersistentVolumeClaim",
+      metadata: { namespace: "keeps", name, ...metadata },
+      spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } },
+    });
+    const secret = (name, data = {}) => ({
+      apiVersion: "v1",
+      kind: "Secret",
+      metadata: { namespace: "keeps", name },
+      data,
+    });
+    const marks = {
+      helm: { "helm.sh/resource-policy": "keep" },
+      flux: { "kustomize.toolkit.fluxcd.io/prune": "disabled" },
+      argo: { "argocd.argoproj.io/sync-options": "Replace=true,Prune=false" },
+    };
+    const base = [namespace("keeps"), widgetCrd("keeps")];
+    const all = [
+      ...base,
+      claim("shipped"),
+      secret("filled"),
+      secret("plain", { a: "YQ==" }),
+      ...["direct", "indirect", "bare"].map((name) => widget("keeps", name)),
+      ...Object.entries(marks).map(([name, annotations]) => configMap("keeps", name, {}, { annotations })),
+    ];
+    const stack = stackOn(env, "keeps");
+    await stack.install(all);
+    const ownedBy = async (object) => ({
+      ownerReferences: [
+        { apiVersion: object.apiVersion, kind: object.kind, name: object.metadata.name, uid: await uidOf(object) },
+      ],
+    });
+    const between = configMap("keeps", "between", {}, await ownedBy(widget("keeps", "indirect")));
+    await other.apply([
+      secret("filled", { key: "a2V5" }),
+      between,
+      claim("one", await ownedBy(widget("keeps", "direct"))),
+    ]);
+    await other.apply(claim("two", await ownedBy(between)));
+
+    const kept = [
+      "ConfigMap argo",
+      "ConfigMap flux",
+      "ConfigMap helm",
+      "PersistentVolumeClaim shipped",
+      "Secret filled",
+      "Widget direct",
+      "Widget indirect",
+    ];
+    expect(changed(await stack.install(base))).toEqual([
+      "delete Secret plain",
+      "delete Widget bare",
+      ...kept.map((name) => `keep ${name}`),
+    ]);
+    expect(changed(await stack.rollback())).toEqual(["create Secret plain", "create Widget bare"]);
+    await stack.apply();
+    expect(changed(await stack.apply({ deleteData: true }))).toEqual(kept.map((name) => `delete ${name}`));
+    expect(await uidOf(widget("keeps", "direct"))).toBeUndefined();
+  });
+
+  it("prunes by its inventory: not a copy with its label, nor what someone made in an object's place", async () => {
+    const stack = stackOn(env, "copied");
+    await stack.install([namespace("copied"), configMap("copied", "one"), configMap("copied", "two")]);
+    const { labels } = (await other.get(configMap("copied", "one"))).metadata;
+    await env.kubectl(["delete", "-n", "copied", "configmap/two"]);
+    await other.apply([configMap("copied", "copy", {}, { labels }), configMap("copied", "two")]);
+    expect(changed(await stack.install([namespace("copied")]))).toEqual(["delete ConfigMap one"]);
+    for (const name of ["copy", "two"]) expect(await uidOf(configMap("copied", name))).toBeDefined();
+  });
+});
+
+describe("identity", () => {
+  it("is the same through a new API version", async () => {
+    const [v1, v2] = ["v1", "v2"].map((file) => caseFile("api-version-change", file));
+    const stack = stackOn(env, "api-version-change");
+    await stack.install(v1);
+    const uid = await uidOf(v1[1]);
+    expect(changed(await stack.install(v2)).join()).not.toMatch(/delete|create/);
+    expect(await uidOf(v2[1])).toBe(uid);
+  });
+
+  it("is the same when an object moves to another operator", async () => {
+    const file = (name) => caseFile("move-between-packages", name);
+    const stack = stackOn(env, "move-between-packages");
+    await stack.install({ a: file("a-v1") });
+    const uid = await uidOf(file("b-v1")[0]);
+    expect(changed(await stack.install({ a: file("a-v2"), b: file("b-v1") }))).toEqual([]);
+    expect(await uidOf(file("b-v1")[0])).toBe(uid);
+    expect(changed(await stack.uninstall({ operators: ["b"] }))).toEqual(["delete ConfigMap moving"]);
+  });
+
+  it("deletes a resource whose version is no longer served", async () => {
+    const crd = widgetCrd("withdrawn");
+    const both = {
+      ...crd,
+      spec: {
+        ...crd.spec,
+        versions: [...crd.spec.versions, { ...crd.spec.versions[0], name: "v1beta1", storage: false }],
+      },
+    };
+    const stack = stackOn(env, "withdrawn");
+    await stack.install([
+      namespace("withdrawn"),
+      both,
+      { ...widget("withdrawn", "old"), apiVersion: "withdrawn.example.com/v1beta1" },
+    ]);
+    await stack.install([namespace("withdrawn"), crd], { allowBreaking: true });
+    expect(await other.list(widget("withdrawn"))).toEqual([]);
+  });
+
+  it("does not hold a renamed workload until its successor is ready, but holds everything else", async () => {
+    const stack = stackOn(env, "renamed");
+    await stack.install([
+      namespace("renamed"),
+      deployment("renamed", "old", "example.invalid/operator:1"),
+      configMap("renamed", "stale"),
+    ]);
+    await env.sandbox.setWorkloads([{ namespace: "renamed", outcome: "waiting", reason: "InvalidImageName" }]);
+    await failure(stack.install([namespace("renamed"), deployment("renamed", "new", "example.invalid/operator:2")]));
+    await env.sandbox.setWorkloads([]);
+    expect(await uidOf(deployment("renamed", "old"))).toBeUndefined();
+    expect(await uidOf(configMap("renamed", "stale"))).toBeDefined();
+  });
+});
+
+describe("uninstall", () => {
+  it("stops at a finalizer with the operator still running, and goes on once it is gone", async () => {
+    const objects = caseFile("uninstall-finalizers", "v1");
+    const stack = stackOn(env, "uninstall-finalizers");
+    await stack.install(objects);
+    const error = await failure(stack.uninstall({ timeout: 4000 }));
+    expect(error.message).toMatch(/Widget uninstall-finalizers\/main: .*finalizer example\.com\/cleanup/);
+    expect(await uidOf(ofKind(objects, "Deployment"))).toBeDefined();
+
+    await other.patch(ofKind(objects, "Widget"), { metadata: { finalizers: null } });
+    await stack.uninstall();
+    expect(await uidOf(ofKind(objects, "Deployment"))).toBeUndefined();
+    expect(await uidOf(ofKind(objects, "CustomResourceDefinition"))).toBeDefined();
+  });
+
+  it("goes in reverse, and reports a webhook and a CRD that still call the removed Service", async () => {
+    const objects = JSON.parse(
+      JSON.stringify(caseFile("webhook-own-objects", "v1")).replaceAll("webhook-own-objects", "leftover"),
+    );
+    const config = ofKind(objects, "ValidatingWebhookConfiguration");
+    const { clientConfig } = config.webhooks[0];
+    ofKind(objects, "CustomResourceDefinition").spec.conversion = {
+      strategy: "Webhook",
+      webhook: { conversionReviewVersions: ["v1"], clientConfig },
+    };
+    const account = { apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace: "leftover", name: "operator" } };
+    const proxy = await startProxy(env.kubeconfig);
+    const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "leftover");
+    await stack.install({
+      main: [...objects, account],
+      addon: { needs: ["main"], objects: [deployment("leftover", "addon")] },
+    });
+    await other.apply({ ...config, metadata: { name: "leftover-made-at-run-time" } });
+    expect((await failure(stack.uninstall({ operators: ["main"] }))).message).toContain("addon needs main");
+
+    await stack.uninstall();
+    const deleted = writesOf(proxy).filter(({ method, path }) => method === "DELETE" && !/lading/.test(path));
+    const order = deleted.map(({ path }) =>
+      path
+        .split("/")
+        .slice(-2)
+        .join("/")
+        .replace(/^(services|configmaps).*/, "rest"),
+    );
+    expect(order).toEqual([
+      "widgets/main",
+      "deployments/addon",
+      "validatingwebhookconfigurations/leftover",
+      "deployments/operator",
+      "rest",
+      "rest",
+      "serviceaccounts/operator",
+    ]);
+    for (const { body } of deleted)
+      expect(JSON.parse(body)).toMatchObject({
+        propagationPolicy: "Background",
+        preconditions: { uid: expect.any(String) },
+      });
+    expect(stack.warnings()).toMatch(
+      /ValidatingWebhookConfiguration leftover-made-at-run-time stays, and calls the Service leftover\/hook/,
+    );
+    expect(stack.warnings()).toMatch(/widgets\.leftover\.example\.com stays.*conversion webhook/);
+    proxy.close();
+  });
+});
+
+describe("objects in the way", () => {
+  it("waits for a terminating Namespace, CRD and resource to go, and makes them again", async () => {
+    const held = widget("terminating", "held", undefined, { finalizers: ["example.com/hold"] });
+    const objects = [namespace("terminating"), widgetCrd("terminating"), held, configMap("terminating", "settings")];
+    const stack = stackOn(env, "terminating");
+    await stack.install(objects);
+    for (const target of [
+      ["-n", "terminating", "widgets.terminating.example.com/held"],
+      ["namespace/terminating", "crd/widgets.terminating.example.com"],
+    ]) {
+      const before = await uidOf(held);
+      await env.kubectl(["delete", "--wait=false", ...target]);
+      let freed;
+      await stack.apply({
+        report: ({ detail }) =>
+          detail?.includes("being deleted") && (freed ??= other.patch(held, { metadata: { finalizers: null } })),
+      });
+      expect(await freed).toBeDefined();
+      expect(await uidOf(held)).not.toBe(before);
+      for (const object of objects) expect((await other.get(object)).metadata.deletionTimestamp).toBeUndefined();
+    }
+  });
+
+  it("installs beside a broken APIService, and forgets nothing that is behind one", async () => {
+    const stack = stackOn(env, "broken-api-service");
+    const [service] = caseFile("broken-api-service", "other");
+    const base = caseFile("broken-api-service", "v1");
+    await stackOn(env, "broken-api-crd").install([widgetCrd("broken-api-service")]);
+    await stack.install([base[0], widget("broken-api-service", "behind")]);
+    await other.apply({
+      ...service,
+      metadata: { ...service.metadata, labels: { "kube-aggregator.kubernetes.io/automanaged": "no" } },
+    });
+    try {
+      await expect
+        .poll(() =>
+          env.cluster
+            .request({ path: "/apis/broken-api-service.example.com/v1", once: true })
+            .catch(({ status }) => status),
+        )
+        .toBe(503);
+      expect(changed(await stack.install(base))).toEqual(["create ConfigMap settings", "unknown Widget behind"]);
+    } finally {
+      await other.patch(service, { spec: { service: null } });
+    }
+    await expect
+      .poll(() => other.get(widget("broken-api-service", "behind")).catch(() => undefined), { timeout: 30_000 })
+      .toBeDefined();
+    expect(changed(await stack.apply())).toEqual(["delete Widget behind"]);
+  });
+});
