@@ -8,6 +8,7 @@ import { type ChunkParser, parseChunk, readChunks } from "../manifest/read.js";
 import { matchesGlob, type Selector, selects } from "../manifest/selector.js";
 import { keepingPlaceholders } from "../manifest/substitute.js";
 import type { OperatorConfig } from "../project/config.js";
+import type { LockedCopy } from "../project/lock.js";
 import { unpackChart } from "../sources/chart-archive.js";
 
 /** The armour alone is no key: descriptions quote it. A key has a body, maybe after headers, quotes or comment marks. */
@@ -76,8 +77,10 @@ function findPrivateKeys(text: string, file: string, parse: ChunkParser, allowed
 export function assertNoPrivateKeys(
   files: readonly { origin: string; bytes: Buffer; role?: string | undefined }[],
   { name, substitute, allowPrivateKeys: allowed }: OperatorConfig,
+  { resolved }: Pick<LockedCopy, "resolved">,
 ): void {
-  const parse = substitute ? keepingPlaceholders : parseChunk;
+  // An artifact may bring `substitute` along in its own settings.
+  const parse = substitute || resolved?.settings ? keepingPlaceholders : parseChunk;
   const isAllowed = (path: string) => allowed.some((one) => one.name && !one.kind && matchesGlob(one.name, path));
   const found = files.flatMap(({ origin, bytes, role }) => {
     if (!role) return findPrivateKeys(decodeText(bytes, origin), origin, parse, allowed);

@@ -35,13 +35,13 @@ export async function vendorCopy(
     const kept = locked as LockedCopy;
     // `allowPrivateKeys` is no input of the copy, and may have lost an entry since.
     const read = kept.files.map(({ path, role }) => ({ origin: path, role, bytes: readBytes(workspace.dir, path) }));
-    assertNoPrivateKeys(read, operator);
+    assertNoPrivateKeys(read, operator, kept);
     return { locked: kept, files: new Map() };
   }
 
   const fetched = await withSchemas(await applyEdits(result, copy, context), context);
   const { parts, extras = [], ...facts } = fetched;
-  assertNoPrivateKeys([...parts, ...extras.map((extra) => ({ ...extra, origin: extra.name }))], operator);
+  assertNoPrivateKeys([...parts, ...extras.map((extra) => ({ ...extra, origin: extra.name }))], operator, facts);
   const width = Math.max(String(parts.length).length, 2);
   const files = [
     ...parts.map(({ name, bytes }, index) => ({
