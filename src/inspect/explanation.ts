@@ -3,7 +3,7 @@ import { LadingError } from "../base/errors.js";
 import { listAt, stringifyJson, textAt } from "../base/json.js";
 import { listSome, nearest } from "../base/text.js";
 import { joinApiVersion, type KubeObject } from "../manifest/object.js";
-import { asResource, propertyOf, type Schema, typeOf, valuesOf, versionsOf } from "../schema/crd.js";
+import { asResource, propertyOf, type Schema, SIZE_LIMITS, typeOf, valuesOf, versionsOf } from "../schema/crd.js";
 import { withResourceFields } from "../schema/metadata.js";
 import { oneLine } from "../schema/rules.js";
 
@@ -100,7 +100,7 @@ export function elementOf(schema: Schema): Schema {
 export function fieldsOf(schema: Schema): { name: string; schema: Schema; required: boolean }[] {
   const { properties = {}, required = [] } = elementOf(schema);
   return sortBy(Object.entries(properties), ([name]) => name).map(([name, field]) => {
-    return { name, schema: field ?? {}, required: required.includes(name) && field?.default == null };
+    return { name, schema: field, required: required.includes(name) && field.default == null };
   });
 }
 
@@ -111,18 +111,7 @@ export function typeName(schema: Schema): string {
   return values ? `map[string]${typeName(values)}` : typeOf(schema);
 }
 
-const LIMITS = [
-  "default",
-  "minimum",
-  "maximum",
-  "multipleOf",
-  "minLength",
-  "maxLength",
-  "minItems",
-  "maxItems",
-  "minProperties",
-  "maxProperties",
-] as const;
+const LIMITS = ["default", "minimum", "maximum", "multipleOf", ...SIZE_LIMITS] as const;
 
 /** What a value has to satisfy beside its type, one demand a line. */
 export function demandsOf(schema: Schema): string[] {

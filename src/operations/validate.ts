@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { withDeadline } from "../base/deadline.js";
 import { LadingError, type ObjectRef, type Place } from "../base/errors.js";
 import type { Report } from "../base/events.js";
@@ -7,7 +8,7 @@ import { readUserFile, type UserObject } from "../inspect/user-files.js";
 import { definedKind } from "../manifest/kinds.js";
 import { isCrd, refOf } from "../manifest/object.js";
 import { readBytes } from "../project/files.js";
-import { listManifestFiles } from "../project/local-files.js";
+import { KUSTOMIZATION_FILES, listManifestFiles } from "../project/local-files.js";
 import { knownSchemas } from "../project/schemas.js";
 import { openWorkspace } from "../project/workspace.js";
 import { structuralFaults } from "../schema/structural.js";
@@ -42,10 +43,12 @@ export interface Validation {
   updateRules: number;
 }
 
+const NOT_MANIFESTS = [...KUSTOMIZATION_FILES, "lading.yaml", "lading.yml"];
+
 export async function validate(request: ValidateRequest): Promise<Validation> {
   const { dir, environment, paths, input, report } = request;
   const workspace = openWorkspace(dir, environment);
-  const files = listManifestFiles(process.cwd(), paths);
+  const files = listManifestFiles(process.cwd(), paths).filter((file) => !NOT_MANIFESTS.includes(basename(file)));
   const read = [
     ...files.flatMap((file) => readUserFile(readBytes(process.cwd(), file), file)),
     ...(input ? readUserFile(input, "<stdin>") : []),

@@ -1,5 +1,6 @@
 import { isRecord, listAt, textAt, valueAt } from "../base/json.js";
 import type { KubeObject } from "../manifest/object.js";
+import { readableSchema } from "./keywords.js";
 
 export interface Rule {
   rule: string;
@@ -66,6 +67,14 @@ export interface Finding {
 /** The schema that takes any value and keeps all of it. */
 export const ANYTHING: Schema = { "x-kubernetes-preserve-unknown-fields": true, nullable: true };
 
+const readSchemas = new WeakMap<object, Schema>();
+
+function readOnce(written: object): Schema {
+  const schema = readSchemas.get(written) ?? readableSchema(written);
+  readSchemas.set(written, schema);
+  return schema;
+}
+
 export function versionsOf(crd: KubeObject): CrdVersion[] {
   return listAt(crd, "spec", "versions").map((version) => {
     const schema = valueAt(version, "schema", "openAPIV3Schema");
@@ -75,19 +84,19 @@ export function versionsOf(crd: KubeObject): CrdVersion[] {
       storage: valueAt(version, "storage") === true,
       deprecated: valueAt(version, "deprecated") === true,
       subresources: ["status", "scale"].filter((name) => isRecord(valueAt(version, "subresources", name))),
-      schema: isRecord(schema) ? schema : ANYTHING,
+      schema: isRecord(schema) ? readOnce(schema) : ANYTHING,
     };
   });
 }
 
 /** The schema of a field that is declared by name. */
 export function propertyOf({ properties }: Schema, key: string): Schema | undefined {
-  return properties && Object.hasOwn(properties, key) ? (properties[key] ?? {}) : undefined;
+  return properties && Object.hasOwn(properties, key) ? properties[key] : undefined;
 }
 
 /** The schema of a map's values, if this is a map. */
 export function valuesOf({ additionalProperties: values }: Schema): Schema | undefined {
-  if (typeof values === "object") return values ?? undefined;
+  if (typeof values === "object") return values;
   // A bare `true` keeps the keys, but nothing inside an object that is put under one.
   return values ? { nullable: true } : undefined;
 }
@@ -108,3 +117,13 @@ export const RESOURCE_FIELDS: readonly string[] = ["apiVersion", "kind", "metada
 export function asResource(schema: Schema): Schema {
   return { ...schema, "x-kubernetes-embedded-resource": true };
 }
+
+/** The limits on the size of a string, a list or an object. */
+export const SIZE_LIMITS = [
+  "minLength",
+  "maxLength",
+  "minItems",
+  "maxItems",
+  "minProperties",
+  "maxProperties",
+] as const;

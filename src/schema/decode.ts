@@ -26,7 +26,7 @@ export function decode(value: unknown, schema: Schema, path: Path = [], onUnknow
     else onUnknown?.([...path, key], Object.keys(schema.properties ?? {}));
   }
   for (const [key, field] of Object.entries(schema.properties ?? {})) {
-    if (field?.default != null && !Object.hasOwn(decoded, key)) setOwn(decoded, key, decode(field.default, field));
+    if (field.default != null && !Object.hasOwn(decoded, key)) setOwn(decoded, key, decode(field.default, field));
   }
   return decoded;
 }

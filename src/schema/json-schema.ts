@@ -1,22 +1,11 @@
-import { propertyOf, type Schema, typeOf, valuesOf } from "./crd.js";
+import { propertyOf, type Schema, SIZE_LIMITS, typeOf, valuesOf } from "./crd.js";
 import { withResourceFields } from "./metadata.js";
 
 export type JsonSchema = Record<string, unknown>;
 
 export const DRAFT = "http://json-schema.org/draft-07/schema#";
 
-const SAME = [
-  "title",
-  "description",
-  "default",
-  "multipleOf",
-  "minLength",
-  "maxLength",
-  "minItems",
-  "maxItems",
-  "minProperties",
-  "maxProperties",
-] as const;
+const SAME = ["title", "description", "default", "multipleOf", ...SIZE_LIMITS] as const;
 
 /**
  * A CRD's schema as JSON Schema, draft 7. Unknown fields are refused, and a field with a default may be left out. CEL
@@ -45,9 +34,7 @@ function convert(written: Schema, { isBranch, dropsNull }: { isBranch: boolean; 
   if (required.length > 0) out.required = [...new Set(required)];
   if (schema.properties) {
     const fields = Object.entries(schema.properties);
-    out.properties = Object.fromEntries(
-      fields.map(([key, field]) => [key, member(field ?? {}, !required.includes(key))]),
-    );
+    out.properties = Object.fromEntries(fields.map(([key, field]) => [key, member(field, !required.includes(key))]));
   }
   const values = valuesOf(schema);
   if (values) out.additionalProperties = member(values, true);
@@ -63,7 +50,7 @@ function convert(written: Schema, { isBranch, dropsNull }: { isBranch: boolean; 
     not: schema.not && branch(schema.not),
   };
   // The server judges branches after it has filled in defaults, and never against a null.
-  const hasDefaults = Object.values(schema.properties ?? {}).some((field) => field?.default != null);
+  const hasDefaults = Object.values(schema.properties ?? {}).some((field) => field.default != null);
   if (hasDefaults || !Object.values(junctors).some(Boolean)) return out;
   return takesNull.length > 0 ? { ...out, if: { type: "null" }, else: junctors } : { ...out, ...junctors };
 }

@@ -1,6 +1,7 @@
 import { formatPath, isRecord, listAt, type Path, recordAt, valueAt } from "../base/json.js";
 import type { KubeObject } from "../manifest/object.js";
 import type { Finding } from "./crd.js";
+import { expectedShape } from "./keywords.js";
 
 type Node = Record<string, unknown>;
 
@@ -91,6 +92,8 @@ function checkNode(node: Node, walk: Walk): void {
   }
   for (const key in node) {
     if (UNSUPPORTED.includes(key) && isSet(node[key])) fault(walk, [key], "is not supported in a CRD");
+    const shape = expectedShape(key, node[key]);
+    if (shape) fault(walk, [key], `must be ${shape}`);
   }
   if (node["x-kubernetes-embedded-resource"]) {
     if (type !== "object") fault(walk, ["type"], "must be object for an embedded resource");

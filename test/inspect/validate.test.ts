@@ -57,6 +57,7 @@ beforeAll(async () => {
     "other.yaml": crdWith("other.example.com", "Widget", { size: { type: "integer" } }),
     "good.yaml": GOOD,
     "apps/bad.yaml": BAD,
+    "apps/kustomization.yaml": "resources: [bad.yaml]\n",
   });
 });
 
