@@ -5,11 +5,14 @@ import { listSome, plural } from "../../base/text.js";
 import { isApiError } from "../../kube/api-error.js";
 import { getObject, listPages } from "../../kube/resources.js";
 import { idOf, type KubeObject, refOf } from "../../manifest/object.js";
-import { type CrdChange, compareCrds, touches } from "../../schema/compare.js";
+import type { CrdChange } from "../../schema/compare.js";
 import { crdAddress, typeDefinedBy, usesConversionWebhook, versionNames } from "../crds.js";
 import { fieldsOwnedBy, hasMarks, isInstaller } from "../managed-fields.js";
 import { addNote, type Owner, type Step } from "../model.js";
 import type { Planner } from "./planner.js";
+
+/** It brings a CEL evaluator and a pattern engine, which a plan that changes no CRD should not wait for. */
+const loadComparison = () => import("../../schema/compare.js");
 
 /** Someone else's CRD is only read: to take our marks off, and to say where it falls short of ours. */
 export async function planUnmanagedCrd(planner: Planner, step: Step): Promise<void> {
@@ -21,6 +24,7 @@ export async function planUnmanagedCrd(planner: Planner, step: Step): Promise<vo
   addNote(change, "it is unmanaged from now on: this Stack's marks come off");
   if (!live)
     return planner.warn(`the unmanaged CRD ${item.ref.name} is not in the cluster: its resources wait for its owner`);
+  const { compareCrds } = await loadComparison();
   const lacking = compareCrds(live, item.object).flatMap(({ type, version, path }) =>
     type === "version-added" ? `version ${version}` : type === "field-added" ? `${path} in ${version}` : [],
   );
@@ -42,6 +46,7 @@ export function dropsConversion(live: KubeObject, wanted: KubeObject, owner: Own
 export async function planCrdChange(planner: Planner, step: Step, live: KubeObject): Promise<boolean> {
   const { item, change } = step;
   const { name } = item.ref;
+  const { compareCrds } = await loadComparison();
   const breaking = compareCrds(live, item.object).filter((found) => found.breaking);
   const touched = await findTouched(planner, live, breaking);
   const harmless = breaking.filter((found) => !touched.has(found) && found.type !== "storage-changed");
@@ -95,6 +100,7 @@ export async function planCrdChange(planner: Planner, step: Step, live: KubeObje
 
 /** The live resources that each change touches, or `undefined` for a change whose resources cannot be read. */
 async function findTouched(planner: Planner, live: KubeObject, changes: readonly CrdChange[]) {
+  const { touches } = await loadComparison();
   const touched = new Map<CrdChange, string[] | undefined>();
   const served = versionNames(live, "served");
   const wanted = new Set(planner.target.items.map(({ id }) => id));
