@@ -11,7 +11,8 @@ import { deriveKubeconfig } from "./cluster.js";
  *
  * `fault(request)`, which may be async, sees each `{ method, path, query, dryRun, watch, body }` and gives nothing to
  * pass it on, `"drop"` to close the connection at once, `"drop-reply"` to close it once the server has done the work, or
- * `{ status, headers?, body? }` to answer in the server's place. `latency` and `fault` can be changed on the result.
+ * `{ status, headers?, body? }` to answer in the server's place. `{ onReply }` is `"drop-reply"` with a call first.
+ * `latency` and `fault` can be changed on the result.
  * `prefix` is a path that the server's URL then has.
  */
 export async function startProxy(kubeconfig, { latency = 0, fault, prefix = "" } = {}) {
@@ -47,7 +48,8 @@ export async function startProxy(kubeconfig, { latency = 0, fault, prefix = "" }
       return outgoing.writeHead(verdict.status, verdict.headers).end(text);
     }
     const upstream = request(url, { agent, method: incoming.method, headers: { ...passed, ...headers } }, (reply) => {
-      if (verdict === "drop-reply") return outgoing.destroy();
+      verdict?.onReply?.();
+      if (verdict === "drop-reply" || verdict?.onReply) return outgoing.destroy();
       outgoing.writeHead(reply.statusCode, reply.headers).flushHeaders();
       reply.on("error", () => outgoing.destroy()).pipe(outgoing);
       if (seen.watch) watches.add(outgoing);
