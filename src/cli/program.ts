@@ -4,6 +4,7 @@ import { registerAdd } from "./commands/add.js";
 import { registerApply } from "./commands/apply.js";
 import { registerCapture } from "./commands/capture.js";
 import { registerCheck } from "./commands/check.js";
+import { registerController } from "./commands/controller.js";
 import { registerDiff } from "./commands/diff.js";
 import { registerExplain } from "./commands/explain.js";
 import { registerGenerate } from "./commands/generate.js";
@@ -54,7 +55,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
 
   "Write code and publish:": [registerGenerate, registerCapture, registerPack, registerPush],
 
-  "Run:": [registerSandbox],
+  "Run:": [registerController, registerSandbox],
 };
 
 export function createProgram(): Command {

@@ -66,6 +66,13 @@ export async function readState(context: StackContext): Promise<State> {
   return { stack, ledger };
 }
 
+/** Whether nobody has written the Stack or its inventory between two readings. */
+export function isSameState(a: State, b: State): boolean {
+  return (
+    a.stack?.metadata.resourceVersion === b.stack?.metadata.resourceVersion && a.ledger.version === b.ledger.version
+  );
+}
+
 /** Plans a change, by reads and dry runs alone. With `persist` the caller holds the Lease. */
 export async function prepareChange(context: StackContext, request: ChangeRequest, persist = false): Promise<Prepared> {
   let refusal: unknown;
@@ -181,11 +188,10 @@ export function hasSpec({ stack, inputs, wish, rendered }: Prepared): boolean {
   return stack !== undefined && sameJson(inputsOf(stack.spec), inputs) && isMarked;
 }
 
-/** Whether there is nothing at all to write: to the objects, to the Stack or to its inventory. */
-export function isAtRest(prepared: Prepared): boolean {
-  const { stack, plan, session, ledger, rendered } = prepared;
-  const { operators, entries } = ledger.inventory;
-  const isRecorded =
+/** Whether the inventory already says all that carrying out this plan would put in it. */
+export function isRecorded({ plan, session }: Planned): boolean {
+  const { operators, entries } = session.inventory;
+  return (
     plan.forgotten.length === 0 &&
     plan.steps.every(
       ({ item, wasCostly, borrowed, unmanaged }) =>
@@ -194,13 +200,19 @@ export function isAtRest(prepared: Prepared): boolean {
     plan.removals.every(({ entry, live }) => entry.kept || !live) &&
     session.target.operators.every(
       (operator) => !isSelected(session, operator.name) || isApplied(operators.get(operator.name), operator),
-    );
+    )
+  );
+}
+
+/** Whether there is nothing at all to write: to the objects, to the Stack or to its inventory. */
+export function isAtRest(prepared: Prepared): boolean {
+  const { stack, plan, rendered } = prepared;
   const isReady = stack !== undefined && isInForce(stack) && conditionOf(stack, "Ready")?.status === "True";
   return (
     isReady &&
     hasSpec(prepared) &&
     desiredRevision(stack)?.contentID === rendered.contentID &&
-    isRecorded &&
+    isRecorded(prepared) &&
     !changesCluster(plan)
   );
 }

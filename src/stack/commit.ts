@@ -1,15 +1,20 @@
-import { backoff, pause, withDeadline } from "../base/deadline.js";
+import { backoff, pause } from "../base/deadline.js";
 import { LadingError, messageOf } from "../base/errors.js";
-
+import { changesOf } from "../install/model.js";
 import { assertApplicable } from "../install/plan/plan.js";
 import { runPlan } from "../install/run/run.js";
 import { isApiError } from "../kube/api-error.js";
-import { applyObject, deleteObject, patchObject } from "../kube/resources.js";
+import { applyObject, patchObject } from "../kube/resources.js";
 import { approvalsFor } from "./approvals.js";
-import { isAtRest, type Prepared, prepareChange, readState } from "./change.js";
-import { collectContent, storeContent } from "./content.js";
+import { isAtRest, isSameState, type Prepared, prepareChange, readState } from "./change.js";
+import { storeContent } from "./content.js";
+import { followController, overtakenError } from "./follow.js";
+import { newIdentity } from "./holder.js";
 import { runInstallStep } from "./install-step.js";
-import { Lease } from "./lease.js";
+import { isControllerUp, leaseUnlessController } from "./leader.js";
+import { Lease, underLease } from "./lease.js";
+import { purge } from "./purge.js";
+import { newRequest, REQUEST_ANNOTATION } from "./request.js";
 import { collectGarbage, contentInUse, ROLLBACK_ANNOTATION, runRevisionStep } from "./revision-step.js";
 import { ensureSystem } from "./setup.js";
 import { STACKS, type Stack, type StackContext, stackAddress } from "./stack.js";
@@ -37,7 +42,10 @@ export function assertExpected({ id }: Prepared, expected: string | undefined): 
   );
 }
 
-/** Carries out a prepared change: it takes the Lease, writes the spec, and runs both steps. Gives the Stack as it then is. */
+/**
+ * Carries out a prepared change, and gives the Stack as it then is. It writes the spec, and leaves both steps to the
+ * controller. While there is none, it takes the Lease and runs them itself.
+ */
 export async function commitChange(
   outer: StackContext,
   first: Prepared,
@@ -55,44 +63,75 @@ export async function commitChange(
     return first.stack;
   }
   await ensureSystem(outer);
-  const lease = await Lease.acquire(outer);
-  try {
-    return await withDeadline(undefined, AbortSignal.any([outer.signal, lease.lost]), async (signal) => {
-      const context = { ...outer, signal };
-      const prepared = await refreshed(context, first, settings);
-      const { ledger, rendered } = prepared;
-      const written = await writeSpec(context, prepared);
-      const revised = await runRevisionStep(context, written, ledger, rendered);
-      if (revised.metadata.generation !== written.metadata.generation) {
-        throw new LadingError(
-          "plan-changed",
-          `someone else changed the Stack ${context.name} while this run was starting`,
-          { hint: "Run it again." },
-        );
-      }
-      const stack = await runInstallStep(context, revised, ledger, prepared, {
-        wait: settings.wait,
-        guard: () => lease.guard(),
-      });
-      if (settings.purge) return purge(context, prepared);
-      await collectGarbage(context, ledger).catch((error) =>
-        context.report({ type: "warning", message: `old content was not collected: ${messageOf(error)}` }),
-      );
-      return stack;
-    });
-  } finally {
-    await lease.release();
+  let [change, terms] = [first, settings];
+  for (let isLed = await isControllerUp(outer); ; isLed = !isLed) {
+    if (!isLed) {
+      const lease = await leaseUnlessController(outer);
+      if (lease) return underLease(outer, lease, (context) => runAlone(context, lease, change, terms));
+      continue;
+    }
+    change = await refreshed(outer, change, terms, false);
+    const stack = await handOver(outer, change, settings);
+    if (stack) return settings.purge ? purgeAfterController(outer, stack) : stack;
+    outer.report({ type: "note", message: "The controller has stopped, so this run takes over." });
+    // The spec is written and perhaps half applied: the same wish stands, and the plan that was agreed to cannot.
+    const { wish } = change;
+    change = { ...change, request: { ...change.request, wish: async () => wish } };
+    terms = { ...settings, expect: undefined, isStale: true };
   }
 }
 
+async function runAlone(
+  context: StackContext,
+  lease: Lease,
+  first: Prepared,
+  settings: CommitSettings,
+): Promise<Stack | undefined> {
+  const prepared = await refreshed(context, first, settings, true);
+  const { ledger, rendered } = prepared;
+  const written = await writeSpec(context, prepared);
+  const revised = await runRevisionStep(context, written, ledger, rendered);
+  if (revised.metadata.generation !== written.metadata.generation) throw overtakenError(context);
+  const stack = await runInstallStep(context, revised, ledger, prepared, {
+    wait: settings.wait,
+    guard: () => lease.guard(),
+  });
+  if (settings.purge) return purge(context, ledger);
+  await collectGarbage(context, ledger).catch((error) =>
+    context.report({ type: "warning", message: `old content was not collected: ${messageOf(error)}` }),
+  );
+  return stack;
+}
+
+/** Writes the spec, and follows the controller's work on it. Gives nothing if the controller stops first. */
+async function handOver(context: StackContext, prepared: Prepared, { wait }: CommitSettings) {
+  const request = newRequest({ wait, only: prepared.wish.only });
+  const written = await writeSpec(context, prepared, request);
+  context.report({ type: "note", message: "The spec is written, and the controller applies it." });
+  const stack = await followController(context, written);
+  if (stack) for (const change of changesOf(prepared.plan)) change.outcome = "done";
+  return stack;
+}
+
+async function purgeAfterController(outer: StackContext, emptied: Stack): Promise<undefined> {
+  const lease = await Lease.acquire(outer, newIdentity(), () => {});
+  return underLease(outer, lease, async (context) => {
+    const { stack, ledger } = await readState(context);
+    if (stack && stack.metadata.generation !== emptied.metadata.generation) throw overtakenError(context);
+    return purge(context, ledger);
+  });
+}
+
 /** The plan was made without the Lease, so it stands only if nobody has been at work since. */
-async function refreshed(context: StackContext, first: Prepared, settings: CommitSettings): Promise<Prepared> {
-  const { stack, ledger } = await readState(context);
-  const isSame =
-    stack?.metadata.resourceVersion === first.stack?.metadata.resourceVersion &&
-    ledger.version === first.ledger.version;
-  if (isSame && !settings.isStale && !first.rendered.entries.some(({ volatile }) => volatile)) return first;
-  const again = await prepareChange(context, first.request, true);
+async function refreshed(
+  context: StackContext,
+  first: Prepared,
+  settings: CommitSettings,
+  persist: boolean,
+): Promise<Prepared> {
+  const mustPersist = persist && first.rendered.entries.some(({ volatile }) => volatile);
+  if (!settings.isStale && !mustPersist && isSameState(await readState(context), first)) return first;
+  const again = await prepareChange(context, first.request, persist);
   settings.onReplan?.(again);
   assertApplicable(again.plan);
   assertExpected(again, settings.expect);
@@ -100,9 +139,10 @@ async function refreshed(context: StackContext, first: Prepared, settings: Commi
 }
 
 /** Stores the content, and then the spec that refers to it. */
-export async function writeSpec(
+async function writeSpec(
   context: StackContext,
   { stack, ledger, rendered, inputs, request, wish, plan }: Prepared,
+  asked?: string,
 ): Promise<Stack> {
   const { cluster, name, signal } = context;
   if (rendered.blobs.size > 0) await storeContent(context, rendered.blobs, await contentInUse(context, stack, ledger));
@@ -112,10 +152,12 @@ export async function writeSpec(
   if (stack) {
     // An apply would leave what another manager added, such as a variable, and the server refuses one that empties the spec.
     const whole = Object.fromEntries(Object.entries(spec).map(([field, value]) => [field, value ?? null]));
-    const patch = { metadata: { annotations: { [ROLLBACK_ANNOTATION]: rollback ?? null } }, spec: whole };
+    const annotations = { [ROLLBACK_ANNOTATION]: rollback ?? null, [REQUEST_ANNOTATION]: asked ?? null };
+    const patch = { metadata: { annotations }, spec: whole };
     return (await patchObject(cluster, stackAddress(name), patch, { manager: MANAGER, signal })) as Stack;
   }
-  const body = { apiVersion: STACKS.apiVersion, kind: STACKS.kind, metadata: { name }, spec };
+  const metadata = { name, annotations: asked && { [REQUEST_ANNOTATION]: asked } };
+  const body = { apiVersion: STACKS.apiVersion, kind: STACKS.kind, metadata, spec };
   for (let attempt = 0; ; attempt++) {
     try {
       return (await applyObject(cluster, stackAddress(name), body, { manager: MANAGER, force: true, signal })) as Stack;
@@ -128,11 +170,3 @@ export async function writeSpec(
 }
 
 const MANAGER = "lading";
-
-/** The inventory outlives the Stack while it lists objects that were kept, so that they can still be deleted or taken up again. */
-async function purge(context: StackContext, { ledger }: Prepared): Promise<undefined> {
-  await collectContent(context, new Set(), 0);
-  if (ledger.inventory.entries.size === 0) await ledger.remove();
-  await deleteObject(context.cluster, stackAddress(context.name), context);
-  return undefined;
-}

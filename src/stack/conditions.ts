@@ -19,6 +19,9 @@ export interface Verdict {
 export const reasonFor = (code = "failed") =>
   code.replace(/(?:^|[^a-z\d]+)([a-z\d])/gi, (_, first: string) => first.toUpperCase());
 
+/** The code that a reason was made from. */
+export const codeFor = (reason: string) => reason.replace(/(?<=.)[A-Z]/g, "-$&").toLowerCase();
+
 /** Writes the conditions and `currentRevision`, unless they already say this. */
 export async function writeVerdict(
   { cluster, name, signal }: StackContext,

@@ -8,8 +8,8 @@ import { codeOf } from "../base/errors.js";
 export const PROCESS_ANNOTATION = "lading.dev/process-table";
 
 /** Such as `ada@laptop/4711/1f0c9a2e`: who, where, which process, and which run in it. */
-export function newIdentity(): string {
-  return `${process.env.USER ?? process.env.USERNAME ?? "lading"}@${hostname()}/${process.pid}/${randomUUID().slice(0, 8)}`;
+export function newIdentity(who = process.env.USER ?? process.env.USERNAME ?? "lading"): string {
+  return `${who}@${hostname()}/${process.pid}/${randomUUID().slice(0, 8)}`;
 }
 
 /** Names this boot and process namespace. It is empty where the system does not tell. */

@@ -5,7 +5,7 @@ import { isTimeout, statesOf } from "../install/run/wait.js";
 import { isApiError } from "../kube/api-error.js";
 import { type Address, builtinType, createObject, getObject, pathOf, replaceObject } from "../kube/resources.js";
 import type { KubeObject } from "../manifest/object.js";
-import { isDeadProcess, newIdentity, PROCESS_ANNOTATION, processMark } from "./holder.js";
+import { isDeadProcess, PROCESS_ANNOTATION, processMark } from "./holder.js";
 import { type StackContext, SYSTEM_NAMESPACE } from "./stack.js";
 
 export const LEASES = builtinType("coordination.k8s.io/v1", "Lease");
@@ -16,8 +16,14 @@ const RENEW_MILLISECONDS = 2000;
 const TRUST_MILLISECONDS = 10_000;
 /** Clocks differ, so a Lease that looks expired must also be seen to miss a renewal. */
 const CONFIRM_MILLISECONDS = 3000;
+/** How often a waiter looks whether a holder on the same machine still runs. */
+const PROCESS_CHECK_MILLISECONDS = 200;
+
+type Subject = Pick<StackContext, "cluster" | "name" | "signal">;
 
 const holderOf = (lease: KubeObject | undefined) => textAt(lease, "spec", "holderIdentity") || undefined;
+
+const addressOf = (name: string): Address => ({ type: LEASES, namespace: SYSTEM_NAMESPACE, name });
 
 /** A Lease's times have six digits after the point. */
 const now = () => new Date().toISOString().replace("Z", "000Z");
@@ -43,12 +49,16 @@ export class Lease {
     this.#keepWatching().catch(() => {});
   }
 
-  /** Takes the Stack's Lease, waiting for as long as someone else renews it. */
-  static async acquire(context: StackContext, identity = newIdentity()): Promise<Lease> {
+  /** Takes the Lease of this name, waiting for as long as someone else renews it. `onWait` is told who that is. */
+  static async acquire(context: Subject, identity: string, onWait: (holder: string) => void): Promise<Lease> {
     const { cluster, name, signal } = context;
-    const address = { type: LEASES, namespace: SYSTEM_NAMESPACE, name };
+    const address = addressOf(name);
     for (;;) {
-      const found = await untilFree(context, address, identity);
+      let found = await getObject(cluster, address, { signal });
+      if (patienceFor(found, identity) > 0) {
+        onWait(holderOf(found) ?? "");
+        found = await untilFree(context, { identity, known: found });
+      }
       const spec = {
         holderIdentity: identity,
         leaseDurationSeconds: DURATION_SECONDS,
@@ -134,36 +144,82 @@ export class Lease {
   }
 }
 
-/** How long this state of a Lease must last before it may be taken. */
-function patienceFor(lease: KubeObject | undefined, identity: string): number {
+/** Runs `work` until it ends or the Lease is lost, and then gives the Lease up. */
+export async function underLease<Context extends Subject, T>(
+  outer: Context,
+  lease: Lease,
+  work: (context: Context) => Promise<T>,
+): Promise<T> {
+  // Not AbortSignal.any, which would leave a trace on a controller's lifelong signal for every pass.
+  const scope = startDeadline(undefined, outer.signal);
+  lease.lost.addEventListener("abort", () => scope.cancel(lease.lost.reason));
+  try {
+    lease.guard();
+    return await work({ ...outer, signal: scope.signal });
+  } finally {
+    scope.cancel();
+    await lease.release();
+  }
+}
+
+function isAbandoned(lease: KubeObject | undefined): boolean {
   const holder = holderOf(lease);
-  if (
-    !lease ||
-    !holder ||
-    holder === identity ||
-    isDeadProcess(lease.metadata.annotations?.[PROCESS_ANNOTATION], holder)
-  )
-    return 0;
-  const duration = (numberAt(lease, "spec", "leaseDurationSeconds") ?? DURATION_SECONDS) * 1000;
-  const left = Date.parse(textAt(lease, "spec", "renewTime") ?? "") + duration - Date.now();
-  return Math.min(duration, Math.max(left || 0, CONFIRM_MILLISECONDS));
+  return !holder || isDeadProcess(lease?.metadata.annotations?.[PROCESS_ANNOTATION], holder);
+}
+
+const durationOf = (lease: KubeObject | undefined) =>
+  (numberAt(lease, "spec", "leaseDurationSeconds") ?? DURATION_SECONDS) * 1000;
+
+/** By this machine's clock. */
+const timeLeft = (lease: KubeObject | undefined) =>
+  Date.parse(textAt(lease, "spec", "renewTime") ?? "") + durationOf(lease) - Date.now() || 0;
+
+/** How long this state of a Lease must last before it may be taken. */
+function patienceFor(lease: KubeObject | undefined, identity: string | undefined): number {
+  if (isAbandoned(lease) || holderOf(lease) === identity) return 0;
+  return Math.min(durationOf(lease), Math.max(timeLeft(lease), CONFIRM_MILLISECONDS));
+}
+
+/** Whether someone seems to hold the Lease. It trusts the clocks, so it must not decide who may write. */
+export async function seemsHeld({ cluster, name, signal }: Subject): Promise<boolean> {
+  const lease = await getObject(cluster, addressOf(name), { signal });
+  return !isAbandoned(lease) && timeLeft(lease) > 0;
+}
+
+/** Watches the Lease until someone takes or renews it. */
+export async function untilRenewed(context: Subject): Promise<void> {
+  let isFirst = true;
+  for await (const lease of statesOf(context, addressOf(context.name))) {
+    if (!isFirst && holderOf(lease)) return;
+    isFirst = false;
+  }
+}
+
+interface Waiter {
+  identity?: string;
+  known?: KubeObject | undefined;
+  /** For how many milliseconds longer it must stay free. */
+  grace?: number;
 }
 
 /** Watches the Lease until nobody holds it or its holder has stopped renewing, and gives it as it then is. */
-async function untilFree(context: StackContext, address: Address, identity: string): Promise<KubeObject | undefined> {
-  let lease = await getObject(context.cluster, address, context);
-  if (patienceFor(lease, identity) === 0) return lease;
-  context.report({
-    type: "note",
-    message: `Waiting for ${holderOf(lease)}, who holds the Lease of the Stack ${context.name}.`,
-  });
+export async function untilFree(
+  context: Subject,
+  { identity, known, grace = 0 }: Waiter,
+): Promise<KubeObject | undefined> {
   const waiting = startDeadline(undefined, context.signal);
+  let lease = known;
   let expiry: NodeJS.Timeout | undefined;
+  let isEnding = false;
+  function endAfter(patience: number): void {
+    clearTimeout(expiry);
+    isEnding = patience === 0;
+    expiry = setTimeout(() => waiting.cancel(), patience + grace);
+  }
+  const check = setInterval(() => expiry && !isEnding && isAbandoned(lease) && endAfter(0), PROCESS_CHECK_MILLISECONDS);
   try {
-    for await (lease of statesOf({ cluster: context.cluster, signal: waiting.signal }, address)) {
-      clearTimeout(expiry);
-      expiry = setTimeout(() => waiting.cancel(), patienceFor(lease, identity));
-    }
+    for await (lease of statesOf({ cluster: context.cluster, signal: waiting.signal }, addressOf(context.name)))
+      endAfter(patienceFor(lease, identity));
   } catch (error) {
     if (isTimeout(context.signal)) {
       throw new LadingError("lease-held", `${holderOf(lease)} still holds the Lease of the Stack ${context.name}`, {
@@ -173,6 +229,7 @@ async function untilFree(context: StackContext, address: Address, identity: stri
     if (context.signal.aborted || codeOf(error) !== "cancelled") throw error;
   } finally {
     clearTimeout(expiry);
+    clearInterval(check);
     waiting.cancel();
   }
   return lease;

@@ -1,0 +1,55 @@
+import { describeObject } from "../base/errors.js";
+import { listSome, plural } from "../base/text.js";
+import { changesCluster, needsWrite } from "../install/model.js";
+import { isRecorded, type State } from "../stack/change.js";
+import type { Verdict } from "../stack/conditions.js";
+import { type Planned, planDesired } from "../stack/install-step.js";
+import { Ledger } from "../stack/ledger.js";
+import { conditionOf, type Stack } from "../stack/stack.js";
+import type { Pass } from "./pass.js";
+
+/** A plan that was made without the Lease, and the state that it was made from. */
+export interface Finding extends State {
+  planned: Planned;
+}
+
+export const onlyReports = (stack: Stack) => stack.spec?.driftPolicy === "Report";
+
+/** The components in which the watches have seen something change. */
+export async function suspectedComponents(pass: Pass, stack: Stack): Promise<string[]> {
+  if (!pass.drift.isTracking(stack)) pass.drift.track(stack, (await Ledger.read(pass)).inventory);
+  return pass.drift.suspectedComponents(pass.name, pass.signal);
+}
+
+/** Looks for drift in a Stack that is in force, by reads and dry runs alone. Gives nothing if no write is called for. */
+export async function inspect(pass: Pass, stack: Stack): Promise<Finding | undefined> {
+  // What was reported may have been undone while nobody watched.
+  const isStale = !pass.drift.isTracking(stack) && conditionOf(stack, "Ready")?.reason === "Drifted";
+  const suspected = await suspectedComponents(pass, stack);
+  if (suspected.length === 0 && !isStale) return undefined;
+  const ledger = await Ledger.read(pass);
+  const planned = await planDesired(pass, stack, ledger, { only: onlyReports(stack) ? undefined : suspected });
+  const ready = conditionOf(stack, "Ready");
+  const report = driftReport(stack, planned);
+  const isSaid = report
+    ? report.message === ready?.message
+    : ready?.reason === "Applied" && !changesCluster(planned.plan) && isRecorded(planned);
+  if (!isSaid) return { stack, ledger, planned };
+  noteFindings(pass, stack, planned);
+  return undefined;
+}
+
+/** The verdict on a Stack whose drift is only reported, if it has any. */
+export function driftReport(stack: Stack, { plan }: Planned): Verdict | undefined {
+  const drifted = plan.steps.filter(needsWrite).map(({ item }) => describeObject(item.ref));
+  if (!onlyReports(stack) || drifted.length === 0) return undefined;
+  const message = `drift in ${plural(drifted.length, "object")} is not repaired: ${listSome(drifted, 20)}`;
+  return { state: "Ready", reason: "Drifted", message };
+}
+
+/** Takes the objects as this plan found or left them. */
+export function noteFindings({ name, drift, metrics }: Pass, stack: Stack, { session, plan }: Planned): void {
+  drift.track(stack, session.inventory, plan.steps);
+  const left = plan.steps.filter((step) => needsWrite(step) && !step.change.outcome);
+  metrics.drifted.set({ stack: name }, left.length);
+}
