@@ -76,6 +76,7 @@ export async function runChange(
   run: Run<WriteFlags>,
   verb: string,
   change: (options: StackOptions & RiskConsents & WriteOptions) => Promise<Plan>,
+  emit: (result: unknown) => void = printJson,
 ): Promise<void> {
   const { flags, settle } = run;
   const { drawOutcome, drawPlan } = await import("./plan-view.js");
@@ -113,18 +114,17 @@ export async function runChange(
       confirm: flags.yes ? undefined : confirm,
     });
     settle();
-    if (isJson) printJson(plan);
+    if (isJson) emit(plan);
     else if (plan.hasChanges) print(drawOutcome(plan, verb, formatDuration(performance.now() - start)));
   } catch (error) {
     settle();
-    if (isJson && shown)
-      printJson({
-        ...shown,
-        error:
-          error instanceof LadingError
-            ? { code: error.code, message: error.message }
-            : { code: "internal", message: `${error}` },
-      });
+    if (isJson && shown) emit({ ...shown, error: errorJson(error) });
     throw error;
   }
+}
+
+export function errorJson(error: unknown): { code: string; message: string } {
+  return error instanceof LadingError
+    ? { code: error.code, message: error.message }
+    : { code: "internal", message: `${error}` };
 }

@@ -20,7 +20,12 @@ export interface ClusterFlags extends EnvironmentFlags {
 export const DEFAULT_TIMEOUT = 600_000;
 
 export function environmentOption(): Option {
-  return new Option("--env <name>", "use this environment's overrides");
+  return new Option("--env <name>", "use this environment's overrides").argParser(
+    (name, earlier: string | undefined) => {
+      if (earlier === undefined) return name;
+      throw new InvalidArgumentError("Only plan, apply and status take several environments.");
+    },
+  );
 }
 
 export function outputOption(...formats: string[]): Option {

@@ -1,9 +1,11 @@
+import { unique } from "../base/collections.js";
 import { plural } from "../base/text.js";
+import type { Visit } from "../operations/fleet.js";
 import type { OperatorStatus, Status } from "../operations/status.js";
 import { drawChange } from "./plan-view.js";
 import { bold, dim, green, type Line, red, type Styled, table, yellow } from "./terminal.js";
 
-export function versionCell({ installed, version, pendingVersion }: OperatorStatus): string {
+function versionCell({ installed, version, pendingVersion }: OperatorStatus): string {
   if (!installed) return "not installed";
   return pendingVersion && pendingVersion !== version
     ? `${version ?? "none"} → ${pendingVersion}`
@@ -52,4 +54,32 @@ export function drawStatus(status: Status): Line[] {
       : []),
     ...status.generatedDrift.map(({ crd, reason }) => `  ${crd}: ${reason}`),
   ];
+}
+
+/** One row for each cluster, and one column for each operator. */
+export function drawFleet(visits: readonly Visit[], statuses: ReadonlyMap<string | undefined, Status>): Line[] {
+  const names = unique(
+    visits.flatMap(({ environment }) => statuses.get(environment)?.operators.map(({ name }) => name) ?? []),
+  );
+  const rows = visits.map(({ environment, outcome }) => {
+    const status = statuses.get(environment);
+    if (!status) return [environment, "", outcome === "failed" ? red("failed") : dim("not asked")];
+    const revision = status.inForce
+      ? `${status.currentRevision}`
+      : yellow(`${status.currentRevision ?? "none"}, not in force`);
+    const cells = names.map((name) => fleetCell(status.operators.find((operator) => operator.name === name)));
+    return [environment, status.cluster.name, revision, ...cells];
+  });
+  return table([["ENVIRONMENT", "CLUSTER", "REVISION", ...names].map(dim), ...rows]);
+}
+
+function fleetCell(operator: OperatorStatus | undefined): string | Styled {
+  if (!operator) return dim("-");
+  const checkout = operator.matchesCheckout === false && checkoutCell(operator);
+  const marks = [
+    operator.installed && !operator.ready && "not ready",
+    operator.drift.length > 0 && "drift",
+    operator.installed && typeof checkout === "object" && checkout.text,
+  ].filter(Boolean);
+  return marks.length > 0 ? yellow(`${versionCell(operator)} (${marks.join(", ")})`) : versionCell(operator);
 }

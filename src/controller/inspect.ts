@@ -1,6 +1,7 @@
 import { describeObject } from "../base/errors.js";
 import { listSome, plural } from "../base/text.js";
-import { changesCluster, needsWrite } from "../install/model.js";
+import { changesCluster, needsWrite, type Step } from "../install/model.js";
+import { isMarked } from "../install/ownership.js";
 import { isRecorded, type State } from "../stack/change.js";
 import type { Verdict } from "../stack/conditions.js";
 import { type Planned, planDesired } from "../stack/install-step.js";
@@ -39,17 +40,26 @@ export async function inspect(pass: Pass, stack: Stack): Promise<Finding | undef
   return undefined;
 }
 
-/** The verdict on a Stack whose drift is only reported, if it has any. */
-export function driftReport(stack: Stack, { plan }: Planned): Verdict | undefined {
-  const drifted = plan.steps.filter(needsWrite).map(({ item }) => describeObject(item.ref));
-  if (!onlyReports(stack) || drifted.length === 0) return undefined;
+/** The objects that still differ. One that was edited and put back differs only in who owns the field, and is left out. */
+function unrepaired({ session, plan }: Planned): string[] {
+  const isAsWanted = ({ change, live }: Step) =>
+    change.action === "update" && !change.fields && live !== undefined && isMarked(live, session.owner);
+  const left = plan.steps.filter((step) => needsWrite(step) && !step.change.outcome && !isAsWanted(step));
+  return left.map(({ item }) => describeObject(item.ref));
+}
+
+/** The verdict that takes the place of a repair, if drift is only reported and the plan has any to repair. */
+export function driftReport(stack: Stack, planned: Planned): Verdict | undefined {
+  if (!onlyReports(stack) || !planned.plan.steps.some(needsWrite)) return undefined;
+  const drifted = unrepaired(planned);
+  if (drifted.length === 0)
+    return { state: "Ready", reason: "Applied", message: `revision ${stack.status?.currentRevision} is applied` };
   const message = `drift in ${plural(drifted.length, "object")} is not repaired: ${listSome(drifted, 20)}`;
   return { state: "Ready", reason: "Drifted", message };
 }
 
 /** Takes the objects as this plan found or left them. */
-export function noteFindings({ name, drift, metrics }: Pass, stack: Stack, { session, plan }: Planned): void {
-  drift.track(stack, session.inventory, plan.steps);
-  const left = plan.steps.filter((step) => needsWrite(step) && !step.change.outcome);
-  metrics.drifted.set({ stack: name }, left.length);
+export function noteFindings({ name, drift, metrics }: Pass, stack: Stack, planned: Planned): void {
+  drift.track(stack, planned.session.inventory, planned.plan.steps);
+  metrics.drifted.set({ stack: name }, unrepaired(planned).length);
 }

@@ -21,7 +21,7 @@ export async function install(pass: Pass, found: Stack, ledger: Ledger, known?: 
   if (report) {
     const stack = await writeVerdict(pass, found, report);
     noteFindings(pass, stack, planned);
-    await pass.announce(stack, "Warning", report.reason, report.message);
+    if (report.reason === "Drifted") await pass.announce(stack, "Warning", report.reason, report.message);
     return stack;
   }
   assertApproved(planned.plan, planned.rendered.contentID);

@@ -1,10 +1,13 @@
 import type { Command } from "commander";
+import { LadingError } from "../../base/errors.js";
 import type { RiskConsents } from "../../install/consents.js";
+import type { Plan } from "../../operations/plan-result.js";
 import { type StackFlags, stackOptionsOf, withStackOptions } from "../cluster-run.js";
 import { withConsentOptions } from "../consent-options.js";
+import { type FleetFlags, forEachEnvironment, isFleet, withFleetOptions } from "../fleet-run.js";
 import { examples } from "../options.js";
 import { action, FOUND } from "../run.js";
-import { print, printJson } from "../terminal.js";
+import { print } from "../terminal.js";
 
 interface PlanFlags extends StackFlags, RiskConsents {
   offline?: boolean;
@@ -20,21 +23,32 @@ export function registerPlan(program: Command): void {
     .option("--offline", "plan for an empty cluster, without asking one")
     .option("--exit-code", "exit with 3 if there are changes")
     .option("--graph", "print the install order as Mermaid instead");
-  withConsentOptions(withStackOptions(command))
+  withConsentOptions(withFleetOptions(withStackOptions(command)))
     .addHelpText(
       "after",
-      examples("lading plan --env prod", "lading plan cert-manager --offline -o json", "lading plan --graph"),
+      examples(
+        "lading plan --env prod",
+        "lading plan cert-manager --offline -o json",
+        "lading plan --all-envs --exit-code",
+        "lading plan --graph",
+      ),
     )
     .action(
-      action<PlanFlags>(async (run) => {
+      action<FleetFlags<PlanFlags>>(async (whole) => {
+        if (whole.flags.graph && isFleet(whole.flags)) throw new LadingError("usage", "--graph is for one environment");
         const { plan, planGraph } = await import("../../operations/plan.js");
-        const options = { ...stackOptionsOf(run), operators: run.args, offline: run.flags.offline };
-        if (run.flags.graph) return void print(await planGraph(options));
-        const result = await plan(options);
-        run.settle();
-        if (run.flags.output === "json") printJson(result);
-        else print(...(await import("../plan-view.js")).drawPlan(result));
-        return run.flags.exitCode && result.hasChanges ? FOUND : 0;
+        const { drawPlan } = await import("../plan-view.js");
+        const results: Plan[] = [];
+        await forEachEnvironment<PlanFlags>(whole, async (run, emit) => {
+          const options = { ...stackOptionsOf(run), operators: run.args, offline: run.flags.offline };
+          if (run.flags.graph) return print(await planGraph(options));
+          const result = await plan(options);
+          run.settle();
+          if (run.flags.output === "json") emit(result);
+          else print(...(results.length > 0 ? [""] : []), ...drawPlan(result));
+          results.push(result);
+        });
+        return whole.flags.exitCode && results.some(({ hasChanges }) => hasChanges) ? FOUND : 0;
       }),
     );
 }

@@ -1,19 +1,35 @@
 import type { Command } from "commander";
+import type { Status } from "../../operations/status.js";
 import { type StackFlags, stackOption, stackOptionsOf, withStackOptions } from "../cluster-run.js";
+import { type FleetFlags, forEachEnvironment, isFleet, withFleetOptions } from "../fleet-run.js";
 import { examples } from "../options.js";
 import { action } from "../run.js";
-import { print, printJson } from "../terminal.js";
+import { print } from "../terminal.js";
 
 export function registerStatus(program: Command): void {
-  withStackOptions(program.command("status").description("show each operator's version, readiness and drift"))
+  const command = program.command("status").description("show each operator's version, readiness and drift");
+  withFleetOptions(withStackOptions(command))
     .addOption(stackOption())
-    .addHelpText("after", examples("lading status", "lading status --env prod -o json"))
+    .addHelpText(
+      "after",
+      examples("lading status", "lading status --env prod -o json", "lading status --all-envs --parallel 8"),
+    )
     .action(
-      action<StackFlags>(async (run) => {
-        const result = await (await import("../../operations/status.js")).status(stackOptionsOf(run));
-        run.settle();
-        if (run.flags.output === "json") printJson(result);
-        else print(...(await import("../status-view.js")).drawStatus(result));
+      action<FleetFlags<StackFlags>>(async (whole) => {
+        const { status } = await import("../../operations/status.js");
+        const { drawFleet, drawStatus } = await import("../status-view.js");
+        const results = new Map<string | undefined, Status>();
+        await forEachEnvironment<StackFlags>(
+          whole,
+          async (run, emit) => {
+            const result = await status(stackOptionsOf(run));
+            run.settle();
+            results.set(run.flags.env, result);
+            if (run.flags.output === "json") emit(result);
+            else if (!isFleet(whole.flags)) print(...drawStatus(result));
+          },
+          (visits) => print(...drawFleet(visits, results)),
+        );
       }),
     );
 }
