@@ -14,6 +14,10 @@ const entries = {
   "sandbox-supervisor": "src/sandbox/supervisor.ts",
 };
 
+// Every command reads the config with these two, and to load their 170 files one by one took longer than all else at start.
+const INLINED = ["yaml", "zod"];
+const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+
 rmSync("dist", { recursive: true, force: true });
 await build({
   entryPoints: Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file))),
@@ -23,9 +27,15 @@ await build({
   format: "esm",
   platform: "node",
   target: "node20.19",
-  packages: "external",
+  external: Object.keys(dependencies).filter((name) => !INLINED.includes(name)),
+  // Its build for Node is CommonJS, which cannot be trimmed.
+  alias: { yaml: "./node_modules/yaml/browser/index.js" },
   logLevel: "warning",
 });
+const notices = INLINED.map(
+  (name) => `This folder includes ${name}:\n\n${readFileSync(`node_modules/${name}/LICENSE`)}`,
+);
+writeFileSync("dist/NOTICES", notices.join("\n"));
 // `lading pack` copies this file into packages that depend on nothing, so it holds the YAML reader too.
 await build({
   entryPoints: ["src/project/packed-runtime.ts"],

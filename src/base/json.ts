@@ -21,7 +21,8 @@ export function exactInteger(value: bigint): number | bigint {
 }
 
 export function parseJson(text: string): unknown {
-  if (!MAY_HOLD_BIG.test(text)) return JSON.parse(text);
+  // The first test is many times faster, and nearly always the last.
+  if (!/\d{16}/.test(text) || !MAY_HOLD_BIG.test(text)) return JSON.parse(text);
   const marked = text.replace(STRING_OR_NUMBER, (token) => (/^-?\d{16,}$/.test(token) ? `"${BIG}${token}"` : token));
   return JSON.parse(marked, (_, value: unknown) =>
     typeof value === "string" && value.startsWith(BIG) ? exactInteger(BigInt(value.slice(BIG.length))) : value,

@@ -1,3 +1,4 @@
+import { createSecureContext } from "node:tls";
 import { Agent, type Dispatcher, EnvHttpProxyAgent, ProxyAgent } from "undici";
 
 export interface TlsSettings {
@@ -15,7 +16,10 @@ const CONNECT_TIMEOUT = 15_000;
  * and `NO_PROXY`, unless `proxyUrl` is `null`. Only the caller's signal limits how long a reply may take.
  */
 export function createDispatcher(tls: TlsSettings = {}, proxyUrl?: string | null): Dispatcher {
-  const set = Object.fromEntries(Object.entries(tls).filter(([, value]) => value !== undefined));
+  const { ca, cert, key, ...rest } = tls;
+  // Made once, since to parse the keys again would be most of what a new connection costs.
+  const secureContext = ca || cert ? createSecureContext({ ca, cert, key }) : undefined;
+  const set = Object.fromEntries(Object.entries({ ...rest, secureContext }).filter(([, value]) => value !== undefined));
   const connect = { ...set, timeout: CONNECT_TIMEOUT };
   const options = { connect, headersTimeout: 0, bodyTimeout: 0 };
   if (proxyUrl) return new ProxyAgent({ ...options, uri: proxyUrl, requestTls: connect });

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** Numbers and booleans are read as the text that was written, so `1.10` stays `1.10`: see config-file.ts. */
 const text = z.string();

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isRecord } from "../base/json.js";
 import { configSchema } from "./config-schema.js";
 

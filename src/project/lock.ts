@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { sha256 } from "../base/digest.js";
 import { LadingError, messageOf } from "../base/errors.js";
 import { canonicalJson, formatPath, numberAt, type Path, parseJson } from "../base/json.js";

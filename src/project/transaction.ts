@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join, posix } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { sha256 } from "../base/digest.js";
 import { LadingError, messageOf } from "../base/errors.js";
 import { isInside } from "./files.js";

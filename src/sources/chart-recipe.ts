@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { LadingError } from "../base/errors.js";
 import { canonicalJson, valueAt } from "../base/json.js";
 import { readHoles, readPlaceholder } from "../manifest/volatile.js";

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join, posix, resolve } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { sha256 } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import { canonicalJson, numberAt } from "../base/json.js";

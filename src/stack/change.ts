@@ -6,6 +6,7 @@ import { plural } from "../base/text.js";
 import type { Consents } from "../install/consents.js";
 import { isApplied } from "../install/inventory.js";
 import { changesCluster, changesOf, type InstallPlan, isSelected } from "../install/model.js";
+import { startSurvey } from "../install/plan/survey.js";
 import { isApiError } from "../kube/api-error.js";
 import { type Member, renderInputs } from "./components.js";
 import { MOST } from "./definition.js";
@@ -21,6 +22,7 @@ import {
   type Inputs,
   inputsOf,
   isInForce,
+  ownerOf,
   readStack,
   type Stack,
   type StackContext,
@@ -87,6 +89,7 @@ export async function prepareChange(context: StackContext, request: ChangeReques
     throw new LadingError("terminating", `the Stack ${context.name} is being deleted`, {
       hint: "Run this again once it is gone.",
     });
+  const survey = startSurvey({ ...context, owner: ownerOf(context.name), inventory: ledger.inventory });
   const wish = await request.wish(context, { stack, ledger });
   const inputs = inputsFor(wish);
   assertAppendOnly(stack, inputs);
@@ -98,7 +101,14 @@ export async function prepareChange(context: StackContext, request: ChangeReques
 
   const orphan = unique([...(wish.orphan ?? []), ...unfinishedOrphans(stack, wish)]);
   const planned = await planRendered(context, ledger, rendered, {
-    ...{ access, persist, thorough: request.thorough, only: wish.only, isRollback: wish.rollbackTo !== undefined },
+    ...{
+      access,
+      survey,
+      persist,
+      thorough: request.thorough,
+      only: wish.only,
+      isRollback: wish.rollbackTo !== undefined,
+    },
     consents: { ...request.consents, orphan },
   });
   if (refusal && !planned.plan.faults.some(({ code }) => code === "forbidden")) throw refusal;

@@ -19,7 +19,7 @@ import { fieldsOwnedBy, isInstaller, withoutFields } from "../managed-fields.js"
 import { addNote, type Step, type Wanted } from "../model.js";
 import { isBinding } from "../order/edges.js";
 import { isMarked, ownershipOf } from "../ownership.js";
-import { hasReadiness, removesItself } from "../readiness.js";
+import { removesItself } from "../readiness.js";
 import { errorAbout } from "../secrecy.js";
 import { planCrdChange, planUnmanagedCrd } from "./crd.js";
 import { dataHeldBy } from "./data.js";
@@ -27,6 +27,7 @@ import { diffObjects } from "./diff.js";
 import { localFaults, schemaFaults } from "./local.js";
 import type { Planner } from "./planner.js";
 import { addressOf, servedType, typeToWrite } from "./resolve.js";
+import { needsOnlyMetadata } from "./survey.js";
 
 export function newStep(item: Wanted): Step {
   const { operator, ref, unresolved } = item;
@@ -81,9 +82,9 @@ async function isUntouched(planner: Planner, step: Step, type: ResourceType): Pr
   const { item } = step;
   const entry = planner.inventory.entries.get(item.id);
   if (!entry?.seen || entry.applied !== appliedDigest(planner, item) || item.volatile?.length) return false;
-  // Readiness needs the status. A CRD that a finished run saw established stays so.
-  const metadataOnly = isCrd(item.ref) ? entry.settled : !hasReadiness(item.ref);
-  const live = await getObject(planner.cluster, addressOf(type, item.ref), { signal: planner.signal, metadataOnly });
+  const options = { signal: planner.signal, metadataOnly: needsOnlyMetadata(entry) };
+  const live =
+    (await planner.survey.get(item.id)) ?? (await getObject(planner.cluster, addressOf(type, item.ref), options));
   if (!live || !sameJson(fingerprintOf(live), entry.seen)) {
     if (isCrd(item.ref)) step.wasCostly = true;
     return false;

@@ -1,3 +1,4 @@
+import { unique } from "../../base/collections.js";
 import { mapLimited } from "../../base/concurrency.js";
 import { describeObject, LadingError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
@@ -17,6 +18,7 @@ import { type Access, accessNeededBy, missingPermissions } from "./permissions.j
 import { createPlanner, type Planner } from "./planner.js";
 import { planRemovals } from "./removal.js";
 import { resolveItems } from "./resolve.js";
+import { type Survey, startSurvey } from "./survey.js";
 
 /** Reads are cheap for the server, so on a distant cluster many are in flight. */
 const READ_WIDTH = 24;
@@ -26,12 +28,17 @@ export interface PlanSettings {
   thorough?: boolean | undefined;
   /** What the caller itself will do in the cluster, to be checked with the plan's own needs. */
   access?: readonly Access[] | undefined;
+  /** One that the caller started earlier. */
+  survey?: Survey | undefined;
 }
 
 /** Works out, by reads and dry runs alone, what would bring the cluster to the target. It settles `session.target`'s scopes. */
 export async function planInstall(session: Session, settings: PlanSettings = {}): Promise<InstallPlan> {
   session.target = { ...session.target, items: await resolveItems(session) };
-  const planner = createPlanner(session, settings.thorough ?? false);
+  const planner = createPlanner(session, settings.thorough, settings.survey ?? startSurvey(session));
+  // Asked for all at once here, each answer is there by the time that it is needed.
+  for (const apiVersion of unique(session.target.items.map(({ ref }) => ref.apiVersion)))
+    session.discovery.types(apiVersion).catch(() => {});
   const graph = buildGraph(session.target);
   const steps = session.target.items.filter((item) => !item.hook && isSelected(session, item.operator)).map(newStep);
   for (const step of steps) planner.steps.set(step.item.id, step);

@@ -2,11 +2,13 @@ import type { LadingError } from "../../base/errors.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { type Requirement, type RiskConsents, requirement } from "../consents.js";
 import type { Session, Step } from "../model.js";
+import type { Survey } from "./survey.js";
 
 /** A session, and what planning has found so far. */
 export interface Planner extends Session {
   /** Also dry-runs new CRDs. */
   thorough: boolean;
+  survey: Survey;
   /** By the item's id. */
   steps: Map<string, Step>;
   requirements: Requirement[];
@@ -17,11 +19,12 @@ export interface Planner extends Session {
   warn(message: string): void;
 }
 
-export function createPlanner(session: Session, thorough: boolean): Planner {
+export function createPlanner(session: Session, thorough = false, survey: Survey = new Map()): Planner {
   const requirements: Requirement[] = [];
   return {
     ...session,
     thorough,
+    survey,
     steps: new Map(),
     requirements,
     faults: [],

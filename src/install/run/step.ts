@@ -7,7 +7,7 @@ import { definedKind } from "../../manifest/kinds.js";
 import { groupKindOf, isCrd, isNamespace, type KubeObject } from "../../manifest/object.js";
 import { appliedDigest } from "../conflicts.js";
 import { consentError } from "../consents.js";
-import { crdsOf } from "../crds.js";
+import { crdsOf, typeDefinedBy } from "../crds.js";
 import { fingerprintOf } from "../inventory.js";
 import { foldManagers, release } from "../managed-fields.js";
 import type { Step, Wanted } from "../model.js";
@@ -74,14 +74,17 @@ export class StepRun {
       if (unmanaged) return { state: "waiting", why: "it is unmanaged, and its owner has not provided it" };
       return absence(item.object);
     }
-    await untilReady(runner, {
-      address: addressOf(type, item.ref),
-      // A write or read of a CRD gives only its metadata.
-      known: live?.spec || !isCrd(item.ref) ? live : undefined,
-      judge,
-      onWaiting: (why) =>
-        tell(runner, item, "waiting", isCrd(item.ref) && !unmanaged ? undefined : `is not ready: ${why}`),
-    });
+    const isServed =
+      isCrd(item.ref) && change.action === "create" && !unmanaged && (await isListed(runner, item.object));
+    if (!isServed)
+      await untilReady(runner, {
+        address: addressOf(type, item.ref),
+        // A write or read of a CRD gives only its metadata.
+        known: live?.spec || !isCrd(item.ref) ? live : undefined,
+        judge,
+        onWaiting: (why) =>
+          tell(runner, item, "waiting", isCrd(item.ref) && !unmanaged ? undefined : `is not ready: ${why}`),
+      });
     if (isCrd(item.ref) && change.action !== "unchanged")
       runner.crdChanges.set(definedKind(item.object), performance.now());
   }
@@ -127,11 +130,21 @@ export class StepRun {
     Object.assign(step, { item, type, live: await getObject(runner.cluster, addressOf(type, item.ref), runner) });
     Object.assign(step.change, { ...item.ref, action: "create", unresolved: undefined, notes: undefined });
     if (!type.namespaced) step.change.namespace = undefined;
-    const planner = createPlanner(runner, false);
+    const planner = createPlanner(runner);
     if (step.live && !step.live.metadata.deletionTimestamp) claim(planner, step, step.live);
     const missing = planner.requirements.filter(({ granted }) => !granted);
     if (missing.length > 0) throw consentError(missing);
   }
+}
+
+/**
+ * Discovery lists a new kind only once its CRD is established, and is far cheaper to read than the CRD. The question
+ * queues behind the writes that are waiting, by when the answer is nearly always yes.
+ */
+async function isListed(runner: Runner, crd: KubeObject): Promise<boolean> {
+  const type = typeDefinedBy(crd);
+  const listed = await runner.write(() => new Discovery(runner.cluster, runner.signal).exact(type).catch(tolerate()));
+  return listed?.plural === type.plural;
 }
 
 /** Discovery cannot be watched, so it is asked again until one of the run's own pods has registered the kind. */
