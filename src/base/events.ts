@@ -6,7 +6,7 @@ export type ObjectState = "pending" | "waiting" | "done" | "failed" | "skipped";
 export type LadingEvent =
   | { type: "note"; message: string }
   | { type: "warning"; message: string; place?: Place | undefined }
-  | { type: "progress"; task: string; done: number; total: number }
+  | { type: "progress"; task: string; done: number; total: number; detail?: string | undefined }
   | { type: "object"; operator: string; object: ObjectRef; state: ObjectState; detail?: string | undefined };
 
 export type Report = (event: LadingEvent) => void;

@@ -15,7 +15,8 @@ for (const stream of [process.stdout, process.stderr]) {
 }
 
 try {
-  await createProgram().parseAsync(spellOutConsents(process.argv));
+  const args = process.argv.length > 2 ? spellOutConsents(process.argv.slice(2)) : ["--help"];
+  await createProgram().parseAsync(args, { from: "user" });
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {

@@ -4,6 +4,7 @@ import { registerAdd } from "./commands/add.js";
 import { registerApply } from "./commands/apply.js";
 import { registerCapture } from "./commands/capture.js";
 import { registerCheck } from "./commands/check.js";
+import { registerCompletion } from "./commands/completion.js";
 import { registerController } from "./commands/controller.js";
 import { registerDiff } from "./commands/diff.js";
 import { registerExplain } from "./commands/explain.js";
@@ -26,7 +27,8 @@ import { registerUninstall } from "./commands/uninstall.js";
 import { registerUpdate } from "./commands/update.js";
 import { registerValidate } from "./commands/validate.js";
 import { registerWait } from "./commands/wait.js";
-import { printable } from "./terminal.js";
+import { examples } from "./options.js";
+import { usageError } from "./usage.js";
 
 /** The commands in the order that help shows them. */
 const GROUPS: Record<string, ((program: Command) => void)[]> = {
@@ -56,6 +58,8 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
   "Write code and publish:": [registerGenerate, registerCapture, registerPack, registerPush],
 
   "Run:": [registerController, registerSandbox],
+
+  "Get help:": [registerCompletion],
 };
 
 export function createProgram(): Command {
@@ -63,18 +67,26 @@ export function createProgram(): Command {
     .description("A package manager for Kubernetes operators.")
     .enablePositionalOptions()
     .version(VERSION, "-V, --version", "print Lading's version")
-    .configureOutput({ outputError: (text, write) => write(printable(text)) })
-    .exitOverride();
+    .helpOption("-h, --help", "show this help")
+    .configureHelp({ subcommandTerm: (command) => command.name() })
+    .configureOutput({ outputError: () => {} })
+    .addHelpText(
+      "after",
+      examples("lading init", "lading add cert-manager", "lading pull", "lading apply --sandbox", "lading help apply"),
+    );
   for (const [heading, commands] of Object.entries(GROUPS)) {
     program.commandsGroup(heading);
     for (const register of commands) register(program);
   }
-  addDirectoryOption(program);
+  addCommonParts(program);
   return program;
 }
 
-/** `-C` may stand before the command or after it. */
-function addDirectoryOption(command: Command): void {
-  command.option("-C, --directory <dir>", "use the project in this folder");
-  command.commands.forEach(addDirectoryOption);
+function addCommonParts(command: Command): void {
+  // `-C` may stand before the command or after it.
+  command.option("-C, --directory <dir>", "use the project in this folder").exitOverride((error) => {
+    throw usageError(command, error);
+  });
+  if (command.commands.length > 0) command.helpCommand("help [command]", "show a command's flags and examples");
+  command.commands.forEach(addCommonParts);
 }

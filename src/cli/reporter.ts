@@ -5,6 +5,7 @@ import { shorten } from "../base/text.js";
 import { dim, draw, green, isInteractive, type Line, red, say, yellow } from "./terminal.js";
 
 type ObjectEvent = Extract<LadingEvent, { type: "object" }>;
+type ProgressEvent = Extract<LadingEvent, { type: "progress" }>;
 type Objects = Map<string, ObjectEvent>;
 
 const FRAME_MILLISECONDS = 80;
@@ -14,7 +15,7 @@ const BAR_WIDTH = 24;
 export class Reporter {
   readonly #live = isInteractive(process.stderr) && !process.env.CI;
   readonly #operators = new Map<string, Objects>();
-  readonly #tasks = new Map<string, { done: number; total: number }>();
+  readonly #tasks = new Map<string, ProgressEvent>();
   readonly #warned = new Set<string>();
   #drawnLines = 0;
   #frame: NodeJS.Timeout | undefined;
@@ -23,7 +24,7 @@ export class Reporter {
     if (event.type === "note") this.#log(event.message);
     else if (event.type === "warning")
       this.#warn(`${event.place ? `${describePlace(event.place)}: ` : ""}${event.message}`);
-    else if (event.type === "progress") this.#advance(event.task, event.done, event.total);
+    else if (event.type === "progress") this.#advance(event);
     else this.#track(event);
     if (this.#live) this.#frame ??= setTimeout(() => this.#redraw(), FRAME_MILLISECONDS).unref();
   };
@@ -41,11 +42,14 @@ export class Reporter {
     this.#warned.add(message);
   }
 
-  #advance(task: string, done: number, total: number): void {
+  #advance(event: ProgressEvent): void {
+    const { task, done, total, detail } = event;
     const tenths = (count: number) => Math.floor((10 * count) / Math.max(total, 1));
     const before = this.#tasks.get(task);
-    this.#tasks.set(task, { done, total });
-    if (!this.#live && tenths(done) > tenths(before?.done ?? 0)) say(`${task}: ${done}/${total}`);
+    this.#tasks.set(task, event);
+    if (this.#live) return;
+    if (detail) say(`${task}: ${detail} (${done}/${total})`);
+    else if (tenths(done) > tenths(before?.done ?? 0)) say(`${task}: ${done}/${total}`);
   }
 
   #track(event: ObjectEvent): void {
@@ -73,7 +77,9 @@ export class Reporter {
     this.#frame = undefined;
     const width = Math.max(0, ...[...this.#operators.keys(), ...this.#tasks.keys()].map((name) => name.length));
     const lines = [
-      ...[...this.#tasks].map(([task, { done, total }]) => row(task.padEnd(width), done, total, false, "")),
+      ...[...this.#tasks.values()].map(({ task, done, total, detail = "" }) =>
+        row(task.padEnd(width), done, total, false, done < total ? detail : ""),
+      ),
       ...[...this.#operators].map(([name, objects]) => operatorRow(name.padEnd(width), [...objects.values()])),
     ].slice(0, Math.max((process.stderr.rows || 24) - 2, 1));
     this.#erase();

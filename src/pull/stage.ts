@@ -23,12 +23,14 @@ export interface StageOptions {
 /** The workspace as a pull would leave it. Nothing is written. */
 export async function stagePull(workspace: Workspace, options: StageOptions): Promise<StagedWorkspace> {
   const copies = allCopies(workspace.file);
+  const progress = { type: "progress", task: "Pulling", total: copies.length } as const;
   let done = 0;
+  if (copies.length > 0) options.report({ ...progress, done });
   const vendored = await mapLimited(copies, 4, async (copy) => {
     const result = await vendorCopy(workspace, copy, options);
     const message = explainNewRender(workspace.lock, copy.operator.name, copy.key, result.locked);
     if (message) options.report({ type: "note", message });
-    options.report({ type: "progress", task: "pull", done: ++done, total: copies.length });
+    options.report({ ...progress, done: ++done, detail: `${copy.operator.name} ${copy.key}` });
     return { ...result, name: copy.operator.name, key: copy.key };
   });
 

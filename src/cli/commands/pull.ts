@@ -10,7 +10,7 @@ export function registerPull(program: Command): void {
   program
     .command("pull")
     .description("bring the vendored files and the lock in line with lading.yaml")
-    .option("--accept-changed [operators]", "take content that changed upstream under the same pin")
+    .option("--accept-changed [names]", "take content that changed upstream under the same pin")
     .addOption(timeoutOption())
     .addOption(outputOption("json"))
     .addHelpText("after", examples("lading pull", "lading pull --accept-changed=cert-manager"))
