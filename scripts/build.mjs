@@ -1,6 +1,7 @@
 // Bundles each entry point, so that a command loads only its own code. `--no-types` skips the declarations.
 import { execFileSync } from "node:child_process";
-import { chmodSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
@@ -20,7 +21,7 @@ const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 rmSync("dist", { recursive: true, force: true });
 await build({
-  entryPoints: Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file))),
+  entryPoints: entries,
   outdir: "dist",
   bundle: true,
   splitting: true,
@@ -63,4 +64,24 @@ rmSync(maker);
 
 if (!process.argv.includes("--no-types")) {
   execFileSync(process.execPath, ["node_modules/typescript/bin/tsc"], { stdio: "inherit" });
+  keepReachableDeclarations();
+}
+
+/** Publishes only what the entry points' types import. An export marked `@internal` leads nowhere. */
+function keepReachableDeclarations() {
+  const { exports } = JSON.parse(readFileSync("package.json", "utf8"));
+  const kept = new Map();
+  const keep = (file) => {
+    if (kept.has(file)) return;
+    kept.set(file, readFileSync(file, "utf8"));
+    for (const [, path] of kept.get(file).matchAll(/(?:from |import\(?\s?)"(\.[^"]+)\.js"/g)) {
+      keep(resolve(dirname(file), `${path}.d.ts`));
+    }
+  };
+  for (const { types } of Object.values(exports)) if (types) keep(resolve(types));
+  rmSync("dist/types", { recursive: true });
+  for (const [file, text] of kept) {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, text);
+  }
 }

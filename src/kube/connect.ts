@@ -15,12 +15,12 @@ export interface ConnectOptions {
 
 const ACCOUNT_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount";
 
-/** Opens a connection, which the caller closes. Nothing is sent until the first request. */
+/** @internal Opens a connection, which the caller closes. Nothing is sent until the first request. */
 export async function connectCluster(options: ConnectOptions = {}): Promise<Cluster> {
   return new Cluster(loadAccess(options));
 }
 
-/** Chooses the cluster as client-go does: by a kubeconfig's context, or else as the account of the pod that this is. */
+/** @internal Chooses the cluster as client-go does: by a kubeconfig's context, or else as the account of the pod that this is. */
 export function loadAccess({ kubeconfig, context }: ConnectOptions, accountFolder = ACCOUNT_FOLDER): ClusterAccess {
   const config = loadKubeconfig(kubeconfig);
   const name = context || config.currentContext;

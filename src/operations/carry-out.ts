@@ -21,7 +21,7 @@ export interface WriteOptions {
   confirm?: ((plan: Plan) => boolean | Promise<boolean>) | undefined;
 }
 
-/** Plans a change, shows it, asks, and carries it out. */
+/** @internal Plans a change, shows it, asks, and carries it out. */
 export function carryOut(
   options: StackOptions & WriteOptions,
   config: Config | undefined,

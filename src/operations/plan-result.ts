@@ -27,6 +27,7 @@ export interface Plan {
   consents: Requirement[];
 }
 
+/** @internal */
 export function contentsOf(plan: InstallPlan): Pick<Plan, "changes" | "hooks" | "consents"> {
   return {
     changes: changesOf(plan),
@@ -35,6 +36,7 @@ export function contentsOf(plan: InstallPlan): Pick<Plan, "changes" | "hooks" | 
   };
 }
 
+/** @internal */
 export function describePrepared({ cluster, name }: StackContext, prepared: Prepared): Plan {
   const { id, stack, ledger, rendered, plan, request, wish } = prepared;
   const newest = desiredRevision(stack);

@@ -23,6 +23,7 @@ export interface PlanOptions extends ChangeOptions {
   offline?: boolean | undefined;
 }
 
+/** @internal */
 export function pinsOf(workspace: Workspace): Pins {
   assertInSync(workspace);
   const { substitutions, unmanagedCRDs } = workspace.config;
@@ -35,7 +36,7 @@ export function consentsOf({ adopt, forceConflicts, allowBreaking, deleteData }:
   return { adopt, forceConflicts, allowBreaking, deleteData };
 }
 
-/** The change that brings a Stack to what the project pins. */
+/** @internal The change that brings a Stack to what the project pins. */
 export function requestToApply(workspace: Workspace, options: ChangeOptions): ChangeRequest {
   const [pins, consents] = [pinsOf(workspace), consentsOf(options)];
   return {

@@ -32,7 +32,7 @@ export async function pull(options: PullOptions): Promise<PullResult> {
   return pullWorkspace(workspace, workspace, options);
 }
 
-/** `wanted` is `onDisk`, or that with an edited config staged, which is then written with all the rest. */
+/** @internal `wanted` is `onDisk`, or that with an edited config staged, which is then written with all the rest. */
 export async function pullWorkspace(onDisk: Workspace, wanted: Workspace, options: PullOptions): Promise<PullResult> {
   const { acceptChanged = false, report = silent } = options;
   const copies = allCopies(wanted.file);

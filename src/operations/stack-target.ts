@@ -34,16 +34,17 @@ export interface StackOptions extends ClusterOptions {
   stack?: string | undefined;
 }
 
-/** Runs a piece of work under what is left of the run's time. Time outside it, as when someone is asked, does not count. */
+/** @internal Runs a piece of work under what is left of the run's time. Time outside it, as when someone is asked, does not count. */
 export type Timed = <T>(work: (context: StackContext) => Promise<T>) => Promise<T>;
 
-/** The config, if there is a project. What is already in a cluster can be worked on without one. */
+/** @internal The config, if there is a project. What is already in a cluster can be worked on without one. */
 export function optionalConfig({ dir = ".", environment, stack }: StackOptions): Config | undefined {
   if (!findConfigFile(resolve(dir))) return undefined;
   const config = resolveConfig(readConfigFile(resolve(dir)), environment);
   return stack === undefined || stack === config.name ? config : undefined;
 }
 
+/** @internal */
 export function withStack<T>(
   options: StackOptions,
   config: Config | undefined,

@@ -12,7 +12,7 @@ export interface Target extends ConnectOptions {
   report?: Report | undefined;
 }
 
-/** Runs `work` on the chosen cluster. A context that was asked for wins over the environment's. */
+/** @internal Runs `work` on the chosen cluster. A context that was asked for wins over the environment's. */
 export async function withCluster<T>(
   target: Target,
   config: Pick<Config, "context" | "kubernetes"> | undefined,

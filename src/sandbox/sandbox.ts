@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 import { LadingError } from "../base/errors.js";
 import { launchSandbox, type SandboxOptions } from "./launch.js";
 import { type SandboxInfo, send } from "./protocol.js";
