@@ -20,12 +20,12 @@ const kubernetes = text.regex(/^v?1\.\d+(\.\d+)?$/, "expected a Kubernetes versi
 const oneOrMore = z.union([filled, z.array(filled).min(1)]);
 
 const selectorKeys = {
-  apiVersion: text.optional(),
-  group: text.optional(),
-  kind: text.optional(),
-  namespace: text.optional(),
-  name: text.optional(),
-  labels: z.record(text, text).optional(),
+  apiVersion: text.optional().describe("The object's `apiVersion`."),
+  group: text.optional().describe("Its API group, in any version."),
+  kind: text.optional().describe("Its kind."),
+  namespace: text.optional().describe("Its namespace."),
+  name: text.optional().describe("Its name."),
+  labels: z.record(text, text).optional().describe("Labels that it has."),
 };
 const selector = z.union([
   filled.describe("`name`, `Kind/name` or `Kind/namespace/name`."),
@@ -71,13 +71,13 @@ const patch = z.strictObject({
   path: filled.optional().describe("A file that holds the patch."),
   target: z
     .strictObject({
-      group: text.optional(),
-      version: text.optional(),
-      kind: text.optional(),
-      name: text.optional(),
-      namespace: text.optional(),
-      labelSelector: text.optional(),
-      annotationSelector: text.optional(),
+      group: text.optional().describe("Their API group."),
+      version: text.optional().describe("Their API version, without the group."),
+      kind: text.optional().describe("Their kind."),
+      name: text.optional().describe("Their name, or a regular expression for it."),
+      namespace: text.optional().describe("Their namespace."),
+      labelSelector: text.optional().describe("A selector of labels, such as `app=web`."),
+      annotationSelector: text.optional().describe("The same, of annotations."),
     })
     .optional()
     .describe("The objects to patch, as in kustomize."),
@@ -114,7 +114,12 @@ const operator = z.strictObject({
     .optional()
     .describe("Fill in variables from `substitutions`. A map turns it on with exemptions."),
   ignoreFields: z
-    .array(z.union([filled, z.strictObject({ ...selectorKeys, fields: z.array(filled).min(1) })]))
+    .array(
+      z.union([
+        filled,
+        z.strictObject({ ...selectorKeys, fields: z.array(filled).min(1).describe("The fields' paths.") }),
+      ]),
+    )
     .optional()
     .describe("Fields to leave to whoever else sets them: a path, or a selector with `fields`."),
   allowPrivateKeys: z.array(selector).optional().describe("Objects that may be vendored with a private key in them."),
