@@ -24,9 +24,18 @@ export function parseJson(text: string): unknown {
   // The first test is many times faster, and nearly always the last.
   if (!/\d{16}/.test(text) || !MAY_HOLD_BIG.test(text)) return JSON.parse(text);
   const marked = text.replace(STRING_OR_NUMBER, (token) => (/^-?\d{16,}$/.test(token) ? `"${BIG}${token}"` : token));
-  return JSON.parse(marked, (_, value: unknown) =>
-    typeof value === "string" && value.startsWith(BIG) ? exactInteger(BigInt(value.slice(BIG.length))) : value,
-  );
+  return withBigs(JSON.parse(marked));
+}
+
+/** Unmarks in place, which is several times faster than a reviver. */
+function withBigs(value: unknown): unknown {
+  if (typeof value === "string") return value.startsWith(BIG) ? exactInteger(BigInt(value.slice(BIG.length))) : value;
+  if (typeof value !== "object" || value === null) return value;
+  for (const [key, part] of Object.entries(value)) {
+    const settled = withBigs(part);
+    if (settled !== part) setOwn(value as Record<string, unknown>, key, settled);
+  }
+  return value;
 }
 
 export function stringifyJson(value: unknown, indent?: number): string {

@@ -1,5 +1,5 @@
 import { unique } from "../base/collections.js";
-import { plural } from "../base/text.js";
+import { plural, shorten } from "../base/text.js";
 import type { Visit } from "../operations/fleet.js";
 import type { OperatorStatus, Status } from "../operations/status.js";
 import { drawChange } from "./plan-view.js";
@@ -10,6 +10,14 @@ function versionCell({ installed, version, pendingVersion }: OperatorStatus): st
   return pendingVersion && pendingVersion !== version
     ? `${version ?? "none"} → ${pendingVersion}`
     : (version ?? "local");
+}
+
+function driftCell({ drift, unchecked }: OperatorStatus): string | Styled {
+  const parts = [
+    drift.length > 0 && plural(drift.length, "object"),
+    unchecked.length > 0 && `${unchecked.length} not checked`,
+  ];
+  return parts.some(Boolean) ? yellow(parts.filter(Boolean).join(", ")) : "none";
 }
 
 function checkoutCell({ matchesCheckout, pinnedVersion, version }: OperatorStatus): string | Styled {
@@ -24,13 +32,19 @@ export function drawStatus(status: Status): Line[] {
     operator.name,
     versionCell(operator),
     operator.ready ? green("yes") : red("no"),
-    operator.drift.length > 0 ? yellow(plural(operator.drift.length, "object")) : "none",
+    driftCell(operator),
     checkoutCell(operator),
   ]);
-  const details = operators.flatMap(({ name, notReady, drift }): Line[] =>
-    notReady.length + drift.length === 0
+  const details = operators.flatMap(({ name, notReady, drift, unchecked }): Line[] =>
+    notReady.length + drift.length + unchecked.length === 0
       ? []
-      : ["", bold(name), ...notReady.slice(0, 10).map((why) => `  not ready: ${why}`), ...drift.flatMap(drawChange)],
+      : [
+          "",
+          bold(name),
+          ...notReady.slice(0, 10).map((why) => `  not ready: ${why}`),
+          ...drift.flatMap(drawChange),
+          ...unchecked.slice(0, 10).map((why) => `  ${shorten(why, 300)}`),
+        ],
   );
   const verdict = matchesCheckout
     ? green("The cluster runs what this checkout pins.")

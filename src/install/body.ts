@@ -153,6 +153,9 @@ export function checkBody({ object, ref, place }: Wanted): { faults: LadingError
       ),
     ),
   );
+  for (const field of object.apiVersion === "v1" ? ["data", "stringData", "binaryData"] : []) {
+    if (!isRecord(object[field] ?? {})) faults.push(fault(`${field} is not a map`, "Write it as `key: value` lines."));
+  }
   for (const field of isSecret(object) ? ["data", "stringData"] : []) {
     for (const [key, value] of Object.entries(recordAt(object, field))) {
       if (typeof (value ?? "") !== "string")

@@ -36,6 +36,8 @@ export interface OperatorRecord {
   needs: string[];
   /** A run has started to apply other content since, and none has finished. */
   unfinished?: true | undefined;
+  /** The version that it started on. */
+  attempted?: string | undefined;
   /** The hook phases that have finished on the way to another content. */
   hooksDone?: { digest: string; phases: string[] } | undefined;
 }

@@ -63,10 +63,13 @@ function combine(live: KubeObject, test: (entry: ManagedFieldsEntry) => boolean,
   return { entry, others: entriesOf(live).filter((other) => !test(other)) };
 }
 
-/** What an installer put in a Secret where `wanted` has only an empty placeholder. It must not become ours to wipe. */
-function filledInKeys(wanted: KubeObject): string[] {
-  const data = isSecret(wanted) ? recordAt(wanted, "data") : {};
-  return Object.keys(data).filter((key) => data[key] === "");
+/** The set without the keys of a Secret for which `wanted` has no value. They must not become ours to wipe. */
+export function withoutFilledIn(set: FieldSet, wanted: KubeObject): FieldSet {
+  if (!isSecret(wanted)) return set;
+  const hasValue = (key: string) =>
+    ["data", "stringData"].some((field) => valueAt(wanted, field, key.slice("f:".length)));
+  const ours = Object.entries(recordAt(set, "f:data")).filter(([key]) => key !== "." && hasValue(key));
+  return withValueAt(set, ["f:data"], ours.length > 0 ? Object.fromEntries(ours) : undefined);
 }
 
 /**
@@ -83,12 +86,13 @@ export function foldManagers(
   const isFolded = (entry: ManagedFieldsEntry) => entry.manager === manager || (installers && isInstaller(entry));
   return rewriteEntries(connection, address, (live) => {
     const { entry, others } = combine(live, isFolded, { manager, operation: "Apply" });
-    const spared = filledInKeys(wanted).map((key) => ["f:data", `f:${key}`]);
-    entry.fieldsV1 = spared.reduce((set, path) => withValueAt(set, path, undefined), entry.fieldsV1);
-    const rest = spared.reduce((set, path) => withValueAt(set, path, {}), {});
-    const left =
-      spared.length > 0 ? [{ ...entry, manager: "placeholder-values", operation: "Update", fieldsV1: rest }] : [];
-    return { managedFields: [...others, ...left, entry] };
+    const fieldsV1 = installers ? withoutFilledIn(entry.fieldsV1, wanted) : entry.fieldsV1;
+    const spared = Object.keys(recordAt(entry.fieldsV1, "f:data")).filter(
+      (key) => key !== "." && !valueAt(fieldsV1, "f:data", key),
+    );
+    const rest = { "f:data": Object.fromEntries(spared.map((key) => [key, {}])) };
+    const left = spared.length > 0 ? [{ ...entry, manager: "filled-in", operation: "Update", fieldsV1: rest }] : [];
+    return { managedFields: [...others, ...left, { ...entry, fieldsV1 }] };
   });
 }
 

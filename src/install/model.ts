@@ -1,5 +1,6 @@
 import type { LadingError, ObjectRef } from "../base/errors.js";
 import type { Report } from "../base/events.js";
+import type { Path } from "../base/json.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Discovery } from "../kube/discovery.js";
 import type { ResourceType } from "../kube/resources.js";
@@ -93,6 +94,8 @@ export interface Step {
   unmanaged?: { release: boolean };
   /** The CRD loses these versions, and its resources are rewritten first. */
   migrate?: string[];
+  /** These parts are first written whole, since an apply would merge them into something invalid. */
+  overwrite?: Path[];
   /** A dry run failed in a way that an earlier write of this run may cure. */
   doubt?: LadingError;
   /** The CRD had to be dry-run, which an up-to-date inventory would have saved. */

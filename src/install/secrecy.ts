@@ -28,7 +28,6 @@ export function redact(text: string, { object, volatile = [] }: Item): string {
 }
 
 const HINTS: Record<string, string> = {
-  "webhook-unreachable": "Repair the webhook's backend, or delete its configuration if it was left behind.",
   "stored-object-mismatch":
     "The stored object no longer fits its CRD. Put the CRD's earlier version or field type back.",
   "namespace-missing": "Set `namespace` on the operator, which creates it, or add a Namespace to the manifests.",

@@ -57,14 +57,18 @@ export class ApiError extends LadingError {
       message: textAt(cause, "message") ?? "",
     }));
     const message = text || `the server answered ${status}`;
-    super(sort(status, message, body, causes), message, { hint: status === 401 ? UNAUTHORIZED : undefined });
+    const code = sort(status, message, body, causes);
+    super(code, message, { hint: HINTS[code] });
     this.status = status;
     this.reason = textAt(body, "reason");
     this.causes = causes;
   }
 }
 
-const UNAUTHORIZED = "The cluster did not accept the credentials in your kubeconfig. Log in again.";
+const HINTS: Partial<Record<ApiErrorCode, string>> = {
+  unauthorized: "The cluster did not accept the credentials in your kubeconfig. Log in again.",
+  "webhook-unreachable": "Repair that webhook's backend, or delete the configuration that has it.",
+};
 
 const BY_MESSAGE: [RegExp, ApiErrorCode][] = [
   [/^[^:]*admission webhook "[^"]*" denied the request|ValidatingAdmissionPolicy '.*' denied request/, "denied"],

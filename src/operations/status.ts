@@ -39,6 +39,8 @@ export interface OperatorStatus {
   notReady: string[];
   /** The objects that someone changed or deleted. */
   drift: Change[];
+  /** Each object that could not be checked for drift, and why. */
+  unchecked: string[];
   pinnedVersion: string | undefined;
   /** Whether the cluster runs what the checkout pins for it. Absent without a checkout that is in order. */
   matchesCheckout: boolean | undefined;
@@ -92,6 +94,9 @@ export async function status(options: StackOptions = {}): Promise<Status> {
           ready: isDone && notReady.length === 0,
           notReady,
           drift: own.flatMap(({ change }) => (change.drift ? change : [])),
+          unchecked: own.flatMap(({ change }) =>
+            change.action === "unknown" ? `${describeObject(change)}: ${change.notes?.[0] ?? "not checked"}` : [],
+          ),
           pinnedVersion: pinned.find((component) => component.name === name)?.content.version,
           matchesCheckout: checkout && isDone && same.has(name),
         };
@@ -133,8 +138,9 @@ function readCheckout({
 }
 
 function whyNotReady({ item, live, change, unmanaged }: Step): string[] {
+  if (!live && (change.action === "unchanged" || unmanaged)) return [];
   if (!live)
-    return change.action === "unchanged" || unmanaged ? [] : [`${describeObject(item.ref)}: it does not exist`];
+    return [`${describeObject(item.ref)}: ${change.action === "unknown" ? "it cannot be read" : "it does not exist"}`];
   // Of a CRD that is known to be established and unchanged, only the metadata was read.
   const verdict = isCrd(item.ref) && !live.spec ? undefined : readinessOf(live);
   return verdict && verdict.state !== "ready" ? [`${describeObject(item.ref)}: ${verdict.why}`] : [];

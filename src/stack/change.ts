@@ -95,9 +95,9 @@ export async function prepareChange(context: StackContext, request: ChangeReques
   assertAppendOnly(stack, inputs);
   const [rendered, access] = await Promise.all([
     renderInputs(context, stack, inputs, wish.members),
-    systemAccess(context, stack),
+    systemAccess(context, stack, wish.members.length === 0),
   ]);
-  if (wish.only) await assertOthersUntouched(context, stack, rendered, wish.only);
+  const only = wish.only && (await widened(context, stack, rendered, wish.only));
 
   const orphan = unique([...(wish.orphan ?? []), ...unfinishedOrphans(stack, wish)]);
   const planned = await planRendered(context, ledger, rendered, {
@@ -106,7 +106,7 @@ export async function prepareChange(context: StackContext, request: ChangeReques
       survey,
       persist,
       thorough: request.thorough,
-      only: wish.only,
+      only,
       isRollback: wish.rollbackTo !== undefined,
     },
     consents: { ...request.consents, orphan },
@@ -117,7 +117,7 @@ export async function prepareChange(context: StackContext, request: ChangeReques
     stack,
     ledger,
     request,
-    wish: { ...wish, orphan },
+    wish: { ...wish, only, orphan },
     inputs,
     id: planId(rendered.contentID, planned.plan),
   };
@@ -162,13 +162,16 @@ function assertAppendOnly(stack: Stack | undefined, inputs: Inputs): void {
   throw new LadingError("unmanaged-crd", cause, { hint: "Put it back in `unmanagedCRDs`." });
 }
 
-/** A run with names may change nothing of the other operators, which a shared variable or a moved object could. */
-async function assertOthersUntouched(
+/**
+ * The operators that a run with names must touch. Another one may inherit a shared object from one that is removed.
+ * Any other change to it, as through a shared variable, is refused.
+ */
+async function widened(
   context: StackContext,
   stack: Stack | undefined,
   { entries }: Rendered,
   only: readonly string[],
-): Promise<void> {
+): Promise<string[]> {
   const desired = desiredRevision(stack);
   const before = desired ? await loadIndex(context, desired) : [];
   const isRemoval = only.every((name) => !entries.some((entry) => entry.name === name));
@@ -176,7 +179,7 @@ async function assertOthersUntouched(
     ({ name, rendered }) =>
       !only.includes(name) && before.some((old) => old.name === name && old.rendered !== rendered),
   );
-  if (changed.length === 0 || isRemoval) return;
+  if (changed.length === 0 || isRemoval) return [...only, ...changed.map(({ name }) => name)];
   const names = changed.map(({ name }) => name).join(", ");
   throw new LadingError(
     "shared-change",

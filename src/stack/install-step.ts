@@ -8,6 +8,7 @@ import { isApplied } from "../install/inventory.js";
 import { changesCluster, type InstallPlan, type Session, type Wanted } from "../install/model.js";
 import { assertApplicable, type PlanSettings, planInstall } from "../install/plan/plan.js";
 import { runPlan } from "../install/run/run.js";
+import { pastWebhooks } from "../install/run/webhooks.js";
 import { Discovery } from "../kube/discovery.js";
 import { applyObject } from "../kube/resources.js";
 import { groupKindOf } from "../manifest/object.js";
@@ -147,7 +148,8 @@ export async function runInstallStep(
     settings.guard();
     return context.signal.aborted
       ? withDeadline(AFTERMATH_MILLISECONDS, undefined, (signal) => write({ ...context, signal }))
-      : write(context);
+      : // A webhook that this run has just installed may cover these writes too.
+        (pastWebhooks(context.signal, () => write(context)) as Promise<T>);
   }
   try {
     assertApplicable(plan);

@@ -133,7 +133,9 @@ export class Lease {
           this.#object = await replaceObject(this.#cluster, this.#address, body, { manager: "lading", signal });
         });
         [this.#renewedAt, failures] = [startedAt, 0];
-      } catch {
+      } catch (error) {
+        // A webhook that is down stops every taker as it stops us, and we have just read that the Lease is still ours.
+        if (failures > 0 && isApiError(error, "webhook-unreachable")) this.#renewedAt = startedAt;
         failures++;
       }
     }

@@ -32,6 +32,7 @@ export async function ensureSystem(connection: Connection): Promise<void> {
 export async function systemAccess(
   { cluster, name, signal }: StackContext,
   stack: Stack | undefined,
+  mayDelete: boolean,
 ): Promise<Access[]> {
   const namespace = SYSTEM_NAMESPACE;
   const setup = [
@@ -46,7 +47,7 @@ export async function systemAccess(
   });
   return [
     ...(await Promise.all(setup)),
-    { type: STACKS, name, verbs: stack ? ["get", "patch"] : ["get", "create", "patch"] },
+    { type: STACKS, name, verbs: ["get", ...(stack ? [] : ["create"]), "patch", ...(mayDelete ? ["delete"] : [])] },
     { type: STACKS, name, subresource: "status", verbs: ["patch"] },
     { type: SECRETS, namespace, verbs: ["get", "list", "create", "patch", "delete"] },
     { type: LEASES, namespace, verbs: ["get", "list", "watch", "create", "update", "delete"] },

@@ -2,7 +2,7 @@ import { groupBy } from "../../base/collections.js";
 import { describeObject, LadingError } from "../../base/errors.js";
 import { listAt, textAt } from "../../base/json.js";
 import { BUILTIN_KINDS } from "../../manifest/kinds.js";
-import { groupKindOf, isCrd, isNamespace, makeId } from "../../manifest/object.js";
+import { groupKindOf, isCrd, isNamespace, type KubeObject, makeId } from "../../manifest/object.js";
 import { crdsOf, isUnmanaged } from "../crds.js";
 import type { Target, Wanted } from "../model.js";
 import { isServer, isWorkload, namedByPods } from "../workloads.js";
@@ -119,20 +119,25 @@ function addRequiredEdges(graph: Graph, target: Target, items: ReadonlyMap<strin
     );
     if (items.has(role)) graph.require(tried, node("tried", role));
   }
-  for (const written of object.metadata.annotations?.[DEPENDS_ON]?.match(/[^\s,]+/g) ?? []) {
-    graph.require(tried, node("ready", dependencyOf(item, written, items)));
+  for (const { written, id: dependency } of declaredDependencies(object)) {
+    if (dependency === undefined || !items.has(dependency)) {
+      const cause = dependency ? "which is not among the project's objects" : "which is not an object's address";
+      throw new LadingError("invalid-manifest", `${DEPENDS_ON} names ${written}, ${cause}`, {
+        place: item.place,
+        object: ref,
+        hint: "Write GROUP/namespaces/NAMESPACE/KIND/NAME, or GROUP/KIND/NAME for a cluster-scoped object.",
+      });
+    }
+    graph.require(tried, node("ready", dependency));
   }
 }
 
-function dependencyOf({ ref, place }: Wanted, written: string, items: ReadonlyMap<string, Wanted>): string {
-  const [, group, namespace, kind, name] = /^([^/]*)\/(?:namespaces\/([^/]+)\/)?([^/]+)\/([^/]+)$/.exec(written) ?? [];
-  const id = makeId(group ? `${kind}.${group}` : (kind ?? ""), namespace, name ?? "");
-  if (items.has(id)) return id;
-  const cause = name ? "which is not among the project's objects" : "which is not an object's address";
-  throw new LadingError("invalid-manifest", `${DEPENDS_ON} names ${written}, ${cause}`, {
-    place,
-    object: ref,
-    hint: "Write GROUP/namespaces/NAMESPACE/KIND/NAME, or GROUP/KIND/NAME for a cluster-scoped object.",
+/** Each address in an object's `depends-on` annotation, with the identity that it names if it is well formed. */
+export function declaredDependencies({ metadata }: KubeObject): { written: string; id: string | undefined }[] {
+  return (metadata.annotations?.[DEPENDS_ON]?.match(/[^\s,]+/g) ?? []).map((written) => {
+    const [, group, namespace, kind = "", name] =
+      /^([^/]*)\/(?:namespaces\/([^/]+)\/)?([^/]+)\/([^/]+)$/.exec(written) ?? [];
+    return { written, id: name && makeId(group ? `${kind}.${group}` : kind, namespace, name) };
   });
 }
 

@@ -106,10 +106,14 @@ export function addWebhookEdges(graph: Graph, target: Target, items: Items, gate
       node(isApiService(config.ref) ? "served" : "written", config.id),
     ];
     if (isApiService(config.ref)) graph.require(node("served", config.id), node("written", config.id));
+    const suppliers = target.operators
+      .map(({ name }) => name)
+      .filter((name) => isWebhookConfiguration(config.ref) && supplies(target, name, config.operator));
     for (const item of items.values()) {
       if (!gate.serves(item)) continue;
       const tried = node("tried", item.id);
-      const isHeld = !mayBeNeeded(target, gate, item) && !graph.closure(ready).has(tried);
+      const isHeld =
+        !suppliers.includes(item.operator) && !mayBeNeeded(target, gate, item) && !graph.closure(ready).has(tried);
       if (isHeld) graph.require(tried, ...ready);
       else graph.prefer(node("tried", config.id), tried);
     }
@@ -124,9 +128,12 @@ function mayBeNeeded(target: Target, { config, backends }: Gate, { operator, ref
   );
 }
 
-/** Whether the webhook that this message of the server's names is one that the target ships. */
-export function namesOwnWebhook(target: Target, message: string): boolean {
-  const name = /webhook "([^"]+)"/.exec(message)?.[1];
-  const ships = ({ object }: Wanted) => listAt(object, "webhooks").some((webhook) => textAt(webhook, "name") === name);
-  return name !== undefined && target.items.some((item) => isWebhookConfiguration(item.ref) && ships(item));
+/** Whether `user` ships resources of a kind that `supplier` defines, as a webhook's backend ships its certificate. */
+function supplies(target: Target, supplier: string, user: string): boolean {
+  return (
+    supplier !== user &&
+    target.items.some(
+      ({ operator, ref }) => operator === user && crdsOf(target).get(groupKindOf(ref))?.operator === supplier,
+    )
+  );
 }

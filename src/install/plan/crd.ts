@@ -7,7 +7,7 @@ import { getObject, listPages } from "../../kube/resources.js";
 import { idOf, type KubeObject, refOf } from "../../manifest/object.js";
 import type { CrdChange } from "../../schema/compare.js";
 import { crdAddress, typeDefinedBy, usesConversionWebhook, versionNames } from "../crds.js";
-import { fieldsOwnedBy, hasMarks, isInstaller } from "../managed-fields.js";
+import { fieldsOwnedBy, hasMarks, isInstaller, withoutFields } from "../managed-fields.js";
 import { addNote, type Owner, type Step } from "../model.js";
 import type { Planner } from "./planner.js";
 
@@ -98,6 +98,13 @@ export async function planCrdChange(planner: Planner, step: Step, live: KubeObje
   return !isStored && !isDropping;
 }
 
+function othersShareOf(resource: KubeObject, { manager }: Owner): KubeObject {
+  const [ours, others] = [true, false].map((isOurs) =>
+    fieldsOwnedBy(resource, (entry) => (entry.manager === manager) === isOurs),
+  );
+  return withoutFields(resource, ours ?? {}, others ?? {}) as KubeObject;
+}
+
 /** The live resources that each change touches, or `undefined` for a change whose resources cannot be read. */
 async function findTouched(planner: Planner, live: KubeObject, changes: readonly CrdChange[]) {
   const { touches } = await loadComparison();
@@ -118,8 +125,9 @@ async function findTouched(planner: Planner, live: KubeObject, changes: readonly
           // This run rewrites its own resources, but it cannot apply over a value of the wrong type.
           const isRewritten = wanted.has(idOf(refOf(resource)));
           for (const found of group) {
-            if (isRewritten && found.path !== undefined && found.type !== "type-changed") continue;
-            if (!touches(found, resource)) continue;
+            const isOursAlone = isRewritten && found.path !== undefined && found.type !== "type-changed";
+            if (isOursAlone && found.type !== "field-removed") continue;
+            if (!touches(found, isOursAlone ? othersShareOf(resource, planner.owner) : resource)) continue;
             const names = touched.get(found) ?? [];
             names.push([resource.metadata.namespace, textAt(resource, "metadata", "name")].filter(Boolean).join("/"));
             touched.set(found, names);

@@ -1,9 +1,13 @@
 import { compareText } from "../../base/collections.js";
 import { describeObject } from "../../base/errors.js";
+import { getObject } from "../../kube/resources.js";
 import type { HookEvent } from "../../manifest/hooks.js";
 import { allows } from "../consents.js";
 import { isApplied, recordOf } from "../inventory.js";
 import { type HookRun, isSelected, type Session, type Wanted } from "../model.js";
+import { claim, newStep } from "./object.js";
+import type { Planner } from "./planner.js";
+import { addressOf, servedType } from "./resolve.js";
 
 /** Among hooks of one weight Helm goes by kind, so that an account comes before the Job that uses it. */
 const KIND_ORDER =
@@ -65,4 +69,12 @@ export async function planDeleteHooks(session: Session): Promise<HookRun[]> {
     runs.push(...runsOf(name, items, "delete", record.hooksDone?.digest === REMOVED ? record.hooksDone.phases : []));
   }
   return runs;
+}
+
+/** A hook writes over, or deletes, whatever has its name, so one that is not ours takes the same consent as any object. */
+export async function claimHook(planner: Planner, item: Wanted): Promise<void> {
+  const type = await servedType(planner, item.ref);
+  const options = { signal: planner.signal, metadataOnly: true };
+  const live = type && !item.unresolved && (await getObject(planner.cluster, addressOf(type, item.ref), options));
+  if (live) claim(planner, newStep(item), live);
 }

@@ -5,6 +5,7 @@ import { valueAt } from "../../base/json.js";
 import { tolerate } from "../../kube/api-error.js";
 import type { Address } from "../../kube/resources.js";
 import { splitApiVersion } from "../../manifest/object.js";
+import { crdAddress, typeDefinedBy } from "../crds.js";
 import { type Action, type InstallPlan, needsWrite, type Session } from "../model.js";
 import { hasReadiness } from "../readiness.js";
 import { addressOf, typeToWrite } from "./resolve.js";
@@ -29,10 +30,23 @@ export async function accessNeededBy(session: Session, { steps, removals, hooks 
       return type ? [{ ...addressOf(type, item.ref), verbs: ["get", "create", "patch", "delete", ...watching] }] : [];
     });
   return [
-    ...steps.filter(needsWrite).flatMap(({ type, item, change }) => {
-      const verbs = ["get", ...(VERBS[change.action] ?? ["patch"]), ...(hasReadiness(item.ref) ? watching : [])];
+    ...steps.filter(needsWrite).flatMap(({ type, item, live, change, overwrite }) => {
+      const verbs = [
+        "get",
+        ...(VERBS[change.action === "unknown" && !live ? "create" : change.action] ?? ["patch"]),
+        ...(overwrite ? ["update"] : []),
+        ...(hasReadiness(item.ref) ? watching : []),
+      ];
       return type ? [{ ...addressOf(type, item.ref), verbs }] : [];
     }),
+    ...steps.flatMap(({ item, live, migrate }) =>
+      migrate && live
+        ? [
+            { type: typeDefinedBy(live), verbs: ["get", "list", "patch"] },
+            { ...crdAddress(item.ref.name), subresource: "status", verbs: ["patch"] },
+          ]
+        : [],
+    ),
     ...removals.flatMap(({ type, entry, how }) =>
       type && how !== "keep" ? [{ ...addressOf(type, entry.ref), verbs: [how === "delete" ? "delete" : "patch"] }] : [],
     ),

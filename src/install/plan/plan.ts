@@ -5,15 +5,16 @@ import { plural } from "../../base/text.js";
 import { isCrd, isNamespace } from "../../manifest/object.js";
 import { consentError } from "../consents.js";
 import { isUnmanaged } from "../crds.js";
-import { emptyInventory, recordOf } from "../inventory.js";
-import { type InstallPlan, isSelected, needsWrite, type Session, type Step, type Wanted } from "../model.js";
+import { emptyInventory } from "../inventory.js";
+import { addNote, type InstallPlan, isSelected, needsWrite, type Session, type Step, type Wanted } from "../model.js";
 import { buildGraph } from "../order/edges.js";
 import type { Graph } from "../order/graph.js";
 import { node, parseNode } from "../order/nodes.js";
 import { errorAbout } from "../secrecy.js";
-import { planDeleteHooks, planHooks } from "./hooks.js";
+import { claimHook, planDeleteHooks, planHooks } from "./hooks.js";
 import { localFaults, schemaFaults } from "./local.js";
 import { newStep, planObject } from "./object.js";
+import { checkOperators } from "./operators.js";
 import { type Access, accessNeededBy, missingPermissions } from "./permissions.js";
 import { createPlanner, type Planner } from "./planner.js";
 import { planRemovals } from "./removal.js";
@@ -40,7 +41,9 @@ export async function planInstall(session: Session, settings: PlanSettings = {})
   for (const apiVersion of unique(session.target.items.map(({ ref }) => ref.apiVersion)))
     session.discovery.types(apiVersion).catch(() => {});
   const graph = buildGraph(session.target);
-  const steps = session.target.items.filter((item) => !item.hook && isSelected(session, item.operator)).map(newStep);
+  // The unmanaged list is the whole Stack's, so a handover takes effect whichever operators are named.
+  const isPlanned = (item: Wanted) => isSelected(session, item.operator) || isUnmanaged(session.target, item.ref);
+  const steps = session.target.items.filter((item) => !item.hook && isPlanned(item)).map(newStep);
   for (const step of steps) planner.steps.set(step.item.id, step);
 
   const isParent = ({ item }: Step) => isNamespace(item.ref) || isCrd(item.ref);
@@ -49,13 +52,16 @@ export async function planInstall(session: Session, settings: PlanSettings = {})
       planObject(planner, step).catch((error) => recordFault(planner, step, error)),
     );
   }
-  await checkDowngrades(planner);
+  await checkOperators(planner);
   const { removals, forgotten } = await planRemovals(planner, READ_WIDTH);
   const adopted = new Set(
     steps.flatMap(({ change }) => (change.action === "adopt" && !isCrd(change) ? change.operator : [])),
   );
   const hooks = [...planHooks(session, adopted), ...(await planDeleteHooks(session))];
-  planner.faults.push(...hooks.flatMap(({ items }) => items.flatMap((item) => localFaults(session, item))));
+  await mapLimited(unique(hooks.flatMap(({ items }) => items)), READ_WIDTH, (item) => {
+    planner.faults.push(...localFaults(session, item));
+    return claimHook(planner, item).catch((error) => recordFault(planner, newStep(item), error));
+  });
   planner.faults.push(
     ...steps.flatMap((step) => (step.doubt && !mayBeCured(planner, graph, step, hooks) ? step.doubt : [])),
   );
@@ -88,8 +94,10 @@ function recordFault(planner: Planner, step: Step, error: unknown): void {
     ["unreachable", "unauthorized", "unavailable", "newer-format"].includes(error.code)
   )
     throw error;
-  if (step.change.action !== "create") step.change.action = "unknown";
-  planner.faults.push(errorAbout(step.item, error));
+  const fault = errorAbout(step.item, error);
+  if (step.change.action !== "create" || (!step.live && error.code === "forbidden")) step.change.action = "unknown";
+  addNote(step.change, `not checked: ${fault.summary}`);
+  planner.faults.push(fault);
 }
 
 /** A dry run cannot see what this run writes first: a role, a namespace, a new webhook backend. */
@@ -101,18 +109,6 @@ function mayBeCured({ steps }: Planner, graph: Graph, { item }: Step, hooks: Ins
       return hooks.some(({ operator, phase }) => operator === subject && phase.startsWith("pre"));
     return earlier !== undefined && needsWrite(earlier);
   });
-}
-
-async function checkDowngrades(planner: Planner): Promise<void> {
-  const { target, inventory, isRollback } = planner;
-  for (const operator of isRollback ? [] : target.operators) {
-    const { name, version } = operator;
-    const running = recordOf(inventory, operator, target.operators)?.version;
-    if (!version || !running || version === running || !isSelected(planner, name)) continue;
-    const { isOlder } = await import("../../base/semver.js");
-    if (isOlder(version, running))
-      planner.require("allowBreaking", name, `${version} is older than ${running}, which runs now`);
-  }
 }
 
 /** The plan for an empty cluster, made without one. */

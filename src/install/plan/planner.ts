@@ -1,5 +1,5 @@
 import type { LadingError } from "../../base/errors.js";
-import type { KubeObject } from "../../manifest/object.js";
+
 import { type Requirement, type RiskConsents, requirement } from "../consents.js";
 import type { Session, Step } from "../model.js";
 import type { Survey } from "./survey.js";
@@ -13,8 +13,8 @@ export interface Planner extends Session {
   steps: Map<string, Step>;
   requirements: Requirement[];
   faults: LadingError[];
-  /** Each volume claim's chain of owners, by namespace, read once. */
-  claimOwners: Map<string, Promise<KubeObject[]>>;
+  /** The uids of those that own data of a kind in a namespace, read once. */
+  owners: Map<string, Promise<Set<string>>>;
   require(consent: keyof RiskConsents, operator: string, reason: string): void;
   warn(message: string): void;
 }
@@ -28,7 +28,7 @@ export function createPlanner(session: Session, thorough = false, survey: Survey
     steps: new Map(),
     requirements,
     faults: [],
-    claimOwners: new Map(),
+    owners: new Map(),
     require: (consent, operator, reason) => requirements.push(requirement(session.consents, consent, operator, reason)),
     warn: (message) => session.report({ type: "warning", message }),
   };

@@ -2,8 +2,8 @@ import { LadingError } from "../../base/errors.js";
 import { tolerate } from "../../kube/api-error.js";
 import type { Address, ResourceType } from "../../kube/resources.js";
 import { BUILTIN_KINDS, withScope } from "../../manifest/kinds.js";
-import { groupKindOf, idOf, refOf } from "../../manifest/object.js";
-import { crdsOf, typeDefinedBy } from "../crds.js";
+import { groupKindOf, idOf, refOf, splitApiVersion } from "../../manifest/object.js";
+import { crdsOf, isUnmanaged, typeDefinedBy, versionNames } from "../crds.js";
 import type { Session, Wanted } from "../model.js";
 
 export function addressOf(
@@ -24,7 +24,16 @@ export function servedType(
 /** The type that an item is written as, unless neither the target nor the cluster knows it yet. */
 export async function typeToWrite(session: Session, { ref }: Wanted): Promise<ResourceType | undefined> {
   const crd = crdsOf(session.target).get(groupKindOf(ref));
-  if (crd) return { ...typeDefinedBy(crd.object), apiVersion: ref.apiVersion };
+  if (crd) {
+    const served = versionNames(crd.object, "served");
+    if (served.includes(splitApiVersion(ref.apiVersion).version) || isUnmanaged(session.target, crd.ref)) {
+      return { ...typeDefinedBy(crd.object), apiVersion: ref.apiVersion };
+    }
+    throw new LadingError(
+      "not-served",
+      `${crd.ref.name} does not serve ${ref.apiVersion}: it has ${served.join(", ")}`,
+    );
+  }
   if (!BUILTIN_KINDS.has(groupKindOf(ref))) return session.discovery.exact(ref).catch(tolerate("unavailable"));
   const type = await session.discovery.anyVersion(ref);
   if (type?.apiVersion === ref.apiVersion) return type;

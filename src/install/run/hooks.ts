@@ -1,14 +1,14 @@
 import { type Address, getObject } from "../../kube/resources.js";
-import type { KubeObject } from "../../manifest/object.js";
-import { otherStackError } from "../conflicts.js";
+import { isNamespace, type KubeObject } from "../../manifest/object.js";
 import type { HookRun, Wanted } from "../model.js";
-import { ownershipOf } from "../ownership.js";
+import { isVolume } from "../plan/data.js";
 import { REMOVED } from "../plan/hooks.js";
+import { newStep } from "../plan/object.js";
 import { addressOf, settleScope, typeToWrite } from "../plan/resolve.js";
 import { absence, hookReadiness } from "../readiness.js";
 import { errorAbout } from "../secrecy.js";
 import { type Runner, tell } from "./runner.js";
-import { untilServed } from "./step.js";
+import { claimNow, untilServed } from "./step.js";
 import { untilReady } from "./wait.js";
 import { deleteAndWait, writeObject } from "./write.js";
 
@@ -64,19 +64,17 @@ async function runHook(runner: Runner, written: Wanted, phase: string, made: Mad
   const item = settleScope(runner, written, type);
   const address = addressOf(type, item.ref);
   const old = await getObject(runner.cluster, address, runner);
-  const ownership = old && ownershipOf(old, runner.owner, runner.inventory.entries.get(item.id));
-  if (ownership?.by === "stack") throw otherStackError(ownership.name);
+  const step = newStep(item);
+  if (old && !claimNow(runner, step, old)) return;
   // A Job cannot run twice, so one that is left from an earlier run goes whatever its policy. What holds data stays.
-  const holdsData = /^(Namespace|PersistentVolume(Claim)?)$/.test(item.ref.kind);
-  const isOursToClear =
-    ownership?.by === "us" || runsPods(item) || old?.metadata.annotations?.["helm.sh/hook"] !== undefined;
+  const holdsData = isNamespace(item.ref) || isVolume(item.ref);
   const mustGo = runsPods(item) || (item.hook?.deletePolicies.includes("before-hook-creation") && !holdsData);
-  if (old && mustGo && isOursToClear) await deleteAndWait(runner, item, address, old);
+  if (old && mustGo) await deleteAndWait(runner, item, address, old);
 
   tell(runner, item, "waiting");
-  const live = await writeObject(runner, { item, type, adopting: true });
+  const live = await writeObject(runner, { item, type, adopting: step.change.action === "adopt" });
   if (!live) return;
-  if (!holdsData && (!old || isOursToClear)) made.push({ item, address, live });
+  if (!holdsData) made.push({ item, address, live });
   if (!runsPods(item) || !runner.wait) return;
   await untilReady(runner, {
     address,

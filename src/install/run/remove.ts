@@ -7,6 +7,7 @@ import { groupKindOf, idOf, isCrd, isNamespace, type KubeObject } from "../../ma
 import { isUnmanaged } from "../crds.js";
 import { release } from "../managed-fields.js";
 import type { InstallPlan, Removal, Step } from "../model.js";
+import { declaredDependencies } from "../order/edges.js";
 import { isApiService, isWebhookConfiguration } from "../order/webhooks.js";
 import { addressOf } from "../plan/resolve.js";
 import { errorAbout } from "../secrecy.js";
@@ -79,29 +80,48 @@ export async function runRemovals(runner: Runner, { removals, hooks }: InstallPl
   const hooksOf = (operator: string, phase: string) =>
     hooks.filter((run) => run.operator === operator && run.phase === phase);
   const stages = groupBy(removals, stageOf);
-  const operators = dependentsFirst(runner, [
-    ...removals.map(({ entry }) => entry.operator),
-    ...hooks.map((run) => run.operator),
-  ]);
+  const operators = dependentsFirst(runner, removals, hooks);
   for (const run of operators.flatMap((operator) => hooksOf(operator, "pre-delete"))) await runHooks(runner, run);
-  for (const stage of ["resources", "crds"] as const) await removeTogether(runner, stages.get(stage) ?? []);
+  const clear = async (stage: ReturnType<typeof stageOf>, operator: string) => {
+    for (const wave of inWaves(stages.get(stage)?.filter(({ entry }) => entry.operator === operator) ?? []))
+      await removeTogether(runner, wave);
+  };
+  for (const operator of operators) await clear("resources", operator);
+  await removeTogether(runner, stages.get("crds") ?? []);
   for (const operator of operators) {
-    for (const stage of ["callers", "workloads", "rest", "access"] as const) {
-      await removeTogether(runner, stages.get(stage)?.filter(({ entry }) => entry.operator === operator) ?? []);
-    }
+    for (const stage of ["callers", "workloads", "rest", "access"] as const) await clear(stage, operator);
     for (const run of hooksOf(operator, "post-delete")) await runHooks(runner, run);
   }
   await removeTogether(runner, stages.get("namespaces") ?? []);
 }
 
-function dependentsFirst({ inventory }: Runner, names: readonly string[]): string[] {
+const dependenciesOf = ({ live }: Removal) => (live ? declaredDependencies(live).flatMap(({ id }) => id ?? []) : []);
+
+/** An object goes only after those that depend on it. */
+function inWaves(removals: readonly Removal[]): Removal[][] {
+  const waves: Removal[][] = [];
+  for (let left = removals; left.length > 0; ) {
+    const needed = new Set(left.flatMap(dependenciesOf));
+    const free = new Set(left.filter(({ entry }) => !needed.has(idOf(entry.ref))));
+    waves.push(free.size > 0 ? [...free] : [...left]);
+    left = left.filter((removal) => free.size > 0 && !free.has(removal));
+  }
+  return waves;
+}
+
+/** The operators that have something to remove, each before those that it needs or has objects that depend on. */
+function dependentsFirst({ inventory }: Runner, removals: readonly Removal[], hooks: InstallPlan["hooks"]): string[] {
+  const own = groupBy(removals, ({ entry }) => entry.operator);
   const order = new Set<string>();
   const visit = (name: string, trail: readonly string[]) => {
     if (order.has(name) || trail.includes(name)) return;
-    for (const needed of inventory.operators.get(name)?.needs ?? []) visit(needed, [...trail, name]);
+    const others = (own.get(name) ?? [])
+      .flatMap(dependenciesOf)
+      .flatMap((id) => inventory.entries.get(id)?.operator ?? []);
+    for (const needed of [...(inventory.operators.get(name)?.needs ?? []), ...others]) visit(needed, [...trail, name]);
     order.add(name);
   };
-  for (const name of names) visit(name, []);
+  for (const name of [...own.keys(), ...hooks.map(({ operator }) => operator)]) visit(name, []);
   return [...order].reverse();
 }
 

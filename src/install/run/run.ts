@@ -16,6 +16,7 @@ import { predecessorsOf, removeTogether, runRemovals } from "./remove.js";
 import { type Runner, type RunSettings, tell } from "./runner.js";
 import { StepRun } from "./step.js";
 import { untilReady } from "./wait.js";
+import { configures } from "./webhooks.js";
 
 /** The API server's work on large CRDs is the limit: more writes in flight only queue there. */
 const WRITE_WIDTH = 8;
@@ -32,7 +33,16 @@ export async function runPlan(session: Session, plan: InstallPlan, settings: Run
       settings.guard();
       return work();
     });
-  const runner: Runner = { ...session, ...settings, write, crdChanges: new Map() };
+  const runner: Runner = {
+    ...{ ...session, ...settings, write, crdChanges: new Map() },
+    isOwnWebhook: (name) =>
+      plan.steps.some(({ item, live }) => configures(item.object, name) || configures(live, name)),
+    removeWebhook: (name) =>
+      removeTogether(
+        runner,
+        plan.removals.filter(({ how, live }) => how === "delete" && configures(live, name)),
+      ),
+  };
   for (const { item } of plan.steps.filter((step) => step.unmanaged?.release ?? true)) tell(runner, item, "pending");
   for (const { entry } of plan.removals.filter(({ how }) => how !== "keep")) tell(runner, entry, "pending");
 
@@ -66,7 +76,12 @@ function recordIntent(runner: Runner, { steps, hooks, forgotten }: InstallPlan):
     const record = recordOf(inventory, operator, target.operators);
     for (const [name, former] of inventory.operators) if (former === record) inventory.operators.delete(name);
     const unfinished = isApplied(record, operator) ? undefined : true;
-    inventory.operators.set(operator.name, { ...record, needs: operator.needs, unfinished });
+    inventory.operators.set(operator.name, {
+      ...record,
+      needs: operator.needs,
+      unfinished,
+      attempted: unfinished && operator.version,
+    });
   }
 }
 
@@ -124,10 +139,8 @@ async function install(runner: Runner, plan: InstallPlan): Promise<void> {
     if (step.unmanaged?.release ?? true) tell(runner, step.item, "done", step.unmanaged && "released");
   }
 
-  const results = await plan.graph.run(
-    selected.map(({ name }) => node("done", name)),
-    work,
-  );
+  const handovers = plan.steps.filter(({ unmanaged }) => unmanaged).map(({ item }) => node("written", item.id));
+  const results = await plan.graph.run([...selected.map(({ name }) => node("done", name)), ...handovers], work);
   for (const { change, item } of plan.steps.filter((step) => !step.change.outcome)) {
     change.outcome = "skipped";
     tell(runner, item, "skipped");

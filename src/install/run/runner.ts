@@ -18,6 +18,10 @@ export interface Runner extends Session, RunSettings {
   write: Limiter;
   /** When this run last changed the CRD of each kind. */
   crdChanges: Map<string, number>;
+  /** Whether the Stack ships this admission webhook, or has until now. */
+  isOwnWebhook(name: string | undefined): boolean;
+  /** Deletes this webhook's configuration now, if the plan deletes it at all. */
+  removeWebhook(name: string | undefined): Promise<void>;
 }
 
 export function tell(

@@ -19,7 +19,7 @@ import { isServer } from "../workloads.js";
 import { prepareCrd } from "./crd.js";
 import { type Runner, tell } from "./runner.js";
 import { isTimeout, untilReady } from "./wait.js";
-import { awaitDeletion, deleteAndWait, writeObject } from "./write.js";
+import { awaitDeletion, deleteAndWait, despiteWebhooks, overwriteParts, writeObject } from "./write.js";
 
 const PAST = { create: "created", update: "updated", replace: "replaced", adopt: "adopted", unknown: "applied" };
 
@@ -52,6 +52,7 @@ export class StepRun {
     else if (live) {
       if (change.action === "adopt") await runner.write(() => foldManagers(runner, address, item.object, true));
       if (isCrd(item.ref)) await prepareCrd(runner, step, live);
+      if (step.overwrite) await overwriteParts(runner, item, type, step.overwrite);
       if (change.action === "replace") await deleteAndWait(runner, item, address, live);
     }
     await this.#write(type, !(isNamespace(item.ref) && change.action === "create"));
@@ -127,14 +128,27 @@ export class StepRun {
     const [runner, step] = [this.#runner, this.#step];
     const type = await untilServed(runner, step.item);
     const item = settleScope(runner, step.item, type);
-    Object.assign(step, { item, type, live: await getObject(runner.cluster, addressOf(type, item.ref), runner) });
-    Object.assign(step.change, { ...item.ref, action: "create", unresolved: undefined, notes: undefined });
-    if (!type.namespaced) step.change.namespace = undefined;
-    const planner = createPlanner(runner);
-    if (step.live && !step.live.metadata.deletionTimestamp) claim(planner, step, step.live);
-    const missing = planner.requirements.filter(({ granted }) => !granted);
-    if (missing.length > 0) throw consentError(missing);
+    const live = await despiteWebhooks(runner, item, () =>
+      getObject(runner.cluster, addressOf(type, item.ref), runner),
+    );
+    Object.assign(step, { item, type, live });
+    Object.assign(step.change, {
+      namespace: item.ref.namespace,
+      action: "create",
+      unresolved: undefined,
+      notes: undefined,
+    });
+    if (live && !live.metadata.deletionTimestamp) claimNow(runner, step, live);
   }
+}
+
+/** Settles whose an object is that the plan did not see, and says whether we go on to write it. */
+export function claimNow(runner: Runner, step: Step, live: KubeObject): boolean {
+  const planner = createPlanner(runner);
+  const isOurs = claim(planner, step, live);
+  const missing = planner.requirements.filter(({ granted }) => !granted);
+  if (missing.length > 0) throw consentError(missing);
+  return isOurs;
 }
 
 /**

@@ -1,19 +1,19 @@
 import { backoff, pause } from "../../base/deadline.js";
-import { codeOf, LadingError } from "../../base/errors.js";
-import { isRecord, textAt, valueAt } from "../../base/json.js";
-import { isApiError } from "../../kube/api-error.js";
-import { type Address, deleteObject, type ResourceType } from "../../kube/resources.js";
+import { isRecord, type Path, textAt, valueAt } from "../../base/json.js";
+import { isApiError, tolerate } from "../../kube/api-error.js";
+import { type Address, deleteObject, getObject, type ResourceType, replaceObject } from "../../kube/resources.js";
 import { groupKindOf, isCrd, type KubeObject } from "../../manifest/object.js";
 import { bodyOf } from "../body.js";
 import { negotiate } from "../conflicts.js";
 import { allows } from "../consents.js";
-import { repairVersions } from "../managed-fields.js";
+import { foldManagers, repairVersions } from "../managed-fields.js";
 import type { Wanted } from "../model.js";
-import { namesOwnWebhook } from "../order/webhooks.js";
+import { withParts } from "../plan/immutable.js";
 import { addressOf } from "../plan/resolve.js";
 import { hasReadiness } from "../readiness.js";
 import { type Runner, tell } from "./runner.js";
-import { isTimeout, untilGone } from "./wait.js";
+import { untilGone } from "./wait.js";
+import { pastWebhooks } from "./webhooks.js";
 
 /** A CRD gives no sign of when its new schema is in use. For this long after it changed, the old one may still answer. */
 const CRD_LAG_MILLISECONDS = 5000;
@@ -38,40 +38,65 @@ export async function writeObject(
   const isCrdSettling = () =>
     performance.now() - (runner.crdChanges.get(groupKindOf(item.ref)) ?? -Infinity) < CRD_LAG_MILLISECONDS;
   let isRepaired = false;
-  let obstacle: string | undefined;
 
-  for (let attempt = 0; ; attempt++) {
-    const wasSettling = isCrdSettling();
-    try {
-      if (attempt > 0) await pause(backoff(attempt, 20, 1000), runner.signal);
-      const { result, sent } = await runner.write(() =>
-        negotiate(runner, { item, address, body, adopting, force, metadataOnly }),
-      );
-      if (result.metadata.deletionTimestamp) await awaitDeletion(runner, item, address, result);
-      // An old schema drops what it does not know without a word.
-      else if (!wasSettling || holdsFields(result, { ...sent, metadata: {} })) return result;
-    } catch (error) {
-      if (obstacle && isTimeout(runner.signal))
-        throw new LadingError("webhook-unreachable", `it could not be written in time: ${obstacle}`);
-      if (isApiError(error, "webhook-unreachable")) {
-        obstacle = error.summary.replace("Internal error occurred: ", "");
-        tell(
-          runner,
-          item,
-          "waiting",
-          `waits for ${/(?:webhook "[^"]+"|conversion webhook)/.exec(obstacle)?.[0] ?? "a webhook"}`,
+  async function write(): Promise<KubeObject> {
+    for (let attempt = 0; ; attempt++) {
+      const wasSettling = isCrdSettling();
+      try {
+        const { result, sent } = await runner.write(() =>
+          negotiate(runner, { item, address, body, adopting, force, metadataOnly }),
         );
-        if (yieldToWebhook && namesOwnWebhook(runner.target, obstacle)) return undefined;
-      } else if (isApiError(error, "stale-managed-fields") && !isRepaired) {
-        isRepaired = true;
-        await runner.write(() => repairVersions(runner, address));
-      } else if (
-        !(wasSettling && isApiError(error, "not-served", "schema-mismatch", "invalid", "stale-managed-fields"))
-      ) {
-        if (codeOf(error) !== "conflict") throw error;
+        if (result.metadata.deletionTimestamp) await awaitDeletion(runner, item, address, result);
+        // An old schema drops what it does not know without a word.
+        else if (!wasSettling || holdsFields(result, { ...sent, metadata: {} })) return result;
+      } catch (error) {
+        const mayBeOldSchema =
+          wasSettling && isApiError(error, "not-served", "schema-mismatch", "invalid", "stale-managed-fields");
+        if (isApiError(error, "stale-managed-fields") && !isRepaired) {
+          await runner.write(() => repairVersions(runner, address));
+          isRepaired = true;
+        } else if (!mayBeOldSchema && !isApiError(error, "conflict")) throw error;
       }
+      await pause(backoff(attempt, 20, 1000), runner.signal);
     }
   }
+  return despiteWebhooks(runner, item, write, yieldToWebhook);
+}
+
+/** Does `work` once the webhooks in its way answer. One that this run would remove in the end is removed now. */
+export function despiteWebhooks<T>(
+  runner: Runner,
+  item: Pick<Wanted, "operator" | "ref">,
+  work: () => Promise<T>,
+  yieldToOwn = false,
+): Promise<T | undefined> {
+  return pastWebhooks(runner.signal, work, async (webhook) => {
+    tell(runner, item, "waiting", `waits for ${webhook ? `webhook "${webhook}"` : "conversion webhook"}`);
+    await runner.removeWebhook(webhook);
+    return yieldToOwn && runner.isOwnWebhook(webhook);
+  });
+}
+
+/** Puts our version of some parts in the place of the live ones, where merging the two would not be valid. */
+export async function overwriteParts(
+  runner: Runner,
+  item: Wanted,
+  type: ResourceType,
+  paths: readonly Path[],
+): Promise<void> {
+  const { cluster, owner, signal } = runner;
+  const address = addressOf(type, item.ref);
+  const body = await bodyOf(runner, item, type);
+  for (let isDone = false; !isDone; ) {
+    const live = await getObject(cluster, address, { signal });
+    if (!live) return;
+    const put = () =>
+      replaceObject(cluster, address, withParts(live, body, paths), { manager: owner.manager, signal }).catch(
+        tolerate("conflict"),
+      );
+    isDone = (await despiteWebhooks(runner, item, () => runner.write(put))) !== undefined;
+  }
+  await runner.write(() => foldManagers(runner, address, body, false));
 }
 
 function holdsFields(stored: unknown, sent: unknown): boolean {
@@ -99,18 +124,7 @@ export async function deleteAndWait(
   live: KubeObject,
 ): Promise<void> {
   const options = { uid: textAt(live, "metadata", "uid"), signal: runner.signal };
-  for (let attempt = 0; ; attempt++) {
-    try {
-      if (!(await runner.write(() => deleteObject(runner.cluster, address, options)))) return;
-      break;
-    } catch (error) {
-      if (isApiError(error, "conflict")) break;
-      if (!isApiError(error, "webhook-unreachable")) throw error;
-      tell(runner, item, "waiting", "waits for a webhook");
-      await pause(backoff(attempt, 20, 1000), runner.signal).catch((reason) =>
-        Promise.reject(isTimeout(runner.signal) ? error : reason),
-      );
-    }
-  }
-  await awaitDeletion(runner, item, address, live);
+  // A conflict says that the name is another object's by now.
+  const remove = () => deleteObject(runner.cluster, address, options).catch(tolerate("conflict"));
+  if (await despiteWebhooks(runner, item, () => runner.write(remove))) await awaitDeletion(runner, item, address, live);
 }
