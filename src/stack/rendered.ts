@@ -59,7 +59,12 @@ export async function renderRevision(
 ): Promise<Rendered> {
   const { renderComponents } = await import("../project/render.js");
   const rendering = renderComponents(neededFirst(components), { substitutions: substitutionsOf(inputs), report });
-  const byOperator = groupBy(rendering.items, (item) => item.operator);
+  const holders = components.flatMap(({ name, content }) => (content.rolledBack ? name : []));
+  const items =
+    holders.length > 0
+      ? (await import("./held-resources.js")).fitToHeldCrds(rendering.items, holders, report)
+      : rendering.items;
+  const byOperator = groupBy(items, (item) => item.operator);
   const blobs: Blobs = new Map();
   const parts = components.map((component) => {
     const { name, needs, content } = component;

@@ -198,6 +198,53 @@ describe("an upgrade", () => {
     ]);
   });
 
+  it("counts a shipped resource as touched when the removed field in it is someone else's", async () => {
+    const stack = stackOn(env, "shared-field");
+    const objects = (properties, spec) => [
+      namespace("shared-field"),
+      widgetCrd("shared-field", properties),
+      widget("shared-field", "main", spec),
+    ];
+    await stack.install(objects(sized, { size: "small", backup: "ours" }));
+    await stack.pin(objects({ size: sized.size }, { size: "small" }));
+    expect((await stack.plan()).consents).toEqual([]);
+    await other.patch(widget("shared-field", "main"), { spec: { backup: "theirs" } });
+    expect((await failure(stack.apply())).message).toMatch(/spec\.backup.*touches 1 live resource/);
+  });
+
+  it("refuses a resource at a version that its CRD does not serve, before any write", async () => {
+    const stack = stackOn(env, "mistyped");
+    await stack.install([namespace("mistyped"), widgetCrd("mistyped")]);
+    const error = await failure(
+      stack.install([
+        namespace("mistyped"),
+        widgetCrd("mistyped"),
+        { ...widget("mistyped", "main"), apiVersion: "mistyped.example.com/v9" },
+      ]),
+    );
+    expect(error.message).toContain("does not serve mistyped.example.com/v9: it has v1");
+    expect((await stack.history()).revisions).toHaveLength(1);
+  });
+
+  it("needs consent to take a CRD back from an upgrade that never finished", async () => {
+    const stack = stackOn(env, "half-way");
+    const v1 = { main: { version: "1.0", objects: [widgetCrd("half-way")] } };
+    await stack.install(v1);
+    await failure(
+      stack.install({
+        main: {
+          version: "2.0",
+          objects: [
+            widgetCrd("half-way", sized),
+            namespace("half-way"),
+            configMap("half-way", "broken", { "not a key": "" }),
+          ],
+        },
+      }),
+    );
+    expect((await failure(stack.install(v1))).message).toContain("1.0 is older than 2.0");
+  });
+
   it("changes a scope freely only while the kind has no resources", async () => {
     const stack = stackOn(env, "rescope");
     await stack.install([namespace("rescope"), widgetCrd("rescope", undefined, { scope: "Cluster" })]);
@@ -233,6 +280,23 @@ describe("an upgrade", () => {
 });
 
 describe("a rollback", () => {
+  it("brings a shipped resource back in a form that today's CRD takes", async () => {
+    const stack = stackOn(env, "outgrown");
+    const text = { type: "string" };
+    const newer = widgetCrd("outgrown", { size: text });
+    newer.spec.versions[0].name = "v2";
+    const current = { ...widget("outgrown", "main", { size: "large" }), apiVersion: "outgrown.example.com/v2" };
+    await stack.install([
+      namespace("outgrown"),
+      widgetCrd("outgrown", { size: text, legacy: text }),
+      widget("outgrown", "main", { size: "small", legacy: "x" }),
+    ]);
+    await stack.install([namespace("outgrown"), newer, current], { allowBreaking: true });
+    await stack.rollback();
+    expect(stack.warnings()).toContain("Widget outgrown/main goes back without spec.legacy");
+    expect((await other.get(current)).spec).toEqual({ size: "small" });
+  });
+
   it("leaves CRDs as they are, on reruns and on later applies of the old pin too", async () => {
     const stack = stackOn(env, "crd-rollback");
     const release = (version) => ({
@@ -291,6 +355,14 @@ describe("an unmanaged CRD", () => {
     await stack.rollback({ revision: 1 });
     await stack.uninstall({ deleteData: true });
     expect((await other.get(widgetCrd("handover"))).metadata.resourceVersion).toBe(resourceVersion);
+  });
+
+  it("is let go of whichever operators a run names", async () => {
+    const stack = stackOn(env, "named-handover");
+    const operators = { a: [widgetCrd("named-handover")], b: [configMap("default", "named-handover")] };
+    await stack.install(operators);
+    await stack.install(operators, { operators: ["b"] }, { unmanagedCRDs: ["widgets.named-handover.example.com"] });
+    expect(JSON.stringify((await other.get(widgetCrd("named-handover"))).metadata)).not.toMatch(/lading|applyset/);
   });
 
   it("is not created, and its resources wait for its owner", async () => {

@@ -129,6 +129,14 @@ describe("what is sent", () => {
     expect(live.metadata.labels).not.toHaveProperty("gone");
   });
 
+  it.each([
+    [secret("default", { stringData: "pw:hunter22" }), "stringData is not a map"],
+    [{ ...configMap("default", "listed"), data: [{ a: "1" }] }, "data is not a map"],
+  ])("refuses data that is not a map, and does not take it for none", async (object, cause) => {
+    const { message } = await failure(stackOn(env, "malformed").install([object]));
+    expect([message.includes(cause), message.includes("hunter22")]).toEqual([true, false]);
+  });
+
   it("refuses generateName before any write", async () => {
     const stack = stackOn(env, "generate-name");
     const error = await failure(
@@ -341,6 +349,15 @@ describe("adoption", () => {
     expect(await stack.plan()).toMatchObject({ hasChanges: false });
   });
 
+  it("spares the keys that were put in a Secret which is shipped empty", async () => {
+    await env.kubectl(["create", "namespace", "spared"]);
+    await env.kubectl(["create", "secret", "generic", "login", "-n", "spared", "--from-literal=key=made"]);
+    const stack = stackOn(env, "spared");
+    expect(changeOf(await stack.install([secret("spared", {})], { adopt: true }), "Secret").fields).toBeUndefined();
+    expect(changed(await stack.uninstall())).toEqual(["keep Secret login"]);
+    expect((await other.get(secret("spared"))).data).toEqual({ key: base64("made") });
+  });
+
   it("never takes another Stack's object, and moves one by orphan and adopt without recreating it", async () => {
     const objects = (data) => [namespace("moved"), widgetCrd("moved"), configMap("moved", "settings", data)];
     const [from, to] = [stackOn(env, "moved-from"), stackOn(env, "moved-to")];
@@ -382,6 +399,38 @@ describe("immutable fields", () => {
     await eventually(
       async () => !(await env.kubectl(["get", "pods", "-n", "immutable-fields", "-o", "json"])).includes("migrate:1"),
     );
+  });
+
+  it("are not assumed where our fields merely clash with an edit or a default", async () => {
+    const service = {
+      apiVersion: "v1",
+      kind: "Service",
+      metadata: { namespace: "default", name: "clashing" },
+      spec: { ports: [{ name: "web", port: 80 }] },
+    };
+    const operator = deployment("default", "clashing");
+    const stack = stackOn(env, "clashing");
+    await stack.install([service, operator]);
+    const { uid } = (await other.get(service)).metadata;
+    await other.patch(service, { spec: { ports: [{ name: "web", port: 81 }] } }, { manager: "kubectl-edit" });
+    operator.spec.strategy = { type: "Recreate" };
+    expect(changed(await stack.install([service, operator]))).toEqual([
+      "update Deployment clashing",
+      "update Service clashing",
+    ]);
+    expect(await other.get(service)).toMatchObject({ metadata: { uid }, spec: service.spec });
+    expect((await other.get(operator)).spec.strategy).toEqual({ type: "Recreate" });
+    expect(await stack.plan()).toMatchObject({ hasChanges: false });
+  });
+
+  it("replaces what is marked to be kept only with --delete-data", async () => {
+    const frozen = (a) => ({
+      ...configMap("default", "frozen", { a }, { annotations: { "helm.sh/resource-policy": "keep" } }),
+      immutable: true,
+    });
+    const stack = stackOn(env, "frozen");
+    await stack.install([frozen("1")]);
+    expect((await failure(stack.install([frozen("2")], { allowBreaking: true }))).hint).toContain("--delete-data=main");
   });
 
   it("never replaces a volume claim", async () => {

@@ -116,3 +116,14 @@ it("never runs a delete hook at install that comes in plain manifests, nor at an
   expect(await traceOf(stack, stack.apply)).toBe("+check");
   expect(await traceOf(stack, () => stack.uninstall({ orphan: true }))).toBe("+check");
 });
+
+it("lets a hook take the place of someone else's object only with --adopt", async () => {
+  const stack = stackOn(env, "grabbing");
+  const theirs = configMap("default", "grabbed", { whose: "theirs" });
+  await other.apply(theirs);
+  await pinChart(stack, "1.0.0", [configMap("default", "grabbed", { whose: "ours" }, hook("pre-install"))]);
+  expect((await failure(stack.apply())).message).toContain("ConfigMap default/grabbed exists, and is not this Stack's");
+  expect((await other.get(theirs)).data).toEqual(theirs.data);
+  await stack.apply({ adopt: true });
+  expect((await other.get(theirs)).data).toEqual({ whose: "ours" });
+});

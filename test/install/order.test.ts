@@ -204,6 +204,66 @@ describe("on a cluster", () => {
     await env.sandbox.setWorkloads([]);
   });
 
+  it("runs a Job again that failed, and refuses an operator whose need is unfinished", async () => {
+    await env.sandbox.setWorkloads([{ name: "second-chance", outcome: "failed" }]);
+    const stack = stackOn(env, "second-chance");
+    await failure(
+      stack.install({
+        a: [job("default", "second-chance")],
+        b: { needs: ["a"], objects: [configMap("default", "second-chance")] },
+      }),
+    );
+    await env.sandbox.setWorkloads([]);
+    expect((await failure(stack.apply({ operators: ["b"] }))).message).toContain(
+      "b needs a, which an earlier run left unfinished",
+    );
+    expect((await stack.apply()).changes).toMatchObject([
+      { action: "replace", outcome: "done" },
+      { action: "create", outcome: "done" },
+    ]);
+  });
+
+  it("does not hold back the operator that issues a webhook's certificate", async () => {
+    const service = {
+      apiVersion: "v1",
+      kind: "Service",
+      metadata: { namespace: "policy", name: "hook" },
+      spec: { selector: { app: "policy" }, ports: [{ port: 443 }] },
+    };
+    const rules = [{ apiGroups: ["apps"], apiVersions: ["v1"], resources: ["deployments"], operations: ["CREATE"] }];
+    const webhooks = [
+      {
+        name: "policy.example.com",
+        admissionReviewVersions: ["v1"],
+        sideEffects: "None",
+        clientConfig: { service: service.metadata },
+        rules,
+      },
+    ];
+    const config = {
+      apiVersion: "admissionregistration.k8s.io/v1",
+      kind: "ValidatingWebhookConfiguration",
+      metadata: { name: "policy" },
+      webhooks,
+    };
+    await env.sandbox.setWorkloads([{ namespace: "policy", outcome: "unready" }]);
+    // The backend can start only once the issuer runs.
+    const report = ({ object, state }) => object?.name === "issuer" && state === "done" && env.sandbox.setWorkloads([]);
+    const operators = {
+      policy: [
+        namespace("policy"),
+        service,
+        config,
+        deployment("policy", "policy"),
+        widget("certs", "serving", undefined, { namespace: "policy" }),
+      ],
+      certs: [namespace("certs"), widgetCrd("certs"), deployment("certs", "issuer")],
+    };
+    expect(
+      (await stackOn(env, "policy").install(operators, { report })).changes.every(({ outcome }) => outcome === "done"),
+    ).toBe(true);
+  });
+
   it("does not run a Job again that removed itself when it had finished", async () => {
     const once = job("default", "expiring");
     once.spec.ttlSecondsAfterFinished = 0;

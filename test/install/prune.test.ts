@@ -123,6 +123,47 @@ describe("users' data", () => {
     expect(await uidOf(widget("keeps", "direct"))).toBeUndefined();
   });
 
+  it("keeps what owns a Namespace, a CRD or a Secret, which the garbage collector would take along", async () => {
+    const owner = (name) => ({ ...widget("owners", name), metadata: { name } });
+    const crd = widgetCrd("owners", undefined, { scope: "Cluster" });
+    const owned = {
+      a: namespace("owned"),
+      b: widgetCrd("owned"),
+      c: { apiVersion: "v1", kind: "Secret", metadata: { namespace: "default", name: "owned" } },
+    };
+    const stack = stackOn(env, "owners");
+    await stack.install([crd, ...["a", "b", "c", "d"].map(owner)]);
+    for (const [name, object] of Object.entries(owned)) {
+      const ownerReferences = [
+        { apiVersion: owner(name).apiVersion, kind: "Widget", name, uid: await uidOf(owner(name)) },
+      ];
+      await other.apply({ ...object, metadata: { ...object.metadata, ownerReferences } });
+    }
+    expect(changed(await stack.install([crd]))).toEqual([
+      "delete Widget d",
+      "keep Widget a",
+      "keep Widget b",
+      "keep Widget c",
+    ]);
+  });
+
+  it("keeps a Namespace that another Stack uses, whatever it is told", async () => {
+    const [host, guest] = [stackOn(env, "host"), stackOn(env, "guest")];
+    await host.install([namespace("lodging")]);
+    await guest.install([namespace("lodging"), configMap("lodging", "settings")]);
+    expect((await host.uninstall({ deleteData: true })).changes).toMatchObject([
+      { action: "keep", notes: ["the Stack guest still needs it"] },
+    ]);
+  });
+
+  it("leaves an object that someone has taken our marks off", async () => {
+    const stack = stackOn(env, "unmarked");
+    await stack.install([configMap("default", "unmarked")]);
+    await other.patch(configMap("default", "unmarked"), { metadata: { labels: null, managedFields: [{}] } });
+    expect(changed(await stack.uninstall())).toEqual([]);
+    expect(await uidOf(configMap("default", "unmarked"))).toBeDefined();
+  });
+
   it("prunes by its inventory: not a copy with its label, nor what someone made in an object's place", async () => {
     const stack = stackOn(env, "copied");
     await stack.install([namespace("copied"), configMap("copied", "one"), configMap("copied", "two")]);
@@ -201,6 +242,32 @@ describe("uninstall", () => {
     await stack.uninstall();
     expect(await uidOf(ofKind(objects, "Deployment"))).toBeUndefined();
     expect(await uidOf(ofKind(objects, "CustomResourceDefinition"))).toBeDefined();
+  });
+
+  it("deletes a resource only after those that need it or depend on it", async () => {
+    const dependent = widget("reversed", "a-dependent", undefined, {
+      annotations: { "config.kubernetes.io/depends-on": "reversed.example.com/namespaces/reversed/Widget/provider" },
+    });
+    const proxy = await startProxy(env.kubeconfig);
+    const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "reversed");
+    await stack.install({
+      base: [namespace("reversed"), widgetCrd("reversed"), widget("reversed", "provider"), dependent],
+      top: { needs: ["base"], objects: [widget("reversed", "user")] },
+    });
+    await stack.uninstall();
+    const deleted = writesOf(proxy).filter(({ method, path }) => method === "DELETE" && path.includes("/widgets/"));
+    expect(deleted.map(({ path }) => path.split("/").at(-1))).toEqual(["user", "a-dependent", "provider"]);
+    proxy.close();
+  });
+
+  it("hands a Namespace that two operators ship to the one that stays", async () => {
+    const stack = stackOn(env, "inherited");
+    await stack.install({
+      a: [namespace("inherited"), configMap("inherited", "a")],
+      b: [namespace("inherited"), configMap("inherited", "b")],
+    });
+    expect(changed(await stack.uninstall({ operators: ["a"] }))).toEqual(["delete ConfigMap a"]);
+    expect(await stack.status()).toMatchObject({ inForce: true });
   });
 
   it("goes in reverse, and reports a webhook and a CRD that still call the removed Service", async () => {

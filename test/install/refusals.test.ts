@@ -220,6 +220,20 @@ describe("a limited installer", () => {
     proxy.close();
   });
 
+  it("is told what it could not check or count, and not that there is nothing", async () => {
+    await stackOn(env, "blind").install([namespace("blind"), configMap("blind", "settings", { a: "1" })]);
+    await other.patch(configMap("blind", "settings"), { data: { a: "edited" } });
+    const { proxy, stack } = await installer("blind", [...SYSTEM, rule("", ["configmaps"], ["get", "list", "delete"])]);
+    await stack.pin([]);
+    expect((await stack.status()).operators[0].unchecked).toEqual([
+      expect.stringContaining("ConfigMap blind/settings: not checked"),
+    ]);
+    expect((await stack.plan({ deleteData: true })).consents[0].reason).toMatch(
+      /and any number of .*, which could not be listed/,
+    );
+    proxy.close();
+  });
+
   it("installs a role and its binding, although a dry run of the binding says that the role is not found", async () => {
     const { proxy, stack } = await installer("modest", [
       ...SYSTEM,

@@ -95,6 +95,49 @@ describe("a release with a webhook for its own kind", () => {
     webhook.close();
   });
 
+  it("rolls back an upgrade whose new webhook never answers", async () => {
+    const { objects, stack } = await release("regretted", { resources: ["configmaps"] });
+    await stack.install(objects.filter(({ kind }) => kind !== "ValidatingWebhookConfiguration"));
+    ofKind(objects, "ConfigMap").data.level = "debug";
+    await stack.install(objects);
+    await expect
+      .poll(() => other.patch(ofKind(objects, "ConfigMap"), {}).catch(({ code }) => code))
+      .toBe("webhook-unreachable");
+    await stack.rollback();
+    expect((await other.get(ofKind(objects, "ConfigMap"))).data.level).toBe("info");
+  });
+
+  it("keeps its Lease and its records while a webhook of its own that covers them is still starting", async () => {
+    const { webhook, objects, stack } = await release("covering");
+    const [hook] = ofKind(objects, "ValidatingWebhookConfiguration").webhooks;
+    hook.namespaceSelector = undefined;
+
+    hook.rules = [
+      {
+        apiGroups: ["*"],
+        apiVersions: ["*"],
+        resources: ["leases", "secrets", "widgets"],
+        operations: ["CREATE", "UPDATE"],
+      },
+    ];
+    // It answers only after more renewals have failed than the Lease is trusted for.
+    const proxy = await startProxy(env.kubeconfig);
+    const renewals = () =>
+      proxy.requests.filter(({ method, path }) => method === "PUT" && path.endsWith("/leases/covering")).length;
+    const late = expect.poll(renewals, { timeout: 60_000 }).toBeGreaterThan(12);
+    try {
+      await Promise.all([
+        stack.install(objects, { kubeconfig: proxy.kubeconfig }),
+        late.then(() => webhook.listen(env.cluster)),
+      ]);
+      expect(await stack.status()).toMatchObject({ inForce: true });
+    } finally {
+      await env.kubectl(["delete", "validatingwebhookconfiguration/covering"]);
+      proxy.close();
+      webhook.close();
+    }
+  });
+
   it("plans around a dead webhook, and upgrades its backend although the backend's configuration is blocked", async () => {
     const { webhook, objects, stack } = await release("dead-hook", { resources: ["configmaps", "widgets"] });
     await Promise.all([webhook.listen(env.cluster), stack.install(objects)]);
@@ -128,7 +171,15 @@ it("holds a resource back for its conversion webhook, and retries until that ans
   let listening;
   const report = ({ detail }) =>
     detail === "waits for conversion webhook" && (listening ??= webhook.listen(env.cluster));
-  await stackOn(env, name).install([...objects, webhook.service, wanted], { report });
+  const stack = stackOn(env, name);
+  await stack.install([...objects, webhook.service, wanted], { report });
+  expect(listening).toBeDefined();
+
+  // With the webhook down the resource cannot even be read, and that must not stop the run that repairs it.
+  webhook.stop();
+  listening = undefined;
+  wanted.spec.size = "large";
+  await stack.install([...objects, webhook.service, wanted], { report });
   expect(listening).toBeDefined();
   expect((await other.get(widget(name, "main"))).spec).toEqual(wanted.spec);
   await env.kubectl(["delete", "crd", `widgets.${name}.example.com`]);
