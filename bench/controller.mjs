@@ -1,0 +1,208 @@
+// The controller with many small Stacks, and with the bench stack. By itself: node bench/controller.mjs [stacks]
+// It runs on Linux, where /proc gives peak memory.
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { build } from "esbuild";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const REST_SECONDS = 20;
+const PATIENCE = 900_000;
+const TARGETS = { repairSeconds: 2, megabytes: 300 };
+
+/** The tests' sandbox, registry and proxy. They are bundled two folders below the root, as they expect to be. */
+async function loadSupport() {
+  const modules = [
+    ...["cli", "cluster", "paths", "project", "proxy", "registry"].map((name) => `test/support/${name}`),
+    ...["kube/resources", "kube/watch", "stack/stack"].map((name) => `src/${name}`),
+  ];
+  const dir = mkdtempSync(join(root, "dist/bench-"));
+  const outfile = join(dir, "support.js");
+  const contents = modules.map((name) => `export * from "./${name}.ts";`).join("\n");
+  await build({
+    stdin: { contents, resolveDir: root },
+    outfile,
+    bundle: true,
+    format: "esm",
+    platform: "node",
+    packages: "external",
+  });
+  return import(pathToFileURL(outfile)).finally(() => rmSync(dir, { recursive: true }));
+}
+
+const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+async function secondsOf(work) {
+  const start = performance.now();
+  await work();
+  return (performance.now() - start) / 1000;
+}
+
+function memoryOf({ child }) {
+  const status = readFileSync(`/proc/${child.pid}/status`, "utf8");
+  const megabytes = (name) => Number(new RegExp(`${name}:\\s*(\\d+)`).exec(status)[1]) / 1024;
+  return { megabytes: megabytes("VmRSS"), peakMegabytes: megabytes("VmHWM") };
+}
+
+/** Runs `work` with a fresh control plane and registry. */
+async function onRig(support, work) {
+  const { STACKS, conditionOf, watchObjects } = support;
+  const [box, registry] = await Promise.all([support.freshSandbox(), support.startRegistry()]);
+  const env = support.loginEnv();
+  const replicas = [];
+  const watch = (collection, options) =>
+    watchObjects(box.cluster, collection, { ...options, signal: AbortSignal.timeout(PATIENCE) });
+
+  async function start(kubeconfig = box.kubeconfig) {
+    const run = support.startLading(["controller", "run", "--kubeconfig", kubeconfig, "--listen=127.0.0.1:0"], { env });
+    replicas.push(run);
+    await new Promise((resolve, reject) => {
+      run.child.stderr.on("data", (text) => text.includes('"leading"') && resolve());
+      run.done.then(({ stderr }) => reject(new Error(stderr)));
+    });
+    return run;
+  }
+
+  async function pushed(config, files) {
+    const dir = await support.pulledProject(config, files);
+    const { code, stdout, stderr } = await support.lading(["push", "-C", dir, registry.host, "-o", "json"], { env });
+    if (code !== 0) throw new Error(stderr);
+    return JSON.parse(stdout);
+  }
+
+  /** The seconds from writing the first of these Stacks until all are ready. */
+  const converge = (stacks) =>
+    secondsOf(async () => {
+      for (const stack of stacks)
+        await support.applyObject(box.cluster, support.stackAddress(stack.metadata.name), stack, { manager: "bench" });
+      const left = new Set(stacks.map(({ metadata }) => metadata.name));
+      for await (const { object } of watch({ type: STACKS })) {
+        const [ready, stalled] = ["Ready", "Stalled"].map((type) => conditionOf(object, type));
+        if (stalled?.status === "True") throw new Error(`${object.metadata.name}: ${stalled.message}`);
+        if (ready?.status === "True" && ready.observedGeneration === object.metadata.generation)
+          left.delete(object.metadata.name);
+        if (left.size === 0) return;
+      }
+    });
+
+  /** The seconds from deleting each of these Deployments, one after another, until it is back. */
+  async function repair(deployments) {
+    const times = [];
+    for (const [namespace, name] of deployments) {
+      const address = { type: support.builtinType("apps/v1", "Deployment"), namespace, name };
+      times.push(
+        await secondsOf(async () => {
+          await support.deleteObject(box.cluster, address);
+          for await (const { type } of watch(address, { fieldSelector: `metadata.name=${name}` }))
+            if (type === "ADDED") return;
+        }),
+      );
+    }
+    return { repairSeconds: median(times), slowestRepairSeconds: Math.max(...times) };
+  }
+
+  try {
+    return await work({ box, start, pushed, converge, repair });
+  } finally {
+    for (const { child } of replicas) child.kill("SIGKILL");
+    await Promise.all([box.stop(), registry.stop()]);
+  }
+}
+
+/** Each Stack has a ServiceAccount, a ConfigMap and a Deployment, and all come from one artifact. */
+async function smallStacks(support, { box, start, pushed, converge, repair }, count) {
+  const name = `\${NAME}`;
+  const metadata = { name, namespace: "default" };
+  const labels = { app: name };
+  const pod = { metadata: { labels }, spec: { serviceAccountName: name, containers: [{ name: "web", image: "web" }] } };
+  const objects = [
+    { apiVersion: "v1", kind: "ServiceAccount", metadata },
+    { apiVersion: "v1", kind: "ConfigMap", metadata, data: { greeting: "hello" } },
+    { apiVersion: "apps/v1", kind: "Deployment", metadata, spec: { selector: { matchLabels: labels }, template: pod } },
+  ];
+  const operators = { app: { path: "app.yaml", substitute: true } };
+  const model = await pushed({ operators, substitutions: { NAME: "x" } }, { "app.yaml": objects });
+  const names = Array.from({ length: count }, (_, index) => `small-${index}`);
+  const stacks = names.map((name) => ({
+    ...model,
+    metadata: { name },
+    spec: { ...model.spec, manifestSubstitutions: [{ key: "NAME", value: name }] },
+  }));
+
+  const first = await start();
+  const convergeSeconds = await converge(stacks);
+  const repairs = await repair(names.slice(0, 15).map((name) => ["default", name]));
+  const memory = memoryOf(first);
+  first.child.kill("SIGTERM");
+  await first.done;
+
+  // A second controller is counted through a proxy, which would have slowed the first.
+  const proxy = await support.startProxy(box.kubeconfig);
+  try {
+    await start(proxy.kubeconfig);
+    const isRenewal = ({ path }) => path.endsWith("/controller.lading.dev");
+    const work = () => proxy.requests.filter((request) => !isRenewal(request)).length;
+    for (let before = -1; before !== work(); await sleep(3000)) before = work();
+    const requestsToTakeOver = work();
+    proxy.requests.length = 0;
+    await sleep(REST_SECONDS * 1000);
+    const perMinute = (requests) => (requests * 60) / REST_SECONDS;
+    const rest = {
+      renewalsAMinute: perMinute(proxy.requests.length - work()),
+      otherRequestsAMinute: perMinute(work()),
+    };
+    return { convergeSeconds, ...repairs, ...memory, requestsToTakeOver, ...rest, watches: proxy.openWatches() };
+  } finally {
+    proxy.close();
+  }
+}
+
+async function benchStack({ BENCH_STACK, corpusOperator }, { start, pushed, converge, repair }) {
+  function stackWith(knative) {
+    const pins = Object.entries({ ...BENCH_STACK, "knative-serving": { version: knative } });
+    const operators = pins.map(([name, pin]) => [name, { ...pin, ...corpusOperator(name, pin.version) }]);
+    return pushed({ name: "bench", operators: Object.fromEntries(operators) });
+  }
+  const [old, next] = [await stackWith("v1.15.0"), await stackWith("v1.22.1")];
+  const controller = await start();
+  const convergeSeconds = await converge([old]);
+  const upgradeSeconds = await converge([next]);
+  const knative = ["activator", "autoscaler", "controller"].map((name) => ["knative-serving", name]);
+  const repairs = await repair([
+    ...knative,
+    ["cert-manager", "cert-manager"],
+    ["tekton-pipelines", "tekton-pipelines-controller"],
+  ]);
+  await sleep(REST_SECONDS * 1000);
+  return { convergeSeconds, upgradeSeconds, ...repairs, ...memoryOf(controller) };
+}
+
+/** `small` and `bench` are the figures of the two parts. `megabytes` is at the end of each, and `peakMegabytes` its most. */
+export async function benchController({ stacks = 100 } = {}) {
+  const support = await loadSupport();
+  if (!support.hasRegistry || !support.hasCorpus)
+    throw new Error("This benchmark needs docker-registry and the corpus.");
+  const small = await onRig(support, (rig) => smallStacks(support, rig, stacks));
+  const bench = await onRig(support, (rig) => benchStack(support, rig));
+  const targets = [
+    { measure: `seconds to repair, ${stacks} Stacks`, value: small.repairSeconds, target: TARGETS.repairSeconds },
+    { measure: "seconds to repair, bench stack", value: bench.repairSeconds, target: TARGETS.repairSeconds },
+    { measure: "peak megabytes, bench stack", value: bench.peakMegabytes, target: TARGETS.megabytes },
+  ].map((row) => ({ ...row, holds: row.value < row.target }));
+  return { stacks, small, bench, targets };
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  const result = await benchController({ stacks: Number(process.argv[2] ?? 100) });
+  const rounded = (_, value) => (typeof value === "number" ? Number(value.toFixed(2)) : value);
+  const { stacks, small, bench, targets } = JSON.parse(JSON.stringify(result, rounded));
+  for (const [title, figures] of [
+    [`${stacks} small Stacks`, small],
+    ["The bench stack", bench],
+  ]) {
+    console.log(title);
+    console.table(figures);
+  }
+  console.table(targets);
+}
