@@ -1,11 +1,16 @@
 import { describeObject } from "../base/errors.js";
-import type { Report } from "../base/events.js";
+import type { LadingEvent, Report } from "../base/events.js";
 import { listSome, shorten } from "../base/text.js";
 import { patchObject } from "../kube/resources.js";
 import { INSTALL_MANAGER } from "../stack/conditions.js";
 import { type StackContext, stackAddress } from "../stack/stack.js";
 
 const EVERY_MILLISECONDS = 2000;
+
+/** A detail of one word, such as "created", says what was done and not what is awaited. */
+export function isWaiting(event: LadingEvent): boolean {
+  return event.type === "object" && event.state === "waiting" && (event.detail?.includes(" ") ?? false);
+}
 
 /** While `work` installs a revision, keeps the conditions' message saying what it waits for. */
 export async function withProgress<T>(
@@ -34,8 +39,7 @@ export async function withProgress<T>(
       context.report(event);
       if (event.type !== "object") return;
       const object = describeObject(event.object);
-      // One word, such as "created", says what was done and not what is awaited.
-      if (event.state === "waiting" && event.detail?.includes(" ")) waiting.set(object, `${object} ${event.detail}`);
+      if (isWaiting(event)) waiting.set(object, `${object} ${event.detail}`);
       else waiting.delete(object);
     });
   } finally {

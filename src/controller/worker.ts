@@ -1,16 +1,21 @@
 import type { Limiter } from "../base/concurrency.js";
 import { backoff, type Deadline, startDeadline } from "../base/deadline.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
+import type { Report } from "../base/events.js";
 import { REQUEST_ANNOTATION } from "../stack/request.js";
 import type { Stack } from "../stack/stack.js";
 import { type Announce, createAnnouncer } from "./events.js";
 import { isTerminal } from "./failures.js";
 import { reportTo } from "./log.js";
 import type { Term } from "./pass.js";
+import { isWaiting } from "./progress.js";
 import { isSettled, reconcile } from "./reconcile.js";
 
-/** A pass that takes longer goes on, but makes room for the next, so that slow Stacks hold up no others. */
-const TURN_MILLISECONDS = 1000;
+/**
+ * A pass makes room for the next once it only waits, or after this long, so that slow Stacks hold up no others. A short
+ * turn would let in more work than a busy server gets done, until Leases are missed.
+ */
+const TURN_MILLISECONDS = 5000;
 
 /** A stalled Stack is tried again too, since its cause may lie outside its spec. */
 const retryGap = (error: unknown, failures: number) =>
@@ -89,9 +94,14 @@ export class Worker {
   async #pass(signal: AbortSignal): Promise<number | undefined> {
     const [term, name] = [this.#term, this.#name];
     const endTurn = await this.#turn();
+    const logged = reportTo(term.log, name);
+    const report: Report = (event) => {
+      if (event.type === "note" || isWaiting(event)) endTurn();
+      logged(event);
+    };
     const observe = term.metrics.passes.startTimer();
     try {
-      await reconcile({ ...term, name, signal, report: reportTo(term.log, name), announce: this.#announce });
+      await reconcile({ ...term, name, signal, report, announce: this.#announce });
       observe({ result: "success" });
       this.#failures = 0;
       return undefined;

@@ -288,7 +288,7 @@ describe("a revision that cannot finish", () => {
     await colourBecomes("passing", "blue");
   });
 
-  it("ends an apply with the controller's verdict", async () => {
+  it("ends an apply with the controller's verdict, and is tried again on request", async () => {
     const dir = await pulledProject(...appProject("verdict", [settings]));
     const denial = { status: 403, body: { message: 'admission webhook "policy" denied the request: not today' } };
     proxy.fault = ({ method, path }) =>
@@ -297,7 +297,12 @@ describe("a revision that cannot finish", () => {
     proxy.fault = undefined;
     expect(code).toBe(1);
     expect(stderr).toMatch(/the controller has stalled: ConfigMap verdict\/settings: .*not today/);
-    await apply({ dir, kubeconfig: box.kubeconfig });
+    await box.kubectl(["annotate", "stack", "verdict", "lading.dev/apply=now"]);
+    const answered = await box.until(
+      stackAddress("verdict"),
+      ({ metadata }) => !metadata.annotations["lading.dev/apply"],
+    );
+    expect(conditionOf(answered, "Ready").status).toBe("True");
   });
 });
 

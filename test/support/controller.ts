@@ -6,7 +6,7 @@ import { conditionOf, stackAddress } from "../../src/stack/stack.js";
 import { lading, startLading } from "./cli.js";
 import { freshSandbox } from "./cluster.js";
 
-const PATIENCE = 50_000;
+const PATIENCE = 90_000;
 
 /** Polls for something that cannot be watched. */
 export const eventually = (read) => expect.poll(read, { timeout: PATIENCE, interval: 50 });

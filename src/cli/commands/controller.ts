@@ -29,6 +29,8 @@ export function registerController(program: Command): void {
     .addHelpText("after", examples("lading controller run --listen :8080", "lading controller run --context staging"))
     .action(
       action<ClusterFlags & { listen: Listen }>(async ({ flags, signal }) => {
+        // V8 sizes its heap for the machine, and would keep what one large rollout took for the life of the pod.
+        (await import("node:v8")).setFlagsFromString("--optimize-for-size");
         const { runController } = await import("../../controller/run.js");
         const log: Log = (level, message, fields) =>
           say(JSON.stringify({ time: new Date().toISOString(), level, message, ...fields }));
