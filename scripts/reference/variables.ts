@@ -20,7 +20,7 @@ export const VARIABLES = [
   ["LADING_INSTALLER", "[How programs are installed](../programs.md#how-it-installs): `conda`, `download` or `none`"],
   ["LADING_MIRROR", "A mirror to download programs from"],
   ["LADING_KUBERNETES_VERSION", "The sandbox's version, where nothing else asks for one"],
-  ["LADING_CACHE_DIR", "Where installed programs go. Defaults to `$XDG_CACHE_HOME/lading` or `~/.cache/lading`"],
+  ["LADING_CACHE_DIR", "The [cache](../programs.md#where-it-looks) of installed programs"],
   [
     "LADING_STATE_DIR",
     "Where `sandbox up` keeps its socket. Defaults to `$XDG_STATE_HOME/lading` or `~/.local/state/lading`",

@@ -61,6 +61,9 @@ export function backoff(attempt: number, first = 50, longest = 2000): number {
   return Math.min(first * 2 ** attempt, longest) * (0.75 + Math.random() / 4);
 }
 
+/** For a run or a wait, in milliseconds. */
+export const DEFAULT_TIMEOUT = 600_000;
+
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
 /** Reads a duration such as `90s` or `1h30m` as milliseconds. */

@@ -4,3 +4,6 @@ import { createHash } from "node:crypto";
 export function sha256(content: string | Uint8Array): string {
   return createHash("sha256").update(content).digest("hex");
 }
+
+/** A digest as OCI and the Stack write it. */
+export const digestOf = (bytes: Uint8Array) => `sha256:${sha256(bytes)}`;

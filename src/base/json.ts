@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 
 /** JSON in which a whole number beyond 2^53 is a `bigint`, so that it stays exact. */
-export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
-export interface JsonObject {
+type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
+interface JsonObject {
   [key: string]: Json;
 }
 

@@ -67,3 +67,8 @@ function editDistance(a: string, b: string): number {
   }
   return above[b.length] ?? 0;
 }
+
+/** A pattern that matches this text alone, in JavaScript and in Go. */
+export function literalPattern(text: string): string {
+  return text.replace(/[.*+?^$()|[\]{}\\]/g, "\\$&");
+}

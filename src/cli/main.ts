@@ -3,7 +3,7 @@ import { CommanderError } from "commander";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { spellOutConsents } from "./consent-options.js";
 import { createProgram } from "./program.js";
-import { dim, red, say } from "./terminal.js";
+import { advise, red, say } from "./terminal.js";
 
 const WRONG_USAGE = new Set(["usage", "invalid-config", "unknown-operator"]);
 
@@ -21,7 +21,7 @@ try {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {
     say([red("error: "), messageOf(error)]);
-    if (error instanceof LadingError && error.hint) say([dim("hint: "), error.hint]);
+    if (error instanceof LadingError && error.hint) advise("hint", error.hint);
     if (process.env.LADING_DEBUG && error instanceof Error) say(error.stack ?? "");
     process.exitCode = WRONG_USAGE.has(codeOf(error) ?? "") ? 2 : 1;
   }

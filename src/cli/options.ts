@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { parseDuration } from "../base/deadline.js";
+import { DEFAULT_TIMEOUT, parseDuration } from "../base/deadline.js";
 
 export interface EnvironmentFlags {
   env?: string;
@@ -16,8 +16,6 @@ export interface ClusterFlags extends EnvironmentFlags {
   /** In milliseconds. */
   timeout: number;
 }
-
-export const DEFAULT_TIMEOUT = 600_000;
 
 export function environmentOption(): Option {
   return new Option("--env <name>", "use this environment's overrides").argParser(

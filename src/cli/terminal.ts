@@ -50,6 +50,11 @@ export function say(...lines: Line[]): void {
   process.stderr.write(lines.map((line) => `${draw(line, process.stderr)}\n`).join(""));
 }
 
+/** What to do next: after a success, or as a hint after a fault. */
+export function advise(label: "next" | "hint", text: string): void {
+  say([dim(`${label}: `), text]);
+}
+
 /** The escapes that `printable` writes are JSON's own, so the value is unchanged. */
 export function printJson(value: unknown): void {
   print(stringifyJson(value, 2));

@@ -21,7 +21,7 @@ type Part<T, Also = never> = T extends readonly unknown[]
     ? { [Key in keyof T]?: Part<T[Key], Also> | Also }
     : T;
 
-export type JsonPatchOperation =
+type JsonPatchOperation =
   | { op: "add" | "replace" | "test"; path: string; value: unknown }
   | { op: "remove"; path: string }
   | { op: "move" | "copy"; path: string; from: string };
@@ -48,7 +48,7 @@ export type ListOptions<Namespaced extends boolean = true> = CallOptions &
     pageSize?: number | undefined;
   };
 
-export interface WriteOptions extends CallOptions {
+interface WriteOptions extends CallOptions {
   /** Defaults to the client's. */
   fieldManager?: string | undefined;
   /** The server checks the write and answers as it would, but stores nothing. */
@@ -60,7 +60,7 @@ export interface ApplyOptions extends WriteOptions {
   force?: boolean | undefined;
 }
 
-export interface DeleteOptions extends CallOptions {
+interface DeleteOptions extends CallOptions {
   /** What happens to the objects that this one owns. Defaults to `Background`. */
   propagation?: "Background" | "Foreground" | "Orphan" | undefined;
   /** Deletes only the object with this uid. */
@@ -87,7 +87,7 @@ export interface Scale {
   status: { replicas: number; selector?: string };
 }
 
-export interface ObjectMethods<Written, Live, Namespaced extends boolean> {
+interface ObjectMethods<Written, Live, Namespaced extends boolean> {
   /** Fails with `not-found` if there is no such object. */
   get(reference: Reference<Namespaced>, options?: CallOptions): Promise<Live>;
   /** The object, or `undefined` if there is none. */
@@ -117,14 +117,14 @@ export interface ObjectMethods<Written, Live, Namespaced extends boolean> {
 
 type StatusOf<Live> = "status" extends keyof Live ? Live["status" & keyof Live] : unknown;
 
-export interface StatusMethods<Live, Namespaced extends boolean> {
+interface StatusMethods<Live, Namespaced extends boolean> {
   get(reference: Reference<Namespaced>, options?: CallOptions): Promise<Live>;
   apply(reference: Reference<Namespaced>, status: Part<StatusOf<Live>>, options?: ApplyOptions): Promise<Live>;
   /** A merge patch of the status. */
   patch(reference: Reference<Namespaced>, status: Part<StatusOf<Live>, null>, options?: WriteOptions): Promise<Live>;
 }
 
-export interface ScaleMethods<Namespaced extends boolean> {
+interface ScaleMethods<Namespaced extends boolean> {
   get(reference: Reference<Namespaced>, options?: CallOptions): Promise<Scale>;
   set(reference: Reference<Namespaced>, replicas: number, options?: WriteOptions): Promise<Scale>;
 }

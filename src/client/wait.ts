@@ -1,13 +1,11 @@
-import { withDeadline } from "../base/deadline.js";
+import { DEFAULT_TIMEOUT, withDeadline } from "../base/deadline.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { listAt, numberAt, textAt } from "../base/json.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Address } from "../kube/resources.js";
-import { watchObjects } from "../kube/watch.js";
+import { selectName, watchObjects } from "../kube/watch.js";
 import type { KubeObject } from "../manifest/object.js";
 import type { WaitOptions } from "./types.js";
-
-const DEFAULT_TIMEOUT = 600_000;
 
 export async function waitForObject(
   cluster: Cluster,
@@ -45,7 +43,7 @@ async function follow(
   { timeout = DEFAULT_TIMEOUT, signal: parent }: WaitOptions = {},
 ): Promise<KubeObject | undefined> {
   const { type, namespace, name } = address;
-  const fieldSelector = `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;
+  const fieldSelector = selectName(name);
   let last: KubeObject | undefined;
   try {
     await withDeadline(timeout, parent, async (signal) => {

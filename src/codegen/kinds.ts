@@ -6,18 +6,13 @@ import { plural as counted } from "../base/text.js";
 import { type KubeObject, refOf } from "../manifest/object.js";
 import type { KnownSchema } from "../project/schemas.js";
 import { versionsOf } from "../schema/crd.js";
+import type { ServedKind } from "../schema/openapi.js";
 import { PRESERVE, type SchemaNode } from "../schema/references.js";
 import { tagValue } from "./docs.js";
 import { type Field, ShapeTable } from "./shapes.js";
 
 /** One served version of a kind. */
-export interface Kind {
-  group: string;
-  version: string;
-  kind: string;
-  plural: string;
-  namespaced: boolean;
-  subresources: string[];
+export interface Kind extends Omit<ServedKind, "definition"> {
   description: string;
   tags: string[];
   /** All but `apiVersion`, `kind` and `metadata`. */

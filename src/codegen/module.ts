@@ -1,4 +1,4 @@
-import { groupBy } from "../base/collections.js";
+import { groupBy, sortBy } from "../base/collections.js";
 import { joinApiVersion } from "../manifest/object.js";
 import { withDeprecation } from "./docs.js";
 import type { Kind } from "./kinds.js";
@@ -22,7 +22,7 @@ export function printModule(module: string, names: ModuleNames, homes: Homes, di
   const imported = [...names.shapes].filter(([shape]) => homes.has(shape));
   const own = [...names.shapes].filter(([shape]) => !homes.has(shape));
   for (const [shape, given] of own) homes.set(shape, { ...given, module });
-  const kinds = [...names.kinds].sort(([a], [b]) => (a.kind < b.kind ? -1 : 1));
+  const kinds = sortBy(names.kinds, ([{ kind }]) => kind);
   return [
     `${HEADER}import type * as common from "../common.js";\n${printImports(imported, homes)}`,
     ...kinds.map(([kind, given]) => printKind(kind, given, names, dialect)),

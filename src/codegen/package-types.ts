@@ -3,7 +3,7 @@ import type { GeneratedCode } from "./generate.js";
 import { HEADER, literal } from "./text.js";
 
 /** The kind of an object that a version ships. `hasSchema` is false where the generated type is another version's. */
-export interface ShippedKind {
+interface ShippedKind {
   apiVersion: string;
   kind: string;
   hasSchema: boolean;

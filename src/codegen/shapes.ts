@@ -36,7 +36,7 @@ export interface Shape {
 /** Is told of each place where a schema does not say what it holds. */
 export type GapListener = (path: readonly string[], cause: string) => void;
 
-export const text = (key: string): Type => ({ is: "text", key });
+const text = (key: string): Type => ({ is: "text", key });
 
 const UNKNOWN = text("unknown");
 const EMBEDDED = "x-kubernetes-embedded-resource";

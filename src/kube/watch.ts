@@ -85,3 +85,6 @@ export async function* watchObjects(
     await pause(backoff(failures, 20), signal);
   }
 }
+
+/** The field selector for one object. */
+export const selectName = (name: string) => `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;

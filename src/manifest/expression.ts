@@ -3,12 +3,12 @@ import { matchesGlob } from "./selector.js";
 export type Variables = ReadonlyMap<string, string>;
 
 /** Text that the manifest's author wrote as a default, or a variable's value. */
-export interface Piece {
+interface Piece {
   text: string;
   from: "author" | "value";
 }
 
-export type Outcome = { pieces: Piece[] } | { missing: string[] } | { invalid: string };
+type Outcome = { pieces: Piece[] } | { missing: string[] } | { invalid: string };
 
 export interface Expression {
   /** As written, from `${` to `}`. */

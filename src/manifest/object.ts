@@ -1,6 +1,6 @@
 import type { ObjectRef, Place } from "../base/errors.js";
 
-export interface OwnerReference {
+interface OwnerReference {
   apiVersion: string;
   kind: string;
   name: string;
@@ -18,7 +18,7 @@ export interface ManagedFieldsEntry {
   fieldsV1?: Record<string, unknown>;
 }
 
-export interface Metadata {
+interface Metadata {
   name?: string;
   generateName?: string;
   namespace?: string;

@@ -1,5 +1,6 @@
 import { sha256 } from "../base/digest.js";
 import { canonicalJson, isRecord, type Path, parseJson } from "../base/json.js";
+import { literalPattern } from "../base/text.js";
 
 // A volatile field is text with holes, such as `password: <volatile:login/password>`. A hole names a value that the chart
 // makes, maybe with filters, and holes with one name hold one value. A prefix says how the field encodes that text.
@@ -13,7 +14,7 @@ export const CHECKSUM = "checksum";
 
 export const PEM_BLOCK = "-----BEGIN [A-Z ]+-----[\\w+/=\\s]+-----END [A-Z ]+-----";
 
-export const FILTERS: Record<string, (text: string) => string> = {
+const FILTERS: Record<string, (text: string) => string> = {
   newline: (text) => `${text}\n`,
   base64: (text) => Buffer.from(text).toString("base64"),
   sha256,
@@ -90,8 +91,6 @@ export function readHoles(
   return { values, unclear };
 }
 
-const literally = (text: string) => text.replace(/[^\w\s]/g, "\\$&");
-
 /** Looks for the hole's surroundings, and for less of them each time that fails. */
 function readHole(
   { fixed }: Placeholder,
@@ -114,7 +113,10 @@ function readHole(
   const offset = fixed.slice(0, index + 1).join("x").length;
   let isUnclear = false;
   for (const [left, right] of surroundings) {
-    const [start, end] = [left ? `(?<=${literally(left)})` : "^", right ? `(?=${literally(right)})` : "(?=\\n|$)"];
+    const [start, end] = [
+      left ? `(?<=${literalPattern(left)})` : "^",
+      right ? `(?=${literalPattern(right)})` : "(?=\\n|$)",
+    ];
     const pattern = new RegExp(`${start}(?:${PEM_BLOCK}|.+?)${end}`, "g");
     const [expected, found] = [[...model.matchAll(pattern)], [...text.matchAll(pattern)]];
     const value = found[expected.findIndex((match) => match.index === offset)]?.[0];

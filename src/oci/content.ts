@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { sha256 } from "../base/digest.js";
+import { digestOf } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import { canonicalJson, listAt, numberAt, recordAt, textAt } from "../base/json.js";
 import { jsonIn } from "./challenge.js";
@@ -22,7 +22,7 @@ export interface Layer {
   annotations: Record<string, unknown>;
 }
 
-export interface Blob {
+interface Blob {
   mediaType: string;
   bytes: Buffer;
   annotations?: Record<string, string>;
@@ -33,8 +33,6 @@ export interface Artifact {
   layers: Blob[];
   annotations: Record<string, string>;
 }
-
-const digestOf = (bytes: Buffer) => `sha256:${sha256(bytes)}`;
 
 /** A manifest's digest, which is taken of its bytes and not from the registry's word, and its layers. */
 export async function pullManifest(

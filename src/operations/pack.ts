@@ -38,9 +38,14 @@ export async function pack(options: PackOptions): Promise<PackResult> {
   const { dir, report = silent } = options;
   const workspace = openWorkspace(dir, options.environment);
   const { name = workspace.config.name, version = "0.0.0" } = options;
-  if (!PACKAGE_NAME.test(name)) throw new LadingError("usage", `${name} is not a package name, as @acme/platform is`);
+  if (!PACKAGE_NAME.test(name))
+    throw new LadingError("usage", `${name} is not an npm package name`, {
+      hint: "Give one such as `--name @acme/platform`.",
+    });
   if (!/^\d\S*$/.test(version) || !semver.valid(version)) {
-    throw new LadingError("usage", `${version} is not a package version, as 1.2.0 is`);
+    throw new LadingError("usage", `${version} is not a package version`, {
+      hint: "Give one such as `--version 1.2.0`.",
+    });
   }
   const found = await check({ dir });
   if (found.length > 0) {

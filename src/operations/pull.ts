@@ -1,3 +1,4 @@
+import { unique } from "../base/collections.js";
 import { withDeadline } from "../base/deadline.js";
 import { type Report, silent } from "../base/events.js";
 import { commitWorkspace } from "../project/commit.js";
@@ -36,7 +37,7 @@ export async function pull(options: PullOptions): Promise<PullResult> {
 export async function pullWorkspace(onDisk: Workspace, wanted: Workspace, options: PullOptions): Promise<PullResult> {
   const { acceptChanged = false, report = silent } = options;
   const copies = allCopies(wanted.file);
-  const names = [...new Set(copies.map((copy) => copy.operator.name))];
+  const names = unique(copies.map((copy) => copy.operator.name));
   const unknown = typeof acceptChanged === "boolean" ? undefined : acceptChanged.find((name) => !names.includes(name));
   if (unknown !== undefined) throw unknownName("operator", unknown, names, "unknown-operator");
 

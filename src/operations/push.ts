@@ -1,5 +1,6 @@
 import { groupBy, sortBy } from "../base/collections.js";
 import { mapLimited } from "../base/concurrency.js";
+import { withDeadline } from "../base/deadline.js";
 import { LadingError } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
 import { sameJson } from "../base/json.js";
@@ -14,6 +15,7 @@ import { renderComponents } from "../project/render.js";
 import { loadComponent, loadComponents, openWorkspace, type Workspace } from "../project/workspace.js";
 import { assertInSync } from "../pull/check.js";
 import { buildArtifact, DEFAULT_PROFILE } from "../sources/artifact.js";
+import { STACKS } from "../stack/stack.js";
 
 export interface PushOptions {
   dir: string;
@@ -21,11 +23,13 @@ export interface PushOptions {
   registry: string;
   /** Whose Stack to give. What is pushed is the same for all. */
   environment?: string | undefined;
+  /** In milliseconds. */
+  timeout?: number | undefined;
   signal?: AbortSignal | undefined;
   report?: Report | undefined;
 }
 
-export interface PushedArtifact {
+interface PushedArtifact {
   operator: string;
   version: string;
   /** By digest. */
@@ -40,7 +44,11 @@ export interface PushResult {
 }
 
 /** Pushes every vendored operator version as an OCI artifact. The same project gives the same digests. */
-export async function push({ dir, registry, environment, signal, report = silent }: PushOptions): Promise<PushResult> {
+export function push(options: PushOptions): Promise<PushResult> {
+  return withDeadline(options.timeout, options.signal, (signal) => publish({ ...options, signal }));
+}
+
+async function publish({ dir, registry, environment, signal, report = silent }: PushOptions): Promise<PushResult> {
   const workspace = openWorkspace(dir, environment);
   assertInSync(workspace);
   // A Stack that no controller could render is better refused before anything is published.
@@ -58,7 +66,7 @@ export async function push({ dir, registry, environment, signal, report = silent
       buildArtifact(operator, version, profiles),
     );
     const tagged = formatReference(reference);
-    report({ type: "note", message: `${tagged} ${previous === digest ? "is up to date" : "pushed"}` });
+    report({ type: "note", message: previous === digest ? `${tagged} is up to date` : `Pushed ${tagged}` });
     if (previous && previous !== digest) {
       const message = `${tagged} was ${previous} before. A Stack that still refers to that needs the registry to keep it`;
       report({ type: "warning", message });
@@ -123,5 +131,5 @@ function stackManifest(config: Config, artifacts: readonly PushedArtifact[]): Ku
   };
   const filled = Object.fromEntries(Object.entries(lists).filter(([, list]) => list.length > 0));
   const spec = { ...(environment !== undefined && { environment }), ...filled };
-  return { apiVersion: "lading.dev/v1alpha1", kind: "Stack", metadata: { name }, spec };
+  return { apiVersion: STACKS.apiVersion, kind: STACKS.kind, metadata: { name }, spec };
 }

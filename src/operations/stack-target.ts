@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { startDeadline, timeoutError } from "../base/deadline.js";
+import { DEFAULT_TIMEOUT, startDeadline, timeoutError } from "../base/deadline.js";
 import { LadingError } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
 import { tolerate } from "../kube/api-error.js";
@@ -9,8 +9,6 @@ import { type Config, resolveConfig } from "../project/config.js";
 import { findConfigFile, readConfigFile } from "../project/config-file.js";
 import { STACKS, type StackContext } from "../stack/stack.js";
 import { withCluster } from "./target.js";
-
-const DEFAULT_TIMEOUT = 600_000;
 
 /** A project, and the cluster to use it with. */
 export interface ClusterOptions {

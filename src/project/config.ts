@@ -9,7 +9,7 @@ import { portablePath } from "./local-files.js";
 import { innerPath } from "./lock.js";
 import { mergeOperator, type OperatorConfig, resolveOperator } from "./operator-config.js";
 
-export { mergeDeep, type OperatorConfig, type Release, type Source } from "./operator-config.js";
+export type { OperatorConfig, Release, Source } from "./operator-config.js";
 
 /** `lading.yaml` as one environment, or none, sees it. */
 export interface Config {

@@ -47,7 +47,7 @@ export function mergeOperator(base: unknown, override: unknown): unknown {
   return mergeDeep(kept, override ?? {});
 }
 
-export function mergeDeep(base: unknown, override: unknown): unknown {
+function mergeDeep(base: unknown, override: unknown): unknown {
   if (!isRecord(base) || !isRecord(override)) return override;
   const merged = { ...base };
   for (const [key, value] of Object.entries(override)) setOwn(merged, key, mergeDeep(valueAt(base, key), value));

@@ -1,6 +1,6 @@
 import { LadingError } from "../base/errors.js";
 import { valueAt } from "../base/json.js";
-import { nearest } from "../base/text.js";
+import { literalPattern, nearest } from "../base/text.js";
 import { isWebAddress, withoutCredentials } from "../http/address.js";
 import { CATALOG, type CatalogEntry } from "../project/catalog.js";
 import type { RawOperator } from "../project/config-schema.js";
@@ -75,7 +75,7 @@ function fromUrls(urls: string[], given: string | undefined): RawOperator {
   const bare = (given ?? found[0])?.replace(/^v/, "");
   const version = bare !== undefined && found.includes(bare) ? bare : (given ?? found[0]);
   if (!version) return { urls };
-  const written = new RegExp(`(?<![\\d.])${version.replace(/\W/g, "\\$&")}(?!\\.?\\d)`, "g");
+  const written = new RegExp(`(?<![\\d.])${literalPattern(version)}(?!\\.?\\d)`, "g");
   const entry = { version, urls: split.map(([host = "", path = ""]) => host + path.replace(written, "{version}")) };
   if (found.length > 0 && !entry.urls.join().includes("{version}")) {
     throw new LadingError("usage", `the URL is for ${found[0]}, not for ${version}`);

@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describeObject, LadingError, type Place } from "../base/errors.js";
 import { isRecord, textAt, valueAt } from "../base/json.js";
+import { literalPattern } from "../base/text.js";
 import { type KubeObject, refOf, splitApiVersion } from "../manifest/object.js";
 import { type ChunkParser, readManifests } from "../manifest/read.js";
 import { splitDocuments } from "../manifest/split.js";
@@ -30,7 +31,7 @@ export function readPatch(text: string, target: Target | undefined, parse: Chunk
     const own = { ...splitApiVersion(textAt(body, "apiVersion") ?? ""), kind, name };
     const literal = Object.entries({ ...own, namespace: textAt(body, "metadata", "namespace") })
       .filter(([, value]) => value)
-      .map(([key, value = ""]) => [key, value.replace(/[.*+?^$()|[\]{}\\]/g, "\\$&")]);
+      .map(([key, value = ""]) => [key, literalPattern(value)]);
     return { body, target: Object.fromEntries(literal) };
   });
 }

@@ -4,7 +4,7 @@ import { isIP } from "node:net";
 import * as x509 from "@peculiar/x509";
 
 /** A certificate and its key, in PEM. */
-export interface Identity {
+interface Identity {
   cert: string;
   key: string;
 }

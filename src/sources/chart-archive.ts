@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { posix, resolve } from "node:path";
 import { constants, gzipSync } from "node:zlib";
-import { Header, Pax } from "tar";
 import { LadingError } from "../base/errors.js";
 import { valueAt } from "../base/json.js";
 import { LIMITS } from "../base/limits.js";
@@ -11,9 +10,8 @@ import { listChartFiles } from "../project/chart-files.js";
 import { readBytes, withUnixLineEnds } from "../project/files.js";
 import { isFolder, localFile, portablePath } from "../project/local-files.js";
 import type { WrittenFile } from "../project/lock.js";
-import { readArchive } from "../tools/archive.js";
+import { readArchive, writeTar } from "../tools/archive.js";
 
-const BLOCK = 512;
 const DEEPEST_SUBCHART = 10;
 
 /** A local chart as an archive, and the files that it was made of. */
@@ -51,15 +49,8 @@ export function readLocalChart(dir: string, chart: string): { bytes: Buffer; loc
 
 /** An archive with no time, owner or system in it. It finds no repeats, since each build of zlib finds others. */
 export function packChart(files: ReadonlyMap<string, Buffer>): Buffer {
-  const blocks = [...files].flatMap(([name, bytes]) => {
-    const path = `chart/${name}`;
-    const header = new Header({ path, type: "File", mode: 0o644, size: bytes.length, mtime: new Date(0) });
-    const block = Buffer.alloc(BLOCK);
-    const longName = header.encode(block) ? [new Pax({ path }).encode()] : [];
-    return [...longName, block, bytes, Buffer.alloc((BLOCK - (bytes.length % BLOCK)) % BLOCK)];
-  });
-  const archive = gzipSync(Buffer.concat([...blocks, Buffer.alloc(2 * BLOCK)]), { strategy: constants.Z_HUFFMAN_ONLY });
-  return archive.fill(255, 9, 10);
+  const entries = [...files].map(([name, bytes]) => [`chart/${name}`, bytes] as const);
+  return gzipSync(writeTar(entries, new Date(0)), { strategy: constants.Z_HUFFMAN_ONLY }).fill(255, 9, 10);
 }
 
 /** The files of a chart and of its packed subcharts, by their paths below the chart's folder. */

@@ -60,20 +60,20 @@ const BLOCK = 512;
 
 /** A gzipped tar archive that depends on nothing but the paths and bytes of the files. */
 export function writeArchive(files: ReadonlyMap<string, Buffer>): Buffer {
-  const blocks = sortBy(files, ([path]) => path).flatMap(([path, bytes]) => {
-    // Some tools refuse a date before 1980.
-    const header = new Header({
-      path,
-      type: "File",
-      size: bytes.length,
-      mode: 0o644,
-      mtime: new Date("2000-01-01T00:00Z"),
-    });
+  const sorted = sortBy(files, ([path]) => path);
+  // Some tools refuse a date before 1980.
+  return gzipSync(writeTar(sorted, new Date("2000-01-01T00:00Z")));
+}
+
+/** A tar archive with the files in this order, and no owner in it. */
+export function writeTar(files: readonly (readonly [path: string, bytes: Buffer])[], mtime: Date): Buffer {
+  const blocks = files.flatMap(([path, bytes]) => {
+    const header = new Header({ path, type: "File", size: bytes.length, mode: 0o644, mtime });
     const block = Buffer.alloc(BLOCK);
     const longPath = header.encode(block) ? [new Pax({ path }).encode()] : [];
     return [...longPath, block, bytes, Buffer.alloc((BLOCK - (bytes.length % BLOCK)) % BLOCK)];
   });
-  return gzipSync(Buffer.concat([...blocks, Buffer.alloc(2 * BLOCK)]));
+  return Buffer.concat([...blocks, Buffer.alloc(2 * BLOCK)]);
 }
 
 const isGzip = (bytes: Uint8Array) => bytes[0] === 0x1f && bytes[1] === 0x8b;

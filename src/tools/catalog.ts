@@ -8,7 +8,7 @@ export interface Platform {
 }
 
 /** One of a maker's release files. */
-export interface Release {
+interface Release {
   url: string;
   /** The maker's list of SHA-256 sums, or the sum of this file alone. */
   checksums: string;

@@ -1,9 +1,9 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { LadingError } from "../base/errors.js";
 import { shorten } from "../base/text.js";
 import { lastLines, runProgram } from "./run.js";
+import { withScratchFolder } from "./scratch.js";
 
 /** Everything beside the chart and Helm itself that decides what is rendered. */
 export interface RenderInputs {
@@ -31,8 +31,7 @@ export async function renderChart(
   inputs: RenderInputs & { secretValues?: string },
   signal: AbortSignal | undefined,
 ): Promise<{ text: string; warnings: string[] }> {
-  const cwd = mkdtempSync(join(tmpdir(), "lading-helm-"));
-  try {
+  return withScratchFolder(async (cwd) => {
     writeFileSync(join(cwd, "chart.tgz"), archive);
     for (const [index, { text }] of inputs.values.entries()) writeFileSync(join(cwd, `lading-values-${index}`), text);
     const args = [
@@ -60,9 +59,7 @@ export async function renderChart(
       details: said,
       hint: HINTS.find(([pattern]) => pattern.test(stderr))?.[1],
     });
-  } finally {
-    rmSync(cwd, { recursive: true, force: true });
-  }
+  });
 }
 
 /** `PATH` and `HOME` stay for a version manager's shim. Helm's own uses of `HOME` are all overridden. */

@@ -58,7 +58,7 @@ test("a pull whose code cannot be generated or written changes nothing", async (
 test("an environment's code stays until generate is run for another", async () => {
   const config = pinned("1", { environments: { next: { operators: { ours: { version: "2" } } } } });
   const dir = await pulledProject(config, FILES);
-  expect((await lading(["generate", "--env", "next"], { cwd: dir })).stdout).toContain(`wrote ${WIDGET}`);
+  expect((await lading(["generate", "--env", "next"], { cwd: dir })).stdout).toMatch(new RegExp(`wrote +${WIDGET}`));
   expect(widgetIn(await repull(dir))).toContain("fresh?: string");
   expect(await check({ dir })).toEqual([]);
   await generate({ dir });

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it, vi } from "vitest";
 import { parseYaml } from "../../src/manifest/yaml.js";
 import { listTags } from "../../src/oci/tags.js";
@@ -161,4 +163,13 @@ describe.skipIf(!hasRegistry)("lading push", () => {
       await expect(pulledProject(consumer("2.0", { ref }))).rejects.toMatchObject({ code: "version-mismatch" });
     });
   });
+});
+
+it("lading push gives up on a registry that never answers", async () => {
+  const silent = createServer((socket) => socket.resume().on("error", () => {}));
+  await once(silent.listen(0, "127.0.0.1").unref(), "listening");
+  const cwd = await pulledProject(CONFIG, FILES);
+  const run = await lading(["push", `127.0.0.1:${silent.address().port}/x`, "--timeout", "1s"], { cwd });
+  silent.close();
+  expect(run).toMatchObject({ code: 1, stderr: expect.stringContaining("timed out after 1s") });
 });

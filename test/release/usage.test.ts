@@ -19,5 +19,8 @@ test.each([
 test("without a terminal, a pull's progress names each operator", async () => {
   const settings = { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "settings" } };
   const cwd = project({ operators: { web: { version: "v1", path: "web.yaml" } } }, { "web.yaml": settings });
-  expect(await lading(["pull"], { cwd })).toMatchObject({ code: 0, stderr: "Pulling: web v1 (1/1)\n" });
+  expect(await lading(["pull"], { cwd })).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/^Pulling: web v1 \(1\/1\)\nnext: /),
+  });
 });

@@ -16,7 +16,7 @@ const STRICTEST = {
   noEmit: true,
 };
 
-export const tsc = (args, cwd?) =>
+const tsc = (args, cwd?) =>
   runProgram(process.execPath, [join(root, "node_modules/typescript/bin/tsc"), ...args], { cwd });
 
 /** Writes `files` into `dir`, checks all TypeScript there as a strict user would, and gives the compiler's complaints. */

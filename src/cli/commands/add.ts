@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { examples, type OutputFlags, outputOption, splitPin, timeoutOption } from "../options.js";
 import { action } from "../run.js";
-import { bold, dim, print, printJson, say, table } from "../terminal.js";
+import { advise, bold, dim, print, printJson, table } from "../terminal.js";
 
 interface Flags extends OutputFlags {
   name?: string;
@@ -45,7 +45,7 @@ export function registerAdd(program: Command): void {
         for (const { name, entry, docs } of added) {
           print(["Added ", bold(name), entry.version ? ` ${entry.version}` : "", dim(docs ? `  ${docs}` : "")]);
         }
-        say([dim("next: "), "Set what you need in lading.yaml, and run `lading pull`."]);
+        advise("next", "Set what you need in lading.yaml, and run `lading pull`.");
       }),
     );
 }

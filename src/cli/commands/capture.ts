@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import { LadingError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
+import { printFiles } from "../files-view.js";
 import {
   type ClusterFlags,
   environmentOption,
@@ -19,7 +20,7 @@ export function registerCapture(program: Command): void {
     .command("capture")
     .description("snapshot schemas that only a cluster has, for generate and validate")
     .argument("[name]", "the operator that registers the kinds")
-    .option("--group <group>", "an API group of that operator; may be repeated", (group, all: string[] = []) => [
+    .option("--group <group>", "an API group of that operator (repeatable)", (group, all: string[] = []) => [
       ...all,
       group,
     ])
@@ -32,7 +33,9 @@ export function registerCapture(program: Command): void {
     .action(
       action<Flags>(async ({ dir, args: [operator], flags, signal, report, settle }) => {
         if ((operator === undefined) === (flags.builtin === undefined)) {
-          throw new LadingError("usage", "capture takes either the name of an operator or --builtin");
+          throw new LadingError("usage", "capture takes either the name of an operator or --builtin", {
+            hint: "For example `lading capture cilium --group cilium.io`, or `lading capture --builtin --sandbox`.",
+          });
         }
         const { capture, removeCapture } = await import("../../operations/capture.js");
         const { env: environment, group: groups, kubeconfig, context, sandbox, timeout } = flags;
@@ -41,10 +44,10 @@ export function registerCapture(program: Command): void {
         const result = captured ?? removeCapture(options);
         settle();
         if (flags.output === "json") return printJson({ formatVersion: 1, ...result });
-        print(...result.written.map((file) => `wrote ${file}`), ...result.removed.map((file) => `removed ${file}`));
         const name = operator ?? "Kubernetes";
         if (captured) print(`Captured ${plural(captured.kinds.length, "kind")} of ${name} ${captured.version}.`);
-        else print(`The project has no capture of ${name}.`);
+        else print(`The project has no capture of ${name}${result.removed.length > 0 ? " any more" : ""}.`);
+        printFiles(result);
       }),
     );
 }

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { examples, type OutputFlags, outputOption } from "../options.js";
 import { action, FOUND } from "../run.js";
-import { bold, dim, print, printJson, say } from "../terminal.js";
+import { advise, bold, print, printJson } from "../terminal.js";
 
 export function registerCheck(program: Command): void {
   program
@@ -18,7 +18,7 @@ export function registerCheck(program: Command): void {
         else if (disagreements.length === 0) print("Everything agrees.");
         else {
           print(...disagreements.map(({ file, message }) => [bold(file), `: ${message}`]));
-          say([dim("hint: "), remedyFor(disagreements)]);
+          advise("hint", remedyFor(disagreements));
         }
         return disagreements.length > 0 ? FOUND : undefined;
       }),

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { plural } from "../../base/text.js";
+import { printFiles } from "../files-view.js";
 import { type EnvironmentFlags, environmentOption, examples, type OutputFlags, outputOption } from "../options.js";
 import { action } from "../run.js";
-import { print, printJson } from "../terminal.js";
+import { printJson } from "../terminal.js";
 
 export function registerGenerate(program: Command): void {
   program
@@ -15,11 +15,8 @@ export function registerGenerate(program: Command): void {
       action<EnvironmentFlags & OutputFlags>(async ({ dir, flags, report }) => {
         const { generate } = await import("../../operations/generate.js");
         const result = await generate({ dir, environment: flags.env, report });
-        if (flags.output === "json") return printJson({ formatVersion: 1, ...result });
-        const { files, written, removed } = result;
-        const changed = files.filter((file) => written.includes(file));
-        print(...changed.map((file) => `wrote ${file}`), ...removed.map((file) => `removed ${file}`));
-        print(`The generated code is up to date: ${plural(files.length, "file")}, ${changed.length} written.`);
+        if (flags.output === "json") printJson({ formatVersion: 1, ...result });
+        else printFiles(result);
       }),
     );
 }

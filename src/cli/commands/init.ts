@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { examples } from "../options.js";
 import { action } from "../run.js";
-import { dim, print, say } from "../terminal.js";
+import { advise, print } from "../terminal.js";
 
 export function registerInit(program: Command): void {
   program
@@ -16,9 +16,12 @@ export function registerInit(program: Command): void {
         const written = init({ dir, name: flags.name, github: flags.github });
         print(...(written.length > 0 ? written.map((path) => `Wrote ${path}`) : ["The workflows are there already."]));
         if (flags.github) {
-          say([dim("note: "), "The workflows run the Lading in your package.json. Commit that and its lock."]);
+          advise(
+            "next",
+            "Have Lading in your package.json, and commit that and its lock: the workflows run it from there.",
+          );
         }
-        if (written.includes("lading.yaml")) say([dim("next: "), "`lading add` lists the operators in the catalog."]);
+        if (written.includes("lading.yaml")) advise("next", "`lading add` lists the operators in the catalog.");
       }),
     );
 }

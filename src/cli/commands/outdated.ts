@@ -10,7 +10,7 @@ import {
   timeoutOption,
 } from "../options.js";
 import { action } from "../run.js";
-import { bold, dim, print, printJson, red, say, table, yellow } from "../terminal.js";
+import { advise, bold, dim, print, printJson, red, say, table, yellow } from "../terminal.js";
 
 type Flags = EnvironmentFlags & OutputFlags & { prereleases?: boolean; timeout: number };
 
@@ -31,6 +31,9 @@ export function registerOutdated(program: Command): void {
         else if (pins.length === 0) print("No operator has a version.");
         else print(...table([["OPERATOR", "PINNED", "NEWER", "HOLD"].map(bold), ...pins.map(row)]));
         for (const { operator, error } of pins) if (error) say([red("error: "), `${operator}: ${error}`]);
+        if (flags.output !== "json" && pins.some(({ status }) => status === "unknown")) {
+          advise("hint", "Where upstream has no list, name the version: `lading update NAME@VERSION`.");
+        }
         return pins.some(({ error }) => error) ? 1 : undefined;
       }),
     );

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
+import { printPullResult } from "../files-view.js";
 import { examples, type OutputFlags, outputOption, timeoutOption } from "../options.js";
-import { printPullResult } from "../pull-result.js";
 import { action } from "../run.js";
-import { printJson } from "../terminal.js";
+import { advise, printJson } from "../terminal.js";
 
 type Flags = OutputFlags & { timeout: number; acceptChanged?: true | string };
 
@@ -21,8 +21,12 @@ export function registerPull(program: Command): void {
         const acceptChanged = typeof accepted === "string" ? accepted.split(",") : accepted;
         const result = await pull({ dir, acceptChanged, timeout: flags.timeout, signal, report });
         settle();
-        if (flags.output === "json") printJson({ formatVersion: 1, ...result });
-        else printPullResult(result);
+        if (flags.output === "json") return printJson({ formatVersion: 1, ...result });
+        printPullResult(result);
+        if (result.copies.length + result.removed.length === 0)
+          advise("next", "The project has no operators yet. `lading add` lists the catalog.");
+        else if (result.written.length > 0)
+          advise("next", "Commit the changes. `lading plan` shows what they do to a cluster.");
       }),
     );
 }

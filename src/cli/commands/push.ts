@@ -1,7 +1,16 @@
 import type { Command } from "commander";
-import { type EnvironmentFlags, environmentOption, examples, type OutputFlags, outputOption } from "../options.js";
+import {
+  type EnvironmentFlags,
+  environmentOption,
+  examples,
+  type OutputFlags,
+  outputOption,
+  timeoutOption,
+} from "../options.js";
 import { action } from "../run.js";
 import { print, printJson } from "../terminal.js";
+
+type Flags = EnvironmentFlags & OutputFlags & { timeout: number };
 
 export function registerPush(program: Command): void {
   program
@@ -9,6 +18,7 @@ export function registerPush(program: Command): void {
     .description("publish the operators as OCI artifacts, and print their Stack")
     .argument("<registry>", "where to: each operator gets a repository below it")
     .addOption(environmentOption())
+    .addOption(timeoutOption())
     .addOption(outputOption("yaml", "json"))
     .addHelpText(
       "after",
@@ -18,10 +28,10 @@ export function registerPush(program: Command): void {
       ),
     )
     .action(
-      action<EnvironmentFlags & OutputFlags>(async ({ dir, args: [registry = ""], flags, signal, report, settle }) => {
+      action<Flags>(async ({ dir, args: [registry = ""], flags, signal, report, settle }) => {
         const { push } = await import("../../operations/push.js");
         const { writeYaml } = await import("../../manifest/yaml.js");
-        const { stack } = await push({ dir, registry, environment: flags.env, signal, report });
+        const { stack } = await push({ dir, registry, environment: flags.env, timeout: flags.timeout, signal, report });
         settle();
         if (flags.output === "json") printJson(stack);
         else print(writeYaml(stack).slice(0, -1));

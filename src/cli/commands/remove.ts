@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { examples } from "../options.js";
 import { action } from "../run.js";
-import { dim, print, say } from "../terminal.js";
+import { advise, print } from "../terminal.js";
 
 export function registerRemove(program: Command): void {
   program
@@ -14,7 +14,7 @@ export function registerRemove(program: Command): void {
         const { remove } = await import("../../operations/remove.js");
         remove({ dir, name });
         print(`Removed ${name}`);
-        say([dim("next: "), "`lading pull` deletes its vendored files, and `lading apply` takes it off a cluster."]);
+        advise("next", "`lading pull` deletes its vendored files, and `lading apply` takes it off a cluster.");
       }),
     );
 }

@@ -16,7 +16,9 @@ export function registerRender(program: Command): void {
     .action(
       action<EnvironmentFlags & OutputFlags & { version?: string }>(async ({ dir, args: [name], flags, report }) => {
         if (flags.version !== undefined && name === undefined) {
-          throw new LadingError("usage", "--version needs the name of an operator");
+          throw new LadingError("usage", "--version needs the name of an operator", {
+            hint: "Put it first: `lading render NAME --version VERSION`.",
+          });
         }
         const { render } = await import("../../operations/render.js");
         const { writeYamlStream } = await import("../../manifest/yaml.js");

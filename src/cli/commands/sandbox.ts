@@ -3,7 +3,7 @@ import { LadingError } from "../../base/errors.js";
 import type { SandboxInfo } from "../../sandbox/protocol.js";
 import { type EnvironmentFlags, environmentOption, examples, type OutputFlags, outputOption } from "../options.js";
 import { action } from "../run.js";
-import { dim, print, printJson, say } from "../terminal.js";
+import { advise, print, printJson } from "../terminal.js";
 
 interface UpFlags extends EnvironmentFlags, OutputFlags {
   kubernetes?: string;
@@ -33,7 +33,7 @@ export function registerSandbox(program: Command): void {
         settle();
         if (output === "json") return printInfo(info);
         print(`The sandbox is up: Kubernetes ${info.kubernetes} at ${info.server}`);
-        say(dim(`Use it with --sandbox, or in kubectl after ${USE_ENV}. End it with \`lading sandbox down\`.`));
+        advise("next", `Use it with --sandbox, or in kubectl after ${USE_ENV}. End it with \`lading sandbox down\`.`);
       }),
     );
 

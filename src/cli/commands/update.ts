@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { printPullResult } from "../files-view.js";
 import {
   type EnvironmentFlags,
   examples,
@@ -7,7 +8,6 @@ import {
   splitPin,
   timeoutOption,
 } from "../options.js";
-import { printPullResult } from "../pull-result.js";
 import { action } from "../run.js";
 import { bold, print, printJson } from "../terminal.js";
 
