@@ -4,8 +4,8 @@ import { changesCluster, needsWrite, type Step } from "../install/model.js";
 import { isMarked } from "../install/ownership.js";
 import { isRecorded, type State } from "../stack/change.js";
 import type { Verdict } from "../stack/conditions.js";
-import { type Planned, planDesired } from "../stack/install-step.js";
 import { Ledger } from "../stack/ledger.js";
+import { type Planned, planDesired } from "../stack/planning.js";
 import { conditionOf, type Stack } from "../stack/stack.js";
 import type { Pass } from "./pass.js";
 

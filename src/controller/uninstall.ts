@@ -1,8 +1,8 @@
 import { runPlan } from "../install/run/run.js";
 import { consentsIn } from "../stack/approvals.js";
 import { writeVerdict } from "../stack/conditions.js";
-import { planRendered } from "../stack/install-step.js";
 import type { Ledger } from "../stack/ledger.js";
+import { planRendered } from "../stack/planning.js";
 import { purge } from "../stack/purge.js";
 import { renderRevision } from "../stack/rendered.js";
 import type { Stack } from "../stack/stack.js";

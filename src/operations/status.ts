@@ -10,8 +10,8 @@ import { openWorkspace, type Workspace } from "../project/workspace.js";
 import { inputsFor } from "../stack/change.js";
 import { loadStoredComponent } from "../stack/components.js";
 import { whyNotInForce } from "../stack/follow.js";
-import { type Planned, planDesired } from "../stack/install-step.js";
 import { Ledger } from "../stack/ledger.js";
+import { type Planned, planDesired } from "../stack/planning.js";
 import { encoded, renderRevision } from "../stack/rendered.js";
 import {
   assertEnvironment,

@@ -1,7 +1,7 @@
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import { mapLimited } from "../base/concurrency.js";
-import { sha256 } from "../base/digest.js";
+import { digestOf } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import { textAt } from "../base/json.js";
 import { LIMITS } from "../base/limits.js";
@@ -30,7 +30,6 @@ export const GRACE_MILLISECONDS = 10 * 60_000;
 /** Pieces of content, by digest. */
 export type Blobs = Map<string, Buffer>;
 
-export const digestOf = (bytes: Buffer) => `sha256:${sha256(bytes)}`;
 export const compress = (bytes: Buffer) => promisify(gzip)(bytes, { level: 2 });
 export const decompress = (bytes: Buffer) => promisify(gunzip)(bytes, { maxOutputLength: LIMITS.unpackedBytes });
 export const secretAddress = (name: string): Address => ({ type: SECRETS, namespace: SYSTEM_NAMESPACE, name });

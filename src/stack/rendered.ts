@@ -1,5 +1,5 @@
 import { cached, compareText, groupBy, sortBy } from "../base/collections.js";
-import { sha256 } from "../base/digest.js";
+import { digestOf, sha256 } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { canonicalJson, numberAt, parseJson } from "../base/json.js";
@@ -8,7 +8,7 @@ import { hookOf } from "../manifest/hooks.js";
 import { idOf, type KubeObject, refOf } from "../manifest/object.js";
 import type { IgnoredFields } from "../manifest/rendering.js";
 import { encodeComponent, type NamedComponent } from "../project/component.js";
-import { type Blobs, digestOf, loadContent } from "./content.js";
+import { type Blobs, loadContent } from "./content.js";
 import { type Inputs, newerFormatError, type Revision, type StackContext, substitutionsOf } from "./stack.js";
 
 const FORMAT = 1;

@@ -35,6 +35,27 @@ const secret = (namespace, fields) => ({
   ...fields,
 });
 
+it("shows the entries that a list gains and loses, and a reordered list whole", async () => {
+  const rule = (resource) => ({ apiGroups: [""], resources: [resource], verbs: ["get"] });
+  const role = (...resources) => [
+    {
+      apiVersion: "rbac.authorization.k8s.io/v1",
+      kind: "ClusterRole",
+      metadata: { name: "lists" },
+      rules: resources.map(rule),
+    },
+  ];
+  const stack = stackOn(env, "lists");
+  await stack.install(role("pods", "nodes", "events"));
+  const fieldsOf = async (objects) => changeOf(await (await stack.pin(objects)).plan(), "ClusterRole").fields;
+  expect(await fieldsOf(role("secrets", "pods", "events", "services"))).toEqual([
+    { path: "rules[1]", before: rule("nodes") },
+    { path: "rules[0]", after: rule("secrets") },
+    { path: "rules[3]", after: rule("services") },
+  ]);
+  expect((await fieldsOf(role("events", "pods"))).map(({ path }) => path)).toEqual(["rules"]);
+});
+
 describe("what is sent", () => {
   it("removes a Secret's key that was set through stringData, and shows no value", async () => {
     const stack = stackOn(env, "secret-string-data");

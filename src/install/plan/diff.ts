@@ -1,5 +1,14 @@
 import { unique } from "../../base/collections.js";
-import { formatPath, isRecord, type Path, sameJson, textAt, valueAt, withValueAt } from "../../base/json.js";
+import {
+  canonicalJson,
+  formatPath,
+  isRecord,
+  type Path,
+  sameJson,
+  textAt,
+  valueAt,
+  withValueAt,
+} from "../../base/json.js";
 import { isCrd, isSecret, type KubeObject } from "../../manifest/object.js";
 import type { Item } from "../../manifest/rendering.js";
 import { LAST_APPLIED } from "../body.js";
@@ -27,6 +36,8 @@ export function diffObjects(before: KubeObject, after: KubeObject, item: Item, f
     typeof value === "object" && value !== null
       ? Object.values(value).some(holdsFormer)
       : value !== undefined && former.includes(value);
+  const touchesMade = (path: Path) =>
+    item.volatile?.some((hidden) => hidden.every((step, i) => i >= path.length || path[i] === step));
   const changes: FieldChange[] = [];
 
   function visit(a: unknown, b: unknown, path: Path, shown: string): void {
@@ -46,11 +57,12 @@ export function diffObjects(before: KubeObject, after: KubeObject, item: Item, f
       }
     } else if (Array.isArray(a) && Array.isArray(b) && a.length === b.length && !areNamed(a)) {
       for (const [index, entry] of a.entries()) visit(entry, b[index], [...path, index], `${shown}[${index}]`);
+    } else if (Array.isArray(a) && Array.isArray(b) && !touchesMade(path) && onlyGainsOrLoses(a, b)) {
+      for (const index of lackedBy(b, a)) visit(a[index], undefined, [...path, index], `${shown}[${index}]`);
+      for (const index of lackedBy(a, b)) visit(undefined, b[index], [...path, index], `${shown}[${index}]`);
     } else {
-      const touchesMade = item.volatile?.some((hidden) =>
-        hidden.every((step, i) => i >= path.length || path[i] === step),
-      );
-      const isHidden = (isSecret(item.ref) && /^(data|stringData)$/.test(`${path[0]}`)) || touchesMade || made.has(b);
+      const isHidden =
+        (isSecret(item.ref) && /^(data|stringData)$/.test(`${path[0]}`)) || touchesMade(path) || made.has(b);
       const show = (value: unknown) => (isHidden ? MASK : typeof value === "string" ? redact(value, item) : value);
       changes.push({
         path: shown,
@@ -74,4 +86,23 @@ function inSameOrder(a: unknown[], b: unknown[]): boolean {
   const shared = (list: unknown[], other: unknown[]) =>
     list.map(nameOf).filter((name) => other.some((entry) => nameOf(entry) === name));
   return sameJson(shared(a, b), shared(b, a));
+}
+
+/** The indexes of the entries of `list` that `other` does not have. */
+function lackedBy(other: unknown[], list: unknown[]): number[] {
+  const known = new Set(other.map((entry) => canonicalJson(entry)));
+  return list.flatMap((entry, index) => (known.has(canonicalJson(entry)) ? [] : index));
+}
+
+/** Whether the entries that come and go tell the whole change: some stay, and those keep their order. */
+function onlyGainsOrLoses(a: unknown[], b: unknown[]): boolean {
+  const [gone, come] = [new Set(lackedBy(b, a)), new Set(lackedBy(a, b))];
+  const staying = a.filter((_, index) => !gone.has(index));
+  return (
+    staying.length > 0 &&
+    sameJson(
+      staying,
+      b.filter((_, index) => !come.has(index)),
+    )
+  );
 }

@@ -68,7 +68,7 @@ export async function dryRun(planner: Planner, step: Step, type: ResourceType, i
   if (fields.length > 0) change.fields = fields;
   else if (!adopting && isMarked(live, planner.owner) && sameJson(ours(live), ours(result)))
     change.action = "unchanged";
-  else if (!adopting) addNote(change, "only which fields are this Stack's changes");
+  else if (!adopting) addNote(change, "no value changes, only which fields this Stack owns");
 }
 
 /** The values that an earlier run made for this object, which stay secret when they are no longer wanted. */

@@ -1,4 +1,4 @@
-import { withDeadline } from "../../base/deadline.js";
+import { startDeadline } from "../../base/deadline.js";
 import { LadingError } from "../../base/errors.js";
 import { isApiError } from "../../kube/api-error.js";
 import { type Address, getObject } from "../../kube/resources.js";
@@ -50,27 +50,27 @@ export async function untilReady(
   const tell = () => verdict.state === "waiting" && onWaiting(podTrouble ?? verdict.why);
   if (verdict.state === "waiting") {
     if (known) tell();
-    const stop = new AbortController();
+    const { signal, cancel } = startDeadline(undefined, connection.signal);
+    const scope = { cluster: connection.cluster, signal };
     try {
-      await withDeadline(undefined, AbortSignal.any([connection.signal, stop.signal]), async (signal) => {
-        const scope = { cluster: connection.cluster, signal };
-        if (known) {
-          followPods(scope, known, (trouble) => {
-            podTrouble = trouble?.text;
-            hopeless ??= trouble?.isHopeless ? trouble.text : undefined;
-            if (hopeless) stop.abort();
-            else tell();
-          });
-        }
-        for await (const object of statesOf(scope, address)) {
-          last = object;
-          verdict = judge(object);
-          if (verdict.state !== "waiting") return;
-          tell();
-        }
-      });
+      if (known) {
+        followPods(scope, known, (trouble) => {
+          podTrouble = trouble?.text;
+          hopeless ??= trouble?.isHopeless ? trouble.text : undefined;
+          if (hopeless) cancel();
+          else tell();
+        });
+      }
+      for await (const object of statesOf(scope, address)) {
+        last = object;
+        verdict = judge(object);
+        if (verdict.state !== "waiting") break;
+        tell();
+      }
     } catch (error) {
       if (!hopeless && !isTimeout(connection.signal)) throw error;
+    } finally {
+      cancel();
     }
   }
   if (verdict.state === "ready") return last;
