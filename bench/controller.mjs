@@ -1,37 +1,11 @@
-// The controller with many small Stacks, and with the bench stack. By itself: node bench/controller.mjs [stacks]
-// It runs on Linux, where /proc gives peak memory.
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
+// The controller with many small Stacks, and with the bench stack.
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath, pathToFileURL } from "node:url";
-import { build } from "esbuild";
+import support from "./internals.mjs";
+import { atMost, benchOperators, median, memoryOf } from "./measure.mjs";
 
-const root = fileURLToPath(new URL("..", import.meta.url));
+const STACK_COUNT = 100;
 const REST_SECONDS = 20;
 const PATIENCE = 900_000;
-const TARGETS = { repairSeconds: 2, megabytes: 300 };
-
-/** The tests' sandbox, registry and proxy. They are bundled two folders below the root, as they expect to be. */
-async function loadSupport() {
-  const modules = [
-    ...["cli", "cluster", "paths", "project", "proxy", "registry"].map((name) => `test/support/${name}`),
-    ...["kube/resources", "kube/watch", "stack/stack"].map((name) => `src/${name}`),
-  ];
-  const dir = mkdtempSync(join(root, "dist/bench-"));
-  const outfile = join(dir, "support.js");
-  const contents = modules.map((name) => `export * from "./${name}.ts";`).join("\n");
-  await build({
-    stdin: { contents, resolveDir: root },
-    outfile,
-    bundle: true,
-    format: "esm",
-    platform: "node",
-    packages: "external",
-  });
-  return import(pathToFileURL(outfile)).finally(() => rmSync(dir, { recursive: true }));
-}
-
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 async function secondsOf(work) {
   const start = performance.now();
@@ -39,14 +13,8 @@ async function secondsOf(work) {
   return (performance.now() - start) / 1000;
 }
 
-function memoryOf({ child }) {
-  const status = readFileSync(`/proc/${child.pid}/status`, "utf8");
-  const megabytes = (name) => Number(new RegExp(`${name}:\\s*(\\d+)`).exec(status)[1]) / 1024;
-  return { megabytes: megabytes("VmRSS"), peakMegabytes: megabytes("VmHWM") };
-}
-
 /** Runs `work` with a fresh control plane and registry. */
-async function onRig(support, work) {
+async function onRig(work) {
   const { STACKS, conditionOf, watchObjects } = support;
   const [box, registry] = await Promise.all([support.freshSandbox(), support.startRegistry()]);
   const env = support.loginEnv();
@@ -111,7 +79,7 @@ async function onRig(support, work) {
 }
 
 /** Each Stack has a ServiceAccount, a ConfigMap and a Deployment, and all come from one artifact. */
-async function smallStacks(support, { box, start, pushed, converge, repair }, count) {
+async function smallStacks({ box, start, pushed, converge, repair }) {
   const name = `\${NAME}`;
   const metadata = { name, namespace: "default" };
   const labels = { app: name };
@@ -123,7 +91,7 @@ async function smallStacks(support, { box, start, pushed, converge, repair }, co
   ];
   const operators = { app: { path: "app.yaml", substitute: true } };
   const model = await pushed({ operators, substitutions: { NAME: "x" } }, { "app.yaml": objects });
-  const names = Array.from({ length: count }, (_, index) => `small-${index}`);
+  const names = Array.from({ length: STACK_COUNT }, (_, index) => `small-${index}`);
   const stacks = names.map((name) => ({
     ...model,
     metadata: { name },
@@ -133,7 +101,7 @@ async function smallStacks(support, { box, start, pushed, converge, repair }, co
   const first = await start();
   const convergeSeconds = await converge(stacks);
   const repairs = await repair(names.slice(0, 15).map((name) => ["default", name]));
-  const memory = memoryOf(first);
+  const memory = memoryOf(first.child.pid);
   first.child.kill("SIGTERM");
   await first.done;
 
@@ -158,12 +126,8 @@ async function smallStacks(support, { box, start, pushed, converge, repair }, co
   }
 }
 
-async function benchStack({ BENCH_STACK, corpusOperator }, { start, pushed, converge, repair }) {
-  function stackWith(knative) {
-    const pins = Object.entries({ ...BENCH_STACK, "knative-serving": { version: knative } });
-    const operators = pins.map(([name, pin]) => [name, { ...pin, ...corpusOperator(name, pin.version) }]);
-    return pushed({ name: "bench", operators: Object.fromEntries(operators) });
-  }
+async function benchStack({ start, pushed, converge, repair }) {
+  const stackWith = (knative) => pushed({ name: "bench", operators: benchOperators({ "knative-serving": knative }) });
   const [old, next] = [await stackWith("v1.15.0"), await stackWith("v1.22.1")];
   const controller = await start();
   const convergeSeconds = await converge([old]);
@@ -175,34 +139,22 @@ async function benchStack({ BENCH_STACK, corpusOperator }, { start, pushed, conv
     ["tekton-pipelines", "tekton-pipelines-controller"],
   ]);
   await sleep(REST_SECONDS * 1000);
-  return { convergeSeconds, upgradeSeconds, ...repairs, ...memoryOf(controller) };
+  return { convergeSeconds, upgradeSeconds, ...repairs, ...memoryOf(controller.child.pid) };
 }
 
-/** `small` and `bench` are the figures of the two parts. `megabytes` is at the end of each, and `peakMegabytes` its most. */
-export async function benchController({ stacks = 100 } = {}) {
-  const support = await loadSupport();
-  if (!support.hasRegistry || !support.hasCorpus)
-    throw new Error("This benchmark needs docker-registry and the corpus.");
-  const small = await onRig(support, (rig) => smallStacks(support, rig, stacks));
-  const bench = await onRig(support, (rig) => benchStack(support, rig));
-  const targets = [
-    { measure: `seconds to repair, ${stacks} Stacks`, value: small.repairSeconds, target: TARGETS.repairSeconds },
-    { measure: "seconds to repair, bench stack", value: bench.repairSeconds, target: TARGETS.repairSeconds },
-    { measure: "peak megabytes, bench stack", value: bench.peakMegabytes, target: TARGETS.megabytes },
-  ].map((row) => ({ ...row, holds: row.value < row.target }));
-  return { stacks, small, bench, targets };
-}
-
-if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const result = await benchController({ stacks: Number(process.argv[2] ?? 100) });
-  const rounded = (_, value) => (typeof value === "number" ? Number(value.toFixed(2)) : value);
-  const { stacks, small, bench, targets } = JSON.parse(JSON.stringify(result, rounded));
-  for (const [title, figures] of [
-    [`${stacks} small Stacks`, small],
-    ["The bench stack", bench],
-  ]) {
-    console.log(title);
-    console.table(figures);
-  }
-  console.table(targets);
+/** One round. `megabytes` is at the end of each part, and `peakMegabytes` its most. */
+export async function benchController() {
+  if (!support.hasRegistry) throw new Error("This benchmark needs docker-registry.");
+  const [small, bench] = [await onRig(smallStacks), await onRig(benchStack)];
+  const figures = Object.keys({ ...bench, ...small });
+  return {
+    rows: Object.fromEntries(
+      figures.map((name) => [name, { [`${STACK_COUNT} small Stacks`]: small[name], "bench stack": bench[name] }]),
+    ),
+    targets: [
+      atMost(`controller, seconds to repair among ${STACK_COUNT} Stacks`, small.repairSeconds, 2),
+      atMost("controller, seconds to repair in the bench stack", bench.repairSeconds, 2),
+      atMost("controller, megabytes with the bench stack", bench.peakMegabytes, 300),
+    ],
+  };
 }

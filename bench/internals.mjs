@@ -1,0 +1,28 @@
+// What the benchmarks need and the package does not export: the tests' rigs, and a few of the engine's functions.
+import { mkdtempSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { build } from "esbuild";
+
+const MODULES = [
+  ...["cli", "cluster", "files", "paths", "project", "proxy", "registry"].map((name) => `test/support/${name}`),
+  ...["kube/resources", "kube/watch", "manifest/yaml", "stack/stack", "tools/folders", "tools/programs"].map(
+    (name) => `src/${name}`,
+  ),
+];
+
+const resolveDir = fileURLToPath(new URL("..", import.meta.url));
+// The tests' modules expect to be two folders below the root.
+const dir = mkdtempSync(join(resolveDir, "dist/bench-"));
+const outfile = join(dir, "internals.js");
+const contents = MODULES.map((name) => `export * from "./${name}.ts";`).join("\n");
+await build({
+  stdin: { contents, resolveDir },
+  outfile,
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  packages: "external",
+});
+
+export default await import(pathToFileURL(outfile)).finally(() => rmSync(dir, { recursive: true }));

@@ -1,0 +1,51 @@
+// npm run bench -- [PART…] [--runs N] [--json]. docs/performance.md has the method.
+import { cpus } from "node:os";
+import { parseArgs } from "node:util";
+import { benchController } from "./controller.mjs";
+import { benchGenerate } from "./generate.mjs";
+import { benchHelm, benchInstall, benchLatency, benchTenfold } from "./install.mjs";
+import internals from "./internals.mjs";
+import { benchStart } from "./start.mjs";
+
+const PARTS = {
+  start: benchStart,
+  install: benchInstall,
+  helm: benchHelm,
+  generate: benchGenerate,
+  latency: benchLatency,
+  tenfold: benchTenfold,
+  controller: benchController,
+};
+
+function refuse(message) {
+  console.error(`error: ${message}`);
+  process.exit(2);
+}
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { runs: { type: "string", default: "3" }, json: { type: "boolean" } },
+});
+const runs = Number(values.runs);
+const unknown = positionals.find((name) => !Object.hasOwn(PARTS, name));
+if (unknown) refuse(`there is no part ${unknown}. The parts are ${Object.keys(PARTS).join(", ")}.`);
+if (!Number.isInteger(runs) || runs < 1) refuse("--runs takes a whole number, from 1.");
+if (!internals.hasCorpus) refuse(`the bench stack's releases are not in ${internals.corpus()}. Set LADING_CORPUS.`);
+
+const rounded = (_, value) => (typeof value === "number" ? Number(value.toPrecision(3)) : value);
+const machine = `${cpus().length} × ${cpus()[0].model}, Node ${process.versions.node}`;
+if (!values.json) console.log(`${machine}. Medians of ${runs}.`);
+
+const parts = {};
+for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS)) {
+  parts[name] = JSON.parse(JSON.stringify(await PARTS[name]({ runs }), rounded));
+  if (values.json) continue;
+  console.log(`\n${[name, ...(parts[name].notes ?? [])].join("\n")}`);
+  console.table(parts[name].rows);
+}
+if (values.json) console.log(JSON.stringify({ machine, runs, parts }, undefined, 2));
+else {
+  const targets = Object.values(parts).flatMap((part) => part.targets);
+  console.log();
+  console.table(Object.fromEntries(targets.map(({ measure, ...row }) => [measure, row])));
+}

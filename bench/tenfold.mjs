@@ -1,0 +1,30 @@
+// The bench stack ten times over, as one project.
+import internals from "./internals.mjs";
+
+/** The same object under another name, in another namespace and, if its kind is one of the stack's, another group. */
+function copyOf(original, copy, groups) {
+  const object = structuredClone(original);
+  const { metadata, spec } = object;
+  if (groups.has(object.apiVersion.split("/")[0])) object.apiVersion = `${copy}.${object.apiVersion}`;
+  if (object.kind === "CustomResourceDefinition") {
+    spec.group = `${copy}.${spec.group}`;
+    metadata.name = `${spec.names.plural}.${spec.group}`;
+  } else if (metadata.namespace && !/^(default|kube-system)$/.test(metadata.namespace)) {
+    metadata.namespace += `-${copy}`;
+  } else metadata.name += `-${copy}`;
+  return object;
+}
+
+/** Gives the folder of a pulled project with `count` copies of each operator's objects. */
+export function copiesOf(releases, count) {
+  const all = Object.values(releases).flat();
+  const groups = new Set(all.flatMap(({ spec }) => (spec?.names ? spec.group : [])));
+  const files = Object.entries(releases).flatMap(([name, objects]) =>
+    Array.from({ length: count }, (_, copy) => [
+      `${name}/${copy}.yaml`,
+      objects.map((object) => copyOf(object, `c${copy}`, groups)),
+    ]),
+  );
+  const operators = Object.fromEntries(Object.keys(releases).map((name) => [name, { path: name }]));
+  return internals.pulledProject({ name: "bench", operators }, Object.fromEntries(files));
+}
