@@ -11,6 +11,10 @@ type Connection = Pick<Session, "cluster" | "owner" | "signal">;
 /** The API server's own name for fields whose writer it does not know. */
 const NOBODY = "before-first-apply";
 
+/** The field managers of Helm, kubectl, Argo CD and Flux. Adoption takes their place, and no other manager's. */
+const INSTALLERS =
+  /^(helm|kubectl(-client-side-apply|-create|-replace|-last-applied|-applyset)?|(argocd|helm|kustomize)-controller)$/;
+
 export function isInstaller({
   manager = "",
   subresource,
@@ -18,8 +22,7 @@ export function isInstaller({
   manager?: string;
   subresource?: string | undefined;
 }): boolean {
-  const known = /^(helm|kubectl(-client-side-apply|-create|-replace|-last-applied|-applyset)?)$/;
-  return !subresource && (manager === NOBODY || known.test(manager));
+  return !subresource && (manager === NOBODY || INSTALLERS.test(manager));
 }
 
 const entriesOf = (object: KubeObject) => object.metadata.managedFields ?? [];

@@ -370,6 +370,15 @@ describe("adoption", () => {
     expect(await stack.plan()).toMatchObject({ hasChanges: false });
   });
 
+  it.each(["argocd-controller", "kustomize-controller", "helm-controller"])("takes the place of %s", async (name) => {
+    const old = configMap(name, "settings", { level: "debug", legacy: "on" });
+    await other.apply([namespace(name), old], name);
+    await stackOn(env, name).install([configMap(name, "settings", { level: "info" })], { adopt: true });
+    const { data, metadata } = await other.get(old);
+    expect(data).toEqual({ level: "info" });
+    expect(metadata.managedFields.map(({ manager }) => manager)).toEqual([`lading/${name}`]);
+  });
+
   it("spares the keys that were put in a Secret which is shipped empty", async () => {
     await env.kubectl(["create", "namespace", "spared"]);
     await env.kubectl(["create", "secret", "generic", "login", "-n", "spared", "--from-literal=key=made"]);
