@@ -4,7 +4,7 @@ WORKDIR /lading
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY tsconfig.json LICENSE ./
-COPY scripts/build.mjs scripts/
+COPY scripts/build.mjs scripts/lean-undici.cjs scripts/
 COPY src src
 RUN node scripts/build.mjs --no-types && npm prune --omit=dev --ignore-scripts
 

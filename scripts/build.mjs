@@ -15,8 +15,9 @@ const entries = {
   "sandbox-supervisor": "src/sandbox/supervisor.ts",
 };
 
-// Every command reads the config with these two, and to load their 170 files one by one took longer than all else at start.
-const INLINED = ["yaml", "zod"];
+// Most commands need these, and to load their 300 files one by one would take longer than all else at start. They stay
+// among the dependencies, where an audit sees them.
+const INLINED = ["commander", "js-yaml", "undici", "yaml", "zod"];
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 rmSync("dist", { recursive: true, force: true });
@@ -29,8 +30,10 @@ await build({
   platform: "node",
   target: "node20.19",
   external: Object.keys(dependencies).filter((name) => !INLINED.includes(name)),
-  // Its build for Node is CommonJS, which cannot be trimmed.
-  alias: { yaml: "./node_modules/yaml/browser/index.js" },
+  // The build of `yaml` for Node is CommonJS, which cannot be trimmed.
+  alias: { yaml: "./node_modules/yaml/browser/index.js", undici: "./scripts/lean-undici.cjs" },
+  // Those that are CommonJS ask for Node's modules with `require`.
+  banner: { js: "const require = process.getBuiltinModule;" },
   logLevel: "warning",
 });
 const notices = INLINED.map(

@@ -1,5 +1,3 @@
-import { randomUUID } from "node:crypto";
-
 /** JSON in which a whole number beyond 2^53 is a `bigint`, so that it stays exact. */
 type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
 interface JsonObject {
@@ -9,7 +7,7 @@ interface JsonObject {
 /** The steps from the root of a value to one of its parts. */
 export type Path = readonly (string | number)[];
 
-const BIG = `big-${randomUUID()}:`;
+const BIG = `big-${crypto.randomUUID()}:`;
 const MAY_HOLD_BIG = /(?:^|[:,[])\s*-?\d{16}/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 const MARKED_BIG = new RegExp(`"${BIG}(-?\\d+)"`, "g");
