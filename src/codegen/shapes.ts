@@ -1,5 +1,6 @@
 import { cached } from "../base/collections.js";
 import { isRecord, listAt, recordAt, textAt } from "../base/json.js";
+import { NO_ITEMS } from "../schema/keywords.js";
 import { INT_OR_STRING, PRESERVE, type SchemaNode } from "../schema/references.js";
 import { descriptionOf, tagsOf } from "./docs.js";
 import { literal } from "./text.js";
@@ -124,7 +125,10 @@ export class ShapeTable {
   #container(schema: SchemaNode): Type {
     const { type, items, additionalProperties: values } = schema;
     if (type === "array") {
-      return around("array", isRecord(items) ? this.#below("[]", items) : this.#gap("an array with no `items`"));
+      return around(
+        "array",
+        isRecord(items) && items !== NO_ITEMS ? this.#below("[]", items) : this.#gap("an array with no `items`"),
+      );
     }
     if (type === "object") {
       if (isRecord(values)) return around("map", this.#below("*", values));

@@ -31,6 +31,9 @@ export function expectedShape(keyword: string, value: unknown): string | undefin
   return shape && value != null && !shape.test(value) ? shape.name : undefined;
 }
 
+/** Stands for the `items` of a list that names none. */
+export const NO_ITEMS = { "x-kubernetes-preserve-unknown-fields": true };
+
 /** A schema as upstream wrote it, without its nulls and unreadable keywords, so that the rest has the types it should. */
 export function readableSchema(node: unknown): Record<string, unknown> {
   const schema: Record<string, unknown> = {};
@@ -38,7 +41,7 @@ export function readableSchema(node: unknown): Record<string, unknown> {
     if (value != null && !expectedShape(keyword, value)) setOwn(schema, keyword, readablePart(keyword, value));
   }
   // The server refuses such a list. Until its CRD is repaired, nothing is known of its items.
-  if (schema.type === "array") schema.items ??= { "x-kubernetes-preserve-unknown-fields": true };
+  if (schema.type === "array") schema.items ??= NO_ITEMS;
   return schema;
 }
 
