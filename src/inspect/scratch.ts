@@ -2,12 +2,14 @@ import { randomUUID } from "node:crypto";
 import { mapLimited } from "../base/concurrency.js";
 import { backoff, pause } from "../base/deadline.js";
 import { LadingError } from "../base/errors.js";
-import { listAt, recordAt, textAt } from "../base/json.js";
+import { recordAt } from "../base/json.js";
 import { typeDefinedBy } from "../install/crds.js";
+import { readinessOf } from "../install/readiness.js";
+import { statesOf } from "../install/run/wait.js";
 import { isApiError, tolerate } from "../kube/api-error.js";
 import type { Cluster } from "../kube/cluster.js";
 import { connectCluster } from "../kube/connect.js";
-import { applyObject, CRDS, createObject, getObject, NAMESPACES } from "../kube/resources.js";
+import { applyObject, CRDS, createObject, NAMESPACES } from "../kube/resources.js";
 import { type KubeObject, refOf } from "../manifest/object.js";
 import type { SandboxOptions } from "../sandbox/launch.js";
 import { startSandbox } from "../sandbox/sandbox.js";
@@ -33,6 +35,8 @@ export async function withScratchCluster<T>(
   }
 }
 
+const refusal = (crd: KubeObject, cause: string) => new LadingError("invalid-crd", cause, { object: refOf(crd) });
+
 /** Installs CRDs without their conversion webhooks, which a sandbox must not call, and waits until they are served. */
 export async function installCrds(cluster: Cluster, crds: readonly KubeObject[], signal?: AbortSignal): Promise<void> {
   await mapLimited(crds, WIDTH, async (crd) => {
@@ -40,21 +44,21 @@ export async function installCrds(cluster: Cluster, crds: readonly KubeObject[],
     const { conversion: _, ...spec } = recordAt(crd, "spec");
     const body = { apiVersion: crd.apiVersion, kind: crd.kind, metadata: { name, annotations }, spec };
     const address = { type: CRDS, name };
-    const refuse = (cause: string) => new LadingError("invalid-crd", cause, { object: refOf(crd) });
+
     await applyObject(cluster, address, body, { manager: MANAGER, force: true, metadataOnly: true, signal }).catch(
       (error) => {
-        throw isApiError(error, "invalid", "schema-mismatch") ? refuse(error.message) : error;
+        throw isApiError(error, "invalid", "schema-mismatch") ? refusal(crd, error.message) : error;
       },
     );
-    await until(signal, async () => {
-      const conditions = listAt(await getObject(cluster, address, { signal }), "status", "conditions");
-      const find = (type: string, status: string) =>
-        conditions.find((one) => textAt(one, "type") === type && textAt(one, "status") === status);
-      const clash = find("NamesAccepted", "False");
-      if (clash) throw refuse(textAt(clash, "message") ?? "its names are taken");
-      return find("Established", "True") !== undefined;
-    });
   });
+  // Only now, and one at a time: a watch on a CRD that is still queued slows the server's work on all of them.
+  for (const crd of crds) {
+    for await (const live of statesOf({ cluster, signal }, { type: CRDS, name: crd.metadata.name ?? "" })) {
+      const verdict = live && readinessOf(live);
+      if (verdict?.state === "failed") throw refusal(crd, verdict.why);
+      if (verdict?.state === "ready") break;
+    }
+  }
   await schemasInForce(cluster, signal);
 }
 

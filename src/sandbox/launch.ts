@@ -35,7 +35,7 @@ export async function launchSandbox(options: SandboxOptions, link?: string): Pro
   // In a process group of its own, Ctrl-C reaches only the caller, which may still need the cluster to clean up.
   const child = spawn(process.execPath, [script, JSON.stringify(launch)], {
     detached: true,
-    env: { ...process.env, NODE_OPTIONS: undefined },
+    env: { ...process.env, NODE_OPTIONS: undefined, NODE_EXTRA_CA_CERTS: undefined },
     stdio: ["ignore", "ignore", "pipe", "ipc"],
   });
   const cancel = () => child.kill();

@@ -8,7 +8,8 @@ import { addressOf, settleScope, typeToWrite } from "../plan/resolve.js";
 import { absence, hookReadiness } from "../readiness.js";
 import { errorAbout } from "../secrecy.js";
 import { type Runner, tell } from "./runner.js";
-import { claimNow, untilServed } from "./step.js";
+import { untilServed } from "./served.js";
+import { claimNow } from "./step.js";
 import { untilReady } from "./wait.js";
 import { deleteAndWait, writeObject } from "./write.js";
 

@@ -34,7 +34,7 @@ export async function runPlan(session: Session, plan: InstallPlan, settings: Run
       return work();
     });
   const runner: Runner = {
-    ...{ ...session, ...settings, write, crdChanges: new Map() },
+    ...{ ...session, ...settings, write, crdChanges: new Map(), listings: new Map() },
     isOwnWebhook: (name) =>
       plan.steps.some(({ item, live }) => configures(item.object, name) || configures(live, name)),
     removeWebhook: (name) =>

@@ -1,6 +1,7 @@
 import type { Limiter } from "../../base/concurrency.js";
 import type { ObjectRef } from "../../base/errors.js";
 import type { ObjectState } from "../../base/events.js";
+import type { ResourceType } from "../../kube/resources.js";
 import type { Session } from "../model.js";
 
 export interface RunSettings {
@@ -18,6 +19,8 @@ export interface Runner extends Session, RunSettings {
   write: Limiter;
   /** When this run last changed the CRD of each kind. */
   crdChanges: Map<string, number>;
+  /** The questions to discovery that are yet to be sent, by apiVersion. */
+  listings: Map<string, Promise<ResourceType[] | undefined>>;
   /** Whether the Stack ships this admission webhook, or has until now. */
   isOwnWebhook(name: string | undefined): boolean;
   /** Deletes this webhook's configuration now, if the plan deletes it at all. */

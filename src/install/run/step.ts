@@ -1,24 +1,20 @@
-import { backoff, pause } from "../../base/deadline.js";
-import { codeOf, LadingError } from "../../base/errors.js";
-import { tolerate } from "../../kube/api-error.js";
-import { Discovery } from "../../kube/discovery.js";
+import { codeOf } from "../../base/errors.js";
 import { CRDS, getObject, type ResourceType } from "../../kube/resources.js";
 import { definedKind } from "../../manifest/kinds.js";
-import { groupKindOf, isCrd, isNamespace, type KubeObject } from "../../manifest/object.js";
+import { isCrd, isNamespace, type KubeObject } from "../../manifest/object.js";
 import { appliedDigest } from "../conflicts.js";
 import { consentError } from "../consents.js";
-import { crdsOf, typeDefinedBy } from "../crds.js";
 import { fingerprintOf } from "../inventory.js";
 import { foldManagers, release } from "../managed-fields.js";
-import type { Step, Wanted } from "../model.js";
+import type { Step } from "../model.js";
 import { claim } from "../plan/object.js";
 import { createPlanner } from "../plan/planner.js";
 import { addressOf, settleScope } from "../plan/resolve.js";
 import { absence, hasReadiness, type Readiness, readinessOf } from "../readiness.js";
-import { isServer } from "../workloads.js";
 import { prepareCrd } from "./crd.js";
 import { type Runner, tell } from "./runner.js";
-import { isTimeout, untilReady } from "./wait.js";
+import { isEstablishedInTurn, untilServed } from "./served.js";
+import { untilReady } from "./wait.js";
 import { awaitDeletion, deleteAndWait, despiteWebhooks, overwriteParts, writeObject } from "./write.js";
 
 const PAST = { create: "created", update: "updated", replace: "replaced", adopt: "adopted", unknown: "applied" };
@@ -76,7 +72,7 @@ export class StepRun {
       return absence(item.object);
     }
     const isServed =
-      isCrd(item.ref) && change.action === "create" && !unmanaged && (await isListed(runner, item.object));
+      isCrd(item.ref) && change.action === "create" && !unmanaged && (await isEstablishedInTurn(runner, item.object));
     if (!isServed)
       await untilReady(runner, {
         address: addressOf(type, item.ref),
@@ -149,43 +145,4 @@ export function claimNow(runner: Runner, step: Step, live: KubeObject): boolean 
   const missing = planner.requirements.filter(({ granted }) => !granted);
   if (missing.length > 0) throw consentError(missing);
   return isOurs;
-}
-
-/**
- * Discovery lists a new kind only once its CRD is established, and is far cheaper to read than the CRD. The question
- * queues behind the writes that are waiting, by when the answer is nearly always yes.
- */
-async function isListed(runner: Runner, crd: KubeObject): Promise<boolean> {
-  const type = typeDefinedBy(crd);
-  const listed = await runner.write(() => new Discovery(runner.cluster, runner.signal).exact(type).catch(tolerate()));
-  return listed?.plural === type.plural;
-}
-
-/** Discovery cannot be watched, so it is asked again until one of the run's own pods has registered the kind. */
-export async function untilServed(runner: Runner, item: Wanted): Promise<ResourceType> {
-  const { cluster, signal, target } = runner;
-  const mayCome =
-    crdsOf(target).has(groupKindOf(item.ref)) ||
-    target.items.some(({ ref }) => isServer(ref) || ref.kind === "APIService" || ref.kind === "Job");
-  const refusal = new LadingError(
-    "not-served",
-    `the cluster does not serve ${item.ref.kind} at ${item.ref.apiVersion}`,
-    {
-      hint: "Check the spelling, or add the operator that defines it and name it in `needs`.",
-    },
-  );
-  try {
-    for (let attempt = 0; ; attempt++) {
-      const type = await new Discovery(cluster, signal).exact(item.ref).catch(tolerate("unavailable"));
-      if (type) {
-        runner.crdChanges.set(groupKindOf(item.ref), performance.now());
-        return type;
-      }
-      if (!mayCome) throw refusal;
-      tell(runner, item, "waiting", "waits for its kind to be served");
-      await pause(backoff(attempt, 50, 1000), signal);
-    }
-  } catch (error) {
-    throw isTimeout(signal) ? refusal : error;
-  }
 }

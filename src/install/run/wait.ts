@@ -1,8 +1,9 @@
 import { startDeadline } from "../../base/deadline.js";
 import { LadingError } from "../../base/errors.js";
 import { isApiError } from "../../kube/api-error.js";
+import type { Cluster } from "../../kube/cluster.js";
 import { type Address, getObject } from "../../kube/resources.js";
-import { watchObjects } from "../../kube/watch.js";
+import { selectName, watchObjects } from "../../kube/watch.js";
 import type { KubeObject } from "../../manifest/object.js";
 import type { Session } from "../model.js";
 import type { Readiness } from "../readiness.js";
@@ -12,13 +13,13 @@ type Connection = Pick<Session, "cluster" | "signal">;
 
 /** The object's state now and after each change: `undefined` while it does not exist. */
 export async function* statesOf(
-  { cluster, signal }: Connection,
+  { cluster, signal }: { cluster: Cluster; signal?: AbortSignal | undefined },
   address: Address,
   metadataOnly = false,
 ): AsyncGenerator<KubeObject | undefined> {
   let exists = false;
   for await (const event of watchObjects(cluster, address, {
-    fieldSelector: `metadata.name=${escaped(address.name)}`,
+    fieldSelector: selectName(address.name),
     metadataOnly,
     signal,
   })) {
@@ -27,8 +28,6 @@ export async function* statesOf(
     else if (!exists) yield undefined;
   }
 }
-
-const escaped = (name: string) => name.replace(/[\\,=]/g, "\\$&");
 
 export interface Wait {
   address: Address;
