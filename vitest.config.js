@@ -3,6 +3,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
+    globalSetup: "test/support/programs.ts",
     // Without isolation a worker keeps its modules between files, and with them its shared control plane.
     isolate: false,
     maxWorkers: 2,

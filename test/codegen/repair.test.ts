@@ -7,7 +7,7 @@ import { render } from "../../src/operations/render.js";
 import { structuralFaults } from "../../src/schema/structural.js";
 import { freshSandbox } from "../support/cluster.js";
 import { compile, manifestChecks } from "../support/compile.js";
-import { corpusObjects, crdWith } from "../support/crds.js";
+import { corpusObjects, crdWith, untilEstablished } from "../support/crds.js";
 import { corpus, hasCorpus } from "../support/paths.js";
 import { corpusOperator, pulledProject } from "../support/project.js";
 
@@ -117,7 +117,7 @@ describe.skipIf(!hasCorpus)("Argo Workflows at ecd91b1", () => {
     try {
       for (const crd of crds)
         await applyObject(cluster, { type: CRDS, name: crd.metadata.name }, crd, { manager: "test" });
-      await kubectl(["wait", "--for=condition=Established", "crd/workflows.argoproj.io"]);
+      await untilEstablished(cluster, "workflows.argoproj.io");
       const type = { apiVersion: "argoproj.io/v1alpha1", kind: "Workflow", plural: "workflows", namespaced: true };
       for (const example of [...corpusObjects("argo-workflows", "examples"), nested({ name: "deep" })]) {
         const stored = await createObject(cluster, { type, namespace: "default" }, example, { strict: true });

@@ -1,5 +1,5 @@
 import { applyObject, CRDS } from "../../src/kube/resources.js";
-import { watchObjects } from "../../src/kube/watch.js";
+import { untilEstablished } from "../support/crds.js";
 
 /** Defines a cluster-scoped Widget with a free-form spec in `group`, waits until it is served, and gives its type. */
 export async function defineWidgets(cluster, group, { versions = ["v1"], description, conversion } = {}) {
@@ -14,9 +14,7 @@ export async function defineWidgets(cluster, group, { versions = ["v1"], descrip
   };
   const crd = { apiVersion: CRDS.apiVersion, kind: CRDS.kind, metadata: { name }, spec };
   await applyObject(cluster, { type: CRDS, name }, crd, { manager: "test" });
-  for await (const { object } of watchObjects(cluster, { type: CRDS }, { fieldSelector: `metadata.name=${name}` })) {
-    if (object?.status?.conditions?.some(({ type, status }) => type === "Established" && status === "True")) break;
-  }
+  await untilEstablished(cluster, name);
   return { apiVersion: `${group}/${versions[0]}`, kind: "Widget", plural: "widgets", namespaced: false };
 }
 

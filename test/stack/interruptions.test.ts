@@ -150,13 +150,16 @@ it.concurrent.each(SEEDS)(
   },
 );
 
-it.concurrent("finishes by itself through dropped connections, 429 and 5xx", async () => {
-  const random = randomFrom(0.5);
+const STORMS = SEEDS.filter((seed) => seed % 4 === 1);
+
+it.concurrent.each(STORMS)("finishes by itself through storm %i of dropped connections, 429 and 5xx", async (seed) => {
+  const random = randomFrom(-seed);
   let faults = 0;
   const fault = () => (random() < 0.15 ? FAULTS[faults++ % FAULTS.length] : undefined);
-  const states = await lifeOf("stormy", async (stack, command) =>
-    expect(await runThrough(fault, stack, command)).toMatchObject({ code: 0 }),
-  );
+  const states = await lifeOf(`storm-${seed}x`, async (stack, command) => {
+    const { code, stderr } = await runThrough(fault, stack, command);
+    expect(code, stderr).toBe(0);
+  });
   expect(faults).toBeGreaterThan(FAULTS.length);
   expect(states).toEqual(undisturbed.states);
 });

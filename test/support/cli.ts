@@ -15,6 +15,8 @@ export function startLading(args, { cwd, env } = {}) {
       KUBECONFIG: join(root, "test/no-kubeconfig"),
       LADING_STATE_DIR: state,
       KUBERNETES_SERVICE_HOST: "",
+      // Node would read these at every start.
+      NODE_EXTRA_CA_CERTS: undefined,
       ...env,
     },
     stdio: ["ignore", "pipe", "pipe"],

@@ -19,6 +19,7 @@ export async function freshSandbox(options = {}) {
   const sandbox = await startSandbox(options);
   const { kubeconfig } = sandbox;
   const dir = dirname(kubeconfig);
+  const kubectlCache = folder();
   const cluster = await connectCluster({ kubeconfig });
   let program;
 
@@ -26,7 +27,7 @@ export async function freshSandbox(options = {}) {
   async function kubectl(args, input?) {
     program ??= findProgram("kubectl", { version: sandbox.kubernetes.replace(/\.\d+$/, "") });
     const { code, stdout, stderr } = await runProgram(await program, args, {
-      env: { ...process.env, KUBECONFIG: kubeconfig, KUBECACHEDIR: join(dir, "kubectl") },
+      env: { ...process.env, KUBECONFIG: kubeconfig, KUBECACHEDIR: kubectlCache },
       input: typeof input === "object" ? writeYamlStream([input].flat()) : input,
     });
     if (code !== 0) throw new Error(`kubectl ${args.join(" ")}: ${stderr}`);

@@ -1,4 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { CRDS } from "../../src/kube/resources.js";
+import { selectName, watchObjects } from "../../src/kube/watch.js";
 import { readManifests } from "../../src/manifest/read.js";
 import { corpus } from "./paths.js";
 
@@ -26,4 +28,11 @@ export function corpusObjects(...folder) {
     .sort()
     .flatMap((file) => readManifests(readFileSync(corpus(...folder, file), "utf8"), file))
     .map(({ object }) => object);
+}
+
+/** `kubectl wait` fails on a CRD that has no conditions yet. */
+export async function untilEstablished(cluster, name) {
+  for await (const { object } of watchObjects(cluster, { type: CRDS }, { fieldSelector: selectName(name) })) {
+    if (object?.status?.conditions?.some(({ type, status }) => type === "Established" && status === "True")) return;
+  }
 }

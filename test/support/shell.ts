@@ -14,6 +14,7 @@ export function userEnv(programs = {}) {
     PATH: `${bin}${delimiter}${process.env.PATH}`,
     KUBECONFIG: join(root, "test/no-kubeconfig"),
     KUBERNETES_SERVICE_HOST: "",
+    NODE_EXTRA_CA_CERTS: undefined,
     LADING_STATE_DIR: folder(),
   };
 }
