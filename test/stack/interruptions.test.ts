@@ -105,18 +105,15 @@ async function runThrough(fault, stack, command) {
 
 const isWrite = ({ method, dryRun, path }) => method !== "GET" && !dryRun && !path.endsWith("reviews");
 
+const isRenewal = ({ method, path }) => method === "PUT" && path.includes("/leases/");
+
 beforeAll(async () => {
   env = await sharedSandbox();
   other = api(env.cluster);
   await stackOn(env, "calm-first").install([]);
   const writes = [0, 0, 0];
   const count = (stack, command, index) =>
-    runThrough(
-      (request) =>
-        void (isWrite(request) && !(request.method === "PUT" && request.path.includes("/leases/")) && writes[index]++),
-      stack,
-      command,
-    );
+    runThrough((request) => void (isWrite(request) && !isRenewal(request) && writes[index]++), stack, command);
   undisturbed = { states: await lifeOf("calm", count), writes };
 });
 
@@ -150,16 +147,29 @@ it.concurrent.each(SEEDS)(
   },
 );
 
+const unaided = (fault) => async (stack, command) => {
+  const { code, stderr } = await runThrough(fault, stack, command);
+  expect(code, stderr).toBe(0);
+};
+
 const STORMS = SEEDS.filter((seed) => seed % 4 === 1);
 
 it.concurrent.each(STORMS)("finishes by itself through storm %i of dropped connections, 429 and 5xx", async (seed) => {
   const random = randomFrom(-seed);
   let faults = 0;
   const fault = () => (random() < 0.15 ? FAULTS[faults++ % FAULTS.length] : undefined);
-  const states = await lifeOf(`storm-${seed}x`, async (stack, command) => {
-    const { code, stderr } = await runThrough(fault, stack, command);
-    expect(code, stderr).toBe(0);
-  });
+  const states = await lifeOf(`storm-${seed}x`, unaided(fault));
   expect(faults).toBeGreaterThan(FAULTS.length);
   expect(states).toEqual(undisturbed.states);
+});
+
+it.concurrent("finishes by itself when every write but a renewal is carried out twice, for a lost reply", async () => {
+  const lost = new Set();
+  function fault(request) {
+    const key = `${request.method} ${request.path} ${request.body}`;
+    if (!isWrite(request) || isRenewal(request) || lost.delete(key)) return undefined;
+    lost.add(key);
+    return "drop-reply";
+  }
+  expect(await lifeOf("twice", unaided(fault))).toEqual(undisturbed.states);
 });
