@@ -21,7 +21,7 @@ export interface ApiRequest {
   signal?: AbortSignal | undefined;
 }
 
-/** How often a passing fault is tried again. The caller's signal may end it sooner. */
+/** How often each kind of passing fault is tried again. The caller's signal may end it sooner. */
 const ATTEMPTS = { throttled: 30, unavailable: 6, connection: 12 };
 
 /** A connection to one API server. It retries passing faults of the transport, and nothing else. */
@@ -85,6 +85,7 @@ export class Cluster {
     const body = request.body === undefined ? undefined : encodeBody(request.body);
     let credentials = await this.#access.credentials(undefined, signal);
     let isRenewed = false;
+    const left = { ...ATTEMPTS };
     for (let attempt = 0; ; attempt++) {
       this.#throwIfEnded(signal);
       let wait = backoff(attempt);
@@ -97,14 +98,14 @@ export class Cluster {
         wait = Math.max(wait, retryAfter(response.headers["retry-after"]) ?? 0);
       } catch (error) {
         this.#throwIfEnded(signal);
-        if (!this.#mayReconnect(error, request) || attempt >= ATTEMPTS.connection) throw this.#unreachable(error);
+        if (!this.#mayReconnect(error, request) || left.connection-- === 0) throw this.#unreachable(error);
       }
       if (refusal?.code === "unauthorized" && !isRenewed) {
         isRenewed = true;
         credentials = await this.#access.credentials(credentials, signal);
         continue;
       }
-      if (refusal && !mayRepeat(refusal, request, attempt)) throw refusal;
+      if (refusal && !mayRepeat(refusal, request, left)) throw refusal;
       await pause(wait, AbortSignal.any([this.#life.signal, ...(signal ? [signal] : [])]));
     }
   }
@@ -156,9 +157,9 @@ export class Cluster {
   }
 }
 
-function mayRepeat(refusal: ApiError, request: ApiRequest, attempt: number): boolean {
-  if (refusal.code === "throttled") return attempt < ATTEMPTS.throttled;
-  return refusal.code === "unavailable" && !request.once && attempt < ATTEMPTS.unavailable;
+function mayRepeat(refusal: ApiError, request: ApiRequest, left: typeof ATTEMPTS): boolean {
+  if (refusal.code === "throttled") return left.throttled-- > 0;
+  return refusal.code === "unavailable" && !request.once && left.unavailable-- > 0;
 }
 
 function statusOrText(text: string): unknown {

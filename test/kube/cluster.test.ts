@@ -60,6 +60,12 @@ test("a server that stays unavailable is given up on", async () => {
   expect(proxy.requests).toHaveLength(7);
 });
 
+test("a time of throttling does not use up the tries for other faults", async () => {
+  const { proxy, cluster } = await through(...Array(6).fill({ status: 429 }), { status: 503 });
+  await cluster.request({ path: "/version" });
+  expect(proxy.requests).toHaveLength(8);
+});
+
 test("a lasting fault that comes as a 500 is not sent again", async () => {
   const { proxy, cluster } = await through();
   await expect(put(cluster, maps, "odd", { dta: {} })).rejects.toMatchObject({ code: "schema-mismatch", status: 500 });
