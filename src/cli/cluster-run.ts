@@ -36,39 +36,12 @@ export function withWriteOptions(command: Command): Command {
 
 export const noWaitOption = () => new Option("--no-wait", "take workloads and Jobs as done once they are written");
 
-export function stackOptionsOf({
-  dir,
-  flags,
-  signal,
-  report,
-}: Run<StackFlags & RiskConsents>): StackOptions & RiskConsents {
-  const {
-    env: environment,
-    kubeconfig,
-    context,
-    sandbox,
-    timeout,
-    stack,
-    adopt,
-    forceConflicts,
-    allowBreaking,
-    deleteData,
-  } = flags;
-  return {
-    dir,
-    environment,
-    kubeconfig,
-    context,
-    sandbox,
-    timeout,
-    stack,
-    adopt,
-    forceConflicts,
-    allowBreaking,
-    deleteData,
-    signal,
-    report,
-  };
+export function stackOptionsOf(run: Run<StackFlags & RiskConsents>): StackOptions & RiskConsents {
+  const { dir, flags, signal, report } = run;
+  const { env: environment, kubeconfig, context, sandbox, timeout, stack } = flags;
+  const { adopt, forceConflicts, allowBreaking, deleteData } = flags;
+  const consents = { adopt, forceConflicts, allowBreaking, deleteData };
+  return { dir, environment, kubeconfig, context, sandbox, timeout, stack, signal, report, ...consents };
 }
 
 /** Names the cluster, shows the plan, asks, and says how it went. `verb` is such as "Apply". */

@@ -19,7 +19,7 @@ const SERVER_SET = [
   "selfLink",
 ];
 export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
-export const CRD_BUNDLE = ["spec", "conversion", "webhook", "clientConfig", "caBundle"];
+const CRD_BUNDLE = ["spec", "conversion", "webhook", "clientConfig", "caBundle"];
 
 /** What we send for an item: only what is ours to say, in the form that server-side apply keeps track of. */
 export async function bodyOf(session: Session, item: Wanted, type: ResourceType): Promise<KubeObject> {

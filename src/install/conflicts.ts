@@ -37,7 +37,7 @@ export interface Settlement {
   seized: Conflict[];
 }
 
-export function ignoredFields({ target }: Pick<Session, "target">, item: Wanted): string[] {
+function ignoredFields({ target }: Pick<Session, "target">, item: Wanted): string[] {
   const rules = target.operators.find(({ name }) => name === item.operator)?.ignoreFields ?? [];
   return rules.flatMap(({ fields, ...selector }) => (selects(selector, item.object) ? fields : []));
 }

@@ -25,7 +25,7 @@ const CHUNKS_ANNOTATION = "lading.dev/chunks";
 const REUSED_ANNOTATION = "lading.dev/reused";
 
 /** How long content is spared after it was written: the spec that refers to it may not be there yet. */
-export const GRACE_MILLISECONDS = 10 * 60_000;
+const GRACE_MILLISECONDS = 10 * 60_000;
 
 /** Pieces of content, by digest. */
 export type Blobs = Map<string, Buffer>;

@@ -81,7 +81,7 @@ async function withVolatileValues(
 }
 
 /** The desired revision's content, under the names and versions that the spec has for it now if that can be had. */
-export async function desiredContent(context: StackContext, stack: Stack): Promise<Rendered> {
+async function desiredContent(context: StackContext, stack: Stack): Promise<Rendered> {
   const desired = desiredRevision(stack);
   if (!desired) throw new LadingError("no-revision", `the Stack ${context.name} has no revision yet`);
   const fresh = await renderInputs(context, stack, inputsOf(stack.spec)).catch(() => undefined);

@@ -112,7 +112,7 @@ export function ownerOf(name: string): Owner {
   return { manager: MANAGER_PREFIX + name, applySet: `applyset-${hash}-v1` };
 }
 
-export function revisionNamed(stack: Stack | undefined, name: string | undefined): Revision | undefined {
+function revisionNamed(stack: Stack | undefined, name: string | undefined): Revision | undefined {
   return stack?.status?.revisions?.find((revision) => revision.name === name);
 }
 

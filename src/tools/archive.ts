@@ -1,5 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join, posix } from "node:path";
+import { posix } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { Header, Parser, Pax, type ReadEntry } from "tar";
 import { sortBy } from "../base/collections.js";
@@ -42,16 +41,6 @@ export function readArchive(bytes: Uint8Array, name: string, only?: string): Map
     if (clash) throw refuse(`holds ${clash} both as a file and as a folder`);
   }
   return files;
-}
-
-/** Writes an archive's files under `dir`, and gives their paths. Nothing is written if `readArchive` refuses it. */
-export function unpackArchive(bytes: Uint8Array, dir: string, name: string): string[] {
-  const files = readArchive(bytes, name);
-  for (const [path, content] of files) {
-    mkdirSync(dirname(join(dir, path)), { recursive: true });
-    writeFileSync(join(dir, path), content);
-  }
-  return [...files.keys()];
 }
 
 const parentsOf = (path: string) => [".", ...[...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index))];

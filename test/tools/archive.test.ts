@@ -1,20 +1,19 @@
 import { randomBytes } from "node:crypto";
-import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { LIMITS } from "../../src/base/limits.js";
-import { readArchive, unpackArchive } from "../../src/tools/archive.js";
-import { folder, snapshot } from "../support/files.js";
+import { readArchive } from "../../src/tools/archive.js";
 import { tarball } from "./tarball.js";
 
 const whole = tarball({ "a.bin": randomBytes(100_000), "b.txt": "b" });
 
-test("an archive's files are written as they are, gzipped or not", () => {
+test("an archive's files are read as they are, gzipped or not", () => {
   const archive = tarball({ "./a/": { type: "Directory" }, "./a/b c.yaml": "one", empty: "" });
   for (const bytes of [archive, gunzipSync(archive)]) {
-    const dir = folder();
-    expect(unpackArchive(bytes, dir, "x.tgz")).toEqual(["a/b c.yaml", "empty"]);
-    expect(snapshot(dir)).toEqual({ "a/b c.yaml": "one", empty: "" });
+    expect(Object.fromEntries(readArchive(bytes, "x.tgz"))).toEqual({
+      "a/b c.yaml": Buffer.from("one"),
+      empty: Buffer.alloc(0),
+    });
   }
 });
 
@@ -27,10 +26,8 @@ test.each([
   ["no archive at all", Buffer.from("<html>sign in</html>"), "not a whole tar archive"],
   ["no bytes", Buffer.alloc(0), "not a whole tar archive"],
   ["two layers of gzip", gzipSync(whole), "compressed twice"],
-])("%s is refused before anything is written", (_, bytes, cause) => {
-  const dir = folder();
-  expect(() => unpackArchive(bytes, join(dir, "inner"), "x.tgz")).toThrow(new RegExp(`^x.tgz .*${cause}`));
-  expect(snapshot(dir)).toEqual({});
+])("%s is refused", (_, bytes, cause) => {
+  expect(() => readArchive(bytes, "x.tgz")).toThrow(new RegExp(`^x.tgz .*${cause}`));
 });
 
 test("an archive that unpacks to more than the limit is refused", () => {

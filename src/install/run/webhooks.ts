@@ -7,7 +7,7 @@ import { isWebhookConfiguration } from "../order/webhooks.js";
 import { isTimeout } from "./wait.js";
 
 /** The name of the admission webhook that a message of the server's is about. */
-export const webhookIn = (message: string) => /webhook "([^"]+)"/.exec(message)?.[1];
+const webhookIn = (message: string) => /webhook "([^"]+)"/.exec(message)?.[1];
 
 export function configures(object: KubeObject | undefined, webhook: string | undefined): boolean {
   const isIt = (entry: unknown) => textAt(entry, "name") === webhook;
