@@ -1,5 +1,5 @@
-import { beforeAll, describe, expect, it } from "vitest";
-import { sharedSandbox } from "../support/cluster.js";
+import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { freshSandbox, sharedSandbox } from "../support/cluster.js";
 import { startProxy } from "../support/proxy.js";
 import {
   api,
@@ -345,6 +345,10 @@ describe("objects in the way", () => {
   });
 
   it("installs beside a broken APIService, and forgets nothing that is behind one", async () => {
+    // Its discovery stays stale even after the repair, and no Namespace could be deleted on a shared control plane.
+    const env = await freshSandbox();
+    onTestFinished(env.stop);
+    const other = api(env.cluster);
     const stack = stackOn(env, "broken-api-service");
     const [service] = caseFile("broken-api-service", "other");
     const base = caseFile("broken-api-service", "v1");
@@ -354,18 +358,15 @@ describe("objects in the way", () => {
       ...service,
       metadata: { ...service.metadata, labels: { "kube-aggregator.kubernetes.io/automanaged": "no" } },
     });
-    try {
-      await expect
-        .poll(() =>
-          env.cluster
-            .request({ path: "/apis/broken-api-service.example.com/v1", once: true })
-            .catch(({ status }) => status),
-        )
-        .toBe(503);
-      expect(changed(await stack.install(base))).toEqual(["create ConfigMap settings", "unknown Widget behind"]);
-    } finally {
-      await other.patch(service, { spec: { service: null } });
-    }
+    await expect
+      .poll(() =>
+        env.cluster
+          .request({ path: "/apis/broken-api-service.example.com/v1", once: true })
+          .catch(({ status }) => status),
+      )
+      .toBe(503);
+    expect(changed(await stack.install(base))).toEqual(["create ConfigMap settings", "unknown Widget behind"]);
+    await other.patch(service, { spec: { service: null } });
     await expect
       .poll(() => other.get(widget("broken-api-service", "behind")).catch(() => undefined), { timeout: 30_000 })
       .toBeDefined();
