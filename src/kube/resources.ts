@@ -137,7 +137,8 @@ async function write(
     fieldManager: options.manager,
     dryRun: options.dryRun ? "All" : undefined,
     force: options.force || undefined,
-    fieldValidation: options.strict ? "Strict" : undefined,
+    // The default, Warn, has the server parse an apply's body a second time, for a header that nothing here reads.
+    fieldValidation: options.strict ? "Strict" : "Ignore",
   };
   const common = { path: pathOf(address), query, accept: acceptFor(options), signal: options.signal };
   return withType(await cluster.request<KubeObject>({ ...request, ...common }), address.type);
