@@ -83,7 +83,7 @@ const rowsOf = (tools) =>
 
 async function besideKubectl(runs, latency) {
   const { dir, releases } = await prepare();
-  const kubectl = kubectlWith(await findProgram("kubectl"), releases);
+  const kubectl = kubectlWith(await findProgram("kubectl", { version: "1.34" }), releases);
   const tools = await takeTurns(runs, {
     lading: onFreshCluster(ladingIn(dir), latency),
     kubectl: onFreshCluster(kubectl, latency),
