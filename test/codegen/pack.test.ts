@@ -5,7 +5,7 @@ import { check } from "../../src/operations/check.js";
 import { pack } from "../../src/operations/pack.js";
 import { render } from "../../src/operations/render.js";
 import { loadComponents, openWorkspace } from "../../src/project/workspace.js";
-import { readArchive, unpackArchive, writeArchive } from "../../src/tools/archive.js";
+import { readArchive, writeArchive } from "../../src/tools/archive.js";
 import { runProgram } from "../../src/tools/run.js";
 import { lading } from "../support/cli.js";
 import { compile } from "../support/compile.js";
@@ -102,8 +102,7 @@ test("ids and versions are literal types, and resources are typed by their own v
 });
 
 test("a second project takes it as a source: by name, as a tarball or as a folder", async () => {
-  const unpacked = folder();
-  unpackArchive(readFileSync(tarball), unpacked, tarball);
+  const unpacked = folder(Object.fromEntries(readArchive(readFileSync(tarball), tarball)));
   for (const source of ["@acme/platform", tarball, join(unpacked, "package")]) {
     const operators = { widgets: { version: "1.10", package: source } };
     const second = await repull(join(consumer, "apps/second"), { operators });

@@ -111,12 +111,10 @@ describe("the server's refusals are told apart", () => {
     await stackOn(env, "ending").install([namespace("ending"), widgetCrd("ending"), held]);
     await env.kubectl(["delete", "--wait=false", "namespace/ending", "crd/widgets.ending.example.com"]);
     await becomes(() => send(CONFIG_MAPS, configMap("ending", `at-${Date.now()}`)), "terminating");
+    // Kubernetes 1.31 refuses only a create, and takes an apply.
+    const late = { ...widget("ending"), metadata: { generateName: "late-" } };
     await becomes(
-      () =>
-        send(widgets("ending"), {
-          ...widget("ending", `at-${Date.now()}`),
-          metadata: { namespace: "default", name: `at-${Date.now()}` },
-        }),
+      () => createObject(env.cluster, { type: widgets("ending"), namespace: "default" }, late),
       "terminating",
     );
     await other.patch(held, { metadata: { finalizers: null } });

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { gte } from "semver";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { readManifests } from "../../src/manifest/read.js";
 import { freshSandbox } from "../support/cluster.js";
@@ -127,7 +128,8 @@ describe.skipIf(!hasCorpus)("real operators", { timeout }, () => {
     const operators = (gateway) => ({
       argo: operator("argo-workflows", "v4.1.2"),
       cilium: operator("cilium", "main-2026-01-16"),
-      openshift: operator("openshift-clusterapi", "2a3d739"),
+      // Its rules use CEL's `format` library, which Kubernetes has since 1.32.
+      ...(gte(env.sandbox.kubernetes, "1.32.0") && { openshift: operator("openshift-clusterapi", "2a3d739") }),
       gateway: operator("gateway-api", gateway),
     });
     // Traefik brought older Gateway API CRDs, which move to this Stack.

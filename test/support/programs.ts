@@ -1,8 +1,10 @@
 import { PROGRAMS } from "../../src/tools/catalog.js";
-import { findProgram } from "../../src/tools/programs.js";
+import { findProgram, resolveProgram } from "../../src/tools/programs.js";
 
 /** Installs the programs before any test runs, since some tests set proxies that would cut an installer off. */
 export async function setup() {
   for (const name of Object.keys(PROGRAMS)) await findProgram(name);
   for (const version of ["3", "4"]) await findProgram("helm", { version });
+  const { version } = await resolveProgram("kube-apiserver");
+  await findProgram("kubectl", { version: version.replace(/\.\d+$/, "") });
 }

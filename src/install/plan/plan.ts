@@ -69,8 +69,10 @@ export async function planInstall(session: Session, settings: PlanSettings = {})
   const { requirements, faults } = planner;
   const plan = { steps, removals, forgotten, hooks, graph, requirements: requirements.sort(byText), faults };
   const own = await accessNeededBy(session, plan);
+  // Kubernetes 1.31 gives no reason when an apply lacks the right to create.
   const refused = faults.filter(
-    ({ code, summary }) => code === "forbidden" && /cannot \w+ resource|attempting to grant/.test(summary),
+    ({ code, summary }) =>
+      code === "forbidden" && /cannot \w+ resource|attempting to grant|is forbidden: *$/.test(summary),
   );
   const escalations = refused.flatMap(({ object, summary }) =>
     object && summary.includes("attempting to grant")
