@@ -1,5 +1,6 @@
 // Installs, repeated applies and plans, beside kubectl and Helm. Each install gets a control plane of its own.
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { openProject } from "../dist/index.js";
 import { startSandbox } from "../dist/sandbox.js";
 import internals from "./internals.mjs";
@@ -61,6 +62,20 @@ const ladingIn = (cwd) => (env) => {
   });
 };
 
+/** The seconds until discovery lists all these CRDs. Lading waits for that, and kubectl does not. */
+async function untilServed(kubeconfig, crds) {
+  const start = performance.now();
+  const cluster = await internals.connectCluster({ kubeconfig });
+  for (let left = crds.map((crd) => internals.typeDefinedBy(crd)); ; await sleep(100)) {
+    const discovery = new internals.Discovery(cluster);
+    const found = await Promise.all(left.map((type) => discovery.exact(type)));
+    left = left.filter((_, index) => !found[index]);
+    if (left.length === 0) break;
+  }
+  await cluster.close();
+  return (performance.now() - start) / 1000;
+}
+
 function kubectlWith(program, releases) {
   const all = Object.values(releases).flat();
   const cwd = folder({ "first.yaml": all.filter(isEarly), "second.yaml": all.filter((object) => !isEarly(object)) });
@@ -69,7 +84,15 @@ function kubectlWith(program, releases) {
   return (env) => {
     const kubectl = (args, codes) => () => timed(program, args.split(" "), { cwd, env, codes });
     return threeJobs({
-      install: () => together(["first", "second"].map((pass) => kubectl(`apply --server-side -f ${pass}.yaml`))),
+      async install() {
+        const passes = await together(
+          ["first", "second"].map((pass) => kubectl(`apply --server-side -f ${pass}.yaml`)),
+        );
+        return {
+          ...passes,
+          secondsUntilServed: passes.seconds + (await untilServed(env.KUBECONFIG, all.filter(isCrd))),
+        };
+      },
       apply: kubectl(`apply ${again}`),
       plan: kubectl(`diff ${again}`, [0, 1]),
     });

@@ -6,9 +6,8 @@ import { build } from "esbuild";
 
 const MODULES = [
   ...["cli", "cluster", "files", "paths", "project", "proxy", "registry"].map((name) => `test/support/${name}`),
-  ...["kube/resources", "kube/watch", "manifest/yaml", "stack/stack", "tools/folders", "tools/programs"].map(
-    (name) => `src/${name}`,
-  ),
+  ...["connect", "discovery", "resources", "watch"].map((name) => `src/kube/${name}`),
+  ...["install/crds", "manifest/yaml", "stack/stack", "tools/folders", "tools/programs"].map((name) => `src/${name}`),
 ];
 
 const resolveDir = fileURLToPath(new URL("..", import.meta.url));

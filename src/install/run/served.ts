@@ -21,10 +21,11 @@ const BACKLOG_MILLISECONDS = 3000;
  */
 export async function isEstablishedInTurn(runner: Runner, crd: KubeObject): Promise<boolean> {
   const { apiVersion, kind, plural } = typeDefinedBy(crd);
-  for (let wait = 0; ; wait = Math.min(2 * wait + 50, 400)) {
+  const start = performance.now();
+  for (let wait = 0; ; wait = Math.min(wait + 50, 250)) {
     const listed = await nextListing(runner, apiVersion, wait);
     if (listed?.some((type) => type.kind === kind && type.plural === plural)) return true;
-    if (performance.now() - Math.max(...runner.crdChanges.values()) > BACKLOG_MILLISECONDS) return false;
+    if (performance.now() - Math.max(start, ...runner.crdChanges.values()) > BACKLOG_MILLISECONDS) return false;
   }
 }
 
