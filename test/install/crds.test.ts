@@ -153,6 +153,32 @@ describe("an upgrade", () => {
     expect(changed(await stack.plan())).toEqual([]);
   });
 
+  it.each([
+    ["lacks the new version", "lag-unserved", false],
+    ["still stores the old version", "lag-stored", true],
+  ])("rewrites every resource although the old CRD answers at first, and %s", async (_, name, isServed) => {
+    const crd = widgetCrd(name);
+    const [v1] = crd.spec.versions;
+    const at = (...versions) => [namespace(name), { ...crd, spec: { ...crd.spec, versions } }];
+    const own = widget(name, "own");
+    const moved = { ...own, apiVersion: `${name}.example.com/v2` };
+    const proxy = await startProxy(env.kubeconfig);
+    const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, name);
+    await stack.install(at(v1, ...(isServed ? [{ ...v1, name: "v2", storage: false }] : [])));
+    await other.apply(isServed ? moved : own);
+    const { resourceVersion } = (await other.get(own)).metadata;
+    const stale = isServed
+      ? { status: 200, body: { metadata: { resourceVersion } } }
+      : { status: 404, body: "404 page not found" };
+    let left = 2;
+    proxy.fault = ({ method, path }) =>
+      path.includes(`${moved.apiVersion}/`) && (method === "PATCH" || !isServed) && left-- > 0 ? stale : undefined;
+    await stack.install(at({ ...v1, name: "v2" }), { allowBreaking: true });
+    expect(left).toBeLessThan(0);
+    expect((await other.get(moved)).metadata.resourceVersion).not.toBe(resourceVersion);
+    proxy.close();
+  });
+
   it("repairs managed fields that name an old version", async () => {
     const stack = stackOn(env, "crd-new-version-default");
     await stack.install(caseFile("crd-new-version-default", "v1"));

@@ -21,7 +21,7 @@ import type { Step, Wanted } from "../model.js";
 import { dropsConversion } from "../plan/crd.js";
 import { addressOf } from "../plan/resolve.js";
 import { type Runner, tell } from "./runner.js";
-import { writeObject } from "./write.js";
+import { CRD_LAG_MILLISECONDS, writeObject } from "./write.js";
 
 /** Does what a live CRD needs before the wanted one can be applied over it. */
 export async function prepareCrd(runner: Runner, { item, migrate, change }: Step, live: KubeObject): Promise<void> {
@@ -60,21 +60,8 @@ async function migrateResources(runner: Runner, item: Wanted, found: KubeObject,
   const type = typeDefinedBy(live, staying(live).includes(storage) ? storage : staying(live)[0]);
   tell(runner, item, "waiting", `has its resources rewritten as ${storage}`);
   await untilStoredAs(runner, type, storage);
+  await rewriteAll(runner, type, live === found ? undefined : found);
 
-  // A rewrite changes the resourceVersion only if the stored bytes change, so a pass without a change is the proof.
-  for (let isClean = false, passes = 0; !isClean && passes < MOST_PASSES; passes++) {
-    isClean = true;
-    for await (const page of listPages(cluster, { type }, { signal, metadataOnly: true })) {
-      await mapLimited(page.items, 8, async ({ metadata: { namespace, name = "", resourceVersion } }) => {
-        const resource = addressOf(type, { namespace, name });
-        await runner.write(() => repairVersions(runner, resource));
-        const rewrite = () =>
-          patchObject(cluster, resource, {}, { signal, metadataOnly: true }).catch(tolerate("not-found"));
-        const rewritten = await runner.write(rewrite);
-        if (rewritten && rewritten.metadata.resourceVersion !== resourceVersion) isClean = false;
-      });
-    }
-  }
   const current = await getObject(cluster, address, { signal });
   const storedVersions = listAt(current, "status", "storedVersions").filter(
     (version) => !removed.includes(`${version}`),
@@ -88,7 +75,41 @@ async function migrateResources(runner: Runner, item: Wanted, found: KubeObject,
 /** A busy operator changes its resources all the time. Its writes are in the new version too, so more passes prove no more. */
 const MOST_PASSES = 3;
 
-/** Discovery shows a hash of the version that a kind is stored in, and is the only sign that the server has caught up. */
+/**
+ * A rewrite changes the resourceVersion only if the stored bytes change, so a pass without a change is the proof. But
+ * the `former` CRD may answer for a while. It lacks a new version, and in one that it has, it proves nothing.
+ */
+async function rewriteAll(runner: Runner, type: ResourceType, former: KubeObject | undefined): Promise<void> {
+  const settledAt = former ? performance.now() + CRD_LAG_MILLISECONDS : 0;
+  const wasServed = former && versionNames(former, "served").some((name) => type.apiVersion.endsWith(`/${name}`));
+  for (let passes = 0, attempt = 0; passes < MOST_PASSES; ) {
+    const isSettling = performance.now() < settledAt;
+    const pass = rewritePass(runner, type);
+    const result = await (isSettling ? pass.catch(tolerate("not-served")) : pass);
+    if (result === "empty") return;
+    if (!result || (isSettling && wasServed)) await pause(backoff(attempt++, 50, 1000), runner.signal);
+    else if (result === "unchanged") return;
+    else passes++;
+  }
+}
+
+async function rewritePass(runner: Runner, type: ResourceType): Promise<"empty" | "unchanged" | "changed"> {
+  const { cluster, signal } = runner;
+  const changes: boolean[] = [];
+  for await (const page of listPages(cluster, { type }, { signal, metadataOnly: true })) {
+    await mapLimited(page.items, 8, async ({ metadata: { namespace, name = "", resourceVersion } }) => {
+      const resource = addressOf(type, { namespace, name });
+      await runner.write(() => repairVersions(runner, resource));
+      const rewrite = () =>
+        patchObject(cluster, resource, {}, { signal, metadataOnly: true }).catch(tolerate("not-found"));
+      const rewritten = await runner.write(rewrite);
+      if (rewritten) changes.push(rewritten.metadata.resourceVersion !== resourceVersion);
+    });
+  }
+  return changes.includes(true) ? "changed" : changes.length > 0 ? "unchanged" : "empty";
+}
+
+/** Discovery shows a hash of the version that a kind is stored in. It can be a little ahead of what is served. */
 async function untilStoredAs({ cluster, signal }: Runner, type: ResourceType, storage: string): Promise<void> {
   const group = type.apiVersion.split("/")[0];
   const hash = createHash("sha256")

@@ -16,7 +16,7 @@ import { untilGone } from "./wait.js";
 import { pastWebhooks } from "./webhooks.js";
 
 /** A CRD gives no sign of when its new schema is in use. For this long after it changed, the old one may still answer. */
-const CRD_LAG_MILLISECONDS = 5000;
+export const CRD_LAG_MILLISECONDS = 5000;
 
 export interface Write {
   item: Wanted;
