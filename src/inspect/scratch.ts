@@ -3,7 +3,7 @@ import { mapLimited } from "../base/concurrency.js";
 import { backoff, pause } from "../base/deadline.js";
 import { LadingError } from "../base/errors.js";
 import { recordAt } from "../base/json.js";
-import { typeDefinedBy } from "../install/crds.js";
+import { crdAddress, typeDefinedBy } from "../install/crds.js";
 import { readinessOf } from "../install/readiness.js";
 import { statesOf } from "../install/run/wait.js";
 import { isApiError, tolerate } from "../kube/api-error.js";
@@ -43,17 +43,18 @@ export async function installCrds(cluster: Cluster, crds: readonly KubeObject[],
     const { name = "", annotations } = crd.metadata;
     const { conversion: _, ...spec } = recordAt(crd, "spec");
     const body = { apiVersion: crd.apiVersion, kind: crd.kind, metadata: { name, annotations }, spec };
-    const address = { type: CRDS, name };
-
-    await applyObject(cluster, address, body, { manager: MANAGER, force: true, metadataOnly: true, signal }).catch(
-      (error) => {
-        throw isApiError(error, "invalid", "schema-mismatch") ? refusal(crd, error.message) : error;
-      },
-    );
+    await applyObject(cluster, crdAddress(name), body, {
+      manager: MANAGER,
+      force: true,
+      metadataOnly: true,
+      signal,
+    }).catch((error) => {
+      throw isApiError(error, "invalid", "schema-mismatch") ? refusal(crd, error.message) : error;
+    });
   });
   // Only now, and one at a time: a watch on a CRD that is still queued slows the server's work on all of them.
   for (const crd of crds) {
-    for await (const live of statesOf({ cluster, signal }, { type: CRDS, name: crd.metadata.name ?? "" })) {
+    for await (const live of statesOf({ cluster, signal }, crdAddress(crd.metadata.name ?? ""))) {
       const verdict = live && readinessOf(live);
       if (verdict?.state === "failed") throw refusal(crd, verdict.why);
       if (verdict?.state === "ready") break;
@@ -78,7 +79,7 @@ export async function schemasInForce(cluster: Cluster, signal?: AbortSignal): Pr
       versions: [{ name: "v1", served: true, storage: true, schema: { openAPIV3Schema } }],
     };
     const crd = { apiVersion: CRDS.apiVersion, kind: CRDS.kind, metadata: { name }, spec };
-    await applyObject(cluster, { type: CRDS, name }, crd, { manager: MANAGER, signal });
+    await applyObject(cluster, crdAddress(name), crd, { manager: MANAGER, signal });
     const type = typeDefinedBy(crd, "v1");
     const probe = { apiVersion: type.apiVersion, kind: type.kind, metadata: { name: "probe" } };
     await until(signal, async () => {

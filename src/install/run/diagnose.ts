@@ -5,7 +5,7 @@ import { listAt, recordAt, textAt } from "../../base/json.js";
 import { shorten } from "../../base/text.js";
 import type { Cluster } from "../../kube/cluster.js";
 import { builtinType, type ListOptions, listObjects, PODS } from "../../kube/resources.js";
-import { watchObjects } from "../../kube/watch.js";
+import { selectName, watchObjects } from "../../kube/watch.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { conditionsOf } from "../readiness.js";
 import { containersOf, isWorkload, podTemplate } from "../workloads.js";
@@ -22,7 +22,7 @@ interface Trouble {
 
 function podsOf(workload: KubeObject): ListOptions | undefined {
   if (!isWorkload(workload)) return undefined;
-  if (workload.kind === "Pod") return { fieldSelector: `metadata.name=${workload.metadata.name}` };
+  if (workload.kind === "Pod") return { fieldSelector: selectName(workload.metadata.name ?? "") };
   const labels = Object.entries(recordAt(podTemplate(workload), "metadata", "labels"));
   const selector = Object.entries(recordAt(workload, "spec", "selector", "matchLabels"));
   return { labelSelector: (selector.length > 0 ? selector : labels).map((pair) => pair.join("=")).join(",") };
