@@ -1,3 +1,4 @@
+import { gte } from "semver";
 import { beforeAll, describe, expect, it } from "vitest";
 import {
   applyObject,
@@ -117,6 +118,10 @@ describe("the server's refusals are told apart", () => {
       () => createObject(env.cluster, { type: widgets("ending"), namespace: "default" }, late),
       "terminating",
     );
+    if (gte(env.sandbox.kubernetes, "1.34.0")) {
+      const applied = () => ({ ...late, metadata: { namespace: "default", name: `at-${Date.now()}` } });
+      await becomes(() => send(widgets("ending"), applied()), "terminating");
+    }
     await other.patch(held, { metadata: { finalizers: null } });
   });
 });
