@@ -7,7 +7,9 @@ import { build } from "esbuild";
 const MODULES = [
   ...["cli", "cluster", "files", "paths", "project", "proxy", "registry"].map((name) => `test/support/${name}`),
   ...["connect", "discovery", "resources", "watch"].map((name) => `src/kube/${name}`),
-  ...["install/crds", "manifest/yaml", "stack/stack", "tools/folders", "tools/programs"].map((name) => `src/${name}`),
+  ...["install/crds", "manifest/yaml", "stack/api/stack", "tools/folders", "tools/programs"].map(
+    (name) => `src/${name}`,
+  ),
 ];
 
 const resolveDir = fileURLToPath(new URL("..", import.meta.url));

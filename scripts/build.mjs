@@ -42,7 +42,7 @@ const notices = INLINED.map(
 writeFileSync("dist/NOTICES", notices.join("\n"));
 // `lading pack` copies this file into packages that depend on nothing, so it holds the YAML reader too.
 await build({
-  entryPoints: ["src/project/packed-runtime.ts"],
+  entryPoints: ["src/render/packed-runtime.ts"],
   outdir: "dist",
   bundle: true,
   format: "esm",
@@ -55,7 +55,7 @@ chmodSync("dist/cli.js", 0o755);
 
 const maker = "dist/make-schema.js";
 await build({
-  entryPoints: ["src/project/json-schema.ts"],
+  entryPoints: ["src/project/config/json-schema.ts"],
   outfile: maker,
   bundle: true,
   format: "esm",

@@ -8,6 +8,6 @@ export { type GenerateOptions, type GenerateResult, generate } from "./operation
 export { openProject, type Project, type ProjectOperator } from "./operations/open-project.js";
 export { type PackOptions, type PackResult, pack } from "./operations/pack.js";
 export { type PlanOptions, plan } from "./operations/plan.js";
-export type { Plan } from "./operations/plan-result.js";
 export { type PullOptions, type PullResult, pull } from "./operations/pull.js";
 export { type PushOptions, type PushResult, push } from "./operations/push.js";
+export type { Plan } from "./operations/shared/plan-result.js";

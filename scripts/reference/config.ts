@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { configSchema } from "../../src/project/config-schema.js";
+import { configSchema } from "../../src/project/config/schema.js";
 import { fieldsOf, typeOf } from "./fields.js";
 import { code, table } from "./markdown.js";
 

@@ -1,4 +1,4 @@
-import { STACK_CRD } from "../../src/stack/definition.js";
+import { STACK_CRD } from "../../src/stack/api/definition.js";
 import { fieldsOf, typeOf } from "./fields.js";
 import { code, table } from "./markdown.js";
 

@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander";
 import { formatDuration } from "../base/deadline.js";
 import { LadingError } from "../base/errors.js";
-import type { RiskConsents } from "../install/consents.js";
-import type { WriteOptions } from "../operations/carry-out.js";
-import type { Plan } from "../operations/plan-result.js";
-import type { StackOptions } from "../operations/stack-target.js";
+import type { RiskConsents } from "../install/policy/consents.js";
+import type { WriteOptions } from "../operations/shared/execute-change.js";
+import type { Plan } from "../operations/shared/plan-result.js";
+import type { StackOptions } from "../operations/shared/with-stack.js";
 import { withConsentOptions } from "./consent-options.js";
 import { type ClusterFlags, environmentOption, type OutputFlags, outputOption, withClusterOptions } from "./options.js";
 import type { Run } from "./run.js";
@@ -52,7 +52,7 @@ export async function runChange(
   emit: (result: unknown) => void = printJson,
 ): Promise<void> {
   const { flags, settle } = run;
-  const { drawOutcome, drawPlan } = await import("./plan-view.js");
+  const { drawOutcome, drawPlan } = await import("./views/plan.js");
   const isJson = flags.output === "json";
   let shown: Plan | undefined;
   let start = performance.now();

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { RiskConsents } from "../install/consents.js";
+import type { RiskConsents } from "../install/policy/consents.js";
 
 const CONSENTS = {
   "--adopt": "take over objects that another tool made",

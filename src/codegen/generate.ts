@@ -1,7 +1,7 @@
 import { groupBy } from "../base/collections.js";
 import type { Report } from "../base/events.js";
 import { joinApiVersion } from "../manifest/object.js";
-import type { KnownSchema } from "../project/schemas.js";
+import type { KnownSchema } from "../render/known-schemas.js";
 import { COMMON } from "./common.js";
 import { readKinds } from "./kinds.js";
 import { type Homes, printModule, printScript } from "./module.js";

@@ -4,7 +4,7 @@ import type { Report } from "../base/events.js";
 import { listAt, recordAt, textAt } from "../base/json.js";
 import { plural as counted } from "../base/text.js";
 import { type KubeObject, refOf } from "../manifest/object.js";
-import type { KnownSchema } from "../project/schemas.js";
+import type { KnownSchema } from "../render/known-schemas.js";
 import { versionsOf } from "../schema/crd.js";
 import type { ServedKind } from "../schema/openapi.js";
 import { PRESERVE, type SchemaNode } from "../schema/references.js";

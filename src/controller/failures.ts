@@ -1,7 +1,7 @@
 import { LadingError } from "../base/errors.js";
 import type { InstallPlan } from "../install/model.js";
 import { faultError } from "../install/plan/plan.js";
-import { approvalsFor } from "../stack/approvals.js";
+import { approvalsFor } from "../stack/api/approvals.js";
 
 /** What time alone may cure. */
 const PASSING = new Set([

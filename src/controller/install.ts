@@ -1,17 +1,17 @@
 import { describeObject, messageOf } from "../base/errors.js";
 import { listSome } from "../base/text.js";
 import { runPlan } from "../install/run/run.js";
-import { writeVerdict } from "../stack/conditions.js";
-import { runInstallStep } from "../stack/install-step.js";
-import type { Ledger } from "../stack/ledger.js";
-import { type Planned, planDesired } from "../stack/planning.js";
-import { requestOn } from "../stack/request.js";
-import { collectGarbage } from "../stack/revision-step.js";
-import { desiredRevision, inputsOf, isInForce, type Stack } from "../stack/stack.js";
+import { writeVerdict } from "../stack/api/conditions.js";
+import { requestOn } from "../stack/api/request.js";
+import { desiredRevision, inputsOf, isInForce, type Stack } from "../stack/api/stack.js";
+import { runInstallStep } from "../stack/steps/install.js";
+import { type Planned, planDesired } from "../stack/steps/planning.js";
+import { collectGarbage } from "../stack/steps/revision.js";
+import type { Ledger } from "../stack/storage/inventory-store.js";
+import type { Pass } from "./context.js";
+import { driftReport, noteFindings, onlyReports, suspectedComponents } from "./drift/check.js";
 import { assertApproved, isTerminal } from "./failures.js";
-import { driftReport, noteFindings, onlyReports, suspectedComponents } from "./inspect.js";
-import type { Pass } from "./pass.js";
-import { withProgress } from "./progress.js";
+import { withProgress } from "./observability/progress.js";
 
 /** Runs the install step: a rollout, or a repair if the revision is in force. `known` is a plan that still stands. */
 export async function install(pass: Pass, found: Stack, ledger: Ledger, known?: Planned): Promise<Stack> {

@@ -2,9 +2,9 @@ import { cached } from "../base/collections.js";
 import { createLimiter } from "../base/concurrency.js";
 import { LadingError } from "../base/errors.js";
 import { watchObjects } from "../kube/watch.js";
-import { STACKS, type Stack } from "../stack/stack.js";
-import { Drift } from "./drift.js";
-import type { Term } from "./pass.js";
+import { STACKS, type Stack } from "../stack/api/stack.js";
+import type { Term } from "./context.js";
+import { Drift } from "./drift/tracker.js";
 import { Worker } from "./worker.js";
 
 /** How many Stacks are started on at once. */

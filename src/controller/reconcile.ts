@@ -1,17 +1,17 @@
 import { startDeadline, withDeadline } from "../base/deadline.js";
 import { codeOf, messageOf } from "../base/errors.js";
-import { isSameState } from "../stack/change.js";
-import { reasonFor, writeVerdict } from "../stack/conditions.js";
-import { Lease, underLease } from "../stack/lease.js";
-import { Ledger } from "../stack/ledger.js";
-import { hasFinalizer, setFinalizer } from "../stack/purge.js";
-import { answerRequest, requestOn } from "../stack/request.js";
-import { runRevisionStep } from "../stack/revision-step.js";
-import { conditionOf, isInForce, isObserved, readStack, type Stack } from "../stack/stack.js";
+import { reasonFor, writeVerdict } from "../stack/api/conditions.js";
+import { answerRequest, requestOn } from "../stack/api/request.js";
+import { conditionOf, isInForce, isObserved, readStack, type Stack } from "../stack/api/stack.js";
+import { isSameState } from "../stack/change/prepare.js";
+import { Lease, underLease } from "../stack/lease/lease.js";
+import { runRevisionStep } from "../stack/steps/revision.js";
+import { Ledger } from "../stack/storage/inventory-store.js";
+import { hasFinalizer, setFinalizer } from "../stack/storage/purge.js";
+import type { Pass } from "./context.js";
+import { type Finding, inspect } from "./drift/check.js";
 import { isTerminal } from "./failures.js";
-import { type Finding, inspect } from "./inspect.js";
 import { install, repairCurrent } from "./install.js";
-import type { Pass } from "./pass.js";
 import { uninstall } from "./uninstall.js";
 
 const wantsFinalizer = ({ spec }: Stack) => spec?.deletionPolicy === "Delete";

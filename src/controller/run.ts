@@ -2,14 +2,14 @@ import { backoff, pause } from "../base/deadline.js";
 import { codeOf, messageOf } from "../base/errors.js";
 import { VERSION } from "../base/version.js";
 import { type ConnectOptions, connectCluster } from "../kube/connect.js";
-import { newIdentity } from "../stack/holder.js";
-import { LEADER_LEASE } from "../stack/leader.js";
-import { Lease, underLease } from "../stack/lease.js";
-import { ensureSystem } from "../stack/setup.js";
+import { ensureSystem } from "../stack/api/setup.js";
+import { newIdentity } from "../stack/lease/identity.js";
+import { LEADER_LEASE } from "../stack/lease/leader.js";
+import { Lease, underLease } from "../stack/lease/lease.js";
 import { lead } from "./lead.js";
-import type { Log } from "./log.js";
-import { createMetrics } from "./metrics.js";
-import { type Listen, serveProbes } from "./probes.js";
+import type { Log } from "./observability/log.js";
+import { createMetrics } from "./observability/metrics.js";
+import { type Listen, serveProbes } from "./observability/probes.js";
 
 export interface ControllerOptions extends ConnectOptions {
   listen: Listen;

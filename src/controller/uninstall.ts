@@ -1,13 +1,13 @@
 import { runPlan } from "../install/run/run.js";
-import { consentsIn } from "../stack/approvals.js";
-import { writeVerdict } from "../stack/conditions.js";
-import type { Ledger } from "../stack/ledger.js";
-import { planRendered } from "../stack/planning.js";
-import { purge } from "../stack/purge.js";
-import { renderRevision } from "../stack/rendered.js";
-import type { Stack } from "../stack/stack.js";
+import { consentsIn } from "../stack/api/approvals.js";
+import { writeVerdict } from "../stack/api/conditions.js";
+import type { Stack } from "../stack/api/stack.js";
+import { planRendered } from "../stack/steps/planning.js";
+import type { Ledger } from "../stack/storage/inventory-store.js";
+import { purge } from "../stack/storage/purge.js";
+import { renderRevision } from "../stack/storage/revision-content.js";
+import type { Pass } from "./context.js";
 import { assertApproved } from "./failures.js";
-import type { Pass } from "./pass.js";
 
 /** Removes a deleted Stack's objects as `lading uninstall` does: by a plan for no content, which keeps users' data. */
 export async function uninstall(pass: Pass, stack: Stack, ledger: Ledger): Promise<void> {

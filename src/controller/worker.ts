@@ -2,13 +2,13 @@ import type { Limiter } from "../base/concurrency.js";
 import { backoff, type Deadline, startDeadline } from "../base/deadline.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import type { Report } from "../base/events.js";
-import { REQUEST_ANNOTATION } from "../stack/request.js";
-import type { Stack } from "../stack/stack.js";
-import { type Announce, createAnnouncer } from "./events.js";
+import { REQUEST_ANNOTATION } from "../stack/api/request.js";
+import type { Stack } from "../stack/api/stack.js";
+import type { Term } from "./context.js";
 import { isTerminal } from "./failures.js";
-import { reportTo } from "./log.js";
-import type { Term } from "./pass.js";
-import { isWaiting } from "./progress.js";
+import { type Announce, createAnnouncer } from "./observability/events.js";
+import { reportTo } from "./observability/log.js";
+import { isWaiting } from "./observability/progress.js";
 import { isSettled, reconcile } from "./reconcile.js";
 
 /**

@@ -6,10 +6,10 @@ import type { Discovery } from "../kube/discovery.js";
 import type { ResourceType } from "../kube/resources.js";
 import type { HookEvent } from "../manifest/hooks.js";
 import type { KubeObject } from "../manifest/object.js";
-import type { Item, RenderedOperator } from "../manifest/rendering.js";
-import type { Consents, Requirement } from "./consents.js";
+import type { Item, RenderedOperator } from "../render/model.js";
 import type { Entry, Inventory } from "./inventory.js";
 import type { Graph } from "./order/graph.js";
+import type { Consents, Requirement } from "./policy/consents.js";
 
 /** An item with the digest of its object. */
 export interface Wanted extends Item {

@@ -7,7 +7,7 @@ import { codeOf, LadingError } from "../base/errors.js";
 import { recordAt, textAt } from "../base/json.js";
 import { decodeText, shorten } from "../base/text.js";
 import { matchesGlob } from "../manifest/selector.js";
-import { helmConfigFile } from "../tools/helm-config.js";
+import { helmConfigFile } from "../tools/helm/config.js";
 import { isDockerHub, type Reference } from "./reference.js";
 
 export type Login =

@@ -2,15 +2,15 @@ import { withDeadline } from "../base/deadline.js";
 import { LadingError } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { valueAt } from "../base/json.js";
-import { commitConfig } from "../project/commit.js";
-import { editConfig } from "../project/config-edit.js";
-import { assertValid } from "../project/config-errors.js";
-import { nameSchema, operatorSchema, versionSchema } from "../project/config-schema.js";
+import { editConfig } from "../project/config/edit.js";
+import { assertValid } from "../project/config/errors.js";
+import { resolveOperator } from "../project/config/operator.js";
+import { nameSchema, operatorSchema, versionSchema } from "../project/config/schema.js";
 import { allCopies } from "../project/copies.js";
-import { resolveOperator } from "../project/operator-config.js";
+import { commitConfig } from "../project/files/commit.js";
 import { openWorkspace } from "../project/workspace.js";
 import { type EntryRequest, type NewEntry, newEntry } from "../pull/new-entry.js";
-import { isLocalChart } from "../sources/chart-repository.js";
+import { isLocalChart } from "../sources/helm/repository.js";
 import { listVersions, type VersionOptions } from "../sources/versions.js";
 
 export interface AddOptions extends EntryRequest {

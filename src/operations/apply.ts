@@ -1,7 +1,7 @@
 import { openWorkspace } from "../project/workspace.js";
-import { carryOut, type WriteOptions } from "./carry-out.js";
 import { type ChangeOptions, requestToApply } from "./plan.js";
-import type { Plan } from "./plan-result.js";
+import { carryOut, type WriteOptions } from "./shared/execute-change.js";
+import type { Plan } from "./shared/plan-result.js";
 
 export interface ApplyOptions extends ChangeOptions, WriteOptions {}
 

@@ -6,14 +6,14 @@ import { silent } from "../base/events.js";
 import { textAt } from "../base/json.js";
 import type { Cluster } from "../kube/cluster.js";
 import { BUILTIN, captureFolder, captureKey, capturesFor, ownerOf, pinsOf } from "../project/captures.js";
-import { commitWorkspace, withLock } from "../project/commit.js";
-import { unknownName } from "../project/config.js";
-import type { LockedCapture } from "../project/lock.js";
+import { unknownName } from "../project/config/config.js";
+import { commitWorkspace, withLock } from "../project/files/commit.js";
+import type { LockedCapture } from "../project/files/lock.js";
 import { openWorkspace, type Workspace } from "../project/workspace.js";
 import { settleCaptures } from "../pull/captures.js";
 import { generatedEnvironment, stageGenerated } from "../pull/generated.js";
 import { type Snapshot, snapshotBuiltin, snapshotGroups } from "../pull/snapshot.js";
-import { type Target, withCluster } from "./target.js";
+import { type Target, withCluster } from "./shared/with-cluster.js";
 
 export interface CaptureOptions extends Target {
   /** The project's folder. */

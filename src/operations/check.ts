@@ -1,4 +1,4 @@
-import { withLock } from "../project/commit.js";
+import { withLock } from "../project/files/commit.js";
 import { openWorkspace } from "../project/workspace.js";
 import { captureDisagreements } from "../pull/captures.js";
 import { type Disagreement, findDisagreements } from "../pull/check.js";

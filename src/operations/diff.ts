@@ -1,9 +1,9 @@
 import { LadingError } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { canonicalJson } from "../base/json.js";
-import { withProjectAt } from "../inspect/git-project.js";
-import { compareReleases, type Release, type ReleaseDiff } from "../inspect/release-diff.js";
-import { environmentNames } from "../project/config.js";
+import { withProjectAt } from "../inspect/diff/git-project.js";
+import { compareReleases, type Release, type ReleaseDiff } from "../inspect/diff/release-diff.js";
+import { environmentNames } from "../project/config/config.js";
 import { UNVERSIONED } from "../project/copies.js";
 import { findCopy, openWorkspace, type Workspace } from "../project/workspace.js";
 import { renderOperator } from "./render.js";

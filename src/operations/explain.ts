@@ -2,10 +2,10 @@ import { resolve } from "node:path";
 import { LadingError } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { stringifyJson, withValueAt } from "../base/json.js";
-import { type FieldSchema, type KindSchema, lookUp, servedSchemas } from "../inspect/explanation.js";
-import { knownSchemas } from "../project/schemas.js";
-import { changeFiles } from "../project/transaction.js";
+import { type FieldSchema, type KindSchema, lookUp, servedSchemas } from "../inspect/explain/explanation.js";
+import { changeFiles } from "../project/files/transaction.js";
 import { openWorkspace } from "../project/workspace.js";
+import { knownSchemas } from "../render/known-schemas.js";
 import { DRAFT, type JsonSchema, toJsonSchema } from "../schema/json-schema.js";
 
 export interface ExplainRequest {

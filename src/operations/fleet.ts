@@ -2,8 +2,8 @@ import { resolve } from "node:path";
 import { groupBy } from "../base/collections.js";
 import { mapLimited } from "../base/concurrency.js";
 import { LadingError } from "../base/errors.js";
-import { environmentNames, resolveConfig } from "../project/config.js";
-import { readConfigFile } from "../project/config-file.js";
+import { environmentNames, resolveConfig } from "../project/config/config.js";
+import { readConfigFile } from "../project/config/file.js";
 
 /**
  * The environments to go through: those named, or else all, in the order of `lading.yaml`. Unless the run is `offline`,

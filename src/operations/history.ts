@@ -1,8 +1,8 @@
 import { codeOf } from "../base/errors.js";
-import { Ledger } from "../stack/ledger.js";
-import { loadIndex } from "../stack/rendered.js";
-import { assertEnvironment, type Revision, requireStack, substitutionsOf } from "../stack/stack.js";
-import { optionalConfig, type StackOptions, withStack } from "./stack-target.js";
+import { assertEnvironment, type Revision, requireStack, substitutionsOf } from "../stack/api/stack.js";
+import { Ledger } from "../stack/storage/inventory-store.js";
+import { loadIndex } from "../stack/storage/revision-content.js";
+import { optionalConfig, type StackOptions, withStack } from "./shared/with-stack.js";
 
 export interface HistoryEntry {
   revision: number;

@@ -1,5 +1,5 @@
-import { findImages, type Image } from "../inspect/images.js";
 import { openWorkspace } from "../project/workspace.js";
+import { findImages, type Image } from "../render/images.js";
 import { renderOperator } from "./render.js";
 
 export interface ImagesRequest {

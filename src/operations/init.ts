@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { LadingError } from "../base/errors.js";
-import { assertValid } from "../project/config-errors.js";
-import { findConfigFile } from "../project/config-file.js";
-import { configSchema } from "../project/config-schema.js";
-import { readTextFile } from "../project/files.js";
-import { portablePath } from "../project/local-files.js";
+import { assertValid } from "../project/config/errors.js";
+import { findConfigFile } from "../project/config/file.js";
+import { configSchema } from "../project/config/schema.js";
+import { portablePath } from "../project/files/local-files.js";
+import { readTextFile } from "../project/files/read.js";
 import { workflowFiles } from "../project/workflows.js";
 import { toName } from "../pull/new-entry.js";
 

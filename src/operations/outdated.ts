@@ -1,6 +1,6 @@
 import { withDeadline } from "../base/deadline.js";
 import type { Report } from "../base/events.js";
-import { environmentNames } from "../project/config.js";
+import { environmentNames } from "../project/config/config.js";
 import { openWorkspace } from "../project/workspace.js";
 import { findNewer, ownPinsIn, type PinStatus, pinsIn } from "../pull/outdated.js";
 

@@ -1,16 +1,16 @@
 import { silent } from "../base/events.js";
-import type { RiskConsents } from "../install/consents.js";
 import { toMermaid } from "../install/order/mermaid.js";
 import { faultError, planOffline } from "../install/plan/plan.js";
-import { unknownName } from "../project/config.js";
+import type { RiskConsents } from "../install/policy/consents.js";
+import { unknownName } from "../project/config/config.js";
 import { loadComponents, openWorkspace, type Workspace } from "../project/workspace.js";
 import { assertInSync } from "../pull/check.js";
-import { type ChangeRequest, inputsFor, planId, prepareChange } from "../stack/change.js";
-import { storedMember } from "../stack/components.js";
-import { renderRevision } from "../stack/rendered.js";
-import { type Pins, wishToApply } from "../stack/wishes.js";
-import { contentsOf, describePrepared, type Plan } from "./plan-result.js";
-import { type ClusterOptions, withStack } from "./stack-target.js";
+import { type Pins, wishToApply } from "../stack/change/desired-spec.js";
+import { type ChangeRequest, inputsFor, planId, prepareChange } from "../stack/change/prepare.js";
+import { storedMember } from "../stack/storage/components.js";
+import { renderRevision } from "../stack/storage/revision-content.js";
+import { contentsOf, describePrepared, type Plan } from "./shared/plan-result.js";
+import { type ClusterOptions, withStack } from "./shared/with-stack.js";
 
 /** What `plan` and `apply` both take. */
 export interface ChangeOptions extends ClusterOptions, RiskConsents {

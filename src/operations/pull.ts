@@ -1,9 +1,9 @@
 import { unique } from "../base/collections.js";
 import { withDeadline } from "../base/deadline.js";
 import { type Report, silent } from "../base/events.js";
-import { commitWorkspace } from "../project/commit.js";
-import { unknownName } from "../project/config.js";
+import { unknownName } from "../project/config/config.js";
 import { allCopies, folderOf, UNVERSIONED } from "../project/copies.js";
+import { commitWorkspace } from "../project/files/commit.js";
 import { openWorkspace, type Workspace } from "../project/workspace.js";
 import { strayFiles } from "../pull/check.js";
 import { stagePull } from "../pull/stage.js";

@@ -9,13 +9,13 @@ import { pushArtifact } from "../oci/content.js";
 import { formatReference, parseReference } from "../oci/reference.js";
 import { Repository } from "../oci/repository.js";
 import type { Component } from "../project/component.js";
-import { type Config, environmentNames, resolveConfig } from "../project/config.js";
+import { type Config, environmentNames, resolveConfig } from "../project/config/config.js";
 import { UNVERSIONED } from "../project/copies.js";
-import { renderComponents } from "../project/render.js";
 import { loadComponent, loadComponents, openWorkspace, type Workspace } from "../project/workspace.js";
 import { assertInSync } from "../pull/check.js";
+import { renderComponents } from "../render/pipeline.js";
 import { buildArtifact, DEFAULT_PROFILE } from "../sources/artifact.js";
-import { STACKS } from "../stack/stack.js";
+import { STACKS } from "../stack/api/stack.js";
 
 export interface PushOptions {
   dir: string;

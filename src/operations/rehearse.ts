@@ -1,12 +1,12 @@
-import { abandonedKinds, notProved } from "../inspect/caveats.js";
-import { type Acted, actOut } from "../inspect/rehearsal.js";
-import { withScratchCluster } from "../inspect/scratch.js";
-import { type Survey, surveyCluster } from "../inspect/survey.js";
+import { abandonedKinds, notProved } from "../inspect/rehearse/caveats.js";
+import { type Survey, surveyCluster } from "../inspect/rehearse/cluster-snapshot.js";
+import { type Acted, actOut } from "../inspect/rehearse/rehearsal.js";
+import { withScratchCluster } from "../inspect/scratch-cluster.js";
 import { UNVERSIONED } from "../project/copies.js";
 import { openWorkspace } from "../project/workspace.js";
 import { nearestKubernetes } from "../tools/programs.js";
 import { namesIn, pinsOf } from "./plan.js";
-import { type ClusterOptions, withStack } from "./stack-target.js";
+import { type ClusterOptions, withStack } from "./shared/with-stack.js";
 
 export interface RehearseOptions extends ClusterOptions {
   /** Only these operators. The others stay as the cluster has them. */

@@ -1,9 +1,9 @@
 import { unique } from "../base/collections.js";
 import { LadingError } from "../base/errors.js";
 import { listAt, recordAt, valueAt } from "../base/json.js";
-import { commitConfig } from "../project/commit.js";
-import { environmentNames, unknownName } from "../project/config.js";
-import { editConfig } from "../project/config-edit.js";
+import { environmentNames, unknownName } from "../project/config/config.js";
+import { editConfig } from "../project/config/edit.js";
+import { commitConfig } from "../project/files/commit.js";
 import { openWorkspace } from "../project/workspace.js";
 
 /** Takes an operator out of `lading.yaml`, with what the environments say of it. Its files go at the next pull. */

@@ -1,9 +1,9 @@
 import type { Report } from "../base/events.js";
 import { kindsDefinedBy } from "../manifest/kinds.js";
 import type { KubeObject } from "../manifest/object.js";
-import type { Rendering } from "../manifest/rendering.js";
-import { readComponent, renderComponents } from "../project/render.js";
 import { loadComponent, loadComponents, openWorkspace, type Workspace } from "../project/workspace.js";
+import type { Rendering } from "../render/model.js";
+import { readComponent, renderComponents } from "../render/pipeline.js";
 
 export interface RenderRequest {
   dir: string;

@@ -1,9 +1,9 @@
-import type { RiskConsents } from "../install/consents.js";
-import { wishToRollBack } from "../stack/wishes.js";
-import { carryOut, type WriteOptions } from "./carry-out.js";
+import type { RiskConsents } from "../install/policy/consents.js";
+import { wishToRollBack } from "../stack/change/desired-spec.js";
 import { consentsOf } from "./plan.js";
-import type { Plan } from "./plan-result.js";
-import { optionalConfig, type StackOptions } from "./stack-target.js";
+import { carryOut, type WriteOptions } from "./shared/execute-change.js";
+import type { Plan } from "./shared/plan-result.js";
+import { optionalConfig, type StackOptions } from "./shared/with-stack.js";
 
 export interface RollbackOptions extends StackOptions, WriteOptions, RiskConsents {
   /** A revision's number or name. Defaults to the last one before this that was fully applied. */

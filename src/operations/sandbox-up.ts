@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
-import { resolveConfig } from "../project/config.js";
-import { findConfigFile, readConfigFile } from "../project/config-file.js";
+import { resolveConfig } from "../project/config/config.js";
+import { findConfigFile, readConfigFile } from "../project/config/file.js";
 import type { SandboxOptions } from "../sandbox/launch.js";
+import { startStanding } from "../sandbox/persistent.js";
 import type { SandboxInfo } from "../sandbox/protocol.js";
 import { describeLimits } from "../sandbox/sandbox.js";
-import { startStanding } from "../sandbox/standing.js";
 
 export interface SandboxUpRequest extends SandboxOptions {
   dir: string;

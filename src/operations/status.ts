@@ -4,15 +4,9 @@ import { silent } from "../base/events.js";
 import { sameJson } from "../base/json.js";
 import { isApplied } from "../install/inventory.js";
 import type { Change, Step } from "../install/model.js";
-import { readinessOf } from "../install/readiness.js";
+import { readinessOf } from "../install/readiness/rules.js";
 import { isCrd } from "../manifest/object.js";
 import { openWorkspace, type Workspace } from "../project/workspace.js";
-import { inputsFor } from "../stack/change.js";
-import { loadStoredComponent } from "../stack/components.js";
-import { whyNotInForce } from "../stack/follow.js";
-import { Ledger } from "../stack/ledger.js";
-import { type Planned, planDesired } from "../stack/planning.js";
-import { encoded, renderRevision } from "../stack/rendered.js";
 import {
   assertEnvironment,
   currentRevision,
@@ -22,10 +16,16 @@ import {
   type Stack,
   type StackContext,
   substitutionsOf,
-} from "../stack/stack.js";
-import type { Pins } from "../stack/wishes.js";
+} from "../stack/api/stack.js";
+import type { Pins } from "../stack/change/desired-spec.js";
+import { whyNotInForce } from "../stack/change/follow.js";
+import { inputsFor } from "../stack/change/prepare.js";
+import { type Planned, planDesired } from "../stack/steps/planning.js";
+import { loadStoredComponent } from "../stack/storage/components.js";
+import { Ledger } from "../stack/storage/inventory-store.js";
+import { encoded, renderRevision } from "../stack/storage/revision-content.js";
 import { pinsOf } from "./plan.js";
-import { optionalConfig, type StackOptions, withStack } from "./stack-target.js";
+import { optionalConfig, type StackOptions, withStack } from "./shared/with-stack.js";
 
 export interface OperatorStatus {
   name: string;
@@ -102,7 +102,7 @@ export async function status(options: StackOptions = {}): Promise<Status> {
         };
       });
       const sameUnmanaged = sameJson(checkout?.pins.unmanaged.toSorted(), planned?.session.target.unmanaged.toSorted());
-      const { generatedDrift } = await import("./generated-drift.js");
+      const { generatedDrift } = await import("../inspect/generated-drift.js");
       return {
         formatVersion: 1,
         stack: context.name,

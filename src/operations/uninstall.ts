@@ -1,9 +1,9 @@
 import { LadingError } from "../base/errors.js";
-import { wishToUninstall } from "../stack/wishes.js";
-import { carryOut, type WriteOptions } from "./carry-out.js";
+import { wishToUninstall } from "../stack/change/desired-spec.js";
 import { type ChangeOptions, consentsOf, namesIn } from "./plan.js";
-import type { Plan } from "./plan-result.js";
-import { optionalConfig, type StackOptions } from "./stack-target.js";
+import { carryOut, type WriteOptions } from "./shared/execute-change.js";
+import type { Plan } from "./shared/plan-result.js";
+import { optionalConfig, type StackOptions } from "./shared/with-stack.js";
 
 export interface UninstallOptions extends ChangeOptions, StackOptions, WriteOptions {
   /** Lets go of the objects, and deletes none. */

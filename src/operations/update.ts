@@ -1,10 +1,10 @@
 import { withDeadline } from "../base/deadline.js";
 import { LadingError } from "../base/errors.js";
-import type { ReleaseDiff } from "../inspect/release-diff.js";
-import { resolveConfig, unknownName } from "../project/config.js";
-import { editConfig, encodeLike } from "../project/config-edit.js";
-import { assertValid } from "../project/config-errors.js";
-import { versionSchema } from "../project/config-schema.js";
+import type { ReleaseDiff } from "../inspect/diff/release-diff.js";
+import { resolveConfig, unknownName } from "../project/config/config.js";
+import { editConfig, encodeLike } from "../project/config/edit.js";
+import { assertValid } from "../project/config/errors.js";
+import { versionSchema } from "../project/config/schema.js";
 import { openWorkspace, type Workspace } from "../project/workspace.js";
 import { findNewer, ownPinsIn, type Pin, pinsIn } from "../pull/outdated.js";
 import { followsVersion, type VersionOptions } from "../sources/versions.js";

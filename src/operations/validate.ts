@@ -3,16 +3,16 @@ import { withDeadline } from "../base/deadline.js";
 import { LadingError, type ObjectRef, type Place } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { formatPath } from "../base/json.js";
-import { judgeOffline, judgeOnServer, type Schemas } from "../inspect/judges.js";
-import { readUserFile, type UserObject } from "../inspect/user-files.js";
+import { readUserFile, type UserObject } from "../inspect/validate/user-files.js";
+import { judgeOffline, judgeOnServer, type Schemas } from "../inspect/validate/validators.js";
 import { definedKind } from "../manifest/kinds.js";
 import { isCrd, refOf } from "../manifest/object.js";
-import { readBytes } from "../project/files.js";
-import { KUSTOMIZATION_FILES, listManifestFiles } from "../project/local-files.js";
-import { knownSchemas } from "../project/schemas.js";
+import { KUSTOMIZATION_FILES, listManifestFiles } from "../project/files/local-files.js";
+import { readBytes } from "../project/files/read.js";
 import { openWorkspace } from "../project/workspace.js";
+import { knownSchemas } from "../render/known-schemas.js";
 import { structuralFaults } from "../schema/structural.js";
-import type { Remark } from "../schema/values.js";
+import type { Remark } from "../schema/validate/values.js";
 
 export interface ValidateRequest {
   dir: string;

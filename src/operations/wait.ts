@@ -1,6 +1,6 @@
-import { untilInForce } from "../stack/follow.js";
-import { assertEnvironment, currentRevision, requireStack } from "../stack/stack.js";
-import { optionalConfig, type StackOptions, withStack } from "./stack-target.js";
+import { assertEnvironment, currentRevision, requireStack } from "../stack/api/stack.js";
+import { untilInForce } from "../stack/change/follow.js";
+import { optionalConfig, type StackOptions, withStack } from "./shared/with-stack.js";
 
 export interface WaitResult {
   formatVersion: 1;

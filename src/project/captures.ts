@@ -1,8 +1,8 @@
 import { sortBy } from "../base/collections.js";
 import { LadingError } from "../base/errors.js";
-import type { Config } from "./config.js";
+import type { Config } from "./config/config.js";
 import { UNVERSIONED } from "./copies.js";
-import type { Lock, LockedCapture } from "./lock.js";
+import type { Lock, LockedCapture } from "./files/lock.js";
 
 /** Stands for an operator's name in the capture of the built-in kinds. No operator can be called this. */
 export const BUILTIN = "_builtin";

@@ -1,8 +1,8 @@
 import { LadingError } from "../base/errors.js";
 import { canonicalJson, isRecord, listAt, numberAt, parseJson, textAt } from "../base/json.js";
 import type { KindInfo } from "../manifest/kinds.js";
-import type { IgnoredFields } from "../manifest/rendering.js";
 import type { Exemptions } from "../manifest/substitute.js";
+import type { IgnoredFields } from "../render/model.js";
 
 export const COMPONENT_FORMAT = 1;
 

@@ -1,8 +1,8 @@
 import { cached } from "../base/collections.js";
 import { parseJson, sameJson, stringifyJson } from "../base/json.js";
 import { withoutCredentials } from "../http/address.js";
-import { type Config, environmentNames, type OperatorConfig, type Release, resolveConfig } from "./config.js";
-import type { ConfigFile } from "./config-file.js";
+import { type Config, environmentNames, type OperatorConfig, type Release, resolveConfig } from "./config/config.js";
+import type { ConfigFile } from "./config/file.js";
 
 /** Everything in `lading.yaml` that decides the bytes of a vendored copy. The lock records it. */
 export interface CopyInputs extends Release {

@@ -1,6 +1,6 @@
 import type { KindInfo } from "../manifest/kinds.js";
 import type { Component } from "./component.js";
-import type { LockedCopy } from "./lock.js";
+import type { LockedCopy } from "./files/lock.js";
 
 /** The table of contents of a package that `lading pack` made. */
 export const PACKED_INDEX = "operators.json";

@@ -6,12 +6,12 @@ import { sameJson, valueAt } from "../base/json.js";
 import { decodeText } from "../base/text.js";
 import { BUILTIN_KINDS, type KindInfo } from "../manifest/kinds.js";
 import { COMPONENT_FORMAT, type Component, type NamedComponent } from "./component.js";
-import { type Config, resolveConfig, unknownName } from "./config.js";
-import { type ConfigFile, readConfigFile } from "./config-file.js";
+import { type Config, resolveConfig, unknownName } from "./config/config.js";
+import { type ConfigFile, readConfigFile } from "./config/file.js";
 import { allCopies, type Copy, copiesOf, recordedInputs, UNVERSIONED } from "./copies.js";
-import { readBytes } from "./files.js";
-import { type Lock, type LockedCopy, matchesDigest, readLock, type WrittenFile } from "./lock.js";
-import { settleFiles } from "./transaction.js";
+import { type Lock, type LockedCopy, matchesDigest, readLock, type WrittenFile } from "./files/lock.js";
+import { readBytes } from "./files/read.js";
+import { settleFiles } from "./files/transaction.js";
 
 /** A project on disk, as one environment (or none) sees it. */
 export interface Workspace {

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { captureFolder, capturesFor, staleCapture } from "../project/captures.js";
-import type { StagedWorkspace } from "../project/commit.js";
-import { environmentNames, resolveConfig } from "../project/config.js";
-import { LOCK_FILE, type LockedCapture } from "../project/lock.js";
+import { environmentNames, resolveConfig } from "../project/config/config.js";
+import type { StagedWorkspace } from "../project/files/commit.js";
+import { LOCK_FILE, type LockedCapture } from "../project/files/lock.js";
 import { readLockedFile, type Workspace } from "../project/workspace.js";
 import type { Disagreement } from "./check.js";
 

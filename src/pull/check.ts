@@ -1,10 +1,10 @@
 import { LadingError } from "../base/errors.js";
 import { formatPath, isRecord, type Path, sameJson, valueAt } from "../base/json.js";
 import { listSome } from "../base/text.js";
-import { listChartFiles } from "../project/chart-files.js";
 import { allCopies, type Copy, folderOf, recordedInputs } from "../project/copies.js";
-import { isFolder, listFiles, listManifestFiles, stateOf } from "../project/local-files.js";
-import { LOCK_FILE, lockedFiles, type WrittenFile } from "../project/lock.js";
+import { listChartFiles } from "../project/files/chart-files.js";
+import { isFolder, listFiles, listManifestFiles, stateOf } from "../project/files/local-files.js";
+import { LOCK_FILE, lockedFiles, type WrittenFile } from "../project/files/lock.js";
 import { lockedCopyOf, type Workspace } from "../project/workspace.js";
 
 export interface Disagreement {

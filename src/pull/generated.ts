@@ -3,11 +3,11 @@ import { codeOf, messageOf } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
 import { fingerprint } from "../codegen/fingerprint.js";
 import { generateCode } from "../codegen/generate.js";
-import type { StagedWorkspace } from "../project/commit.js";
-import { environmentNames, resolveConfig } from "../project/config.js";
-import { LOCK_FILE } from "../project/lock.js";
-import { knownSchemas } from "../project/schemas.js";
+import { environmentNames, resolveConfig } from "../project/config/config.js";
+import type { StagedWorkspace } from "../project/files/commit.js";
+import { LOCK_FILE } from "../project/files/lock.js";
 import type { Workspace } from "../project/workspace.js";
+import { knownSchemas } from "../render/known-schemas.js";
 import { type Disagreement, fileDisagreements } from "./check.js";
 
 /** The environment that the code was last generated for, which holds until `generate` is run for another. */

@@ -2,8 +2,8 @@ import { LadingError } from "../base/errors.js";
 import { valueAt } from "../base/json.js";
 import { literalPattern, nearest } from "../base/text.js";
 import { isWebAddress, withoutCredentials } from "../http/address.js";
-import { CATALOG, type CatalogEntry } from "../project/catalog.js";
-import type { RawOperator } from "../project/config-schema.js";
+import { CATALOG, type CatalogEntry } from "../project/config/catalog.js";
+import type { RawOperator } from "../project/config/schema.js";
 
 export interface EntryRequest {
   /** A name, the URL of a manifest, or an `oci://` chart. */

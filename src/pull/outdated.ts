@@ -3,8 +3,8 @@ import { mapLimited } from "../base/concurrency.js";
 import { LadingError } from "../base/errors.js";
 import { textAt } from "../base/json.js";
 import { parseVersion } from "../base/semver.js";
-import { environmentNames, type OperatorConfig, resolveConfig } from "../project/config.js";
-import type { ConfigFile } from "../project/config-file.js";
+import { environmentNames, type OperatorConfig, resolveConfig } from "../project/config/config.js";
+import type { ConfigFile } from "../project/config/file.js";
 import { listVersions, type VersionOptions } from "../sources/versions.js";
 
 /** A version in `lading.yaml`: an operator's own, or an environment's for it. */

@@ -7,13 +7,13 @@ import { generateCode } from "../codegen/generate.js";
 import { printPackageTypes } from "../codegen/package-types.js";
 import { definedKind, kindsDefinedBy } from "../manifest/kinds.js";
 import { groupKindOf } from "../manifest/object.js";
-import type { StagedWorkspace } from "../project/commit.js";
 import { UNVERSIONED } from "../project/copies.js";
-import { formatLock, LOCK_FILE, lockedFiles } from "../project/lock.js";
+import type { StagedWorkspace } from "../project/files/commit.js";
+import { formatLock, LOCK_FILE, lockedFiles } from "../project/files/lock.js";
 import { PACKED_FORMAT, PACKED_INDEX, type PackedIndex } from "../project/packed.js";
-import { readComponent } from "../project/render.js";
-import { knownSchemas } from "../project/schemas.js";
 import { copiesFor, findCopy, loadComponent, readLockedFile } from "../project/workspace.js";
+import { knownSchemas } from "../render/known-schemas.js";
+import { readComponent } from "../render/pipeline.js";
 
 /** The folder of the compiled code. Users never name it: the exports lead there. */
 const CODE = "_types";

@@ -1,6 +1,6 @@
 import { formatPath, recordAt } from "../base/json.js";
 import { listSome } from "../base/text.js";
-import type { Lock, LockedCopy } from "../project/lock.js";
+import type { Lock, LockedCopy } from "../project/files/lock.js";
 import { differingPaths } from "./check.js";
 
 /** Why a chart's vendored bytes differ from those that the lock had, if they do. Helm's version is easy to overlook. */

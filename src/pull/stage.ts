@@ -1,12 +1,12 @@
 import { groupBy, unique } from "../base/collections.js";
 import { mapLimited } from "../base/concurrency.js";
 import type { Report } from "../base/events.js";
-import type { StagedWorkspace } from "../project/commit.js";
-import { environmentNames, resolveConfig } from "../project/config.js";
+import { environmentNames, resolveConfig } from "../project/config/config.js";
 import { allCopies } from "../project/copies.js";
-import { LOCK_VERSION } from "../project/lock.js";
-import { renderComponents } from "../project/render.js";
+import type { StagedWorkspace } from "../project/files/commit.js";
+import { LOCK_VERSION } from "../project/files/lock.js";
 import { findCopy, loadComponents, type Workspace } from "../project/workspace.js";
+import { renderComponents } from "../render/pipeline.js";
 import { settleCaptures } from "./captures.js";
 import { generatedEnvironment, stageGenerated } from "./generated.js";
 import { changedUnderPinError, changesUnderPin } from "./pins.js";

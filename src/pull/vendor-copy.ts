@@ -4,16 +4,16 @@ import type { Report } from "../base/events.js";
 import { decodeText } from "../base/text.js";
 import { isWebAddress } from "../http/address.js";
 import { type Copy, folderOf, recordedInputs } from "../project/copies.js";
-import { readBytes, withUnixLineEnds } from "../project/files.js";
-import { localFile } from "../project/local-files.js";
-import type { LockedCopy } from "../project/lock.js";
+import { localFile } from "../project/files/local-files.js";
+import type { LockedCopy } from "../project/files/lock.js";
+import { readBytes, withUnixLineEnds } from "../project/files/read.js";
 import { lockedCopyOf, type Workspace } from "../project/workspace.js";
 import { fetchSource } from "../sources/fetch-source.js";
 import type { Fetched, SourceContext } from "../sources/source.js";
 import { fetchUrl } from "../sources/urls.js";
 import { copyDisagreements } from "./check.js";
-import { applyEdits } from "./edit.js";
-import { assertNoPrivateKeys } from "./private-keys.js";
+import { applyEdits } from "./edits/apply.js";
+import { assertNoPrivateKeys } from "./edits/private-keys.js";
 
 export interface VendoredCopy {
   locked: LockedCopy;

@@ -1,3 +1,3 @@
+export type { WorkloadRule } from "./fake-kubelet/rules.js";
 export type { SandboxOptions } from "./launch.js";
-export type { WorkloadRule } from "./rules.js";
 export { type Sandbox, startSandbox } from "./sandbox.js";

@@ -5,8 +5,8 @@ import { LadingError } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { findProgram, resolveProgram } from "../tools/programs.js";
 import { lastLines } from "../tools/run.js";
+import { checkRules, type WorkloadRule } from "./fake-kubelet/rules.js";
 import { type Launch, type Reply, type SandboxInfo, unwrap } from "./protocol.js";
-import { checkRules, type WorkloadRule } from "./rules.js";
 
 export interface SandboxOptions {
   /** The version to run, such as `1.34.3` or `1.34`. It is installed if it is missing. */

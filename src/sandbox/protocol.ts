@@ -2,7 +2,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { LadingError } from "../base/errors.js";
-import type { WorkloadRule } from "./rules.js";
+import type { WorkloadRule } from "./fake-kubelet/rules.js";
 
 /** What the supervisor is told when it starts. */
 export interface Launch {

@@ -1,8 +1,8 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import { LadingError } from "../base/errors.js";
+import { checkRules, type WorkloadRule } from "./fake-kubelet/rules.js";
 import { launchSandbox, type SandboxOptions } from "./launch.js";
 import { type SandboxInfo, send } from "./protocol.js";
-import { checkRules, type WorkloadRule } from "./rules.js";
 
 /** A running control plane. */
 export interface Sandbox extends AsyncDisposable {

@@ -8,9 +8,9 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { connectCluster } from "../kube/connect.js";
-import { ControlPlane } from "./control-plane.js";
+import { ControlPlane } from "./control-plane/control-plane.js";
+import { StandIn } from "./fake-kubelet/fake-kubelet.js";
 import { type Command, type Launch, type Reply, type SandboxInfo, socketIn } from "./protocol.js";
-import { StandIn } from "./stand-in.js";
 
 /** The system cuts a longer path of a socket short without a word. */
 const LONGEST_TEMPORARY_FOLDER = 70;

@@ -1,5 +1,5 @@
 import { propertyOf, type Schema, SIZE_LIMITS, typeOf, valuesOf } from "./crd.js";
-import { withResourceFields } from "./metadata.js";
+import { withResourceFields } from "./validate/metadata.js";
 
 export type JsonSchema = Record<string, unknown>;
 

@@ -2,7 +2,7 @@ import { groupBy } from "../base/collections.js";
 import type { Place } from "../base/errors.js";
 import { joinApiVersion, type KubeObject } from "../manifest/object.js";
 import { referenceResolver, referenceTo, type SchemaNode } from "./references.js";
-import { unfold } from "./unfold.js";
+import { unfold } from "./repair/unfold.js";
 
 /** One version of a kind that has no CRD, as discovery and OpenAPI v3 describe it. */
 export interface ServedKind {

@@ -1,6 +1,6 @@
-import { fetchGit } from "./git.js";
-import { fetchChart } from "./helm.js";
-import { fetchKustomize } from "./kustomize.js";
+import { fetchGit } from "./git/fetch.js";
+import { fetchChart } from "./helm/fetch.js";
+import { fetchKustomize } from "./kustomize/fetch.js";
 import { fetchArtifact } from "./oci.js";
 import { readPackage } from "./package.js";
 import { fetchPaths } from "./path.js";

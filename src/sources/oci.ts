@@ -2,9 +2,9 @@ import { LadingError } from "../base/errors.js";
 import { canonicalJson } from "../base/json.js";
 import { formatReference, parseReference } from "../oci/reference.js";
 import type { Component } from "../project/component.js";
-import type { Source } from "../project/config.js";
+import type { Source } from "../project/config/config.js";
+import { chartFiles } from "../tools/helm/recipe.js";
 import { pullProfile } from "./artifact.js";
-import { chartFiles } from "./chart-recipe.js";
 import type { Fetched, SourceContext, SourceResult } from "./source.js";
 
 /** A reference with neither a tag nor a digest stands for the tag of the operator's version. */

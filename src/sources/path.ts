@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import { LadingError } from "../base/errors.js";
 import { decodeText } from "../base/text.js";
-import { readBytes } from "../project/files.js";
-import { KUSTOMIZATION_FILES, listManifestFiles, localFile, type PathGuard } from "../project/local-files.js";
+import { KUSTOMIZATION_FILES, listManifestFiles, localFile, type PathGuard } from "../project/files/local-files.js";
+import { readBytes } from "../project/files/read.js";
 import type { Fetched, SourceContext } from "./source.js";
 
 export function fetchPaths(paths: readonly string[], { dir, report }: SourceContext): Fetched {

@@ -1,6 +1,6 @@
 import type { Report } from "../base/events.js";
 import type { CopyInputs } from "../project/copies.js";
-import type { LockedCopy } from "../project/lock.js";
+import type { LockedCopy } from "../project/files/lock.js";
 
 /** One manifest file, as upstream has it. */
 export interface Part {

@@ -3,11 +3,11 @@ import { unique } from "../base/collections.js";
 import type { Report } from "../base/events.js";
 import { parseVersion } from "../base/semver.js";
 import { listTags } from "../oci/tags.js";
-import type { Source } from "../project/config.js";
-import { versionSchema } from "../project/config-schema.js";
-import { isLocalChart, listChartVersions } from "./chart-repository.js";
-import { listGitTags } from "./git-refs.js";
+import type { Source } from "../project/config/config.js";
+import { versionSchema } from "../project/config/schema.js";
+import { listGitTags } from "./git/refs.js";
 import { githubListing, listGithubTags } from "./github-releases.js";
+import { isLocalChart, listChartVersions } from "./helm/repository.js";
 
 export interface VersionOptions {
   /** The project's folder. */

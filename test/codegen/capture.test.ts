@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
+import { generatedDrift } from "../../src/inspect/generated-drift.js";
 import { capture } from "../../src/operations/capture.js";
 import { check } from "../../src/operations/check.js";
-import { generatedDrift } from "../../src/operations/generated-drift.js";
 import { render } from "../../src/operations/render.js";
-import { knownSchemas } from "../../src/project/schemas.js";
 import { openWorkspace } from "../../src/project/workspace.js";
-import { validateResource } from "../../src/schema/validate.js";
+import { knownSchemas } from "../../src/render/known-schemas.js";
+import { validateResource } from "../../src/schema/validate/resource.js";
 import { lading } from "../support/cli.js";
 import { sharedSandbox } from "../support/cluster.js";
 import { compile, manifestChecks } from "../support/compile.js";

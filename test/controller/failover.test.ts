@@ -5,7 +5,7 @@ import { apply } from "../../src/operations/apply.js";
 import { rollback } from "../../src/operations/rollback.js";
 import { uninstall } from "../../src/operations/uninstall.js";
 import { wait } from "../../src/operations/wait.js";
-import { stackAddress } from "../../src/stack/stack.js";
+import { stackAddress } from "../../src/stack/api/stack.js";
 import {
   appProject,
   configMapAt,

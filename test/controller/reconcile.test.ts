@@ -11,7 +11,7 @@ import {
 } from "../../src/kube/resources.js";
 import { apply } from "../../src/operations/apply.js";
 import { wait } from "../../src/operations/wait.js";
-import { conditionOf, desiredRevision, stackAddress } from "../../src/stack/stack.js";
+import { conditionOf, desiredRevision, stackAddress } from "../../src/stack/api/stack.js";
 import { fixtureChart, helmProgram, inFolder } from "../support/charts.js";
 import { lading } from "../support/cli.js";
 import {

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, it } from "vitest";
-import { diffLines } from "../../src/cli/diff-view.js";
-import { compareReleases } from "../../src/inspect/release-diff.js";
-import { compareWebhooks } from "../../src/inspect/webhooks.js";
+import { diffLines } from "../../src/cli/views/diff.js";
+import { compareReleases } from "../../src/inspect/diff/release-diff.js";
+import { compareWebhooks } from "../../src/inspect/diff/webhooks.js";
 import { diffVersions } from "../../src/operations/diff.js";
 import { lading } from "../support/cli.js";
 import { crdWith } from "../support/crds.js";

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { findImages } from "../../src/inspect/images.js";
+import { findImages } from "../../src/render/images.js";
 import { lading } from "../support/cli.js";
 import { corpusObjects } from "../support/crds.js";
 import { hasCorpus } from "../support/paths.js";

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { comparePermissions } from "../../src/inspect/permissions.js";
+import { comparePermissions } from "../../src/inspect/diff/permissions.js";
 
 const apiVersion = "rbac.authorization.k8s.io/v1";
 const rule = (apiGroups, resources, verbs, resourceNames?) => ({ apiGroups, resources, verbs, resourceNames });

@@ -10,7 +10,7 @@ import { init } from "../../src/operations/init.js";
 import { outdated } from "../../src/operations/outdated.js";
 import { remove } from "../../src/operations/remove.js";
 import { update } from "../../src/operations/update.js";
-import { CATALOG } from "../../src/project/catalog.js";
+import { CATALOG } from "../../src/project/config/catalog.js";
 import { openWorkspace } from "../../src/project/workspace.js";
 import { findProgram } from "../../src/tools/programs.js";
 import { runProgram } from "../../src/tools/run.js";

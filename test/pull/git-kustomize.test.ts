@@ -3,7 +3,7 @@ import { join, relative } from "node:path";
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { openProject, pull } from "../../src/index.js";
 import { check } from "../../src/operations/check.js";
-import { readLock } from "../../src/project/lock.js";
+import { readLock } from "../../src/project/files/lock.js";
 import { folder, snapshot, writeFiles } from "../support/files.js";
 import { commit, GIT_ENV, git, repository } from "../support/git.js";
 import { startInternet } from "../support/internet.js";

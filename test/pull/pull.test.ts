@@ -4,7 +4,7 @@ import { afterAll, describe, expect, it } from "vitest";
 import { sha256 } from "../../src/base/digest.js";
 import { openProject, pull } from "../../src/index.js";
 import { check } from "../../src/operations/check.js";
-import { readLock } from "../../src/project/lock.js";
+import { readLock } from "../../src/project/files/lock.js";
 import { movingPart } from "../../src/sources/urls.js";
 import { lading } from "../support/cli.js";
 import { folder, snapshot, writeFiles } from "../support/files.js";

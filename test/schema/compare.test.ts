@@ -1,12 +1,12 @@
 import { beforeAll, describe, expect, it } from "vitest";
 import { mapLimited } from "../../src/base/concurrency.js";
 import { isRecord, stringifyJson, valueAt, withValueAt } from "../../src/base/json.js";
-import { installCrds } from "../../src/inspect/scratch.js";
-import { isRefusal } from "../../src/inspect/server-verdict.js";
+import { installCrds } from "../../src/inspect/scratch-cluster.js";
+import { isRefusal } from "../../src/inspect/server-faults.js";
 import { typeDefinedBy } from "../../src/install/crds.js";
 import { CRDS, createObject, getObject } from "../../src/kube/resources.js";
-import { compareCrds, touches } from "../../src/schema/compare.js";
-import { validateResource } from "../../src/schema/validate.js";
+import { compareCrds, touches } from "../../src/schema/compare/crds.js";
+import { validateResource } from "../../src/schema/validate/resource.js";
 import { sharedSandbox } from "../support/cluster.js";
 import { chooser, sampleOf } from "../support/mutations.js";
 import { objectOf, widget, widgetCrd } from "../support/schemas.js";

@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { explanationLines } from "../../src/cli/explain-view.js";
-import { lookUp } from "../../src/inspect/explanation.js";
-import { compareReleases } from "../../src/inspect/release-diff.js";
-import { summarise } from "../../src/inspect/summary.js";
+import { explanationLines } from "../../src/cli/views/explain.js";
+import { compareReleases } from "../../src/inspect/diff/release-diff.js";
+import { summarise } from "../../src/inspect/diff/summary.js";
+import { lookUp } from "../../src/inspect/explain/explanation.js";
 import { jsonSchemaOf } from "../../src/operations/explain.js";
-import { compareCrds, touches } from "../../src/schema/compare.js";
+import { compareCrds, touches } from "../../src/schema/compare/crds.js";
 import { structuralFaults } from "../../src/schema/structural.js";
-import { validateResource } from "../../src/schema/validate.js";
+import { validateResource } from "../../src/schema/validate/resource.js";
 import { widget, widgetCrd } from "../support/schemas.js";
 
 const KEYS =

@@ -4,7 +4,7 @@ import { sha256 } from "../../src/base/digest.js";
 import { pull } from "../../src/operations/pull.js";
 import { render } from "../../src/operations/render.js";
 import { openWorkspace } from "../../src/project/workspace.js";
-import { listChartVersions } from "../../src/sources/chart-repository.js";
+import { listChartVersions } from "../../src/sources/helm/repository.js";
 import { runProgram } from "../../src/tools/run.js";
 import { archive, chart, configMap, helmProgram } from "../support/charts.js";
 import { folder, snapshot, writeFiles } from "../support/files.js";

@@ -1,6 +1,6 @@
 import { beforeAll, expect, it } from "vitest";
 import { stringifyJson } from "../../src/base/json.js";
-import { ownerOf } from "../../src/stack/stack.js";
+import { ownerOf } from "../../src/stack/api/stack.js";
 import { startLading } from "../support/cli.js";
 import { sharedSandbox } from "../support/cluster.js";
 import { startProxy } from "../support/proxy.js";

@@ -1,6 +1,6 @@
 import { beforeAll, expect, it } from "vitest";
 import { silent } from "../../src/base/events.js";
-import { ensureSystem } from "../../src/stack/setup.js";
+import { ensureSystem } from "../../src/stack/api/setup.js";
 import { startLading } from "../support/cli.js";
 import { sharedSandbox } from "../support/cluster.js";
 import { startProxy } from "../support/proxy.js";

@@ -1,8 +1,8 @@
 import { expect, vi } from "vitest";
 import { withDeadline } from "../../src/base/deadline.js";
-import { statesOf } from "../../src/install/run/wait.js";
+import { statesOf } from "../../src/install/readiness/wait.js";
 import { builtinType, getObject } from "../../src/kube/resources.js";
-import { conditionOf, stackAddress } from "../../src/stack/stack.js";
+import { conditionOf, stackAddress } from "../../src/stack/api/stack.js";
 import { lading, startLading } from "./cli.js";
 import { freshSandbox } from "./cluster.js";
 

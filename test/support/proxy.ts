@@ -3,7 +3,7 @@ import { Agent, createServer, request } from "node:https";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { loadAccess } from "../../src/kube/connect.js";
-import { createAuthority } from "../../src/sandbox/certificates.js";
+import { createAuthority } from "../../src/sandbox/control-plane/certificates.js";
 import { deriveKubeconfig } from "./cluster.js";
 
 /**

@@ -3,7 +3,7 @@ import { createServer } from "node:https";
 import { json } from "node:stream/consumers";
 import { builtinType } from "../../src/kube/resources.js";
 import { watchObjects } from "../../src/kube/watch.js";
-import { createAuthority } from "../../src/sandbox/certificates.js";
+import { createAuthority } from "../../src/sandbox/control-plane/certificates.js";
 
 /**
  * A real HTTPS webhook behind the Service `namespace/name`. It is down until `listen(cluster)`.

@@ -51,7 +51,7 @@ export function registerAdd(program: Command): void {
 }
 
 async function listCatalog({ output }: OutputFlags): Promise<void> {
-  const { CATALOG } = await import("../../project/catalog.js");
+  const { CATALOG } = await import("../../project/config/catalog.js");
   const catalog = Object.entries(CATALOG).map(([name, { prefix: _, ...facts }]) => ({ name, ...facts }));
   if (output === "json") printJson({ formatVersion: 1, catalog });
   else print(...table(catalog.map(({ name, title, description }) => [bold(name), title, dim(description)])));

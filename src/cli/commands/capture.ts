@@ -1,7 +1,6 @@
 import { type Command, Option } from "commander";
 import { LadingError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
-import { printFiles } from "../files-view.js";
 import {
   type ClusterFlags,
   environmentOption,
@@ -12,6 +11,7 @@ import {
 } from "../options.js";
 import { action } from "../run.js";
 import { print, printJson } from "../terminal.js";
+import { printFiles } from "../views/files.js";
 
 type Flags = ClusterFlags & OutputFlags & { group?: string[]; builtin?: true; remove?: true };
 

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Log } from "../../controller/log.js";
-import type { Listen } from "../../controller/probes.js";
+import type { Log } from "../../controller/observability/log.js";
+import type { Listen } from "../../controller/observability/probes.js";
 import { type ClusterFlags, examples, type OutputFlags, outputOption, timeoutOption } from "../options.js";
 import { action } from "../run.js";
 import { print, printJson, say } from "../terminal.js";

@@ -34,7 +34,7 @@ export function registerDiff(program: Command): void {
           });
         }
         const { diffSince, diffVersions } = await import("../../operations/diff.js");
-        const { diffLines, diffMarkdown } = await import("../diff-view.js");
+        const { diffLines, diffMarkdown } = await import("../views/diff.js");
         const [name = "", from = "", to = ""] = args;
         const request = { dir, environment: flags.env, signal };
         const diffs =

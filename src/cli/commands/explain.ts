@@ -48,7 +48,7 @@ export function registerExplain(program: Command): void {
         }
         const found = explain(request, query, flags.apiVersion);
         if (flags.output === "json") return printJson(jsonSchemaOf(found));
-        const { explanationLines } = await import("../explain-view.js");
+        const { explanationLines } = await import("../views/explain.js");
         for (const line of explanationLines(found, flags.recursive === true)) print(line);
       }),
     );

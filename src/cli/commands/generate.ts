@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { printFiles } from "../files-view.js";
 import { type EnvironmentFlags, environmentOption, examples, type OutputFlags, outputOption } from "../options.js";
 import { action } from "../run.js";
 import { printJson } from "../terminal.js";
+import { printFiles } from "../views/files.js";
 
 export function registerGenerate(program: Command): void {
   program

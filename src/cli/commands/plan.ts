@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { LadingError } from "../../base/errors.js";
-import type { RiskConsents } from "../../install/consents.js";
-import type { Plan } from "../../operations/plan-result.js";
+import type { RiskConsents } from "../../install/policy/consents.js";
+import type { Plan } from "../../operations/shared/plan-result.js";
 import { type StackFlags, stackOptionsOf, withStackOptions } from "../cluster-run.js";
 import { withConsentOptions } from "../consent-options.js";
 import { type FleetFlags, forEachEnvironment, isFleet, withFleetOptions } from "../fleet-run.js";
@@ -37,7 +37,7 @@ export function registerPlan(program: Command): void {
       action<FleetFlags<PlanFlags>>(async (whole) => {
         if (whole.flags.graph && isFleet(whole.flags)) throw new LadingError("usage", "--graph is for one environment");
         const { plan, planGraph } = await import("../../operations/plan.js");
-        const { drawPlan } = await import("../plan-view.js");
+        const { drawPlan } = await import("../views/plan.js");
         const results: Plan[] = [];
         await forEachEnvironment<PlanFlags>(whole, async (run, emit) => {
           const options = { ...stackOptionsOf(run), operators: run.args, offline: run.flags.offline };

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
-import { printPullResult } from "../files-view.js";
 import { examples, type OutputFlags, outputOption, timeoutOption } from "../options.js";
 import { action } from "../run.js";
 import { advise, printJson } from "../terminal.js";
+import { printPullResult } from "../views/files.js";
 
 type Flags = OutputFlags & { timeout: number; acceptChanged?: true | string };
 

@@ -14,7 +14,7 @@ export function registerRehearse(program: Command): void {
     .action(
       action<StackFlags>(async (run) => {
         const { rehearse } = await import("../../operations/rehearse.js");
-        const { rehearsalLines } = await import("../rehearsal-view.js");
+        const { rehearsalLines } = await import("../views/rehearsal.js");
         const result = await rehearse({ ...stackOptionsOf(run), operators: run.args });
         run.settle();
         if (run.flags.output === "json") printJson(result);

@@ -17,7 +17,7 @@ export function registerStatus(program: Command): void {
     .action(
       action<FleetFlags<StackFlags>>(async (whole) => {
         const { status } = await import("../../operations/status.js");
-        const { drawFleet, drawStatus } = await import("../status-view.js");
+        const { drawFleet, drawStatus } = await import("../views/status.js");
         const results = new Map<string | undefined, Status>();
         await forEachEnvironment<StackFlags>(
           whole,

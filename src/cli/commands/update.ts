@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { printPullResult } from "../files-view.js";
 import {
   type EnvironmentFlags,
   examples,
@@ -10,6 +9,7 @@ import {
 } from "../options.js";
 import { action } from "../run.js";
 import { bold, print, printJson } from "../terminal.js";
+import { printPullResult } from "../views/files.js";
 
 type Flags = EnvironmentFlags & OutputFlags & { prereleases?: boolean; timeout: number };
 
@@ -36,7 +36,7 @@ export function registerUpdate(program: Command): void {
         for (const { operator, from, to } of result.updated) print([bold(operator), ` ${from} → ${to}`]);
         if (result.updated.length === 0) print("No pin was moved.");
         printPullResult(result);
-        const { diffLines } = await import("../diff-view.js");
+        const { diffLines } = await import("../views/diff.js");
         for (const diff of result.diffs) print("", ...diffLines(diff));
       }),
     );

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { unique } from "../../base/collections.js";
 import { LadingError } from "../../base/errors.js";
-import type { RawConfig } from "../../project/config-schema.js";
+import type { RawConfig } from "../../project/config/schema.js";
 import { locate, type Position } from "./position.js";
 import { splitWords } from "./words.js";
 
@@ -36,7 +36,7 @@ async function candidates(position: Position): Promise<string[] | "files" | "fol
     return (await operatorNames(position, listed)).map((name) => [...listed, name].join(","));
   }
   if (command.name() === "add" && placeholder) {
-    const { CATALOG } = await import("../../project/catalog.js");
+    const { CATALOG } = await import("../../project/config/catalog.js");
     return Object.entries(CATALOG).map(([name, { title }]) => `${name}\t${title}`);
   }
   return placeholder?.startsWith("name") ? operatorNames(position, args) : [];
@@ -50,7 +50,7 @@ async function operatorNames(position: Position, except: readonly string[]): Pro
 
 /** Outside a project, or with a broken one, there is nothing to offer. The command itself will say why. */
 async function readProject({ directory = "." }: Position): Promise<RawConfig | undefined> {
-  const { readConfigFile } = await import("../../project/config-file.js");
+  const { readConfigFile } = await import("../../project/config/file.js");
   try {
     return readConfigFile(resolve(directory.replace(/^~(?=\/|$)/, homedir))).raw;
   } catch (error) {

@@ -5,14 +5,14 @@ import { listSome, plural } from "../../base/text.js";
 import { isApiError } from "../../kube/api-error.js";
 import { getObject, listPages } from "../../kube/resources.js";
 import { idOf, type KubeObject, refOf } from "../../manifest/object.js";
-import type { CrdChange } from "../../schema/compare.js";
+import type { CrdChange } from "../../schema/compare/crds.js";
 import { crdAddress, typeDefinedBy, usesConversionWebhook, versionNames } from "../crds.js";
 import { fieldsOwnedBy, hasMarks, isInstaller, withoutFields } from "../managed-fields.js";
 import { addNote, type Owner, type Step } from "../model.js";
 import type { Planner } from "./planner.js";
 
 /** It brings a CEL evaluator and a pattern engine, which a plan that changes no CRD should not wait for. */
-const loadComparison = () => import("../../schema/compare.js");
+const loadComparison = () => import("../../schema/compare/crds.js");
 
 /** Someone else's CRD is only read: to take our marks off, and to say where it falls short of ours. */
 export async function planUnmanagedCrd(planner: Planner, step: Step): Promise<void> {

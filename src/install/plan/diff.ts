@@ -10,11 +10,11 @@ import {
   withValueAt,
 } from "../../base/json.js";
 import { isCrd, isSecret, type KubeObject } from "../../manifest/object.js";
-import type { Item } from "../../manifest/rendering.js";
+import type { Item } from "../../render/model.js";
 import { LAST_APPLIED } from "../body.js";
 import type { FieldChange } from "../model.js";
+import { MASK, redact } from "../object-errors.js";
 import { PART_OF } from "../ownership.js";
-import { MASK, redact } from "../secrecy.js";
 
 const NOISE: Path[] = [
   ["apiVersion"],

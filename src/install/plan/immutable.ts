@@ -5,9 +5,9 @@ import { createObject, type ResourceType, replaceObject } from "../../kube/resou
 import { groupKindOf, isCrd, isNamespace, type KubeObject } from "../../manifest/object.js";
 import { locate } from "../field-path.js";
 import { addNote, type Step } from "../model.js";
+import { errorAbout } from "../object-errors.js";
 import { isBinding } from "../order/edges.js";
-import { errorAbout } from "../secrecy.js";
-import { isVolume, reasonToKeep } from "./data.js";
+import { isVolume, reasonToKeep } from "../policy/user-data.js";
 import { diffObjects } from "./diff.js";
 import type { Planner } from "./planner.js";
 import { addressOf } from "./resolve.js";

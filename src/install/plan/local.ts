@@ -4,7 +4,7 @@ import { structuralFaults } from "../../schema/structural.js";
 import { checkBody } from "../body.js";
 import { crdsOf, isUnmanaged } from "../crds.js";
 import type { Session, Wanted } from "../model.js";
-import { errorAbout } from "../secrecy.js";
+import { errorAbout } from "../object-errors.js";
 
 type Context = Pick<Session, "target" | "report">;
 
@@ -35,7 +35,7 @@ export function localFaults({ target, report }: Context, item: Wanted): LadingEr
 export async function schemaFaults({ target }: Context, item: Wanted): Promise<LadingError[]> {
   const crd = crdsOf(target).get(groupKindOf(item.ref));
   if (!crd || isUnmanaged(target, crd.ref)) return [];
-  const { validateResource } = await import("../../schema/validate.js");
+  const { validateResource } = await import("../../schema/validate/resource.js");
   const { status: _, ...object } = item.object;
   const { faults } = validateResource(object as Wanted["object"], crd.object);
   return faults.length > 0 ? [errorAbout(item, faultsError(`it does not fit ${crd.ref.name}`, faults))] : [];

@@ -8,14 +8,14 @@ import { crdsOf, isUnmanaged } from "../crds.js";
 import { fingerprintOf } from "../inventory.js";
 import { addNote, type Step, type Wanted } from "../model.js";
 import { ownershipOf } from "../ownership.js";
-import { readinessOf, removesItself } from "../readiness.js";
+import { readinessOf, removesItself } from "../readiness/rules.js";
 import { planCrdChange, planUnmanagedCrd } from "./crd.js";
 import { dryRun, guessFromManifests } from "./dry-run.js";
 import { planReplacement } from "./immutable.js";
 import { localFaults, schemaFaults } from "./local.js";
 import type { Planner } from "./planner.js";
+import { needsOnlyMetadata } from "./prefetch.js";
 import { addressOf, servedType, typeToWrite } from "./resolve.js";
-import { needsOnlyMetadata } from "./survey.js";
 
 export function newStep(item: Wanted): Step {
   const { operator, ref, unresolved } = item;

@@ -7,7 +7,7 @@ import type { Address } from "../../kube/resources.js";
 import { splitApiVersion } from "../../manifest/object.js";
 import { crdAddress, typeDefinedBy } from "../crds.js";
 import { type Action, type InstallPlan, needsWrite, type Session } from "../model.js";
-import { hasReadiness } from "../readiness.js";
+import { hasReadiness } from "../readiness/rules.js";
 import { addressOf, typeToWrite } from "./resolve.js";
 
 /** Something that a run will do. Without a name it is done to any object of the type. */

@@ -3,23 +3,23 @@ import { mapLimited } from "../../base/concurrency.js";
 import { describeObject, LadingError } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
 import { isCrd, isNamespace } from "../../manifest/object.js";
-import { consentError } from "../consents.js";
 import { isUnmanaged } from "../crds.js";
 import { emptyInventory } from "../inventory.js";
 import { addNote, type InstallPlan, isSelected, needsWrite, type Session, type Step, type Wanted } from "../model.js";
+import { errorAbout } from "../object-errors.js";
 import { buildGraph } from "../order/edges.js";
 import type { Graph } from "../order/graph.js";
 import { node, parseNode } from "../order/nodes.js";
-import { errorAbout } from "../secrecy.js";
+import { consentError } from "../policy/consents.js";
 import { claimHook, planDeleteHooks, planHooks } from "./hooks.js";
 import { localFaults, schemaFaults } from "./local.js";
 import { newStep, planObject } from "./object.js";
 import { checkOperators } from "./operators.js";
 import { type Access, accessNeededBy, missingPermissions } from "./permissions.js";
 import { createPlanner, type Planner } from "./planner.js";
+import { type Survey, startSurvey } from "./prefetch.js";
 import { planRemovals } from "./removal.js";
 import { resolveItems } from "./resolve.js";
-import { type Survey, startSurvey } from "./survey.js";
 
 /** Reads are cheap for the server, so on a distant cluster many are in flight. */
 const READ_WIDTH = 24;

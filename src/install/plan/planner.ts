@@ -1,8 +1,7 @@
 import type { LadingError } from "../../base/errors.js";
-
-import { type Requirement, type RiskConsents, requirement } from "../consents.js";
 import type { Session, Step } from "../model.js";
-import type { Survey } from "./survey.js";
+import { type Requirement, type RiskConsents, requirement } from "../policy/consents.js";
+import type { Survey } from "./prefetch.js";
 
 /** A session, and what planning has found so far. */
 export interface Planner extends Session {

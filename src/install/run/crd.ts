@@ -14,12 +14,12 @@ import {
   type ResourceType,
 } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
-import { allows } from "../consents.js";
 import { crdAddress, crdVersion, typeDefinedBy, versionNames } from "../crds.js";
 import { foldManagers, repairVersions } from "../managed-fields.js";
 import type { Step, Wanted } from "../model.js";
 import { dropsConversion } from "../plan/crd.js";
 import { addressOf } from "../plan/resolve.js";
+import { allows } from "../policy/consents.js";
 import { type Runner, tell } from "./runner.js";
 import { CRD_LAG_MILLISECONDS, writeObject } from "./write.js";
 

@@ -1,16 +1,16 @@
 import { type Address, getObject } from "../../kube/resources.js";
 import { isNamespace, type KubeObject } from "../../manifest/object.js";
 import type { HookRun, Wanted } from "../model.js";
-import { isVolume } from "../plan/data.js";
+import { errorAbout } from "../object-errors.js";
 import { REMOVED } from "../plan/hooks.js";
 import { newStep } from "../plan/object.js";
 import { addressOf, settleScope, typeToWrite } from "../plan/resolve.js";
-import { absence, hookReadiness } from "../readiness.js";
-import { errorAbout } from "../secrecy.js";
+import { isVolume } from "../policy/user-data.js";
+import { absence, hookReadiness } from "../readiness/rules.js";
+import { untilReady } from "../readiness/wait.js";
 import { type Runner, tell } from "./runner.js";
 import { untilServed } from "./served.js";
 import { claimNow } from "./step.js";
-import { untilReady } from "./wait.js";
 import { deleteAndWait, writeObject } from "./write.js";
 
 interface Made {

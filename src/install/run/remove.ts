@@ -7,10 +7,10 @@ import { groupKindOf, idOf, isCrd, isNamespace, type KubeObject } from "../../ma
 import { isUnmanaged } from "../crds.js";
 import { release } from "../managed-fields.js";
 import type { InstallPlan, Removal, Step } from "../model.js";
+import { errorAbout } from "../object-errors.js";
 import { declaredDependencies } from "../order/edges.js";
 import { isApiService, isWebhookConfiguration } from "../order/webhooks.js";
 import { addressOf } from "../plan/resolve.js";
-import { errorAbout } from "../secrecy.js";
 import { containersOf, isServer, isWorkload } from "../workloads.js";
 import { runHooks } from "./hooks.js";
 import { type Runner, tell } from "./runner.js";

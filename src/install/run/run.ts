@@ -6,16 +6,16 @@ import { builtinType } from "../../kube/resources.js";
 import { idOf } from "../../manifest/object.js";
 import { isApplied, recordOf } from "../inventory.js";
 import { type InstallPlan, isSelected, needsWrite, type Session, type Step, type Wanted } from "../model.js";
+import { errorAbout } from "../object-errors.js";
 import type { NodeResult } from "../order/graph.js";
 import { node, parseNode } from "../order/nodes.js";
 import { addressOf } from "../plan/resolve.js";
-import { absence, apiServiceReadiness } from "../readiness.js";
-import { errorAbout } from "../secrecy.js";
+import { absence, apiServiceReadiness } from "../readiness/rules.js";
+import { untilReady } from "../readiness/wait.js";
 import { runHooks } from "./hooks.js";
 import { predecessorsOf, removeTogether, runRemovals } from "./remove.js";
 import { type Runner, type RunSettings, tell } from "./runner.js";
 import { StepRun } from "./step.js";
-import { untilReady } from "./wait.js";
 import { configures } from "./webhooks.js";
 
 /** The API server's work on large CRDs is the limit: more writes in flight only queue there. */

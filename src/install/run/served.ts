@@ -7,9 +7,9 @@ import type { ResourceType } from "../../kube/resources.js";
 import { groupKindOf, type KubeObject } from "../../manifest/object.js";
 import { crdsOf, typeDefinedBy } from "../crds.js";
 import type { Wanted } from "../model.js";
+import { isTimeout } from "../readiness/wait.js";
 import { isServer } from "../workloads.js";
 import { type Runner, tell } from "./runner.js";
-import { isTimeout } from "./wait.js";
 
 /** The server establishes CRDs one after another. This long without one, and it is not merely busy. */
 const BACKLOG_MILLISECONDS = 3000;

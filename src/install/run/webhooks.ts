@@ -4,7 +4,7 @@ import { listAt, textAt } from "../../base/json.js";
 import { isApiError } from "../../kube/api-error.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { isWebhookConfiguration } from "../order/webhooks.js";
-import { isTimeout } from "./wait.js";
+import { isTimeout } from "../readiness/wait.js";
 
 /** The name of the admission webhook that a message of the server's is about. */
 const webhookIn = (message: string) => /webhook "([^"]+)"/.exec(message)?.[1];

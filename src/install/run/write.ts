@@ -5,14 +5,14 @@ import { type Address, deleteObject, getObject, type ResourceType, replaceObject
 import { groupKindOf, isCrd, type KubeObject } from "../../manifest/object.js";
 import { bodyOf } from "../body.js";
 import { negotiate } from "../conflicts.js";
-import { allows } from "../consents.js";
 import { foldManagers, repairVersions } from "../managed-fields.js";
 import type { Wanted } from "../model.js";
 import { withParts } from "../plan/immutable.js";
 import { addressOf } from "../plan/resolve.js";
-import { hasReadiness } from "../readiness.js";
+import { allows } from "../policy/consents.js";
+import { hasReadiness } from "../readiness/rules.js";
+import { untilGone } from "../readiness/wait.js";
 import { type Runner, tell } from "./runner.js";
-import { untilGone } from "./wait.js";
 import { pastWebhooks } from "./webhooks.js";
 
 /** A CRD gives no sign of when its new schema is in use. For this long after it changed, the old one may still answer. */

@@ -1,7 +1,7 @@
 import { type ASTNode, Environment, EvaluationError, Optional } from "@marcbachmann/cel-js";
 import { sameJson } from "../../base/json.js";
-import { formatTest, isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName } from "../formats.js";
 import { compilePattern } from "../pattern.js";
+import { formatTest, isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName } from "../validate/formats.js";
 import { addNetworkFunctions } from "./network.js";
 import { addQuantityFunctions } from "./quantity.js";
 

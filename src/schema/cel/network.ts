@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import { type Environment, EvaluationError } from "@marcbachmann/cel-js";
-import { formatTest } from "../formats.js";
+import { formatTest } from "../validate/formats.js";
 import { addParser } from "./parser.js";
 
 /** An address, as a number of `width` bits. */

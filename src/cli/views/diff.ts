@@ -1,0 +1,78 @@
+import { shorten } from "../../base/text.js";
+import type { ReleaseDiff } from "../../inspect/diff/release-diff.js";
+import { type Entry, type Section, summarise } from "../../inspect/diff/summary.js";
+import { bold, dim, green, type Line, printable, red, yellow } from "../terminal.js";
+
+/** The entries that one operator may have on a screen, and in a pull request, whose body GitHub limits. */
+const ROOM = { screen: 24, markdown: 80 };
+const LONGEST_MARKDOWN = 60_000;
+const COLOURS = { "!": red, "+": green, "-": yellow, "~": dim };
+
+/** Shares the room among the sections, a line at a time. Entries that call for attention count for a third of a turn. */
+function fitInto(sections: readonly Section[], room: number): (Section & { hidden: number })[] {
+  const ranked = sections.flatMap(({ entries }) =>
+    entries.map((entry, index) => ({ entry, turn: entry.mark === "!" ? index / 3 : index })),
+  );
+  const kept = new Set<Entry>(
+    ranked
+      .sort((a, b) => a.turn - b.turn)
+      .slice(0, room)
+      .map(({ entry }) => entry),
+  );
+  return sections.map(({ title, entries }) => {
+    const fitting = entries.filter((entry) => kept.has(entry));
+    // A line that says "1 more" would take the room of the one that it hides.
+    const shown = entries.length - fitting.length === 1 ? entries : fitting;
+    return { title, entries: shown, hidden: entries.length - shown.length };
+  });
+}
+
+export function diffLines(diff: ReleaseDiff, everything = false): Line[] {
+  const { title, sections, rest } = summarise(diff, everything);
+  const lines: Line[] = [[bold(title), ": ", diff.breaking ? red("can break users") : green("no breaking CRD change")]];
+  const fitted = fitInto(sections, everything ? Infinity : ROOM.screen);
+  for (const { title, entries, hidden } of fitted) {
+    lines.push(
+      bold(title),
+      ...entries.map(({ mark, text }) => ["  ", COLOURS[mark](mark), ` ${text.replaceAll("\n", " ")}`]),
+    );
+    if (hidden > 0) lines.push(dim(`    and ${hidden} more`));
+  }
+  if (rest) lines.push(dim(`Not listed: ${rest}.${everything ? "" : " `lading diff --all` shows more."}`));
+  return lines;
+}
+
+/** Upstream's text stands only inside code spans, where it cannot become a link, a mention or markup. */
+function code(text: string): string {
+  const plain = shorten(printable(text).replace(/\s+/g, " "), 400);
+  const fence = "`".repeat(Math.max(0, ...(plain.match(/`+/g) ?? []).map((run) => run.length)) + 1);
+  return `${fence} ${plain} ${fence}`;
+}
+
+export function diffMarkdown(diffs: readonly ReleaseDiff[], everything: boolean): string {
+  const words = { "!": "⚠️", "+": "➕", "-": "➖", "~": "✏️" };
+  const write = (room: number) =>
+    diffs
+      .flatMap((diff) => {
+        const { title, sections, rest } = summarise(diff, everything);
+        return [
+          `## ${code(title)}`,
+          diff.breaking
+            ? "**This can break users.** Run `lading rehearse` against a cluster to see whom."
+            : "No breaking CRD change.",
+          ...fitInto(sections, room).flatMap(({ title, entries, hidden }) => [
+            `### ${title}`,
+            [
+              ...entries.map(({ mark, text }) => `- ${words[mark]} ${code(text)}`),
+              ...(hidden > 0 ? [`- and ${hidden} more`] : []),
+            ].join("\n"),
+          ]),
+          ...(rest ? [`Not listed: ${rest}.`] : []),
+        ];
+      })
+      .join("\n\n");
+  if (everything) return write(Infinity);
+  let room = ROOM.markdown;
+  while (room > 0 && write(room).length > LONGEST_MARKDOWN) room >>= 1;
+  return write(room);
+}

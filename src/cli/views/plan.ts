@@ -1,0 +1,117 @@
+import { groupBy, unique } from "../../base/collections.js";
+import { describeObject } from "../../base/errors.js";
+import { stringifyJson } from "../../base/json.js";
+import { plural, shorten } from "../../base/text.js";
+import type { Action, Change, FieldChange } from "../../install/model.js";
+import { FLAGS } from "../../install/policy/consents.js";
+import type { Plan } from "../../operations/shared/plan-result.js";
+import { bold, dim, green, type Line, red, type Styled, yellow } from "../terminal.js";
+
+const ACTIONS: Record<Action, { sign: string; paint: (text: string) => Styled; planned: string; done: string }> = {
+  create: { sign: "+", paint: green, planned: "to create", done: "created" },
+  update: { sign: "~", paint: yellow, planned: "to update", done: "updated" },
+  replace: { sign: "±", paint: red, planned: "to replace", done: "replaced" },
+  adopt: { sign: "←", paint: yellow, planned: "to adopt", done: "adopted" },
+  delete: { sign: "-", paint: red, planned: "to delete", done: "deleted" },
+  keep: { sign: "=", paint: dim, planned: "to keep", done: "kept" },
+  unknown: { sign: "?", paint: yellow, planned: "not checked", done: "not checked beforehand" },
+  unchanged: { sign: " ", paint: dim, planned: "unchanged", done: "unchanged" },
+};
+
+const MOST_FIELDS = 20;
+const WIDEST_VALUE = 100;
+
+export function drawPlan(plan: Plan): Line[] {
+  const { stack, environment, cluster, changes, hooks, consents } = plan;
+  const where = cluster ? `on ${cluster.name} (${cluster.server})` : "offline, as for an empty cluster";
+  const lines: Line[] = [[bold(`Stack ${stack}`), environment ? `, environment ${environment}, ` : " ", where]];
+  const byOperator = groupBy(changes, ({ operator }) => operator);
+  for (const name of unique([
+    ...plan.operators.map((operator) => operator.name),
+    ...byOperator.keys(),
+    ...hooks.map((hook) => hook.operator),
+  ])) {
+    const shown = (byOperator.get(name) ?? []).filter(({ action, notes }) => action !== "unchanged" || notes);
+    const ownHooks = hooks.filter(({ operator }) => operator === name);
+    const { version, previousVersion } = plan.operators.find((operator) => operator.name === name) ?? {};
+    if (shown.length === 0 && ownHooks.length === 0 && !previousVersion) continue;
+    lines.push(
+      "",
+      [bold(name), previousVersion ? ` ${previousVersion} →` : "", version ? ` ${version}` : ""],
+      ...shown.flatMap(drawChange),
+    );
+    lines.push(...ownHooks.map((hook): Line => [dim(`  ▸ ${hook.phase} hook `), describeObject(hook)]));
+  }
+  for (const [consent, group] of groupBy(consents, (requirement) => requirement.consent)) {
+    const isGiven = group.every(({ granted }) => granted);
+    lines.push("", isGiven ? yellow(`Allowed by ${FLAGS[consent]}:`) : red(`Needs ${FLAGS[consent]}:`));
+    // What each adoption is for stands above, object by object.
+    const reasons =
+      consent === "adopt" && group.length > 3
+        ? [`${plural(group.length, "object")} exist, and are not this Stack's`]
+        : group.map(({ reason }) => reason);
+    lines.push(...reasons.map((reason) => `  ${reason}`));
+  }
+  const summary = counts(changes, "planned") || "no objects";
+  return [...lines, "", plan.hasChanges ? `Plan ${plan.id}: ${summary}.` : `No changes: ${summary}. Plan ${plan.id}.`];
+}
+
+export function drawOutcome({ changes, revision, stack, operators }: Plan, verb: string, duration: string): Line {
+  const what =
+    verb === "Uninstall" && operators.length === 0
+      ? `Uninstalled from the Stack ${stack}`
+      : `Applied revision ${revision}`;
+  return [green("✓ "), `${what} in ${duration}: ${counts(changes, "done") || "no objects"}.`];
+}
+
+function counts(changes: readonly Change[], tense: "planned" | "done"): string {
+  const byAction = groupBy(changes, ({ action }) => action);
+  return Object.entries(ACTIONS)
+    .flatMap(([action, words]) => {
+      const count = byAction.get(action as Action)?.length;
+      return count ? `${count} ${words[tense]}` : [];
+    })
+    .join(", ");
+}
+
+export function drawChange(change: Change): Line[] {
+  const { sign, paint } = ACTIONS[change.action];
+  const tags = [change.drift && "drift", change.unresolved && "unresolved"].filter(Boolean).map((tag) => ` (${tag})`);
+  const all = change.fields ?? [];
+  const fields = all.filter(({ path }) => change.kind !== "CustomResourceDefinition" || !path.endsWith(".description"));
+  const rest = [
+    fields.length > MOST_FIELDS && plural(fields.length - MOST_FIELDS, "more field"),
+    all.length > fields.length && plural(all.length - fields.length, "description"),
+  ].filter(Boolean);
+  return [
+    [paint(`  ${sign} ${change.action.padEnd(9)} `), describeObject(change), yellow(tags.join(""))],
+    ...(change.notes ?? []).map((note) => dim(`      ${shorten(note, 400)}`)),
+    ...fields.slice(0, MOST_FIELDS).flatMap(drawField),
+    ...(rest.length > 0 ? [dim(`      and ${rest.join(" and ")} (all are in -o json)`)] : []),
+  ];
+}
+
+function drawField({ path, before, after }: FieldChange): Line[] {
+  const name = `      ${path.replace(".schema.openAPIV3Schema", "").replace(/\.properties(?=[.[])/g, (word) => (path.includes("openAPIV3Schema") ? "" : word))}: `;
+  if (typeof before === "string" && typeof after === "string" && `${before}${after}`.includes("\n"))
+    return [name, ...drawLines(before, after)];
+  const [was, is] = [before, after].map((value) => (value === undefined ? "" : stringifyJson(value)));
+  if (!was || !is)
+    return [[name, was ? red(`- ${shorten(was, WIDEST_VALUE)}`) : green(`+ ${shorten(is ?? "", WIDEST_VALUE)}`)]];
+  // Of two long values, what matters starts where they part.
+  const common = [...was].findIndex((character, index) => character !== is[index]);
+  const from = Math.max(was.length, is.length) > WIDEST_VALUE && common > WIDEST_VALUE / 2 ? common - 30 : 0;
+  const cut = (text: string) => shorten(from > 0 ? `…${text.slice(from)}` : text, WIDEST_VALUE);
+  return [[name, red(cut(was)), " → ", green(cut(is))]];
+}
+
+/** The lines of a text that are only on one side. */
+function drawLines(before: string, after: string): Line[] {
+  const [was, is] = [before, after].map((text) => new Set(text.split("\n"))) as [Set<string>, Set<string>];
+  const only = (side: Set<string>, other: Set<string>, sign: string, paint: typeof red) => {
+    const lines = [...side].filter((line) => !other.has(line));
+    const shown = lines.slice(0, 5).map((line) => paint(`        ${sign} ${shorten(line, WIDEST_VALUE)}`));
+    return lines.length > 5 ? [...shown, dim(`        ${sign} and ${plural(lines.length - 5, "more line")}`)] : shown;
+  };
+  return [...only(was, is, "-", red), ...only(is, was, "+", green)];
+}

@@ -1,0 +1,99 @@
+import { unique } from "../../base/collections.js";
+import { plural, shorten } from "../../base/text.js";
+import type { Visit } from "../../operations/fleet.js";
+import type { OperatorStatus, Status } from "../../operations/status.js";
+import { bold, dim, green, type Line, red, type Styled, table, yellow } from "../terminal.js";
+import { drawChange } from "./plan.js";
+
+function versionCell({ installed, version, pendingVersion }: OperatorStatus): string {
+  if (!installed) return "not installed";
+  return pendingVersion && pendingVersion !== version
+    ? `${version ?? "none"} → ${pendingVersion}`
+    : (version ?? "local");
+}
+
+function driftCell({ drift, unchecked }: OperatorStatus): string | Styled {
+  const parts = [
+    drift.length > 0 && plural(drift.length, "object"),
+    unchecked.length > 0 && `${unchecked.length} not checked`,
+  ];
+  return parts.some(Boolean) ? yellow(parts.filter(Boolean).join(", ")) : "none";
+}
+
+function checkoutCell({ matchesCheckout, pinnedVersion, version }: OperatorStatus): string | Styled {
+  if (matchesCheckout === undefined) return "";
+  if (matchesCheckout) return green("matches");
+  return yellow(pinnedVersion && pinnedVersion !== version ? `pins ${pinnedVersion}` : "differs");
+}
+
+export function drawStatus(status: Status): Line[] {
+  const { stack, environment, cluster, operators, matchesCheckout } = status;
+  const rows = operators.map((operator) => [
+    operator.name,
+    versionCell(operator),
+    operator.ready ? green("yes") : red("no"),
+    driftCell(operator),
+    checkoutCell(operator),
+  ]);
+  const details = operators.flatMap(({ name, notReady, drift, unchecked }): Line[] =>
+    notReady.length + drift.length + unchecked.length === 0
+      ? []
+      : [
+          "",
+          bold(name),
+          ...notReady.slice(0, 10).map((why) => `  not ready: ${why}`),
+          ...drift.flatMap(drawChange),
+          ...unchecked.slice(0, 10).map((why) => `  ${shorten(why, 300)}`),
+        ],
+  );
+  const verdict = matchesCheckout
+    ? green("The cluster runs what this checkout pins.")
+    : yellow("The cluster does not run what this checkout pins. `lading plan` shows the difference.");
+  return [
+    [
+      bold(`Stack ${stack}`),
+      environment ? `, environment ${environment}, ` : " ",
+      `on ${cluster.name} (${cluster.server})`,
+    ],
+    status.inForce ? `Revision ${status.currentRevision} is in force.` : yellow(`Not in force: ${status.reason}`),
+    "",
+    ...table([
+      ["OPERATOR", "VERSION", "READY", "DRIFT", matchesCheckout === undefined ? "" : "CHECKOUT"].map(dim),
+      ...rows,
+    ]),
+    ...details,
+    ...(matchesCheckout === undefined ? [] : ["", verdict]),
+    ...(status.generatedDrift.length > 0
+      ? ["", yellow("The cluster's CRDs differ from those that the code was generated from:")]
+      : []),
+    ...status.generatedDrift.map(({ crd, reason }) => `  ${crd}: ${reason}`),
+  ];
+}
+
+/** One row for each cluster, and one column for each operator. */
+export function drawFleet(visits: readonly Visit[], statuses: ReadonlyMap<string | undefined, Status>): Line[] {
+  const names = unique(
+    visits.flatMap(({ environment }) => statuses.get(environment)?.operators.map(({ name }) => name) ?? []),
+  );
+  const rows = visits.map(({ environment, outcome }) => {
+    const status = statuses.get(environment);
+    if (!status) return [environment, "", outcome === "failed" ? red("failed") : dim("not asked")];
+    const revision = status.inForce
+      ? `${status.currentRevision}`
+      : yellow(`${status.currentRevision ?? "none"}, not in force`);
+    const cells = names.map((name) => fleetCell(status.operators.find((operator) => operator.name === name)));
+    return [environment, status.cluster.name, revision, ...cells];
+  });
+  return table([["ENVIRONMENT", "CLUSTER", "REVISION", ...names].map(dim), ...rows]);
+}
+
+function fleetCell(operator: OperatorStatus | undefined): string | Styled {
+  if (!operator) return dim("-");
+  const checkout = operator.matchesCheckout === false && checkoutCell(operator);
+  const marks = [
+    operator.installed && !operator.ready && "not ready",
+    operator.drift.length > 0 && "drift",
+    operator.installed && typeof checkout === "object" && checkout.text,
+  ].filter(Boolean);
+  return marks.length > 0 ? yellow(`${versionCell(operator)} (${marks.join(", ")})`) : versionCell(operator);
+}

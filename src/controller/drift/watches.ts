@@ -1,0 +1,111 @@
+import { backoff, type Deadline, pause, startDeadline } from "../../base/deadline.js";
+import { sha256 } from "../../base/digest.js";
+import { messageOf, type ObjectRef } from "../../base/errors.js";
+import { canonicalJson } from "../../base/json.js";
+import { fingerprintOf } from "../../install/inventory.js";
+import { MANAGER_PREFIX, PART_OF } from "../../install/ownership.js";
+import type { Cluster } from "../../kube/cluster.js";
+import { Discovery } from "../../kube/discovery.js";
+import { getObject, type ResourceType } from "../../kube/resources.js";
+import { watchObjects } from "../../kube/watch.js";
+import { groupKindOf, idOf, type KubeObject, refOf } from "../../manifest/object.js";
+import type { Log } from "../observability/log.js";
+
+/** What an object's metadata tells of changes to it. */
+export interface Mark {
+  /** The inventory's fingerprint, which changes with any edit. */
+  whole: string;
+  /** Covers the fields that a Stack owns. Whoever changes or removes one of them takes it out of the Stack's set. */
+  share?: string | undefined;
+}
+
+export function markOf(object: KubeObject): Mark {
+  const { uid, deletionTimestamp, managedFields = [] } = object.metadata;
+  const ours = managedFields.filter(({ manager }) => manager?.startsWith(MANAGER_PREFIX));
+  return {
+    whole: canonicalJson(fingerprintOf(object)),
+    share: ours.length > 0 ? sha256(canonicalJson([uid, deletionTimestamp, ours])).slice(0, 24) : undefined,
+  };
+}
+
+interface Kind {
+  life: Deadline;
+  /** Set while the watch is in step with the server. */
+  type?: ResourceType | undefined;
+  marks: Map<string, Mark>;
+}
+
+/** The metadata of every Stack's objects, from one watch for each kind. An object that loses its label looks deleted. */
+export class Members {
+  readonly #kinds = new Map<string, Kind>();
+  readonly #cluster: Cluster;
+  readonly #signal: AbortSignal;
+  readonly #log: Log;
+  readonly #onChange: (groupKind: string, id?: string) => void;
+
+  /** `onChange` has no id when the whole kind has been listed. */
+  constructor(cluster: Cluster, signal: AbortSignal, log: Log, onChange: (groupKind: string, id?: string) => void) {
+    this.#cluster = cluster;
+    this.#signal = signal;
+    this.#log = log;
+    this.#onChange = onChange;
+  }
+
+  /** Watches the kinds of these objects, and no others. */
+  cover(refs: readonly ObjectRef[]): void {
+    const wanted = new Map(refs.map((ref) => [groupKindOf(ref), ref]));
+    for (const [name, { life }] of this.#kinds) {
+      if (wanted.has(name)) continue;
+      life.cancel();
+      this.#kinds.delete(name);
+    }
+    for (const [name, ref] of wanted) {
+      if (this.#kinds.has(name)) continue;
+      const kind = { life: startDeadline(undefined, this.#signal), marks: new Map() };
+      this.#kinds.set(name, kind);
+      this.#keepWatching(kind, ref).catch(() => {});
+    }
+  }
+
+  /** What the watch has of an object. It is `unknown` until the kind has been listed. */
+  last(ref: ObjectRef): Mark | undefined | "unknown" {
+    const kind = this.#kinds.get(groupKindOf(ref));
+    return kind?.type ? kind.marks.get(idOf(ref)) : "unknown";
+  }
+
+  /** What the server has of it now, which a watch may lag behind. */
+  async read(ref: ObjectRef, signal: AbortSignal): Promise<Mark | undefined> {
+    const type = this.#kinds.get(groupKindOf(ref))?.type;
+    const live = type && (await getObject(this.#cluster, { ...ref, type }, { metadataOnly: true, signal }));
+    return live && markOf(live);
+  }
+
+  async #keepWatching(kind: Kind, ref: ObjectRef): Promise<void> {
+    const { signal } = kind.life;
+    const name = groupKindOf(ref);
+    for (let failures = 0; ; failures++) {
+      try {
+        const type = await new Discovery(this.#cluster, signal).anyVersion(ref);
+        if (!type) throw new Error("the cluster does not serve it");
+        const options = { labelSelector: PART_OF, metadataOnly: true, signal };
+        for await (const event of watchObjects(this.#cluster, { type }, options)) {
+          if (event.type === "SYNCED") {
+            [kind.type, failures] = [type, 0];
+            this.#onChange(name);
+            continue;
+          }
+          const id = idOf(refOf(event.object));
+          if (event.type === "DELETED") kind.marks.delete(id);
+          else kind.marks.set(id, markOf(event.object));
+          if (kind.type) this.#onChange(name, id);
+        }
+      } catch (error) {
+        signal.throwIfAborted();
+        this.#log("warn", `cannot watch ${name} for drift: ${messageOf(error)}`);
+      }
+      kind.type = undefined;
+      kind.marks.clear();
+      await pause(backoff(failures, 250, 30_000), signal);
+    }
+  }
+}

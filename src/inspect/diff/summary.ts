@@ -1,0 +1,117 @@
+import { groupBy, unique } from "../../base/collections.js";
+import { describeObject } from "../../base/errors.js";
+import { listSome, plural } from "../../base/text.js";
+import type { Permission } from "./permissions.js";
+import type { ImageChange, KindChange, ReleaseDiff } from "./release-diff.js";
+
+export interface Entry {
+  /** `!` calls for attention, `+` is new, `-` is gone and `~` is changed. */
+  mark: "!" | "+" | "-" | "~";
+  /** It holds upstream's text. */
+  text: string;
+}
+
+export interface Section {
+  title: string;
+  /** Worst first. */
+  entries: Entry[];
+}
+
+export interface Summary {
+  title: string;
+  /** Worst first, and none empty. */
+  sections: Section[];
+  /** What is counted and not listed. */
+  rest: string;
+}
+
+/** A diff for people. Changes that are alike share a line, and harmless ones are counted, unless `everything` is set. */
+export function summarise(diff: ReleaseDiff, everything: boolean): Summary {
+  const { operator, from, to, environment, crds, permissions, webhooks, images, objects } = diff;
+  const marks = { added: "+", removed: "-", changed: "~" } as const;
+  const isListed = (change: KindChange) => everything || change.path === undefined;
+  const compatible = crds.filter(({ breaking }) => !breaking);
+  const objectEntries = (type: keyof typeof marks) =>
+    objects[type].map((ref) => ({ mark: marks[type], text: describeObject(ref) }));
+  const sections = {
+    "CRD changes that can break users": crdEntries(
+      crds.filter(({ breaking }) => breaking),
+      everything,
+    ),
+    Permissions: [
+      ...permissionEntries(permissions.gained, "gains", everything),
+      ...permissionEntries(permissions.lost, "loses", everything),
+    ],
+    "Webhooks and admission policies": webhooks.map(({ type, kind, name, message }) => ({
+      mark: marks[type],
+      text: `${name} (${kind}) ${message}`,
+    })),
+    Images: images.map(imageEntry),
+    Objects: [...objectEntries("removed"), ...objectEntries("added"), ...(everything ? objectEntries("changed") : [])],
+    "Other CRD changes": crdEntries(compatible.filter(isListed), everything),
+  };
+  const unlisted = compatible.filter((change) => !isListed(change));
+  const added = unlisted.filter(({ type }) => type === "field-added").length;
+  const counts: [number, string][] = [
+    [added, "new field"],
+    [unlisted.length - added, "other compatible schema change"],
+    [everything ? 0 : objects.changed.length, "changed object"],
+    [diff.descriptionChanges, "changed description"],
+  ];
+  const versions = from === undefined ? `${to} is added` : to === undefined ? `${from} is removed` : `${from} → ${to}`;
+  return {
+    title: `${operator} ${versions}${environment ? ` in ${environment}` : ""}`,
+    sections: Object.entries(sections).flatMap(([title, entries]) => (entries.length > 0 ? [{ title, entries }] : [])),
+    rest: counts.flatMap(([count, noun]) => (count > 0 ? [plural(count, noun)] : [])).join(", "),
+  };
+}
+
+function crdEntries(changes: readonly KindChange[], everything: boolean): Entry[] {
+  // One struct that upstream embeds in many places changes in all of them, under the same last name.
+  const likeness = ({ path = "", message }: KindChange) => message.slice(path.lastIndexOf(".") + 1);
+  return [...groupBy(changes, (change): unknown => (everything ? change : likeness(change))).values()].map((alike) => {
+    const shown = alike.reduce((best, one) => (one.message.length < best.message.length ? one : best));
+    const here = alike.filter(({ message }) => message === shown.message);
+    const kinds = listSome(unique(here.map(({ kind }) => kind)), 3);
+    const versions = shown.path === undefined ? "" : ` ${unique(here.map(({ version }) => version)).join(", ")}`;
+    const others = unique(alike.filter((one) => !here.includes(one)).map(({ crd, path }) => `${crd} ${path}`)).length;
+    const mark = shown.breaking ? "!" : shown.type.endsWith("-added") ? "+" : "~";
+    return {
+      mark,
+      text: `${kinds}${versions}: ${shown.message}${others > 0 ? ` (and in ${plural(others, "more place")})` : ""}`,
+    };
+  });
+}
+
+function permissionEntries(permissions: readonly Permission[], verb: "gains" | "loses", everything: boolean): Entry[] {
+  const groups = groupBy(permissions, ({ subject, namespace, verbs, concerns }) =>
+    [subject, namespace, verbs, concerns].join(" "),
+  );
+  const entries = [...groups.values()].map((alike): Entry => {
+    const { subject, namespace, verbs, concerns } = alike[0] as Permission;
+    const resources = listSome(
+      alike.map(({ resource, name }) => (name ? `${resource} named ${name}` : resource)),
+      everything ? Infinity : 3,
+    );
+    const warning = verb === "gains" && concerns.length > 0 ? ` [${concerns.join(", ")}]` : "";
+    const action = verbs[0] === "all of" ? "all of" : `${verbs.join(", ")} on`;
+    const text = `${subject.replace(/^ServiceAccount /, "")} ${verb} ${action} ${resources}${namespace ? ` in ${namespace}` : ""}${warning}`;
+    return { mark: warning ? "!" : verb === "gains" ? "+" : "-", text };
+  });
+  return entries.sort((a, b) => Number(b.mark === "!") - Number(a.mark === "!"));
+}
+
+function imageEntry({ repository, from, to }: ImageChange): Entry {
+  const versions = (images: string[]) =>
+    images
+      .map(
+        (image) =>
+          image
+            .slice(repository.length)
+            .replace(/^:/, "")
+            .replace(/(?<=@sha\d+:.{12}).*/, "") || "latest",
+      )
+      .join(", ");
+  if (from.length > 0 && to.length > 0) return { mark: "~", text: `${repository} ${versions(from)} → ${versions(to)}` };
+  return { mark: to.length > 0 ? "+" : "-", text: `${repository} ${versions([...from, ...to])}` };
+}

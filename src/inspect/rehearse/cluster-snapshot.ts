@@ -1,0 +1,158 @@
+import { unique } from "../../base/collections.js";
+import { mapLimited } from "../../base/concurrency.js";
+import { LadingError } from "../../base/errors.js";
+import { textAt } from "../../base/json.js";
+import { crdAddress, crdsOf, versionNames } from "../../install/crds.js";
+import type { Target, Wanted } from "../../install/model.js";
+import { isApiError } from "../../kube/api-error.js";
+import { Discovery } from "../../kube/discovery.js";
+import { getObject, NAMESPACES } from "../../kube/resources.js";
+import { BUILTIN_KINDS } from "../../manifest/kinds.js";
+import {
+  groupKindOf,
+  idOf,
+  isCrd,
+  isNamespace,
+  type KubeObject,
+  refOf,
+  splitApiVersion,
+} from "../../manifest/object.js";
+import type { NamedComponent } from "../../project/component.js";
+import { compareCrds } from "../../schema/compare/crds.js";
+import {
+  assertEnvironment,
+  currentRevision,
+  type Stack,
+  type StackContext,
+  substitutionsOf,
+} from "../../stack/api/stack.js";
+import { type Pins, wishToApply } from "../../stack/change/desired-spec.js";
+import { inputsFor, readState, type Wish } from "../../stack/change/prepare.js";
+import { loadMember, membersOf } from "../../stack/storage/components.js";
+import { renderRevision } from "../../stack/storage/revision-content.js";
+import { type LiveKind, readLiveKind } from "./live-resources.js";
+
+/** A spec with all its content at hand, so that it can be installed elsewhere. */
+export interface Loaded extends Omit<Wish, "members"> {
+  components: NamedComponent[];
+  target: Target;
+  contentID: string;
+}
+
+export interface AffectedKind extends LiveKind {
+  operator: string;
+  /** Absent if the upgrade no longer ships it. */
+  next: KubeObject | undefined;
+}
+
+/** All that a rehearsal needs to know of a cluster. */
+export interface Survey {
+  kubernetes: string;
+  /** Absent if Lading has not installed anything there. */
+  current: (Loaded & { revision: number }) | undefined;
+  next: Loaded;
+  /** The live CRDs that either spec ships or has resources of. */
+  crds: KubeObject[];
+  /** The namespaces that either spec uses and does not ship, where the cluster has them. */
+  namespaces: string[];
+  /** With the users' resources: those that the specs ship are left to them. */
+  affected: AffectedKind[];
+}
+
+export interface SurveyRequest {
+  pins: Pins;
+  environment: string | undefined;
+  only: readonly string[] | undefined;
+  pageSize: number | undefined;
+}
+
+/** Reads the cluster, with nothing but GET requests. */
+export async function surveyCluster(
+  context: StackContext,
+  { pins, environment, only, pageSize }: SurveyRequest,
+): Promise<Survey> {
+  const { cluster, signal } = context;
+  const [version, state] = await Promise.all([cluster.request({ path: "/version", signal }), readState(context)]);
+  const { stack } = state;
+  assertEnvironment(stack, environment);
+  const revision = currentRevision(stack);
+  const current = revision && {
+    revision: revision.revision,
+    ...(await load(context, stack, {
+      members: membersOf(revision),
+      substitutions: substitutionsOf(revision),
+      unmanaged: revision.unmanagedCustomResourceDefinitions ?? [],
+    })),
+  };
+  const next = await load(context, stack, await wishToApply(context, state, pins, only, {}));
+  const items = [...next.target.items, ...(current?.target.items ?? [])];
+  const names = unique([
+    ...items.flatMap(({ ref }) => (isCrd(ref) ? ref.name : [])),
+    ...(await borrowedCrds(context, items, next.target)),
+  ]);
+  const crds = (await mapLimited(names, 8, (name) => getObject(cluster, crdAddress(name), { signal }))).filter(
+    (crd) => crd !== undefined,
+  );
+
+  const shipped = new Set(items.map(({ id }) => id));
+  const affected: AffectedKind[] = [];
+  for (const crd of crds) {
+    const { name = "" } = crd.metadata;
+    const item = items.find(({ ref }) => isCrd(ref) && ref.name === name);
+    if (!item || next.unmanaged.includes(name) || !(only?.includes(item.operator) ?? true)) continue;
+    const wanted = next.target.items.includes(item) ? item.object : undefined;
+    const isSame = wanted && compareCrds(crd, wanted).every(({ type }) => type === "description-changed");
+    if (isSame || versionNames(crd, "served").length === 0) continue;
+    const kind = await readLiveKind(cluster, crd, { ...context, pageSize }).catch((cause) => {
+      if (!isApiError(cause)) throw cause;
+      throw new LadingError(cause.code, `the ${name} in ${cluster.name} cannot be listed`, {
+        details: [cause.message],
+        cause,
+      });
+    });
+    const resources = kind.resources.filter(({ object }) => !shipped.has(idOf(refOf(object))));
+    affected.push({ ...kind, resources, operator: item.operator, next: wanted });
+  }
+  const namespaces = await borrowedNamespaces(context, items);
+  return {
+    kubernetes: textAt(version, "gitVersion")?.replace(/^v/, "") ?? "",
+    current,
+    next,
+    crds,
+    namespaces,
+    affected,
+  };
+}
+
+async function load(context: StackContext, stack: Stack | undefined, { members, ...wish }: Wish): Promise<Loaded> {
+  const components = await Promise.all(members.map((member) => loadMember(context, stack, member)));
+  const { target, contentID } = await renderRevision(components, inputsFor({ ...wish, members }), context.report);
+  return { ...wish, components, target, contentID };
+}
+
+/** The names of the CRDs that someone else provides for objects that are shipped. */
+async function borrowedCrds(
+  { cluster, signal }: StackContext,
+  items: readonly Wanted[],
+  target: Target,
+): Promise<string[]> {
+  const discovery = new Discovery(cluster, signal);
+  const foreign = items.filter(
+    ({ ref }) => !BUILTIN_KINDS.has(groupKindOf(ref)) && !crdsOf(target).has(groupKindOf(ref)),
+  );
+  const types = await Promise.all(foreign.map(({ ref }) => discovery.anyVersion(ref)));
+  return types.flatMap((type) => (type ? `${type.plural}.${splitApiVersion(type.apiVersion).group}` : []));
+}
+
+async function borrowedNamespaces({ cluster, signal }: StackContext, items: readonly Wanted[]): Promise<string[]> {
+  const used = unique(items.flatMap(({ ref }) => ref.namespace ?? []));
+  const unshipped = used.filter((name) => !items.some(({ ref }) => isNamespace(ref) && ref.name === name));
+  const found = await mapLimited(unshipped, 8, async (name) => {
+    // Someone who may not see namespaces can still rehearse.
+    const unseen = (error: unknown) => isApiError(error, "forbidden") || Promise.reject(error);
+    return (await getObject(cluster, { type: NAMESPACES, name }, { signal, metadataOnly: true }).catch(unseen))
+      ? [name]
+      : [];
+  });
+  return found.flat();
+}

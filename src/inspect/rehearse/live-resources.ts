@@ -1,0 +1,103 @@
+import { mapLimited } from "../../base/concurrency.js";
+import type { Report } from "../../base/events.js";
+import { recordAt } from "../../base/json.js";
+import { typeDefinedBy } from "../../install/crds.js";
+import type { Cluster } from "../../kube/cluster.js";
+import { createObject, listPages, type ResourceType } from "../../kube/resources.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { versionsOf } from "../../schema/crd.js";
+import { ensureNamespaces, installCrds, WIDTH } from "../scratch-cluster.js";
+
+export interface Context {
+  signal: AbortSignal;
+  report: Report;
+}
+
+export interface LiveResource {
+  /** As the cluster gave it, without the metadata that ties it to that cluster. */
+  object: KubeObject;
+  /** Who has written it, and at which version. */
+  writers: { manager: string; apiVersion: string }[];
+}
+
+/** The resources of one kind, read at one version. */
+export interface LiveKind {
+  crd: KubeObject;
+  type: ResourceType;
+  resources: LiveResource[];
+}
+
+export async function readLiveKind(
+  cluster: Cluster,
+  crd: KubeObject,
+  context: Context & { pageSize?: number | undefined },
+): Promise<LiveKind> {
+  const type = typeDefinedBy(crd);
+  const resources: LiveResource[] = [];
+  for await (const { items, remaining } of listPages(cluster, { type }, context)) {
+    resources.push(...items.map(detach));
+    const done = resources.length;
+    if (done > 0 && (remaining || done > items.length)) {
+      context.report({ type: "progress", task: `Reading ${type.plural}`, done, total: done + (remaining ?? 0) });
+    }
+  }
+  return { crd, type, resources };
+}
+
+/** An owner that is not there would have the copy collected, and a finalizer would have nobody to remove it. */
+function detach(live: KubeObject): LiveResource {
+  const { name, namespace, labels, annotations, managedFields = [] } = live.metadata;
+  return {
+    object: { ...live, metadata: { name, namespace, labels, annotations } },
+    writers: managedFields.flatMap(({ manager = "", apiVersion = "", subresource }) =>
+      subresource ? [] : { manager, apiVersion },
+    ),
+  };
+}
+
+/**
+ * Stores the resources in a sandbox exactly as they are. Their CRDs take anything for that while, since a cluster may
+ * hold what its own schema would now refuse, and so that a status is stored with its object.
+ */
+export async function copyResources(sandbox: Cluster, kinds: readonly LiveKind[], context: Context): Promise<void> {
+  const { signal } = context;
+  const filled = kinds.filter(({ resources }) => resources.length > 0);
+  if (filled.length === 0) return;
+  await installCrds(
+    sandbox,
+    filled.map(({ crd }) => takingAnything(crd)),
+    signal,
+  );
+  const copies = filled.flatMap(({ type, resources }) => resources.map(({ object }) => ({ type, object })));
+  await ensureNamespaces(
+    sandbox,
+    copies.map(({ object }) => object.metadata.namespace),
+    signal,
+  );
+  await withProgress("Copying resources", copies, context, ({ type, object }) =>
+    createObject(sandbox, { type, namespace: object.metadata.namespace }, object, { metadataOnly: true, signal }).then(
+      () => {},
+    ),
+  );
+}
+
+function takingAnything(crd: KubeObject): KubeObject {
+  const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+  const versions = versionsOf(crd).map(({ name, served, storage }) => ({ name, served, storage, schema }));
+  return { ...crd, spec: { ...recordAt(crd, "spec"), versions } };
+}
+
+/** Works through the items against a sandbox, with a progress bar. */
+export function withProgress<T, R>(
+  task: string,
+  items: readonly T[],
+  { report }: Pick<Context, "report">,
+  work: (item: T) => Promise<R>,
+): Promise<R[]> {
+  let done = 0;
+  return mapLimited(items, WIDTH, async (item) => {
+    const result = await work(item);
+    report({ type: "progress", task, done: ++done, total: items.length });
+    return result;
+  });
+}

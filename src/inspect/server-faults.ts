@@ -1,0 +1,53 @@
+import type { Path } from "../base/json.js";
+import { type ApiError, isApiError } from "../kube/api-error.js";
+import type { Cluster } from "../kube/cluster.js";
+import { createObject, type ResourceType } from "../kube/resources.js";
+import type { KubeObject } from "../manifest/object.js";
+import type { Remark } from "../schema/validate/values.js";
+
+/** Whether the server refused the object for what it holds, as against failing to judge it. */
+export function isRefusal(error: unknown): error is ApiError {
+  return isApiError(error, "invalid", "bad-request", "schema-mismatch", "denied", "too-large", "namespace-missing");
+}
+
+/** What the server has against creating this object, from a dry run with strict field validation. */
+export async function serverFaults(
+  cluster: Cluster,
+  type: ResourceType,
+  object: KubeObject,
+  signal?: AbortSignal,
+): Promise<Remark[]> {
+  const collection = { type, namespace: object.metadata.namespace || "default" };
+  async function ask(strict: boolean): Promise<Remark[]> {
+    try {
+      await createObject(cluster, collection, object, { dryRun: true, metadataOnly: true, strict, signal });
+      return [];
+    } catch (error) {
+      if (isApiError(error, "already-exists")) return [];
+      if (!isRefusal(error)) throw error;
+      const unknown = [...error.message.matchAll(/unknown field "([^"]*)"/g)];
+      if (!strict || !error.message.includes("strict decoding error") || unknown.length === 0) return remarksOf(error);
+      // The server stops at unknown fields, so it is asked again for the rest.
+      return [
+        ...unknown.map(([, field = ""]) => ({ at: parseField(field), message: "unknown field" })),
+        ...(await ask(false)),
+      ];
+    }
+  }
+  return ask(true);
+}
+
+export function remarksOf({ causes, message }: ApiError): Remark[] {
+  const telling = causes.filter((cause) => !cause.message.includes("some validation rules were not checked"));
+  return telling.length > 0
+    ? telling.map((cause) => ({ at: parseField(cause.field), message: cause.message }))
+    : [{ at: [], message }];
+}
+
+/** Reads a path as the server writes it: `spec.ports[0].name`, or `spec.limits[cpu]`. */
+function parseField(field: string): Path {
+  if (field === "<nil>") return [];
+  return [...field.matchAll(/\[(\d+)\]|\[([^\]]*)\]|([^.[]+)/g)].map(([, index, key, name]) =>
+    index ? Number(index) : (key ?? name ?? ""),
+  );
+}

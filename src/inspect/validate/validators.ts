@@ -1,0 +1,108 @@
+import { unique } from "../../base/collections.js";
+import { mapLimited } from "../../base/concurrency.js";
+import { codeOf, messageOf } from "../../base/errors.js";
+import { textAt } from "../../base/json.js";
+import { nearest } from "../../base/text.js";
+import { typeDefinedBy } from "../../install/crds.js";
+import { isApiError } from "../../kube/api-error.js";
+import { Discovery } from "../../kube/discovery.js";
+import { BUILTIN_KINDS } from "../../manifest/kinds.js";
+import { groupKindOf, isCrd, type KubeObject, splitApiVersion } from "../../manifest/object.js";
+import type { KnownSchema } from "../../render/known-schemas.js";
+import type { SandboxOptions } from "../../sandbox/launch.js";
+import { versionsOf } from "../../schema/crd.js";
+import { structuralFaults } from "../../schema/structural.js";
+import { judgeResource, type ResourceVerdict } from "../../schema/validate/resource.js";
+import { ensureNamespaces, installCrds, WIDTH, withScratchCluster } from "../scratch-cluster.js";
+import { serverFaults } from "../server-faults.js";
+
+/** By `groupKindOf`. */
+export type Schemas = ReadonlyMap<string, Pick<KnownSchema, "crd" | "origin">>;
+
+const verdict = (parts: Partial<ResourceVerdict>): ResourceVerdict => ({
+  faults: [],
+  unchecked: [],
+  onUpdate: [],
+  ...parts,
+});
+const notChecked = (message: string) => verdict({ unchecked: [{ at: [], message }] });
+
+export function judgeOffline(object: KubeObject, schemas: Schemas): ResourceVerdict {
+  const known = schemas.get(groupKindOf(object));
+  if (isCrd(object)) {
+    const faults = structuralFaults(object).map(({ path, message }) => ({
+      at: ["spec", "versions"],
+      message: `${path}: ${message}`,
+    }));
+    return { ...notChecked("only the structure of a CRD's schemas is checked offline"), faults };
+  }
+  if (!known) return judgeUnknown(object, schemas);
+  const judged = judgeResource(object, known.crd);
+  if (known.origin !== "openapi") return judged;
+  // Such a kind is validated by code, which its schema describes too loosely to refuse anything else by.
+  const faults = judged.faults.filter(({ shape }) => shape === "unknown" || shape === "type");
+  return { ...notChecked("only the names and types of this kind's fields are checked offline"), faults };
+}
+
+function judgeUnknown(object: KubeObject, schemas: Schemas): ResourceVerdict {
+  if (BUILTIN_KINDS.has(groupKindOf(object))) return notChecked("this is a built-in kind; --sandbox checks it");
+  const { group } = splitApiVersion(object.apiVersion);
+  const siblings = [...schemas.values()].filter(
+    ({ crd, origin }) => origin !== "openapi" && textAt(crd, "spec", "group") === group,
+  );
+  const meant = nearest(groupKindOf(object), schemas.keys());
+  const hint = meant ? `; did you mean ${meant}?` : "";
+  if (siblings.length === 0) return notChecked(`no pinned operator defines ${groupKindOf(object)}${hint}`);
+  return verdict({
+    faults: [{ at: ["kind"], message: `${group} has no kind ${object.kind} at the pinned version${hint}` }],
+  });
+}
+
+/** The verdicts of a real API server that has the CRDs which these objects need. */
+export function judgeOnServer(
+  objects: readonly KubeObject[],
+  schemas: Schemas,
+  options: SandboxOptions,
+): Promise<ResourceVerdict[]> {
+  const { signal, report } = options;
+  const crdOf = (object: KubeObject) => {
+    const known = schemas.get(groupKindOf(object));
+    return known?.origin === "openapi" ? undefined : known?.crd;
+  };
+  return withScratchCluster(options, async (cluster) => {
+    await installCrds(cluster, unique(objects.flatMap((object) => crdOf(object) ?? [])), signal);
+    await ensureNamespaces(
+      cluster,
+      objects.map(({ metadata }) => metadata.namespace),
+      signal,
+    );
+    const discovery = new Discovery(cluster, signal);
+    async function judge(object: KubeObject): Promise<ResourceVerdict> {
+      const crd = crdOf(object);
+      const { version } = splitApiVersion(object.apiVersion);
+      if (crd && !versionsOf(crd).some(({ name, served }) => served && name === version))
+        return judgeOffline(object, schemas);
+      const type = crd ? typeDefinedBy(crd, version) : await discovery.exact(object);
+      if (!type && !BUILTIN_KINDS.has(groupKindOf(object))) return judgeOffline(object, schemas);
+      if (!type)
+        return verdict({
+          faults: [{ at: ["apiVersion"], message: `the server has no ${object.kind} at ${object.apiVersion}` }],
+        });
+      try {
+        return verdict({ faults: await serverFaults(cluster, type, object, signal) });
+      } catch (error) {
+        if (codeOf(error) === "invalid-name")
+          return verdict({ faults: [{ at: ["metadata", "namespace"], message: messageOf(error) }] });
+        // Admission wants something that only the real cluster has, such as a pod's ServiceAccount.
+        if (isApiError(error, "forbidden", "not-found")) return notChecked(error.message);
+        throw error;
+      }
+    }
+    let done = 0;
+    return mapLimited(objects, WIDTH, (object) =>
+      judge(object).finally(() =>
+        report?.({ type: "progress", task: "Asking the server", done: ++done, total: objects.length }),
+      ),
+    );
+  });
+}

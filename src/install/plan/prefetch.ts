@@ -1,0 +1,51 @@
+import { groupBy } from "../../base/collections.js";
+import { listObjects } from "../../kube/resources.js";
+import { BUILTIN_KINDS } from "../../manifest/kinds.js";
+import { groupKindOf, idOf, isCrd, type KubeObject, refOf } from "../../manifest/object.js";
+import type { Entry } from "../inventory.js";
+import type { Session } from "../model.js";
+import { PART_OF } from "../ownership.js";
+import { hasReadiness } from "../readiness/rules.js";
+
+/** Objects of the inventory that are being read, by id. One that it does not give has to be read by itself. */
+export type Survey = ReadonlyMap<string, Promise<KubeObject | undefined>>;
+
+/** To list costs the server more than to get, in a namespace that others use too. */
+const FEWEST_TO_LIST = 3;
+
+/** Readiness needs the status. A CRD that a finished run saw established stays so. */
+export function needsOnlyMetadata({ ref, settled }: Entry): boolean {
+  return isCrd(ref) ? settled === true : !hasReadiness(ref);
+}
+
+/** Starts to read the inventory's objects in bulk, so that the server is at work while the content is still being loaded. */
+export function startSurvey({
+  cluster,
+  owner,
+  inventory,
+  signal,
+}: Pick<Session, "cluster" | "owner" | "inventory" | "signal">): Survey {
+  const written = [...inventory.entries.values()].filter((entry) => entry.seen && entry.applied);
+  const groups = groupBy(
+    written,
+    (entry) => `${entry.ref.apiVersion} ${entry.ref.kind} ${entry.ref.namespace} ${needsOnlyMetadata(entry)}`,
+  );
+  const survey = new Map<string, Promise<KubeObject | undefined>>();
+  for (const entries of groups.values()) {
+    const [first] = entries;
+    const info = first && BUILTIN_KINDS.get(groupKindOf(first.ref));
+    if (!info || entries.length < FEWEST_TO_LIST) continue;
+    const { apiVersion, kind, namespace } = first.ref;
+    const options = { labelSelector: `${PART_OF}=${owner.applySet}`, metadataOnly: needsOnlyMetadata(first), signal };
+    const listed = listObjects(cluster, { type: { apiVersion, kind, ...info }, namespace }, options).then(
+      (objects) => new Map(objects.map((object) => [idOf(refOf(object)), object])),
+      () => undefined,
+    );
+    for (const id of entries.map(({ ref }) => idOf(ref)))
+      survey.set(
+        id,
+        listed.then((objects) => objects?.get(id)),
+      );
+  }
+  return survey;
+}

@@ -1,0 +1,100 @@
+import { sortBy, unique } from "../../base/collections.js";
+import { mapLimited } from "../../base/concurrency.js";
+import { withDeadline } from "../../base/deadline.js";
+import { listAt, recordAt, textAt } from "../../base/json.js";
+import { shorten } from "../../base/text.js";
+import type { Cluster } from "../../kube/cluster.js";
+import { builtinType, type ListOptions, listObjects, PODS } from "../../kube/resources.js";
+import { selectName, watchObjects } from "../../kube/watch.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { containersOf, isWorkload, podTemplate } from "../workloads.js";
+import { conditionsOf } from "./rules.js";
+
+const EVENTS = builtinType("v1", "Event");
+
+/** The run's deadline has passed by now, so the look for reasons has a short one of its own. */
+const EXPLAIN_MILLISECONDS = 2500;
+
+interface Trouble {
+  text: string;
+  isHopeless: boolean;
+}
+
+function podsOf(workload: KubeObject): ListOptions | undefined {
+  if (!isWorkload(workload)) return undefined;
+  if (workload.kind === "Pod") return { fieldSelector: selectName(workload.metadata.name ?? "") };
+  const labels = Object.entries(recordAt(podTemplate(workload), "metadata", "labels"));
+  const selector = Object.entries(recordAt(workload, "spec", "selector", "matchLabels"));
+  return { labelSelector: (selector.length > 0 ? selector : labels).map((pair) => pair.join("=")).join(",") };
+}
+
+function troublesOf(pod: KubeObject, workload: KubeObject): Trouble[] {
+  const imagesOf = (object: KubeObject) => containersOf(object).map((container) => textAt(container, "image"));
+  // A pod of the rollout that this one replaces says nothing about its chances.
+  const isCurrent =
+    imagesOf(workload).every((image) => imagesOf(pod).includes(image)) && !pod.metadata.deletionTimestamp;
+  const statuses = ["initContainerStatuses", "containerStatuses"].flatMap((list) => listAt(pod, "status", list));
+  const stuck = statuses.flatMap((status): Trouble[] => {
+    const state = { ...recordAt(status, "state", "terminated"), ...recordAt(status, "state", "waiting") };
+    const reason = textAt(state, "reason");
+    if (!reason || /^(ContainerCreating|PodInitializing|Completed)$/.test(reason)) return [];
+    const text = `pod ${pod.metadata.name}: ${reason}${state.message ? `: ${state.message}` : ""}`;
+    return [{ text, isHopeless: isCurrent && /^(InvalidImageName|ErrImageNeverPull)$/.test(reason) }];
+  });
+  const unscheduled = conditionsOf(pod).filter(({ type, status }) => type === "PodScheduled" && status === "False");
+  return [
+    ...stuck,
+    ...unscheduled.map(({ text }) => ({ text: `pod ${pod.metadata.name}: ${text}`, isHopeless: false })),
+  ];
+}
+
+/** Tells of a workload's worst pod trouble as it changes, until the signal aborts. It is a courtesy, and never fails. */
+export function followPods(
+  { cluster, signal }: { cluster: Cluster; signal: AbortSignal },
+  workload: KubeObject,
+  onTrouble: (trouble: Trouble | undefined) => void,
+): void {
+  const selector = podsOf(workload);
+  if (!selector) return;
+  const troubles = new Map<string | undefined, Trouble[]>();
+  (async () => {
+    for await (const event of watchObjects(
+      cluster,
+      { type: PODS, namespace: workload.metadata.namespace },
+      { ...selector, signal },
+    )) {
+      if (event.type === "SYNCED") continue;
+      troubles.set(event.object.metadata.name, event.type === "DELETED" ? [] : troublesOf(event.object, workload));
+      const all = [...troubles.values()].flat();
+      onTrouble(all.find(({ isHopeless }) => isHopeless) ?? all[0]);
+    }
+  })().catch(() => {});
+}
+
+/** What the cluster says about an object that is stuck: its conditions, its pods' states and recent warnings. */
+export async function explain(cluster: Cluster, object: KubeObject): Promise<string[]> {
+  const { namespace } = object.metadata;
+  const isTelling = ({ type, status }: { type: string; status: string }) =>
+    /Fail|Remaining|Stalled|Terminating/.test(type) === (status === "True");
+  const lines = conditionsOf(object)
+    .filter(isTelling)
+    .map(({ text }) => text);
+  await withDeadline(EXPLAIN_MILLISECONDS, undefined, async (signal) => {
+    const selector = podsOf(object);
+    const pods = selector ? await listObjects(cluster, { type: PODS, namespace }, { ...selector, signal }) : [];
+    lines.push(...pods.flatMap((pod) => troublesOf(pod, object).map(({ text }) => text)).slice(0, 3));
+    const events = await mapLimited([object, ...pods.slice(0, 2)], 3, ({ metadata }) =>
+      listObjects(
+        cluster,
+        { type: EVENTS, namespace },
+        { fieldSelector: `involvedObject.uid=${metadata.uid},type=Warning`, signal },
+      ),
+    );
+    const recent = sortBy(
+      events.flat(),
+      (event) => textAt(event, "lastTimestamp") ?? textAt(event, "eventTime") ?? "",
+    ).slice(-3);
+    lines.push(...recent.map((event) => `event ${event.reason}: ${event.message}`));
+  }).catch(() => {});
+  return unique(lines).map((line) => shorten(line, 400));
+}

@@ -1,0 +1,170 @@
+import { listAt, numberAt, recordAt, textAt, valueAt } from "../../base/json.js";
+import { BUILTIN_KINDS } from "../../manifest/kinds.js";
+import { groupKindOf, type KubeObject } from "../../manifest/object.js";
+
+/** `failed` is hopeless: waiting will not help. */
+export type Readiness = { state: "ready" } | { state: "waiting" | "failed"; why: string };
+
+const READY: Readiness = { state: "ready" };
+const waiting = (why: string): Readiness => ({ state: "waiting", why });
+const failed = (why: string): Readiness => ({ state: "failed", why });
+
+export interface Condition {
+  type: string;
+  status: string;
+  reason: string;
+  /** Such as `Available=False (MinimumReplicasUnavailable): Deployment does not have minimum availability.` */
+  text: string;
+}
+
+export function conditionsOf(object: KubeObject): Condition[] {
+  return listAt(object, "status", "conditions").map((condition) => {
+    const [type = "", status = "", reason = "", message] = ["type", "status", "reason", "message"].map((key) =>
+      textAt(condition, key),
+    );
+    return {
+      type,
+      status,
+      reason,
+      text: `${type}=${status}${reason && ` (${reason})`}${message ? `: ${message}` : ""}`,
+    };
+  });
+}
+
+const find = (object: KubeObject, type: string, status: string) =>
+  conditionsOf(object).find((condition) => condition.type === type && condition.status === status);
+
+/** The first of these counts in `status` that falls short of `wanted`. */
+function shortfall(object: KubeObject, wanted: number, counts: Record<string, string>): Readiness | undefined {
+  for (const [field, word] of Object.entries(counts)) {
+    const count = numberAt(object, "status", field) ?? 0;
+    if (count < wanted) return waiting(`${count} of ${wanted} pods ${word}`);
+  }
+  return undefined;
+}
+
+const replicasOf = (object: KubeObject) => numberAt(object, "spec", "replicas") ?? 1;
+
+function surplus(object: KubeObject): Readiness | undefined {
+  const extra = (numberAt(object, "status", "replicas") ?? 0) - replicasOf(object);
+  return extra > 0 ? waiting(`${extra} old ${extra === 1 ? "pod is" : "pods are"} still running`) : undefined;
+}
+
+function deployment(object: KubeObject): Readiness {
+  const progressing = conditionsOf(object).find(({ type }) => type === "Progressing");
+  if (progressing?.reason === "ProgressDeadlineExceeded") return failed(progressing.text);
+  const counts = { updatedReplicas: "updated", availableReplicas: "available", readyReplicas: "ready" };
+  const pending = shortfall(object, replicasOf(object), counts) ?? surplus(object);
+  if (pending) return pending;
+  const isRolledOut =
+    !progressing || progressing.reason === "NewReplicaSetAvailable" || valueAt(object, "spec", "paused");
+  return isRolledOut && find(object, "Available", "True") ? READY : waiting("the rollout is not complete");
+}
+
+function statefulSet(object: KubeObject): Readiness {
+  if (textAt(object, "spec", "updateStrategy", "type") === "OnDelete") return READY;
+  const partition = numberAt(object, "spec", "updateStrategy", "rollingUpdate", "partition") ?? 0;
+  return (
+    shortfall(object, replicasOf(object), { readyReplicas: "ready" }) ??
+    surplus(object) ??
+    shortfall(object, replicasOf(object) - partition, { updatedReplicas: "updated" }) ??
+    READY
+  );
+}
+
+function daemonSet(object: KubeObject): Readiness {
+  const updated: Record<string, string> =
+    textAt(object, "spec", "updateStrategy", "type") === "OnDelete" ? {} : { updatedNumberScheduled: "updated" };
+  const counts = {
+    currentNumberScheduled: "scheduled",
+    ...updated,
+    numberAvailable: "available",
+    numberReady: "ready",
+  };
+  return shortfall(object, numberAt(object, "status", "desiredNumberScheduled") ?? 0, counts) ?? READY;
+}
+
+function replicaSet(object: KubeObject): Readiness {
+  const counts = { availableReplicas: "available", readyReplicas: "ready" };
+  return shortfall(object, replicasOf(object), counts) ?? surplus(object) ?? READY;
+}
+
+/** Unlike kstatus, a Job is ready only when it has finished: what comes after it needs its work done. */
+function job(object: KubeObject): Readiness {
+  const failure = find(object, "Failed", "True");
+  if (failure) return failed(failure.text);
+  return find(object, "Complete", "True") || valueAt(object, "spec", "suspend")
+    ? READY
+    : waiting("it has not finished");
+}
+
+function pod(object: KubeObject): Readiness {
+  const phase = textAt(object, "status", "phase") ?? "Pending";
+  if (phase === "Failed") return failed("the pod failed");
+  return phase === "Succeeded" || find(object, "Ready", "True") ? READY : waiting(`the pod is ${phase}, and not ready`);
+}
+
+function crd(object: KubeObject): Readiness {
+  const clash = find(object, "NamesAccepted", "False");
+  if (clash) return failed(clash.text);
+  return find(object, "Established", "True")
+    ? READY
+    : waiting(find(object, "Established", "False")?.text ?? "not established yet");
+}
+
+const RULES: Record<string, (object: KubeObject) => Readiness> = {
+  "Deployment.apps": deployment,
+  "StatefulSet.apps": statefulSet,
+  "DaemonSet.apps": daemonSet,
+  "ReplicaSet.apps": replicaSet,
+  "Job.batch": job,
+  Pod: pod,
+  PersistentVolumeClaim: (object) =>
+    textAt(object, "status", "phase") === "Bound" ? READY : waiting("the claim is not bound"),
+  "CustomResourceDefinition.apiextensions.k8s.io": crd,
+};
+
+/** Whether an object of this kind can exist and yet not be ready. */
+export function hasReadiness(object: Pick<KubeObject, "apiVersion" | "kind">): boolean {
+  return Object.hasOwn(RULES, groupKindOf(object)) || !BUILTIN_KINDS.has(groupKindOf(object));
+}
+
+/** Judges an object by kstatus' rules. */
+export function readinessOf(object: KubeObject): Readiness {
+  if (object.metadata.deletionTimestamp) return waiting("it is being deleted");
+  if (!hasReadiness(object)) return READY;
+  // Until the controller has seen this generation, the status speaks of an earlier one.
+  const observed =
+    numberAt(object, "status", "observedGeneration") ?? (object.apiVersion === "apps/v1" ? 0 : undefined);
+  if (observed !== undefined && observed < (object.metadata.generation ?? 0))
+    return waiting("its controller has not seen the change yet");
+  const stalled = find(object, "Stalled", "True");
+  if (stalled) return failed(stalled.text);
+  const rule = RULES[groupKindOf(object)];
+  if (rule) return rule(object);
+  const unready =
+    find(object, "Reconciling", "True") ?? find(object, "Ready", "False") ?? find(object, "Ready", "Unknown");
+  return unready ? waiting(unready.text) : READY;
+}
+
+/** A hook that is a Pod is done when it has ended, not when it is ready. Of the others, only a Job is waited for. */
+export function hookReadiness(object: KubeObject): Readiness {
+  if (object.kind === "Job") return readinessOf(object);
+  const { phase } = recordAt(object, "status");
+  return phase === "Succeeded" || phase === "Failed" ? pod(object) : waiting("it has not finished");
+}
+
+export function removesItself(object: KubeObject): boolean {
+  return object.kind === "Job" && numberAt(object, "spec", "ttlSecondsAfterFinished") !== undefined;
+}
+
+/** The verdict on an object that vanished while it was waited for. */
+export function absence(object: KubeObject): Readiness {
+  return removesItself(object) ? READY : failed("it was deleted");
+}
+
+export function apiServiceReadiness(object: KubeObject): Readiness {
+  return find(object, "Available", "True")
+    ? READY
+    : waiting(find(object, "Available", "False")?.text ?? "not available yet");
+}

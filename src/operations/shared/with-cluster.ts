@@ -1,0 +1,34 @@
+import { LadingError } from "../../base/errors.js";
+import type { Report } from "../../base/events.js";
+import type { Cluster } from "../../kube/cluster.js";
+import { type ConnectOptions, connectCluster } from "../../kube/connect.js";
+import type { Config } from "../../project/config/config.js";
+
+/** Which cluster to work on. */
+export interface Target extends ConnectOptions {
+  /** Uses the sandbox that `lading sandbox up` left running, or else one that lasts for this call. */
+  sandbox?: boolean | undefined;
+  signal?: AbortSignal | undefined;
+  report?: Report | undefined;
+}
+
+/** @internal Runs `work` on the chosen cluster. A context that was asked for wins over the environment's. */
+export async function withCluster<T>(
+  target: Target,
+  config: Pick<Config, "context" | "kubernetes"> | undefined,
+  work: (cluster: Cluster) => Promise<T>,
+): Promise<T> {
+  const { kubeconfig, context, signal, report } = target;
+  async function workOn(options: ConnectOptions): Promise<T> {
+    const cluster = await connectCluster(options);
+    try {
+      return await work(cluster);
+    } finally {
+      await cluster.close();
+    }
+  }
+  if (!target.sandbox) return workOn({ kubeconfig, context: context || config?.context });
+  if (kubeconfig || context) throw new LadingError("usage", "choose the sandbox, or a kubeconfig or context, not both");
+  const { withSandbox } = await import("../../sandbox/with-sandbox.js");
+  return withSandbox({ kubernetes: config?.kubernetes, signal, report }, (path) => workOn({ kubeconfig: path }));
+}

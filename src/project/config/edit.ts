@@ -1,0 +1,115 @@
+import { Document, isAlias, isMap, isNode, isScalar, type Pair, parseDocument, type YAMLMap } from "yaml";
+import { LadingError } from "../../base/errors.js";
+import { formatPath, isRecord, sameJson, withValueAt } from "../../base/json.js";
+import { readBytes } from "../files/read.js";
+import type { Workspace } from "../workspace.js";
+import { AS_WRITTEN, type ConfigFile, parseConfigFile } from "./file.js";
+
+type Keys = readonly string[];
+
+const parse = (text: string) => parseDocument(text, AS_WRITTEN);
+
+/**
+ * The config with `value` at `path`, or with nothing there. Only the lines of that key change, so comments, quotes and
+ * layout stay. An edit that an anchor would carry to another place is refused.
+ */
+export function editConfig(file: ConfigFile, path: Keys, value: unknown): ConfigFile {
+  const expected = withValueAt(file.raw, path, value);
+  for (const edit of [editLines, editDocument]) {
+    try {
+      const text = edit(file.text.replace(/(?<!\n)$/, "\n"), path, value);
+      const next = text === undefined ? undefined : parseConfigFile(text, file.name);
+      if (next && sameJson(withoutEmptyMaps(next.raw), withoutEmptyMaps(expected))) return next;
+    } catch {
+      // The next way may work, and otherwise the error below says what to do.
+    }
+  }
+  throw new LadingError("cannot-edit", `\`${formatPath(path)}\` cannot be changed without changing something else`, {
+    place: file.placeOf(path),
+    hint: "It has an anchor, or comes from one. Make this edit by hand.",
+  });
+}
+
+/** A key whose last entry goes is left with nothing, which reads as absent. */
+function withoutEmptyMaps(value: unknown): unknown {
+  if (!isRecord(value)) return value;
+  const entries = Object.entries(value).map(([key, part]) => [key, withoutEmptyMaps(part)]);
+  return entries.some(([, part]) => part !== undefined) ? Object.fromEntries(entries) : undefined;
+}
+
+function editLines(text: string, path: Keys, value: unknown): string | undefined {
+  let map: unknown = parse(text).contents;
+  for (const [depth, key] of path.entries()) {
+    if (!isMap(map)) return undefined;
+    const pair = map.items.find((item) => isScalar(item.key) && item.key.value === key);
+    const rest = withValueAt({}, path.slice(depth + 1), value);
+    if (!pair) return value === undefined || map.flow ? undefined : append(text, map, { [key]: rest });
+    const [start, end] = rangeOf(pair.value);
+    if (depth === path.length - 1) {
+      if (value === undefined) return map.flow ? undefined : splice(text, ...linesOf(text, pair), "");
+      if (typeof value !== "string" || !(isScalar(pair.value) || isAlias(pair.value))) return undefined;
+      const quote = /["']/.test(text.charAt(start)) ? text.charAt(start) : "";
+      return splice(text, start, end, `${quote}${value}${quote}`);
+    }
+    if (!map.flow && /^(\{\s*\}|~|null|)$/.test(text.slice(start, end))) {
+      const [, after] = linesOf(text, pair);
+      const filled = splice(text, after, after, block(rest, indentOf(text, pair) + 2));
+      return start === end ? filled : splice(filled, text.slice(0, start).trimEnd().length, end, "");
+    }
+    map = pair.value;
+  }
+  return undefined;
+}
+
+/** For what is written in flow style. It keeps comments too, but lays the file out afresh. */
+function editDocument(text: string, path: Keys, value: unknown): string {
+  const document = parse(text);
+  if (value === undefined) document.deleteIn(path);
+  else document.setIn(path, typeof value === "string" ? value : parse(block(value, 0)).contents);
+  return document.toString({ lineWidth: 0 });
+}
+
+const splice = (text: string, start: number, end: number, put: string) => text.slice(0, start) + put + text.slice(end);
+
+const rangeOf = (node: unknown) => (isNode(node) && node.range) || ([0, 0, 0] as const);
+
+const lineStart = (text: string, offset: number) => text.slice(0, offset).lastIndexOf("\n") + 1;
+
+function indentOf(text: string, pair: Pair | undefined): number {
+  const [start] = rangeOf(pair?.key);
+  return start - lineStart(text, start);
+}
+
+/** From the start of a key's line to the end of the last line that is indented under it. */
+function linesOf(text: string, pair: Pair): [number, number] {
+  const start = lineStart(text, rangeOf(pair.key)[0]);
+  const indent = indentOf(text, pair);
+  // A comment further left may stand between two lines of the entry, but it never ends the entry.
+  const own = new RegExp(
+    `.*\\n(?:(?:[ \\t]*\\n| {0,${indent}}#.*\\n)*(?: {${indent + 1}} *\\S| {${indent}}- ).*\\n)*`,
+    "y",
+  );
+  own.lastIndex = start;
+  return [start, start + (own.exec(text)?.[0].length ?? 0)];
+}
+
+function append(text: string, map: YAMLMap, entry: unknown): string | undefined {
+  const last = map.items.at(-1);
+  if (!last) return undefined;
+  const [, end] = linesOf(text, last);
+  return splice(text, end, end, block(entry, indentOf(text, last)));
+}
+
+function block(value: unknown, indent: number): string {
+  return new Document(value).toString({ lineWidth: 0 }).replace(/^(?=.)/gm, " ".repeat(indent));
+}
+
+/** The bytes of an edited config, in the encoding and with the line ends of the one on disk. */
+export function encodeLike({ dir }: Workspace, file: ConfigFile): Buffer {
+  const old = readBytes(dir, file.name);
+  const [isLittle, isBig] = [old[0] === 0xff, old[0] === 0xfe];
+  const mark = isLittle || isBig || old[0] === 0xef ? "\ufeff" : "";
+  const text = mark + (old.includes("\r") ? file.text.replaceAll("\n", "\r\n") : file.text);
+  const bytes = Buffer.from(text, isLittle || isBig ? "utf16le" : "utf8");
+  return isBig ? bytes.swap16() : bytes;
+}

@@ -1,0 +1,22 @@
+import * as z from "zod";
+import { isRecord } from "../../base/json.js";
+import { configSchema } from "./schema.js";
+
+/** Editors see `1.10` as a number and a key without a value as null. Lading reads them as text, and as absent. */
+const AS_EDITORS_SEE: Record<string, string[]> = {
+  string: ["string", "number", "boolean", "null"],
+  object: ["object", "null"],
+  array: ["array", "null"],
+};
+
+/** The JSON Schema of `lading.yaml`, which the build writes into the package. */
+export function configJsonSchema(): unknown {
+  return widen({ title: "lading.yaml", ...z.toJSONSchema(configSchema, { target: "draft-7" }) });
+}
+
+function widen(node: unknown, key?: string): unknown {
+  if (key === "type" && typeof node === "string") return AS_EDITORS_SEE[node] ?? node;
+  if (Array.isArray(node)) return node.map((item) => widen(item));
+  if (!isRecord(node) || key === "propertyNames") return node;
+  return Object.fromEntries(Object.entries(node).map(([name, part]) => [name, widen(part, name)]));
+}

@@ -1,0 +1,137 @@
+import { LadingError, type Place } from "../../base/errors.js";
+import { isRecord, type Path, setOwn, valueAt, withValueAt } from "../../base/json.js";
+import type { Selector } from "../../manifest/selector.js";
+import type { IgnoredFields } from "../../render/model.js";
+import { type HelmSettings, type Patch, type RawOperator, type RawSelector, SOURCE_KEYS } from "./schema.js";
+
+/** Where one version comes from, with `{version}` filled in. */
+export type Source =
+  | { type: "urls"; urls: string[] }
+  | { type: "path"; paths: string[] }
+  | ({ type: "helm"; release: string } & HelmSettings)
+  | { type: "kustomize"; path: string }
+  | { type: "git"; repo: string; ref: string; paths: string[] }
+  | { type: "oci"; ref: string; profile: string }
+  | { type: "package"; name: string };
+
+/** One version of an operator, and how to get its manifests. */
+export interface Release {
+  /** Absent for a local source that has none. */
+  version: string | undefined;
+  source: Source;
+  exclude: Selector[];
+  patches: Patch[];
+  schemas: string | undefined;
+}
+
+export interface OperatorConfig {
+  name: string;
+  /** The pinned release first, then those of `alsoVendor`. */
+  releases: [Release, ...Release[]];
+  /** The pinned source with `{version}` left in, to look for other versions by. */
+  pattern: Source;
+  hold: string | undefined;
+  namespace: string | undefined;
+  needs: string[];
+  substitute: { exceptNames: string[]; exceptObjects: Selector[] } | undefined;
+  ignoreFields: IgnoredFields[];
+  allowPrivateKeys: Selector[];
+  volatile: boolean;
+  place: Place;
+}
+
+/** Maps merge key by key, and anything else is replaced. Naming another kind of source replaces the source. */
+export function mergeOperator(base: unknown, override: unknown): unknown {
+  const replacesSource = SOURCE_KEYS.some((key) => valueAt(override, key) && !valueAt(base, key));
+  const kept = replacesSource ? SOURCE_KEYS.reduce((rest, key) => withValueAt(rest, [key], undefined), base) : base;
+  return mergeDeep(kept, override ?? {});
+}
+
+function mergeDeep(base: unknown, override: unknown): unknown {
+  if (!isRecord(base) || !isRecord(override)) return override;
+  const merged = { ...base };
+  for (const [key, value] of Object.entries(override)) setOwn(merged, key, mergeDeep(valueAt(base, key), value));
+  return merged;
+}
+
+export function resolveOperator(name: string, raw: RawOperator, placeOf: (...keys: Path) => Place): OperatorConfig {
+  const pinned = resolveRelease(name, raw, placeOf());
+  const releases: OperatorConfig["releases"] = [pinned];
+  for (const [index, entry] of (raw.alsoVendor ?? []).entries()) {
+    const merged = mergeOperator(raw, typeof entry === "string" ? { version: entry } : entry) as RawOperator;
+    const release = resolveRelease(name, merged, placeOf("alsoVendor", index));
+    const known = releases.findIndex(({ version }) => version === release.version);
+    // An entry with its own source also serves an environment that pins its version.
+    if (known === -1) releases.push(release);
+    else if (typeof entry !== "string") releases[known] = release;
+  }
+  if (raw.volatile && pinned.source.type !== "helm") {
+    throw new LadingError("invalid-config", "only a `helm` source can be `volatile`", { place: placeOf("volatile") });
+  }
+  const exemptions = typeof raw.substitute === "object" ? raw.substitute : {};
+  return {
+    name,
+    releases,
+    pattern: resolveRelease(name, { ...raw, version: "{version}" }, placeOf()).source,
+    hold: raw.hold,
+    namespace: raw.namespace,
+    needs: raw.needs ?? [],
+    substitute: raw.substitute
+      ? { exceptNames: exemptions.exceptNames ?? [], exceptObjects: (exemptions.exceptObjects ?? []).map(toSelector) }
+      : undefined,
+    ignoreFields: (raw.ignoreFields ?? []).map((entry) => (typeof entry === "string" ? { fields: [entry] } : entry)),
+    allowPrivateKeys: (raw.allowPrivateKeys ?? []).map(toSelector),
+    volatile: raw.volatile ?? false,
+    place: placeOf(),
+  };
+}
+
+function resolveRelease(name: string, raw: RawOperator, place: Place): Release {
+  const refuse = (cause: string) => new LadingError("invalid-config", `operator ${name} ${cause}`, { place });
+  const sources = SOURCE_KEYS.filter((key) => raw[key] !== undefined);
+  if (sources.length === 0) throw refuse(`has no source: give it one of ${SOURCE_KEYS.join(", ")}`);
+  if (sources.length > 1) throw refuse(`has ${sources.join(" and ")}: it takes one source`);
+  const { version } = raw;
+  const isLocal = raw.path || raw.kustomize || (raw.helm && !raw.helm.repo && !raw.helm.chart.startsWith("oci://"));
+  if (version === undefined && !isLocal) throw refuse("needs a `version`");
+
+  if (raw.patches?.some(({ patch, path }) => (patch === undefined) === (path === undefined))) {
+    throw refuse("has a patch that needs either `patch` or `path`");
+  }
+
+  function fill(location: string): string {
+    if (version === undefined && location.includes("{version}")) throw refuse("uses {version} but has no `version`");
+    return location.replaceAll("{version}", version ?? "");
+  }
+  const fillAll = (locations: string | string[]) => [locations].flat().map(fill);
+  function source(): Source {
+    const { urls, path, helm, kustomize, git, oci } = raw;
+    if (urls) return { type: "urls", urls: fillAll(urls) };
+    if (path) return { type: "path", paths: fillAll(path) };
+    if (kustomize) return { type: "kustomize", path: fill(kustomize) };
+    if (git)
+      return { type: "git", repo: fill(git.repo), ref: fill(git.ref ?? "{version}"), paths: fillAll(git.path ?? ".") };
+    if (oci) return { type: "oci", ref: fill(oci.ref), profile: oci.profile ?? "default" };
+    if (!helm) return { type: "package", name: fill(raw.package ?? "") };
+    const located = {
+      repo: helm.repo && fill(helm.repo),
+      chart: fill(helm.chart),
+      valuesFiles: helm.valuesFiles?.map(fill),
+    };
+    return { type: "helm", ...helm, ...located, release: helm.release ?? name };
+  }
+  return {
+    version,
+    source: source(),
+    exclude: (raw.exclude ?? []).map(toSelector),
+    patches: (raw.patches ?? []).map((patch) => (patch.path ? { ...patch, path: fill(patch.path) } : patch)),
+    schemas: raw.schemas && fill(raw.schemas),
+  };
+}
+
+function toSelector(raw: RawSelector): Selector {
+  if (typeof raw !== "string") return raw;
+  const parts = raw.split("/");
+  const name = parts.pop();
+  return { kind: parts[0], namespace: parts[1], name };
+}

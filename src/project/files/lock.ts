@@ -1,0 +1,115 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod";
+import { sha256 } from "../../base/digest.js";
+import { LadingError, messageOf } from "../../base/errors.js";
+import { canonicalJson, formatPath, numberAt, type Path, parseJson } from "../../base/json.js";
+import { lineAt } from "../../base/text.js";
+import { readTextFile } from "./read.js";
+
+export const LOCK_FILE = "lading.lock";
+export const LOCK_VERSION = 1;
+
+const digest = z.string().regex(/^[0-9a-f]{64}$/, "expected a SHA-256");
+
+// Lading deletes the files that a lock lists, so a lock must not be able to list one outside the project.
+export const innerPath = z
+  .string()
+  .refine((path) => !/[\\:\p{Cc}]/u.test(path) && path.split("/").every((part) => !/^(\.{0,2}|\.git)$/i.test(part)), {
+    message: "expected a path inside the project",
+  });
+
+/** A file that Lading wrote, by its path from the project's folder. */
+const writtenFile = z.object({ path: innerPath, sha256: digest });
+
+/** The manifests in order, and then any file with another `role`. */
+export const copyFiles = z.array(writtenFile.extend({ role: z.enum(["schemas", "chart", "render"]).optional() }));
+
+const lockedCopy = z.object({
+  /** The copy's `CopyInputs`. */
+  inputs: z.record(z.string(), z.unknown()),
+  /** What was read from upstream. */
+  downloads: z.array(z.object({ url: z.string(), sha256: digest })).optional(),
+  /** What was read from the user's own files. */
+  localFiles: z.array(z.object({ path: z.string(), sha256: digest })).optional(),
+  /** What the inputs came to: a commit, an artifact's digest, Helm's version. */
+  resolved: z.record(z.string(), z.string()).optional(),
+  files: copyFiles,
+});
+
+const lockedCapture = z.object({
+  /** The operator's version when it was captured, or Kubernetes' for the built-in kinds. */
+  version: z.string(),
+  groups: z.array(z.string()),
+  /** Whether each captured kind has a namespace, and its plural, by `Kind.group`. */
+  kinds: z.record(z.string(), z.object({ plural: z.string(), namespaced: z.boolean() })),
+  files: z.array(writtenFile),
+});
+
+const lockedGenerated = z.object({
+  environment: z.string().optional(),
+  /** By CRD and then by served version: a digest of what the code says about it. */
+  crds: z.record(z.string(), z.record(z.string(), digest)),
+  files: z.array(writtenFile),
+});
+
+const lockSchema = z.object({
+  lockVersion: z.literal(LOCK_VERSION),
+  /** By operator, and then by the name of the copy's folder. */
+  operators: z.record(z.string(), z.record(z.string(), lockedCopy)),
+  /** By `<operator>/<version>`, where the built-in kinds are the operator `_builtin`. */
+  captures: z.record(z.string(), lockedCapture).optional(),
+  generated: lockedGenerated.optional(),
+});
+
+export type Lock = z.infer<typeof lockSchema>;
+export type LockedCopy = z.infer<typeof lockedCopy>;
+export type LockedCapture = z.infer<typeof lockedCapture>;
+export type WrittenFile = z.infer<typeof writtenFile>;
+
+export function readLock(dir: string): Lock | undefined {
+  if (!existsSync(join(dir, LOCK_FILE))) return undefined;
+  const text = readTextFile(dir, LOCK_FILE);
+  const refuse = (cause: string, line?: number) =>
+    new LadingError("invalid-lock", cause, {
+      place: { file: LOCK_FILE, line },
+      hint: "Restore it from version control, and run `lading pull`.",
+    });
+  const conflict = /^<{7} /m.exec(text);
+  if (conflict) throw refuse("the lock holds a merge conflict", lineAt(text, conflict.index));
+  let value: unknown;
+  try {
+    value = parseJson(text);
+  } catch (error) {
+    throw refuse(`the lock is not JSON: ${messageOf(error)}`);
+  }
+  const version = numberAt(value, "lockVersion") ?? 0;
+  if (version > LOCK_VERSION) {
+    throw new LadingError("newer-format", `lockVersion ${version} is newer than this Lading reads (${LOCK_VERSION})`, {
+      place: { file: LOCK_FILE },
+      hint: "Upgrade Lading. Nothing was changed.",
+    });
+  }
+  const parsed = lockSchema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  throw refuse(`${formatPath((issue?.path ?? []) as Path)}: ${issue?.message}`);
+}
+
+/** Every file that Lading wrote, and so may replace or delete. */
+export function lockedFiles(lock: Lock | undefined): WrittenFile[] {
+  const copies = Object.values(lock?.operators ?? {}).flatMap((operator) => Object.values(operator));
+  return [...copies, ...Object.values(lock?.captures ?? {}), lock?.generated].flatMap((entry) => entry?.files ?? []);
+}
+
+export function formatLock(lock: Lock): string {
+  const { lockVersion, ...rest } = lock;
+  return `{\n  "lockVersion": ${lockVersion},${canonicalJson(rest, 2).slice(1)}\n`;
+}
+
+/** Whether `bytes` are what was locked, allowing for line ends that git changed on checkout. */
+export function matchesDigest(bytes: Buffer, locked: string): boolean {
+  if (sha256(bytes) === locked) return true;
+  const unix = bytes.toString("latin1").replaceAll("\r\n", "\n");
+  return [unix, unix.replaceAll("\n", "\r\n")].some((text) => sha256(Buffer.from(text, "latin1")) === locked);
+}

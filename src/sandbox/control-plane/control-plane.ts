@@ -1,0 +1,122 @@
+import { generateKeyPairSync } from "node:crypto";
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Dispatcher } from "undici";
+import { codeOf, type LadingError } from "../../base/errors.js";
+import { createDispatcher } from "../../http/dispatcher.js";
+import { writeYaml } from "../../manifest/yaml.js";
+import type { Launch } from "../protocol.js";
+import { createAuthority } from "./certificates.js";
+import { Daemon, freePort } from "./daemon.js";
+import { apiServerFlags, CONTROLLER_MANAGER_FLAGS, etcdFlags, HOST, type Ports, urlOf } from "./flags.js";
+
+type Name = keyof Launch["programs"];
+
+/** etcd, kube-apiserver and kube-controller-manager, with all their files in one folder. */
+export class ControlPlane {
+  readonly kubeconfig: string;
+  readonly #dir: string;
+  readonly #launch: Launch;
+  readonly #daemons = new Map<Name, Daemon>();
+  #ports: Ports = { etcd: 0, peer: 0, api: 0 };
+  #admin: Dispatcher | undefined;
+  #isStopped = false;
+  /** Called if a process ends by itself once it was ready. */
+  onCrash: (error: LadingError) => void = () => {};
+
+  constructor(dir: string, launch: Launch) {
+    this.#dir = dir;
+    this.#launch = launch;
+    this.kubeconfig = join(dir, "kubeconfig");
+  }
+
+  get server(): string {
+    return urlOf(this.#ports.api);
+  }
+
+  async start(attemptsLeft = 3): Promise<void> {
+    this.#ports = { etcd: await freePort(), peer: await freePort(), api: await freePort() };
+    await this.#writeCredentials();
+    try {
+      const etcd = this.#spawn("etcd", etcdFlags(this.#ports));
+      await Promise.race([this.startApiServer(), etcd.crashed.then((error) => Promise.reject(error))]);
+      void etcd.crashed.then((error) => this.onCrash(error));
+    } catch (error) {
+      // Another process can take a port between its choice and its use.
+      if (codeOf(error) !== "port-taken" || attemptsLeft === 1) throw error;
+      await this.#stopDaemons();
+      rmSync(join(this.#dir, "etcd"), { recursive: true, force: true });
+      return this.start(attemptsLeft - 1);
+    }
+    // Pods are refused until the controllers have made this account.
+    const account = "/api/v1/namespaces/default/serviceaccounts/default";
+    await this.#run("kube-controller-manager", CONTROLLER_MANAGER_FLAGS, account);
+  }
+
+  async startApiServer(): Promise<void> {
+    await this.stopApiServer();
+    await this.#run("kube-apiserver", apiServerFlags(this.#ports, this.#launch), "/readyz");
+  }
+
+  async stopApiServer(): Promise<void> {
+    await this.#daemons.get("kube-apiserver")?.stop();
+  }
+
+  async stop(): Promise<void> {
+    this.#isStopped = true;
+    await this.#stopDaemons();
+  }
+
+  async #stopDaemons(): Promise<void> {
+    await Promise.all([...this.#daemons.values()].map((daemon) => daemon.stop()));
+  }
+
+  #spawn(name: Name, flags: Record<string, string | number | boolean>): Daemon {
+    if (this.#isStopped) throw new Error("the sandbox was stopped");
+    const daemon = new Daemon(name, this.#launch.programs[name], this.#dir, flags);
+    this.#daemons.set(name, daemon);
+    return daemon;
+  }
+
+  /** Starts a program, which is ready once the API server has something at `path`. */
+  async #run(name: Name, flags: Record<string, string | number | boolean>, path: string): Promise<void> {
+    const daemon = this.#spawn(name, flags);
+    await daemon.until(async () => {
+      const response = await this.#admin?.request({ origin: this.server, path, method: "GET", headersTimeout: 5000 });
+      await response?.body.dump();
+      return response?.statusCode === 200;
+    });
+    void daemon.crashed.then((error) => this.onCrash(error));
+  }
+
+  async #writeCredentials(): Promise<void> {
+    const authority = await createAuthority("lading-sandbox");
+    const etcdAuthority = await createAuthority("lading-sandbox-etcd");
+    const admin = await authority.issue("CN=sandbox-admin, O=system:masters");
+    const server = await authority.issue("CN=kube-apiserver", [HOST, "localhost", "kubernetes.default.svc"]);
+    const etcd = await etcdAuthority.issue("CN=etcd", [HOST]);
+    const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+    const base64 = (pem: string) => Buffer.from(pem).toString("base64");
+    const name = "sandbox";
+    const kubeconfig = {
+      apiVersion: "v1",
+      kind: "Config",
+      "current-context": name,
+      contexts: [{ name, context: { cluster: name, user: name } }],
+      clusters: [{ name, cluster: { server: this.server, "certificate-authority-data": base64(authority.cert) } }],
+      users: [{ name, user: { "client-certificate-data": base64(admin.cert), "client-key-data": base64(admin.key) } }],
+    };
+    const files = {
+      "ca.crt": authority.cert,
+      "server.crt": server.cert,
+      "server.key": server.key,
+      "etcd-ca.crt": etcdAuthority.cert,
+      "etcd.crt": etcd.cert,
+      "etcd.key": etcd.key,
+      "accounts.key": privateKey.export({ type: "sec1", format: "pem" }),
+      kubeconfig: writeYaml(kubeconfig),
+    };
+    for (const [file, content] of Object.entries(files)) writeFileSync(join(this.#dir, file), content, { mode: 0o600 });
+    this.#admin = createDispatcher({ ca: authority.cert, ...admin }, null);
+  }
+}

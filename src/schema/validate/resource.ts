@@ -1,0 +1,77 @@
+import { formatPath, listAt, type Path, textAt, valueAt, withValueAt } from "../../base/json.js";
+import { nearest } from "../../base/text.js";
+import { type KubeObject, splitApiVersion } from "../../manifest/object.js";
+import { asResource, type CrdVersion, type Finding, versionsOf } from "../crd.js";
+import { decode, type OnUnknown } from "./decode.js";
+import { resourceFaults } from "./metadata.js";
+import { blamedField, runRule } from "./rules.js";
+import { checkValue, emptyVerdict, type Remark, type Verdict, walkValue } from "./values.js";
+
+export interface ResourceVerdict extends Verdict {
+  /** The rules that compare with the stored object, and so do not apply to a new one. */
+  onUpdate: Remark[];
+}
+
+/** What the API server would say to creating this resource, with strict field validation. */
+export function validateResource(object: KubeObject, crd: KubeObject): { faults: Finding[]; unchecked: Finding[] } {
+  const { faults, unchecked } = judgeResource(object, crd);
+  const written = ({ at, message }: Remark) => ({ path: formatPath(at), message });
+  return { faults: faults.map(written), unchecked: unchecked.map(written) };
+}
+
+/** `validateResource`, with each path as its steps. */
+export function judgeResource(object: KubeObject, crd: KubeObject): ResourceVerdict {
+  const served = versionsOf(crd).filter((version) => version.served);
+  const version = served.find(({ name }) => name === splitApiVersion(object.apiVersion).version);
+  if (!version) {
+    const message = `${object.apiVersion} is not served; the CRD serves ${served.map(({ name }) => name).join(", ")}`;
+    return { faults: [{ at: ["apiVersion"], message }], unchecked: [], onUpdate: [] };
+  }
+  const verdict = judgeVersion(textAt(crd, "spec", "scope") === "Cluster" ? withoutNamespace(object) : object, version);
+  const entry = listAt(crd, "spec", "versions").find((one) => textAt(one, "name") === version.name);
+  const at = textAt(entry, "subresources", "scale", "specReplicasPath")?.split(".").slice(1);
+  const replicas = at && valueAt(object, ...at);
+  if (at && replicas != null && verdict.faults.length === 0) {
+    checkValue(replicas, { type: "integer", minimum: 0, maximum: 2 ** 31 - 1 }, at, verdict);
+  }
+  return verdict;
+}
+
+const withoutNamespace = (object: KubeObject) => withValueAt(object, ["metadata", "namespace"], undefined);
+
+function judgeVersion(object: KubeObject, version: CrdVersion): ResourceVerdict {
+  const schema = asResource(version.schema);
+  const verdict: ResourceVerdict = { ...emptyVerdict(), onUpdate: [] };
+  const onUnknown: OnUnknown = (at, known) => {
+    const meant = nearest(String(at.at(-1)), known);
+    verdict.faults.push({ at, message: `unknown field${meant ? `; did you mean ${meant}?` : ""}`, shape: "unknown" });
+  };
+  let decoded = decode(withGeneratedName(object), schema, [], onUnknown);
+  if (version.subresources.includes("status")) decoded = withValueAt(decoded, ["status"], undefined);
+
+  checkValue(decoded, schema, [], verdict);
+  // A rule that reads a value of the wrong shape would only repeat that fault.
+  const broken = verdict.faults.filter(({ shape }) => shape === "type" || shape === "missing");
+  const holdsBroken = (at: Path) => broken.some((fault) => at.every((step, index) => fault.at[index] === step));
+  walkValue(decoded, schema, [], (value, field, at) => {
+    if (field["x-kubernetes-embedded-resource"] && value !== null) {
+      verdict.faults.push(...resourceFaults(value, at, onUnknown));
+    }
+    for (const rule of field["x-kubernetes-validations"] ?? []) {
+      if (holdsBroken(at)) return;
+      const outcome = runRule(rule, value, field);
+      if (outcome.result === "failed")
+        verdict.faults.push({ at: [...at, ...blamedField(rule)], message: outcome.message });
+      else if (outcome.result === "unchecked") verdict.unchecked.push({ at, message: outcome.message });
+      else if (outcome.result === "on-update") verdict.onUpdate.push({ at, message: rule.message ?? rule.rule });
+    }
+  });
+  return verdict;
+}
+
+/** The server makes up a name before it validates: five characters after at most 58 of the prefix. */
+function withGeneratedName(object: KubeObject): KubeObject {
+  const { name, generateName } = object.metadata;
+  if (name || typeof generateName !== "string" || generateName === "") return object;
+  return withValueAt(object, ["metadata", "name"], `${generateName.slice(0, 58)}xxxxx`);
+}

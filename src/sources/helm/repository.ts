@@ -1,0 +1,157 @@
+import { existsSync } from "node:fs";
+import { unique } from "../../base/collections.js";
+import { sha256 } from "../../base/digest.js";
+import { codeOf, LadingError } from "../../base/errors.js";
+import type { Report } from "../../base/events.js";
+import { isRecord, listAt, recordAt, textAt, valueAt } from "../../base/json.js";
+import { decodeText, listSome, nearest } from "../../base/text.js";
+import { isWebAddress, withoutCredentials } from "../../http/address.js";
+import { basic } from "../../http/credentials.js";
+import { type Download, download } from "../../http/download.js";
+import { parseChunk } from "../../manifest/read.js";
+import { parseYaml } from "../../manifest/yaml.js";
+import { pullLayer, pullManifest } from "../../oci/content.js";
+import { formatReference, parseReference, tagFor } from "../../oci/reference.js";
+import { Repository } from "../../oci/repository.js";
+import { listTags } from "../../oci/tags.js";
+import { readTextFile } from "../../project/files/read.js";
+import { helmConfigFile } from "../../tools/helm/config.js";
+
+/** The `helm` source's keys that say where a chart is. */
+export interface ChartLocation {
+  repo?: string | undefined;
+  chart: string;
+}
+
+interface Options {
+  signal?: AbortSignal | undefined;
+  report?: Report | undefined;
+}
+
+const CHART_LAYERS = ["application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"];
+
+export function isLocalChart({ repo, chart }: ChartLocation): boolean {
+  return repo === undefined && !chart.startsWith("oci://");
+}
+
+/** Every version that the chart's repository has, in the repository's order. A local chart has none. */
+export async function listChartVersions(location: ChartLocation, options: Options = {}): Promise<string[]> {
+  if (isLocalChart(location)) return [];
+  const ref = registryRef(location);
+  if (ref) return (await listTags(ref, options)).map((tag) => tag.replaceAll("_", "+"));
+  return unique((await readIndex(location, options)).map(versionOf));
+}
+
+/** A chart's archive, checked against the digest that its repository gives, and its address as the lock may hold it. */
+export async function downloadChart(
+  location: ChartLocation,
+  version: string,
+  options: Options,
+): Promise<{ bytes: Buffer; url: string }> {
+  const ref = registryRef(location);
+  if (ref) return pullChart(ref, version, options);
+
+  const { repo = "", chart } = location;
+  const entries = await readIndex(location, options);
+  const [entry] = spellings(version).flatMap((spelling) => entries.filter((one) => versionOf(one) === spelling));
+  if (!entry) {
+    const there = listSome(entries.map(versionOf));
+    throw new LadingError("unknown-version", `${withoutCredentials(repo)} has no ${chart} ${version}: it has ${there}`);
+  }
+  const written = textAt(entry, "urls", 0) ?? "";
+  if (written.startsWith("oci://")) return pullChart(written, version, options);
+  if (!written || !URL.canParse(written, below(repo, "").href)) {
+    throw new LadingError("invalid-index", `${withoutCredentials(repo)} gives no address for ${chart} ${version}`);
+  }
+  const url = URL.canParse(written) ? new URL(written) : below(repo, written);
+  const { bytes } = await fetchFile(repo, url, options);
+  // A query is left out whole, since a signed one differs each time.
+  const shown = url.origin + url.pathname;
+  const listed = textAt(entry, "digest")?.replace(/^sha256:/, "");
+  if (listed && listed.toLowerCase() !== sha256(bytes)) {
+    throw new LadingError("digest-mismatch", `${shown} is not the archive that the repository's index lists`, {
+      details: [`the index has ${listed}`, `the download is ${sha256(bytes)}`],
+    });
+  }
+  return { bytes, url: shown };
+}
+
+/** To Helm, `1.2.3` and `v1.2.3` are one version. The spelling that was asked for comes first. */
+export function spellings(version: string): string[] {
+  return [version, version.startsWith("v") ? version.slice(1) : `v${version}`];
+}
+
+const versionOf = (entry: unknown) => String(valueAt(entry, "version"));
+
+function registryRef({ repo, chart }: ChartLocation): string | undefined {
+  if (repo === undefined) return chart;
+  return repo.startsWith("oci://") ? `${repo.replace(/\/+$/, "")}/${chart}` : undefined;
+}
+
+async function pullChart(ref: string, version: string, options: Options): Promise<{ bytes: Buffer; url: string }> {
+  const reference = parseReference(ref);
+  const repository = new Repository(reference, "pull", options);
+  const [tag, otherTag] = reference.tag ? [reference.tag] : spellings(version).map(tagFor);
+  const { layers } = await pullManifest(repository, { ...reference, tag }).catch((error: unknown) => {
+    if (codeOf(error) !== "not-found" || !otherTag) throw error;
+    return pullManifest(repository, { ...reference, tag: otherTag }).catch(() => Promise.reject(error));
+  });
+  const url = `oci://${formatReference({ ...reference, tag })}`;
+  const layer = layers.find(({ mediaType }) => CHART_LAYERS.includes(mediaType));
+  if (!layer) throw new LadingError("invalid-chart", `${url} is not a Helm chart`);
+  return { bytes: await pullLayer(repository, layer), url };
+}
+
+async function readIndex({ repo = "", chart }: ChartLocation, options: Options): Promise<unknown[]> {
+  const shown = withoutCredentials(repo);
+  if (!isWebAddress(repo) || !URL.canParse(repo)) {
+    throw new LadingError("invalid-url", `${shown.replace(/\/\/.*@/, "//")} is not a chart repository's address`, {
+      hint: "`repo` starts with https:// or oci://. For a local chart, leave it out and give `chart` the path.",
+    });
+  }
+  const url = below(repo, "index.yaml");
+  const file = withoutCredentials(url.href);
+  const text = decodeText((await fetchFile(repo, url, options)).bytes, file);
+  const index = parseChunk({ text, line: 1, offset: 0, format: text.startsWith("{") ? "json" : "yaml" }, { file });
+  if (!isRecord(index) || !("entries" in index)) {
+    throw new LadingError("invalid-index", `${file} is not a chart repository's index`);
+  }
+  const entries = listAt(index, "entries", chart).filter((entry) => valueAt(entry, "version") !== undefined);
+  if (entries.length > 0) return entries;
+  const names = Object.keys(recordAt(index, "entries"));
+  const guess = nearest(chart, names);
+  throw new LadingError("not-found", `${shown} has no chart ${chart}`, {
+    hint: guess ? `Did you mean ${guess}?` : `It has ${listSome(names, 10) || "no charts"}.`,
+  });
+}
+
+/** As in Helm, the repository is a folder whether or not it ends in a slash, and its query goes along. */
+function below(repo: string, path: string): URL {
+  const base = new URL(repo);
+  base.pathname = base.pathname.replace(/\/*$/, "/");
+  const url = new URL(path, base);
+  if (url.origin === base.origin) url.search ||= base.search;
+  return url;
+}
+
+async function fetchFile(repo: string, url: URL, { signal, report }: Options): Promise<Download> {
+  try {
+    return await download(url.href, { signal, report, headers: loginFor(repo, url) });
+  } catch (error) {
+    if (!(error instanceof LadingError) || !/answered 40[13]/.test(error.summary)) throw error;
+    const hint = `Log in with \`helm repo add NAME ${withoutCredentials(repo)} --username USER\`, or in ~/.netrc.`;
+    throw new LadingError(error.code, error.summary, { hint });
+  }
+}
+
+/** The login that `helm repo add` stored. It goes to another host only if `--pass-credentials` said so. */
+function loginFor(repo: string, target: URL): Record<string, string> {
+  const file = process.env.HELM_REPOSITORY_CONFIG || helmConfigFile("repositories.yaml");
+  if (!existsSync(file)) return {};
+  const bare = (address = "") => address.replace(/\/+$/, "");
+  const known = listAt(parseYaml(readTextFile(".", file), { file }), "repositories");
+  const entry = known.find((one) => bare(textAt(one, "url")) === bare(repo) && valueAt(one, "password"));
+  const mayPass = target.origin === new URL(repo).origin || valueAt(entry, "pass_credentials_all") === true;
+  if (!entry || !mayPass) return {};
+  return { authorization: basic(String(valueAt(entry, "username") ?? ""), String(valueAt(entry, "password"))) };
+}

@@ -1,0 +1,56 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { LadingError } from "../../base/errors.js";
+import { decodeText } from "../../base/text.js";
+import { withoutCredentials } from "../../http/address.js";
+import { localFile } from "../../project/files/local-files.js";
+import { readBytes, withUnixLineEnds } from "../../project/files/read.js";
+import { resolveProgram } from "../../tools/programs.js";
+import { lastLines, runProgram } from "../../tools/run.js";
+import { withScratchFolder } from "../../tools/scratch.js";
+import type { Fetched, SourceContext, SourceResult } from "../source.js";
+import { movingPart } from "../urls.js";
+import { type Kustomization, readKustomization } from "./kustomization.js";
+
+export async function fetchKustomize(path: string, context: SourceContext): Promise<SourceResult> {
+  // While its files are the same the locked bytes stay, so that a teammate's other kustomize changes nothing.
+  if (context.locked) return "unchanged";
+  const { dir } = context;
+  const kustomization = readKustomization(dir, path);
+  const read = kustomization.files.map((file) => ({ file, bytes: readBytes(dir, file) }));
+  // Built from a copy, so that no file outside the lock takes part, and neither do the line ends that git checked out.
+  return withScratchFolder(async (scratch) => {
+    for (const { file, bytes } of read) {
+      const target = join(scratch, resolve(dir, file));
+      mkdirSync(dirname(target), { recursive: true });
+      writeFileSync(target, /\.(ya?ml|json)$/i.test(file) ? decodeText(bytes, file) : withUnixLineEnds(bytes));
+    }
+    const built = await buildKustomization(join(scratch, dir), kustomization, context);
+    return { ...built, localFiles: read.map(({ file, bytes }) => localFile(file, bytes)) };
+  });
+}
+
+export async function buildKustomization(
+  dir: string,
+  { folder, remotes }: Kustomization,
+  context: SourceContext,
+): Promise<Fetched> {
+  for (const remote of remotes) {
+    const isPinned = /[?&](ref|version)=|\.(ya?ml|json)$/.test(remote) && !movingPart(remote);
+    const message = `${context.operator}: ${withoutCredentials(remote)} can change at any time: pin a tag or a commit`;
+    if (!isPinned) context.report({ type: "warning", message });
+  }
+  const { path, version } = await resolveProgram("kustomize", context);
+  const bytes = await runKustomize(path, resolve(dir, folder), `kustomize cannot build ${folder}`, context.signal);
+  return { parts: [{ name: context.operator, bytes, origin: folder }], resolved: { kustomize: version } };
+}
+
+/** Gives what `kustomize build` prints. Plugins stay off, so a kustomization cannot run programs. */
+export async function runKustomize(program: string, folder: string, fault: string, signal: AbortSignal) {
+  const { code, bytes, stderr } = await runProgram(program, ["build", "."], { cwd: folder, signal });
+  if (code === 0) return bytes;
+  throw new LadingError("kustomize-failed", fault, {
+    details: lastLines(withoutCredentials(stderr).replaceAll(`${folder}/`, "")),
+    hint: stderr.includes("--enable-helm") ? "Pin the chart with `helm:`, and change it with `patches`." : undefined,
+  });
+}

@@ -1,0 +1,37 @@
+import { groupBy, unique } from "../../base/collections.js";
+import type { Consents, Requirement } from "../../install/policy/consents.js";
+import type { Approval, Stack } from "./stack.js";
+
+const NAMES = {
+  adopt: "Adopt",
+  forceConflicts: "ForceConflicts",
+  allowBreaking: "AllowBreaking",
+  deleteData: "DeleteData",
+  orphan: "Orphan",
+} as const satisfies Record<keyof Consents, Approval["consent"]>;
+
+/** The consents that a Stack's spec gives for this content. */
+export function consentsIn(stack: Stack | undefined, contentID: string): Consents {
+  const approvals = stack?.spec?.approvals?.filter((approval) => approval.contentID === contentID) ?? [];
+  const given = Object.entries(NAMES).flatMap(([name, consent]) => {
+    const own = approvals.filter((approval) => approval.consent === consent);
+    return own.length === 0
+      ? []
+      : [[name, own.some(({ components }) => !components) || own.flatMap(({ components = [] }) => components)]];
+  });
+  return Object.fromEntries(given);
+}
+
+/** The approvals that meet these requirements and let go of these operators' objects, and no more. */
+export function approvalsFor(
+  contentID: string,
+  requirements: readonly Requirement[],
+  orphaned: readonly string[] = [],
+): Approval[] {
+  const needed = [...requirements, ...orphaned.map((operator) => ({ consent: "orphan" as const, operator }))];
+  return [...groupBy(needed, ({ consent }) => consent)].map(([consent, group]) => ({
+    contentID,
+    consent: NAMES[consent],
+    components: unique(group.map(({ operator }) => operator)),
+  }));
+}

@@ -1,0 +1,61 @@
+import { sameJson } from "../../base/json.js";
+import { shorten } from "../../base/text.js";
+import { applyObject } from "../../kube/resources.js";
+import { conditionOf, STACKS, type Stack, type StackCondition, type StackContext, stackAddress } from "./stack.js";
+
+/** The install step has a field manager of its own, so that it and the revision step cannot drop each other's fields. */
+export const INSTALL_MANAGER = "lading-install";
+
+export interface Verdict {
+  /** The one condition that is true. */
+  state: StackCondition["type"];
+  reason: string;
+  message: string;
+  /** Without it, `currentRevision` stays. */
+  current?: string | undefined;
+}
+
+/** An error's code as a condition's reason: `consent-needed` becomes `ConsentNeeded`. */
+export const reasonFor = (code = "failed") =>
+  code.replace(/(?:^|[^a-z\d]+)([a-z\d])/gi, (_, first: string) => first.toUpperCase());
+
+/** The code that a reason was made from. */
+export const codeFor = (reason: string) => reason.replace(/(?<=.)[A-Z]/g, "-$&").toLowerCase();
+
+/** Writes the conditions and `currentRevision`, unless they already say this. */
+export async function writeVerdict(
+  { cluster, name, signal }: StackContext,
+  stack: Stack,
+  verdict: Verdict,
+): Promise<Stack> {
+  const observedGeneration = stack.metadata.generation;
+  const time = new Date().toISOString().replace(/\.\d+/, "");
+  const conditions = (["Ready", "Reconciling", "Stalled"] as const).map((type): StackCondition => {
+    const status = type === verdict.state ? "True" : "False";
+    const old = conditionOf(stack, type);
+    const message = type === "Ready" || status === "True" ? shorten(verdict.message, 8000) : "";
+    return {
+      type,
+      status,
+      reason: verdict.reason,
+      message,
+      observedGeneration,
+      lastTransitionTime: old?.status === status ? old.lastTransitionTime : time,
+    };
+  });
+  const status = { currentRevision: verdict.current ?? stack.status?.currentRevision, observedGeneration, conditions };
+  if (sameJson({ ...stack.status, ...status }, stack.status)) return stack;
+  const body = {
+    apiVersion: STACKS.apiVersion,
+    kind: STACKS.kind,
+    metadata: { name, uid: stack.metadata.uid },
+    status,
+  };
+  const written = await applyObject(cluster, stackAddress(name, "status"), body, {
+    manager: INSTALL_MANAGER,
+    force: true,
+    signal,
+  });
+  // The spec may have moved on meanwhile. What this run says next is still about the one that it is working on.
+  return { ...stack, status: (written as Stack).status };
+}

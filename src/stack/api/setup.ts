@@ -1,0 +1,55 @@
+import type { Access } from "../../install/plan/permissions.js";
+import { readinessOf } from "../../install/readiness/rules.js";
+import { untilGone, untilReady } from "../../install/readiness/wait.js";
+import { applyObject, CRDS, getObject, NAMESPACES, SECRETS } from "../../kube/resources.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { LEASES } from "../lease/lease.js";
+import { SCHEMA_VERSION, SCHEMA_VERSION_ANNOTATION, STACK_CRD } from "./definition.js";
+import { STACKS, type Stack, type StackContext, SYSTEM_NAMESPACE } from "./stack.js";
+
+const NAMESPACE: KubeObject = { apiVersion: "v1", kind: "Namespace", metadata: { name: SYSTEM_NAMESPACE } };
+
+type Connection = Pick<StackContext, "cluster" | "signal">;
+
+/** Installs what every Stack needs: the system namespace, and the CRD unless a later release has. */
+export async function ensureSystem(connection: Connection): Promise<void> {
+  const { cluster, signal } = connection;
+  async function ensure(object: KubeObject, isCurrent: (live: KubeObject) => boolean): Promise<void> {
+    const address = { type: object.kind === "Namespace" ? NAMESPACES : CRDS, name: object.metadata.name ?? "" };
+    let live = await getObject(cluster, address, { signal });
+    if (live?.metadata.deletionTimestamp) await untilGone(connection, address, live.metadata.uid, () => {});
+    if (!live || live.metadata.deletionTimestamp || !isCurrent(live)) {
+      live = await applyObject(cluster, address, object, { manager: "lading", force: true, signal });
+    }
+    await untilReady(connection, { address, known: live, judge: (now) => readinessOf(now ?? object), onWaiting() {} });
+  }
+  const isCurrentCrd = ({ metadata }: KubeObject) =>
+    Number(metadata.annotations?.[SCHEMA_VERSION_ANNOTATION] ?? 0) >= SCHEMA_VERSION;
+  await Promise.all([ensure(NAMESPACE, () => true), ensure(STACK_CRD, isCurrentCrd)]);
+}
+
+/** What a run does beside writing the operators' own objects. */
+export async function systemAccess(
+  { cluster, name, signal }: StackContext,
+  stack: Stack | undefined,
+  mayDelete: boolean,
+): Promise<Access[]> {
+  const namespace = SYSTEM_NAMESPACE;
+  const setup = [
+    { type: NAMESPACES, name: namespace },
+    { type: CRDS, name: "stacks.lading.dev" },
+  ].map(async (address) => {
+    const exists = stack ?? (await getObject(cluster, address, { signal, metadataOnly: true }).catch(() => undefined));
+    return {
+      ...address,
+      verbs: exists ? ["get"] : ["get", "create", "patch", ...(address.type === CRDS ? ["list", "watch"] : [])],
+    };
+  });
+  return [
+    ...(await Promise.all(setup)),
+    { type: STACKS, name, verbs: ["get", ...(stack ? [] : ["create"]), "patch", ...(mayDelete ? ["delete"] : [])] },
+    { type: STACKS, name, subresource: "status", verbs: ["patch"] },
+    { type: SECRETS, namespace, verbs: ["get", "list", "create", "patch", "delete"] },
+    { type: LEASES, namespace, verbs: ["get", "list", "watch", "create", "update", "delete"] },
+  ];
+}

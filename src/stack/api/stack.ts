@@ -1,0 +1,165 @@
+import { createHash } from "node:crypto";
+import { LadingError } from "../../base/errors.js";
+import type { Report } from "../../base/events.js";
+import type { Owner } from "../../install/model.js";
+import { MANAGER_PREFIX } from "../../install/ownership.js";
+import { tolerate } from "../../kube/api-error.js";
+import type { Cluster } from "../../kube/cluster.js";
+import { type Address, getObject, type ResourceType } from "../../kube/resources.js";
+import type { KubeObject } from "../../manifest/object.js";
+
+export const STACKS: ResourceType = {
+  apiVersion: "lading.dev/v1alpha1",
+  kind: "Stack",
+  plural: "stacks",
+  namespaced: false,
+};
+
+/** Holds every Stack's content, inventory and Lease. */
+export const SYSTEM_NAMESPACE = "lading-system";
+
+/** On everything in the system namespace that belongs to one Stack. */
+export const STACK_LABEL = "lading.dev/stack";
+
+export type ComponentSpec = { name?: string | undefined; needs?: string[] | undefined } & (
+  | { type: "Image"; image: { ref: string; profile: string } }
+  | { type: "Stored"; stored: { digest: string } }
+);
+
+/** The fields of a spec that decide what is rendered. A revision has a copy of them. */
+export interface Inputs {
+  components?: ComponentSpec[] | undefined;
+  manifestSubstitutions?: { key: string; value: string }[] | undefined;
+  unmanagedCustomResourceDefinitions?: string[] | undefined;
+}
+
+export interface Approval {
+  contentID: string;
+  consent: "Adopt" | "ForceConflicts" | "AllowBreaking" | "DeleteData" | "Orphan";
+  /** Without it, every component. */
+  components?: string[] | undefined;
+}
+
+export interface StackSpec extends Inputs {
+  environment?: string | undefined;
+  paused?: boolean | undefined;
+  driftPolicy?: "Repair" | "Report" | undefined;
+  deletionPolicy?: "Orphan" | "Delete" | undefined;
+  approvals?: Approval[] | undefined;
+  imagePullSecrets?: { name: string }[] | undefined;
+}
+
+export interface Revision extends Inputs {
+  name: string;
+  revision: number;
+  contentID: string;
+  /** The digest of the stored index of its rendered objects. */
+  index?: string | undefined;
+  created?: string | undefined;
+  /** The revision that this one went back to. */
+  rollbackTo?: number | undefined;
+}
+
+export interface StackCondition {
+  type: "Ready" | "Reconciling" | "Stalled";
+  status: "True" | "False";
+  reason: string;
+  message: string;
+  observedGeneration?: number | undefined;
+  lastTransitionTime: string;
+}
+
+export interface StackStatus {
+  revisions?: Revision[];
+  desiredRevision?: string;
+  currentRevision?: string;
+  observedRevisionGeneration?: number;
+  observedGeneration?: number;
+  conditions?: StackCondition[];
+}
+
+export interface Stack extends KubeObject {
+  spec?: StackSpec;
+  status?: StackStatus;
+}
+
+/** One Stack in one cluster, for the length of one piece of work. */
+export interface StackContext {
+  cluster: Cluster;
+  name: string;
+  signal: AbortSignal;
+  report: Report;
+}
+
+export const stackAddress = (name: string, subresource?: "status"): Address => ({ type: STACKS, name, subresource });
+
+/** The Stack, or `undefined` if it or its CRD does not exist. */
+export async function readStack({ cluster, name, signal }: StackContext): Promise<Stack | undefined> {
+  return (await getObject(cluster, stackAddress(name), { signal }).catch(tolerate("not-served"))) as Stack | undefined;
+}
+
+export async function requireStack(context: StackContext): Promise<Stack> {
+  const stack = await readStack(context);
+  if (stack) return stack;
+  throw new LadingError("no-stack", `the cluster ${context.cluster.name} has no Stack named ${context.name}`, {
+    hint: "`lading apply` makes it.",
+  });
+}
+
+/** The field manager of a Stack's objects, and its ApplySet id as KEP-3659 derives it. */
+export function ownerOf(name: string): Owner {
+  const hash = createHash("sha256").update(`${name}..Stack.lading.dev`).digest("base64url");
+  return { manager: MANAGER_PREFIX + name, applySet: `applyset-${hash}-v1` };
+}
+
+function revisionNamed(stack: Stack | undefined, name: string | undefined): Revision | undefined {
+  return stack?.status?.revisions?.find((revision) => revision.name === name);
+}
+
+export const desiredRevision = (stack: Stack | undefined) => revisionNamed(stack, stack?.status?.desiredRevision);
+export const currentRevision = (stack: Stack | undefined) => revisionNamed(stack, stack?.status?.currentRevision);
+
+/** Whether the revision step has seen the spec as it is now. */
+export function isObserved({ metadata, status }: Stack): boolean {
+  return (status?.observedRevisionGeneration ?? 0) >= (metadata.generation ?? 1);
+}
+
+/** Whether the latest change of the spec is in force. */
+export function isInForce(stack: Stack): boolean {
+  return isObserved(stack) && stack.status?.currentRevision === stack.status?.desiredRevision;
+}
+
+export function conditionOf(stack: Stack | undefined, type: StackCondition["type"]): StackCondition | undefined {
+  return stack?.status?.conditions?.find((condition) => condition.type === type);
+}
+
+export function inputsOf({
+  components,
+  manifestSubstitutions,
+  unmanagedCustomResourceDefinitions,
+}: Inputs = {}): Inputs {
+  return { components, manifestSubstitutions, unmanagedCustomResourceDefinitions };
+}
+
+export const componentName = (component: ComponentSpec, index: number) => component.name ?? `component-${index + 1}`;
+
+export function substitutionsOf({ manifestSubstitutions = [] }: Inputs = {}): Record<string, string> {
+  return Object.fromEntries(manifestSubstitutions.map(({ key, value }) => [key, value]));
+}
+
+/** A Stack records its environment, so that one environment's pins never reach another's cluster. */
+export function assertEnvironment(stack: Stack | undefined, environment: string | undefined): void {
+  const recorded = stack?.spec?.environment;
+  if (!stack || recorded === environment) return;
+  const describe = (name: string | undefined) => (name === undefined ? "no environment" : `the environment ${name}`);
+  const cause = `the Stack ${stack.metadata.name} in this cluster is for ${describe(recorded)}, and this run is for ${describe(environment)}`;
+  throw new LadingError("wrong-environment", cause, {
+    hint: `Check the context, or run it ${recorded === undefined ? "without --env" : `with --env ${recorded}`}. If the cluster has changed its role, edit the Stack's spec.environment.`,
+  });
+}
+
+export function newerFormatError(what: string, format: number): LadingError {
+  return new LadingError("newer-format", `${what} has format ${format}, which is newer than this Lading reads`, {
+    hint: "Upgrade Lading. Nothing was changed.",
+  });
+}

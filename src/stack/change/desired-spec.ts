@@ -1,0 +1,224 @@
+import { unique } from "../../base/collections.js";
+import { LadingError } from "../../base/errors.js";
+import { allows, type Consents } from "../../install/policy/consents.js";
+import type { NamedComponent } from "../../project/component.js";
+import { unknownName } from "../../project/config/config.js";
+import {
+  currentRevision,
+  desiredRevision,
+  isObserved,
+  type Revision,
+  requireStack,
+  type Stack,
+  type StackContext,
+  substitutionsOf,
+} from "../api/stack.js";
+import { ROLLBACK_ANNOTATION, rollbackIn } from "../steps/revision.js";
+import { loadMember, type Member, membersOf, storedDigest, storedMember } from "../storage/components.js";
+import { encoded, loadRevision, renderRevision } from "../storage/revision-content.js";
+import type { State, Wish } from "./prepare.js";
+
+/** What a checkout pins. */
+export interface Pins {
+  components: NamedComponent[];
+  substitutions: Readonly<Record<string, string>>;
+  unmanaged: readonly string[];
+}
+
+const nameOf = ({ spec }: Member) => spec.name ?? "";
+const unmanagedIn = (stack: Stack | undefined) => stack?.spec?.unmanagedCustomResourceDefinitions ?? [];
+
+function assertKnown(names: readonly string[], known: string[]): void {
+  const unknown = names.find((name) => !known.includes(name));
+  if (unknown !== undefined) throw unknownName("operator", unknown, unique(known), "unknown-operator");
+}
+
+/** The pins for the operators in `names`, or for all. The others stay as the cluster has them. */
+export async function wishToApply(
+  context: StackContext,
+  state: State,
+  pins: Pins,
+  names: readonly string[] | undefined,
+  consents: Consents,
+): Promise<Wish> {
+  const { stack, ledger } = state;
+  const running = membersOf(stack?.spec);
+  assertKnown(names ?? [], [
+    ...pins.components.map(({ name }) => name),
+    ...running.map(nameOf),
+    ...ledger.inventory.operators.keys(),
+  ]);
+  const isNamed = (name: string) => names?.includes(name) ?? true;
+  const chosen = pins.components.filter(({ name }) => isNamed(name));
+
+  // A variable that none of the named operators mentions keeps the cluster's value.
+  const isMentioned = ([key]: [string, string]) =>
+    !names ||
+    chosen.some(
+      ({ content }) =>
+        content.substitute && content.manifests.some(({ text }) => new RegExp(`\\$\\{#?${key}\\b`).test(text)),
+    );
+  const kept = Object.entries(substitutionsOf(stack?.spec)).filter((pair) => !isMentioned(pair));
+  const substitutions = Object.fromEntries([...kept, ...Object.entries(pins.substitutions).filter(isMentioned)]);
+
+  const fresh = await Promise.all(
+    chosen.map((component) => memberFor(context, state, component, { ...pins, substitutions }, consents)),
+  );
+  const order = unique([...pins.components.map(({ name }) => name), ...running.map(nameOf)]);
+  const members = [...fresh, ...running.filter((member) => !isNamed(nameOf(member)))];
+  members.sort((a, b) => order.indexOf(nameOf(a)) - order.indexOf(nameOf(b)));
+  return { members, substitutions, unmanaged: pins.unmanaged, only: names };
+}
+
+/** A pinned component as it goes into the spec. After a rollback, applying the old pin takes no CRD backwards. */
+async function memberFor(
+  context: StackContext,
+  { stack, ledger }: State,
+  pinned: NamedComponent,
+  pins: Pins,
+  consents: Consents,
+): Promise<Member> {
+  const member = storedMember(pinned);
+  const running = membersOf(stack?.spec).find((other) => nameOf(other) === pinned.name);
+  const digest = running && (await storedDigest(context, stack, running.spec));
+  const asItIs = running && { spec: { ...running.spec, needs: member.spec.needs } };
+  // An artifact with this very content stays an artifact.
+  if (digest === encoded(pinned).digest && asItIs) return { ...asItIs, content: pinned };
+  if (running?.spec.type !== "Stored" || !asItIs || allows(consents, "allowBreaking", pinned.name)) return member;
+
+  const rolledBack = await loadMember(context, stack, running).then(
+    ({ content }) => content.rolledBack,
+    () => undefined,
+  );
+  if (!rolledBack) return member;
+  const { isOlder } = await import("../../base/semver.js");
+  const isSame = rolledBack.digest === encoded(pinned).digest;
+  if (!isSame && !isOlder(pinned.content.version ?? "", rolledBack.crdsOf ?? "")) return member;
+  context.report({
+    type: "note",
+    message: `${pinned.name} keeps the CRDs that a rollback left in place. --allow-breaking=${pinned.name} would take them back too.`,
+  });
+  if (isSame) return asItIs;
+  const manifestSubstitutions = Object.entries(pins.substitutions).map(([key, value]) => ({ key, value }));
+  const { target } = await renderRevision([pinned], { manifestSubstitutions }, () => {});
+  const { withTodaysCrds } = await import("../rollback/keep-crds.js");
+  const [held = pinned] = await withTodaysCrds(
+    context,
+    ledger,
+    [pinned],
+    target.items,
+    pins.unmanaged,
+    () => rolledBack.crdsOf,
+  );
+  return storedMember(held);
+}
+
+/** An old revision's components and values, with today's CRDs and today's unmanaged list. */
+export async function wishToRollBack(
+  context: StackContext,
+  { stack: found, ledger }: State,
+  requested: string | undefined,
+): Promise<Wish> {
+  const stack = found ?? (await requireStack(context));
+  const unmanaged = unmanagedIn(stack);
+  // The spec is already a rollback: this run finishes that one, and does not go a step further or undo it.
+  const marked = isObserved(stack)
+    ? rollbackIn(stack, desiredRevision(stack)?.contentID)
+    : Number(stack.metadata.annotations?.[ROLLBACK_ANNOTATION]?.split(" ")[0]);
+  const revision = requested === undefined && marked ? undefined : chooseRevision(stack, ledger.applied, requested);
+  if (!revision || revision.revision === marked) {
+    context.report({
+      type: "note",
+      message: `The Stack is already set to go back to revision ${marked}. Name a revision to go elsewhere.`,
+    });
+    return {
+      members: membersOf(stack.spec),
+      substitutions: substitutionsOf(stack.spec),
+      unmanaged,
+      rollbackTo: marked,
+    };
+  }
+
+  const members = membersOf(revision);
+  const load = (list: Member[]) => Promise.all(list.map((member) => loadMember(context, stack, member)));
+  const [old, { target }] = await Promise.all([load(members), loadRevision(context, revision)]);
+  const today = await load(membersOf(stack.spec)).catch(() => []);
+  const todaysVersion = (operator: string) => {
+    const content = today.find(({ name }) => name === operator)?.content;
+    return content?.rolledBack?.crdsOf ?? content?.version;
+  };
+  const { withTodaysCrds } = await import("../rollback/keep-crds.js");
+  const components = await withTodaysCrds(context, ledger, old, target.items, unmanaged, todaysVersion);
+  if (components.some((component, index) => component !== old[index])) {
+    context.report({
+      type: "note",
+      message: "A rollback leaves CRDs as they are, since an older schema could lose stored fields.",
+    });
+  }
+  return {
+    members: components.map((content, index) =>
+      content === old[index] ? { ...(members[index] as Member), content } : storedMember(content),
+    ),
+    substitutions: substitutionsOf(revision),
+    unmanaged,
+    rollbackTo: revision.revision,
+  };
+}
+
+/** By default the last revision that was fully applied: the current one after a failed upgrade, or else the one before it. */
+function chooseRevision(stack: Stack, applied: readonly string[], requested: string | undefined): Revision {
+  const revisions = stack.status?.revisions ?? [];
+  const current = currentRevision(stack);
+  const fallback =
+    current !== desiredRevision(stack)
+      ? current
+      : revisions.findLast((other) => other !== current && applied.includes(other.name));
+  const chosen =
+    requested === undefined
+      ? fallback
+      : revisions.find(({ name, revision }) => name === requested || `${revision}` === requested);
+  if (chosen) return chosen;
+  const cause =
+    requested === undefined
+      ? "there is no earlier revision that was fully applied"
+      : `there is no revision ${requested}`;
+  throw new LadingError(
+    "no-revision",
+    `${cause}: the Stack has ${revisions.map(({ revision }) => revision).join(", ") || "none"}`,
+    {
+      hint: "`lading history` lists them.",
+    },
+  );
+}
+
+/** The spec without the operators in `names`, or without any. */
+export function wishToUninstall(
+  context: StackContext,
+  { stack, ledger }: State,
+  names: readonly string[] | undefined,
+  orphan: boolean,
+): Wish {
+  const running = membersOf(stack?.spec);
+  const recorded = [
+    ...ledger.inventory.operators.keys(),
+    ...[...ledger.inventory.entries.values()].map(({ operator }) => operator),
+  ];
+  const known = unique([...running.map(nameOf), ...recorded]);
+  if (!stack && known.length === 0)
+    throw new LadingError("no-stack", `the cluster ${context.cluster.name} has no Stack named ${context.name}`);
+  assertKnown(names ?? [], known);
+  const going = names ?? known;
+  const members = running
+    .filter((member) => !going.includes(nameOf(member)))
+    .map(({ spec }) => {
+      const lost = spec.needs?.find((needed) => going.includes(needed));
+      if (lost && !orphan)
+        throw new LadingError("missing-operator", `${spec.name} needs ${lost}`, {
+          hint: `Uninstall ${spec.name} too, or take ${lost} out of its \`needs\` and apply that first.`,
+        });
+      const needs = spec.needs?.filter((needed) => !going.includes(needed));
+      return { spec: { ...spec, needs: needs?.length ? needs : undefined } };
+    });
+  const substitutions = names ? substitutionsOf(stack?.spec) : {};
+  return { members, substitutions, unmanaged: unmanagedIn(stack), only: names, orphan: orphan ? going : [] };
+}

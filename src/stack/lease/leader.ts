@@ -1,0 +1,48 @@
+import { startDeadline } from "../../base/deadline.js";
+import type { StackContext } from "../api/stack.js";
+import { newIdentity } from "./identity.js";
+import { Lease, seemsHeld, untilFree, untilRenewed } from "./lease.js";
+
+// The leader's Lease says only who is expected to act. The right to write is always the Stack's own Lease, which the
+// controller too holds only while it works, so that a Stack at rest needs no renewals.
+
+/** No Stack's name has a dot. */
+export const LEADER_LEASE = "controller.lading.dev";
+
+/** A replica that stands by gets this long to take the lead before the CLI steps in. */
+const SUCCESSION_MILLISECONDS = 1500;
+
+export function isControllerUp(context: StackContext): Promise<boolean> {
+  return seemsHeld({ ...context, name: LEADER_LEASE });
+}
+
+export async function untilControllerDown(context: StackContext): Promise<undefined> {
+  await untilFree({ ...context, name: LEADER_LEASE }, { grace: SUCCESSION_MILLISECONDS });
+}
+
+/** Takes the Stack's Lease, unless a controller shows that it is alive while this waits for it. */
+export async function leaseUnlessController(context: StackContext): Promise<Lease | undefined> {
+  const { signal, cancel } = startDeadline(undefined, context.signal);
+  let isLed = false;
+  function onWait(holder: string): void {
+    context.report({
+      type: "note",
+      message: `Waiting for ${holder}, who holds the Lease of the Stack ${context.name}.`,
+    });
+    untilRenewed({ ...context, name: LEADER_LEASE, signal }).then(
+      () => {
+        isLed = true;
+        cancel();
+      },
+      () => {},
+    );
+  }
+  try {
+    return await Lease.acquire({ ...context, signal }, newIdentity(), onWait);
+  } catch (error) {
+    if (isLed) return undefined;
+    throw error;
+  } finally {
+    cancel();
+  }
+}

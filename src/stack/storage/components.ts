@@ -1,0 +1,106 @@
+import { codeOf, LadingError } from "../../base/errors.js";
+import { sameJson, textAt } from "../../base/json.js";
+import { getObject } from "../../kube/resources.js";
+import { type Component, decodeComponent, type NamedComponent } from "../../project/component.js";
+import {
+  type ComponentSpec,
+  componentName,
+  desiredRevision,
+  type Inputs,
+  inputsOf,
+  type Stack,
+  type StackContext,
+  SYSTEM_NAMESPACE,
+} from "../api/stack.js";
+import { loadContent, secretAddress } from "./content.js";
+import { encoded, loadIndex, loadRevision, type Rendered, renderRevision } from "./revision-content.js";
+
+/** A component of a spec, and its content if that is at hand. */
+export interface Member {
+  spec: ComponentSpec;
+  content?: NamedComponent | undefined;
+}
+
+/** A component from outside the cluster, which will be stored in it. */
+export function storedMember(content: NamedComponent): Member {
+  const needs = content.needs.length > 0 ? content.needs : undefined;
+  return { spec: { name: content.name, type: "Stored", stored: { digest: encoded(content).digest }, needs }, content };
+}
+
+export function membersOf({ components = [] }: Inputs = {}): Member[] {
+  return components.map((spec, index) => ({ spec: { ...spec, name: componentName(spec, index) } }));
+}
+
+export async function loadStoredComponent(context: StackContext, digest: string): Promise<Component> {
+  return decodeComponent(await loadContent(context, digest), `the stored component ${digest}`);
+}
+
+/** The digest under which a component is in the cluster. An artifact is there once a revision has used it. */
+export async function storedDigest(
+  context: StackContext,
+  stack: Stack | undefined,
+  spec: ComponentSpec,
+): Promise<string | undefined> {
+  if (spec.type === "Stored") return spec.stored.digest;
+  for (const revision of stack?.status?.revisions?.toReversed() ?? []) {
+    const at =
+      revision.components?.findIndex((other) => other.type === "Image" && sameJson(other.image, spec.image)) ?? -1;
+    if (at !== -1 && revision.index) return (await loadIndex(context, revision))[at]?.component;
+  }
+  return undefined;
+}
+
+async function pullSecrets({ cluster, signal }: StackContext, stack: Stack | undefined): Promise<string[]> {
+  const configs = (stack?.spec?.imagePullSecrets ?? []).map(async ({ name }) => {
+    const config = textAt(await getObject(cluster, secretAddress(name), { signal }), "data", ".dockerconfigjson");
+    if (config) return Buffer.from(config, "base64").toString();
+    throw new LadingError(
+      "missing-pull-secret",
+      `there is no Secret ${SYSTEM_NAMESPACE}/${name} with a .dockerconfigjson`,
+    );
+  });
+  return Promise.all(configs);
+}
+
+export async function loadMember(
+  context: StackContext,
+  stack: Stack | undefined,
+  { spec, content }: Member,
+): Promise<NamedComponent> {
+  if (content) return content;
+  const named = { name: spec.name ?? "", needs: spec.needs ?? [] };
+  try {
+    const digest = await storedDigest(context, stack, spec);
+    if (digest) return { ...named, content: await loadStoredComponent(context, digest) };
+  } catch (error) {
+    if (spec.type === "Stored" || codeOf(error) !== "missing-content") throw error;
+  }
+  const { pullComponent } = await import("../../sources/artifact.js");
+  const { image } = spec as Extract<ComponentSpec, { type: "Image" }>;
+  return {
+    ...named,
+    content: await pullComponent(image, { dockerConfigs: await pullSecrets(context, stack), signal: context.signal }),
+  };
+}
+
+/** What these inputs install. Those of the desired revision need no rendering: its objects are stored. */
+export async function renderInputs(
+  context: StackContext,
+  stack: Stack | undefined,
+  inputs: Inputs,
+  members = membersOf(inputs),
+): Promise<Rendered> {
+  const names = members.map(({ spec }) => spec.name);
+  const twice = names.find((name, index) => names.indexOf(name) !== index);
+  if (twice) throw new LadingError("invalid-stack", `two components are named ${twice}`);
+  const desired = desiredRevision(stack);
+  try {
+    if (desired && sameJson(inputsOf(desired), inputsOf(inputs))) return await loadRevision(context, desired);
+    // Nothing is written over a format that this release does not know.
+    if (desired) await loadIndex(context, desired);
+  } catch (error) {
+    if (codeOf(error) !== "missing-content") throw error;
+  }
+  const components = await Promise.all(members.map((member) => loadMember(context, stack, member)));
+  return renderRevision(components, inputs, context.report);
+}

@@ -1,0 +1,130 @@
+import { promisify } from "node:util";
+import { gunzip, gzip } from "node:zlib";
+import { mapLimited } from "../../base/concurrency.js";
+import { digestOf } from "../../base/digest.js";
+import { LadingError } from "../../base/errors.js";
+import { textAt } from "../../base/json.js";
+import { LIMITS } from "../../base/limits.js";
+import { tolerate } from "../../kube/api-error.js";
+import {
+  type Address,
+  createObject,
+  deleteObject,
+  getObject,
+  listObjects,
+  patchObject,
+  SECRETS,
+} from "../../kube/resources.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { STACK_LABEL, type StackContext, SYSTEM_NAMESPACE } from "../api/stack.js";
+
+/** Content is cut before it is compressed, so that a chunk holds the same part whichever zlib wrote it. */
+const CHUNK_BYTES = 960 * 1024;
+const CONTENT_LABEL = "lading.dev/content";
+const CHUNKS_ANNOTATION = "lading.dev/chunks";
+const REUSED_ANNOTATION = "lading.dev/reused";
+
+/** How long content is spared after it was written: the spec that refers to it may not be there yet. */
+const GRACE_MILLISECONDS = 10 * 60_000;
+
+/** Pieces of content, by digest. */
+export type Blobs = Map<string, Buffer>;
+
+export const compress = (bytes: Buffer) => promisify(gzip)(bytes, { level: 2 });
+export const decompress = (bytes: Buffer) => promisify(gunzip)(bytes, { maxOutputLength: LIMITS.unpackedBytes });
+export const secretAddress = (name: string): Address => ({ type: SECRETS, namespace: SYSTEM_NAMESPACE, name });
+
+const shortened = (digest: string) => digest.slice("sha256:".length).slice(0, 40);
+const chunkName = (stack: string, digest: string, index: number) => `${stack}.${shortened(digest)}.${index}`;
+
+function listChunks({ cluster, name, signal }: StackContext): Promise<KubeObject[]> {
+  const labelSelector = `${STACK_LABEL}=${name},${CONTENT_LABEL}`;
+  return listObjects(cluster, secretAddress(name), { labelSelector, metadataOnly: true, signal });
+}
+
+/** Writes each piece as immutable Secrets, unless it is there. Those that are not `inUse` get a new grace period. */
+export async function storeContent(context: StackContext, blobs: Blobs, inUse: ReadonlySet<string>): Promise<void> {
+  const { cluster, name: stack, signal } = context;
+  const present = new Set((await listChunks(context)).map(({ metadata }) => metadata.name));
+  const chunks = [...blobs].flatMap(([digest, bytes]) => {
+    const total = Math.max(Math.ceil(bytes.length / CHUNK_BYTES), 1);
+    return Array.from({ length: total }, (_, index) => ({
+      digest,
+      total,
+      name: chunkName(stack, digest, index),
+      bytes: bytes.subarray(index * CHUNK_BYTES, (index + 1) * CHUNK_BYTES),
+    }));
+  });
+  await mapLimited(chunks, 8, async ({ digest, total, name, bytes }) => {
+    const options = { manager: "lading", metadataOnly: true, signal };
+    const touch = { metadata: { annotations: { [REUSED_ANNOTATION]: new Date().toISOString() } } };
+    const isThere =
+      present.has(name) &&
+      (inUse.has(digest) ||
+        (await patchObject(cluster, secretAddress(name), touch, options).catch(tolerate("not-found"))));
+    if (isThere) return;
+    const metadata = {
+      name,
+      labels: { [STACK_LABEL]: stack, [CONTENT_LABEL]: shortened(digest) },
+      annotations: { [CHUNKS_ANNOTATION]: `${total}` },
+    };
+    const data = { "content.gz": (await compress(bytes)).toString("base64") };
+    const secret = { apiVersion: "v1", kind: "Secret", metadata, type: CONTENT_LABEL, immutable: true, data };
+    await createObject(cluster, secretAddress(name), secret, options).catch(tolerate("already-exists"));
+  });
+}
+
+/** Reads one piece back, and verifies it against its digest. */
+export async function loadContent({ cluster, name: stack, signal }: StackContext, digest: string): Promise<Buffer> {
+  const hint =
+    "If the checkout still has this content, delete that Secret if it is there, and `lading apply` stores it again.";
+  async function read(index: number): Promise<{ bytes: Buffer; total: number }> {
+    const name = chunkName(stack, digest, index);
+    const secret = await getObject(cluster, secretAddress(name), { signal });
+    if (!secret)
+      throw new LadingError(
+        "missing-content",
+        `the Secret ${SYSTEM_NAMESPACE}/${name}, which holds stored content, is gone`,
+        { hint },
+      );
+    const bytes = await decompress(Buffer.from(textAt(secret, "data", "content.gz") ?? "", "base64")).catch(() =>
+      Buffer.alloc(0),
+    );
+    return {
+      bytes,
+      total: Math.min(
+        Number(secret.metadata.annotations?.[CHUNKS_ANNOTATION]) || 1,
+        LIMITS.unpackedBytes / CHUNK_BYTES,
+      ),
+    };
+  }
+  const first = await read(0);
+  const rest = await mapLimited(
+    Array.from({ length: first.total - 1 }, (_, index) => index + 1),
+    8,
+    read,
+  );
+  const whole = Buffer.concat([first, ...rest].map(({ bytes }) => bytes));
+  if (digestOf(whole) === digest) return whole;
+  throw new LadingError(
+    "damaged-content",
+    `the content in the Secret ${SYSTEM_NAMESPACE}/${chunkName(stack, digest, 0)} does not match its digest`,
+    { hint },
+  );
+}
+
+/** Deletes the content that is not `inUse`, once it is older than the grace period. The caller holds the Lease. */
+export async function collectContent(
+  context: StackContext,
+  inUse: ReadonlySet<string>,
+  grace = GRACE_MILLISECONDS,
+): Promise<void> {
+  const kept = new Set([...inUse].map(shortened));
+  const unused = (await listChunks(context)).filter(({ metadata: { labels, annotations, creationTimestamp = "" } }) => {
+    const age = Date.now() - Date.parse(annotations?.[REUSED_ANNOTATION] ?? creationTimestamp);
+    return !kept.has(labels?.[CONTENT_LABEL] ?? "") && (grace === 0 || age >= grace);
+  });
+  await mapLimited(unused, 8, ({ metadata: { name = "", uid } }) =>
+    deleteObject(context.cluster, secretAddress(name), { uid, signal: context.signal }).catch(tolerate("conflict")),
+  );
+}

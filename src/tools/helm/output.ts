@@ -1,0 +1,63 @@
+import { cached, groupBy, sortBy } from "../../base/collections.js";
+import { hookOf, isTestHook } from "../../manifest/hooks.js";
+import { idOf, type KubeObject, refOf } from "../../manifest/object.js";
+import { objectsIn, parseChunk } from "../../manifest/read.js";
+import { splitDocuments } from "../../manifest/split.js";
+import { writeYaml } from "../../manifest/yaml.js";
+import type { Part } from "../../sources/source.js";
+
+/** One object that Helm printed. */
+export interface Rendered {
+  /** Tells it from all others, and finds it again in another render. */
+  key: string;
+  /** The chart's file that it came from. */
+  template: string;
+  object: KubeObject;
+  /** As Helm printed it. Absent if it has to be written anew. */
+  text?: string | undefined;
+}
+
+/** The objects in Helm's output, without test hooks. */
+export function readHelmOutput(output: string): Rendered[] {
+  const text = output.replace(/\r\n?/g, "\n").replace(/^\ufeff/gm, "");
+  const rendered: Rendered[] = [];
+  const counts = new Map<string, { seen: number }>();
+  let template = "";
+  let done = 0;
+  for (const chunk of splitDocuments(text, "Helm's output")) {
+    // A file in `crds/` is named once, however many documents it holds.
+    template = [...text.slice(done, chunk.offset).matchAll(/^# Source: (.*)/gm)].at(-1)?.[1] ?? template;
+    done = chunk.offset + chunk.text.length;
+    const place = { file: `${template}, as rendered` };
+    const value = parseChunk(chunk, place);
+    const objects = objectsIn(value, place);
+    // Helm's versions differ in the blank lines after a document, which are data only after a `|+`.
+    const written = /[|>]\d?\+\d?[ \t]*(#.*)?$/m.test(chunk.text) ? chunk.text : `${chunk.text.replace(/\n+$/, "")}\n`;
+    const isWhole = objects.length === 1 && objects[0]?.kind === (value as KubeObject).kind;
+    for (const object of objects.filter((one) => !isTestHook(one))) {
+      const id = idOf(refOf(object));
+      const repeat = cached(counts, id, () => ({ seen: 0 })).seen++;
+      rendered.push({ key: repeat ? `${id} ${repeat}` : id, template, object, text: isWhole ? written : undefined });
+    }
+  }
+  return rendered;
+}
+
+function partOf({ template, object }: Rendered): string {
+  if (/^[^/]+(\/charts\/[^/]+)*\/crds\//.test(template)) return "crds";
+  return hookOf(object) ? "hooks" : "templates";
+}
+
+/** The files of `crds/`, the templates and the hooks, each as one part. */
+export function toParts(rendered: readonly Rendered[], chart: string): Part[] {
+  const groups = groupBy(rendered, partOf);
+  return ["crds", "templates", "hooks"].flatMap((name) => {
+    const group = groups.get(name) ?? [];
+    // Helm takes subcharts in no fixed order, and sorts all but their CRDs afterwards.
+    const ordered = name === "crds" ? sortBy(group, ({ template }) => template) : group;
+    const documents = ordered.map(
+      ({ template, object, text }) => `---\n# Source: ${template}\n${text ?? writeYaml(object)}`,
+    );
+    return group.length > 0 ? [{ name, bytes: Buffer.from(documents.join("")), origin: `${name} of ${chart}` }] : [];
+  });
+}

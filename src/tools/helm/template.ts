@@ -1,0 +1,70 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { LadingError } from "../../base/errors.js";
+import { shorten } from "../../base/text.js";
+import { lastLines, runProgram } from "../run.js";
+import { withScratchFolder } from "../scratch.js";
+
+/** Everything beside the chart and Helm itself that decides what is rendered. */
+export interface RenderInputs {
+  release: string;
+  namespace: string;
+  kubernetes: string;
+  apiVersions: string[];
+  /** Files of values, under the names that errors give them. Later ones win. */
+  values: { name: string; text: string }[];
+}
+
+const LOG_PREFIX = /^(Error: |WARNING: |[\d/]{10} [\d:]{8} |(time=\S+ )?level=\w+ msg=)/;
+
+const HINTS: [RegExp, string][] = [
+  [/missing in charts\/ directory/, "Run `helm dependency build` in the chart's folder."],
+  [/requires kubeVersion/, "Set `kubernetes` in lading.yaml to your cluster's version."],
+  [/specifications of the schema|execution error/, "Check the operator's `helm.values`."],
+];
+
+/** Renders a chart's archive with its CRDs and hooks. Helm sees none of the user's settings, plugins or clusters. */
+export async function renderChart(
+  helm: string,
+  archive: Buffer,
+  /** `secretValues` go through a pipe, and never reach the disk. */
+  inputs: RenderInputs & { secretValues?: string },
+  signal: AbortSignal | undefined,
+): Promise<{ text: string; warnings: string[] }> {
+  return withScratchFolder(async (cwd) => {
+    writeFileSync(join(cwd, "chart.tgz"), archive);
+    for (const [index, { text }] of inputs.values.entries()) writeFileSync(join(cwd, `lading-values-${index}`), text);
+    const args = [
+      "template",
+      "--include-crds",
+      `--namespace=${inputs.namespace}`,
+      `--kube-version=${inputs.kubernetes}`,
+      ...inputs.apiVersions.map((api) => `--api-versions=${api}`),
+      ...inputs.values.map((_, index) => `--values=lading-values-${index}`),
+      ...(inputs.secretValues ? ["--values=-"] : []),
+      ...["--", inputs.release, "./chart.tgz"],
+    ];
+    const { code, stdout, stderr } = await runProgram(helm, args, {
+      cwd,
+      env: emptyEnvironment(cwd),
+      input: inputs.secretValues,
+      signal,
+    });
+    const said = lastLines(stderr, 20)
+      .filter((line) => !line.includes("--debug"))
+      .map((line) => line.replace(/lading-values-(\d+)/g, (_, index) => inputs.values[Number(index)]?.name ?? ""))
+      .map((line) => shorten(line.replace(LOG_PREFIX, ""), 500));
+    if (code === 0) return { text: stdout, warnings: said };
+    throw new LadingError("helm-failed", `Helm cannot render the chart of ${inputs.release}`, {
+      details: said,
+      hint: HINTS.find(([pattern]) => pattern.test(stderr))?.[1],
+    });
+  });
+}
+
+/** `PATH` and `HOME` stay for a version manager's shim. Helm's own uses of `HOME` are all overridden. */
+function emptyEnvironment(dir: string): NodeJS.ProcessEnv {
+  const { PATH, HOME, SystemRoot } = process.env;
+  const own = ["HELM_CONFIG_HOME", "HELM_CACHE_HOME", "HELM_DATA_HOME", "DOCKER_CONFIG", "KUBECONFIG"];
+  return { PATH, HOME, SystemRoot, TZ: "UTC", ...Object.fromEntries(own.map((name) => [name, join(dir, name)])) };
+}

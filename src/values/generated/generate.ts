@@ -1,0 +1,87 @@
+import type { Report } from "../../base/events.js";
+import { applyFilters } from "../../manifest/placeholders.js";
+import type { Component } from "../../project/component.js";
+import { makeValues } from "../../tools/helm/recipe.js";
+import { findProgram } from "../../tools/programs.js";
+import { findTies, signAgain } from "./certificates.js";
+
+type Values = ReadonlyMap<string, string>;
+
+export interface Making {
+  chart: NonNullable<Component["chart"]>;
+  /** The values that the cluster has, by name. */
+  known: Values;
+  missing: readonly string[];
+  signal: AbortSignal | undefined;
+  report: Report | undefined;
+}
+
+export interface Made {
+  /** A value for each missing name that the chart makes. */
+  values: Map<string, string>;
+  /** Those that do not fit what is known, each with the known value that is in its way. */
+  misfits: { name: string; because: string }[];
+}
+
+/** Renders the chart for the missing values, and fits them to the known ones. */
+export async function makeMissing({ chart, known, missing, signal, report }: Making): Promise<Made> {
+  const helm = await findProgram("helm", { signal, report });
+  const fresh = await makeValues(helm, chart, signal);
+  const values = new Map<string, string>();
+  for (const expression of missing) {
+    const [name = "", ...filters] = expression.split("|");
+    const value = fresh.get(name);
+    if (value !== undefined) values.set(expression, applyFilters(value, filters));
+  }
+  const misfits: Made["misfits"] = [];
+  const ties = findTies(fresh);
+  for (const [name, { certificate, key, issuer }] of ties) {
+    if (known.has(name)) {
+      // A certificate that is in use has no other key, and no other CA, than those it was made with.
+      for (const part of [key, issuer]) if (part && values.has(part)) misfits.push({ name: part, because: name });
+    } else if (values.has(name) && issuer && known.has(issuer)) {
+      const [ca, caKey] = [issuer, ties.get(issuer)?.key].map((part) => known.get(part ?? ""));
+      const own = key && (known.get(key) ?? fresh.get(key));
+      const signed = ca && caKey && own && (await signAgain(helm, certificate, { key: own, ca, caKey }, signal));
+      if (signed) values.set(name, signed);
+      else misfits.push({ name, because: issuer });
+    } else if (values.has(name) && key && known.has(key)) misfits.push({ name, because: key });
+  }
+  return { values, misfits: [...misfits, ...fitNested(fresh, known, values), ...hashMisfits(fresh, known, values)] };
+}
+
+/** One value may hold another, as `user:password` in base64 does. A new one gets the live value put into it. */
+function fitNested(fresh: Values, known: Values, made: Map<string, string>): Made["misfits"] {
+  const misfits: Made["misfits"] = [];
+  const words = [...fresh].filter(([, value]) => value.length >= 8 && !value.startsWith("-----BEGIN"));
+  for (const [outer, text] of words) {
+    for (const [inner, part] of words.filter(([name]) => name !== outer)) {
+      const encoding = text.includes(part) ? "latin1" : "base64";
+      const decode = (value: string) => Buffer.from(value, encoding).toString("latin1");
+      if (!decode(text).includes(part)) continue;
+      const [next, live] = [made.get(outer), known.get(inner)];
+      if (next && live)
+        made.set(
+          outer,
+          Buffer.from(
+            decode(next).replaceAll(part, () => live),
+            "latin1",
+          ).toString(encoding),
+        );
+      else if (known.has(outer) && made.has(inner)) misfits.push({ name: inner, because: outer });
+    }
+  }
+  return misfits;
+}
+
+/** A bcrypt hash does not say which password it is of, so it fits only if a password shares its fate. */
+function hashMisfits(fresh: Values, known: Values, made: Values): Made["misfits"] {
+  const words = [...fresh].filter(([, value]) => !value.startsWith("-----BEGIN"));
+  const isHash = ([, value]: [string, string]) => /\$2[aby]\$\d\d\$/.test(value);
+  const passwords = words.filter((word) => !isHash(word)).map(([name]) => name);
+  const [livePassword, newPassword] = [known, made].map((side) => passwords.find((name) => side.has(name)));
+  return words.filter(isHash).flatMap(([hash]) => {
+    if (made.has(hash) && livePassword && !newPassword) return [{ name: hash, because: livePassword }];
+    return known.has(hash) && newPassword && !livePassword ? [{ name: newPassword, because: hash }] : [];
+  });
+}

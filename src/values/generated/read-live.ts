@@ -1,0 +1,76 @@
+import { mapLimited } from "../../base/concurrency.js";
+import { listAt, type Path, textAt, valueAt } from "../../base/json.js";
+import type { Cluster } from "../../kube/cluster.js";
+import { Discovery } from "../../kube/discovery.js";
+import { getObject } from "../../kube/resources.js";
+import { isSecret, type KubeObject } from "../../manifest/object.js";
+import { findPlaceholders, holdsHole, type Placeholder, readHoles } from "../../manifest/placeholders.js";
+import type { Item } from "../../render/model.js";
+
+/** A placeholder in an object, with what the cluster has in its holes. */
+export interface Slot {
+  item: Item;
+  path: Path;
+  placeholder: Placeholder;
+  values: Map<string, string>;
+  unclear: string[];
+}
+
+/** Every placeholder in `items`, those in Secrets first. */
+export async function readSlots(
+  cluster: Cluster,
+  items: readonly Item[],
+  namespace: string,
+  signal: AbortSignal | undefined,
+): Promise<Slot[]> {
+  const discovery = new Discovery(cluster, signal);
+  const holders = items
+    .map((item) => ({ item, fields: findPlaceholders(item.object) }))
+    .filter(({ fields }) => fields.length > 0)
+    .sort((a, b) => Number(isSecret(b.item.object)) - Number(isSecret(a.item.object)));
+  const holes = holders.flatMap(({ fields }) => fields.flatMap(({ placeholder }) => placeholder.holes));
+  const readable = new Set(holes.filter(({ filters }) => filters.length === 0).map(({ name }) => name));
+  // If a patch took a value away and left its hash, the hash is all there is to keep.
+  for (const hole of holes.filter(({ name }) => !readable.has(name))) {
+    Object.assign(hole, { name: [hole.name, ...hole.filters].join("|"), filters: [] });
+  }
+  const slots = await mapLimited(holders, 8, async ({ item, fields }) => {
+    const type = await discovery.anyVersion(item.ref);
+    const address = type && { type, namespace: item.ref.namespace ?? namespace, name: item.ref.name };
+    const live = address && (await getObject(cluster, address, { signal }));
+    return fields.map(({ path, placeholder }) => ({
+      item,
+      path,
+      placeholder,
+      ...readHoles(placeholder, liveField(item.object, live, path)),
+    }));
+  });
+  return slots.flat();
+}
+
+/** The field at `path` of what we want, as the server holds it. */
+function liveField(wanted: KubeObject, live: KubeObject | undefined, path: Path): unknown {
+  if (isSecret(wanted) && (path[0] === "stringData" || path[0] === "data")) {
+    const stored = textAt(live, "data", ...path.slice(1));
+    return stored && path[0] === "stringData" ? Buffer.from(stored, "base64").toString() : stored;
+  }
+  let [ours, theirs]: unknown[] = [wanted, live];
+  for (const step of path) {
+    theirs = typeof step === "number" ? counterpart(listAt(ours), step, listAt(theirs)) : valueAt(theirs, step);
+    ours = valueAt(ours, step);
+  }
+  return theirs;
+}
+
+/** An upgrade may put another webhook, variable or argument in front, so an entry is not found by its index. */
+function counterpart(ours: unknown[], index: number, theirs: unknown[]): unknown {
+  const nameOf = (entry: unknown) => (typeof entry === "string" ? /^[\w-]+=/.exec(entry)?.[0] : textAt(entry, "name"));
+  const name = nameOf(ours[index]);
+  // A webhook under a new name may be the only place that ever held its CA.
+  const isRenamed = (entry: unknown) =>
+    textAt(entry, "clientConfig", "caBundle") && !ours.some((own) => nameOf(own) === nameOf(entry));
+  if (name && !holdsHole(name)) return theirs.find((entry) => nameOf(entry) === name) ?? theirs.find(isRenamed);
+  const flag = ours[index - 1];
+  if (typeof flag !== "string" || !flag.startsWith("-")) return theirs[index];
+  return theirs.includes(flag) ? theirs[theirs.indexOf(flag) + 1] : undefined;
+}
