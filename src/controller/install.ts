@@ -1,26 +1,31 @@
 import { describeObject, messageOf } from "../base/errors.js";
 import { listSome } from "../base/text.js";
 import { runPlan } from "../install/run/run.js";
-import { writeVerdict } from "../stack/api/conditions.js";
+import { writeConditions } from "../stack/api/conditions.js";
 import { requestOn } from "../stack/api/request.js";
 import { desiredRevision, inputsOf, isInForce, type Stack } from "../stack/api/stack.js";
 import { runInstallStep } from "../stack/steps/install.js";
 import { type Planned, planDesired } from "../stack/steps/planning.js";
 import { collectGarbage } from "../stack/steps/revision.js";
-import type { Ledger } from "../stack/storage/inventory-store.js";
-import type { Pass } from "./context.js";
+import type { InventoryStore } from "../stack/storage/inventory-store.js";
+import type { ReconcileContext } from "./context.js";
 import { driftReport, noteFindings, onlyReports, suspectedComponents } from "./drift/check.js";
 import { assertApproved, isTerminal } from "./failures.js";
 import { withProgress } from "./observability/progress.js";
 
 /** Runs the install step: a rollout, or a repair if the revision is in force. `known` is a plan that still stands. */
-export async function install(pass: Pass, found: Stack, ledger: Ledger, known?: Planned): Promise<Stack> {
+export async function install(
+  pass: ReconcileContext,
+  found: Stack,
+  ledger: InventoryStore,
+  known?: Planned,
+): Promise<Stack> {
   const request = requestOn(found);
   const isRollout = !isInForce(found) || request !== undefined;
   const planned = known ?? (await planDesired(pass, found, ledger, { persist: true, only: request?.only }));
   const report = isRollout ? undefined : driftReport(found, planned);
   if (report) {
-    const stack = await writeVerdict(pass, found, report);
+    const stack = await writeConditions(pass, found, report);
     noteFindings(pass, stack, planned);
     if (report.reason === "Drifted") await pass.announce(stack, "Warning", report.reason, report.message);
     return stack;
@@ -44,7 +49,7 @@ export async function install(pass: Pass, found: Stack, ledger: Ledger, known?: 
 }
 
 /** While a newer spec cannot be rendered, as in a registry outage, the current revision is still kept true. */
-export async function repairCurrent(pass: Pass, found: Stack, ledger: Ledger): Promise<void> {
+export async function repairCurrent(pass: ReconcileContext, found: Stack, ledger: InventoryStore): Promise<void> {
   const revision = desiredRevision(found);
   if (!revision || revision.name !== found.status?.currentRevision || found.spec?.paused || onlyReports(found)) return;
   // A CRD on its way to another owner may already be in that owner's hands.
@@ -63,7 +68,7 @@ export async function repairCurrent(pass: Pass, found: Stack, ledger: Ledger): P
   await announceRepairs(pass, stack, planned);
 }
 
-async function announceRepairs(pass: Pass, stack: Stack, { plan }: Planned): Promise<void> {
+async function announceRepairs(pass: ReconcileContext, stack: Stack, { plan }: Planned): Promise<void> {
   const repaired = plan.steps.filter(({ change }) => change.drift).map(({ item }) => item);
   if (repaired.length === 0) return;
   const list = (items: typeof repaired) => listSome(items.map(({ ref }) => describeObject(ref)));

@@ -3,19 +3,22 @@ import { createLimiter } from "../base/concurrency.js";
 import { LadingError } from "../base/errors.js";
 import { watchObjects } from "../kube/watch.js";
 import { STACKS, type Stack } from "../stack/api/stack.js";
-import type { Term } from "./context.js";
-import { Drift } from "./drift/tracker.js";
+import type { LeaderContext } from "./context.js";
+import { DriftTracker } from "./drift/tracker.js";
 import { Worker } from "./worker.js";
 
 /** How many Stacks are started on at once. */
 const WIDTH = 8;
 
 /** Keeps every Stack true until the signal aborts, and then lets each pass end. */
-export async function lead(office: Omit<Term, "drift">): Promise<void> {
+export async function lead(office: Omit<LeaderContext, "drift">): Promise<void> {
   const { cluster, signal, log, metrics } = office;
   const workers = new Map<string, Worker>();
   const inTurn = createLimiter(WIDTH);
-  const term: Term = { ...office, drift: new Drift(cluster, signal, log, (name) => workers.get(name)?.checkDrift()) };
+  const term: LeaderContext = {
+    ...office,
+    drift: new DriftTracker(cluster, signal, log, (name) => workers.get(name)?.checkDrift()),
+  };
   async function dismiss(name: string, reason: unknown): Promise<void> {
     const worker = workers.get(name);
     await worker?.stop(reason);

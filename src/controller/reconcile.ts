@@ -1,18 +1,18 @@
 import { startDeadline, withDeadline } from "../base/deadline.js";
 import { codeOf, messageOf } from "../base/errors.js";
-import { reasonFor, writeVerdict } from "../stack/api/conditions.js";
+import { reasonFor, writeConditions } from "../stack/api/conditions.js";
 import { answerRequest, requestOn } from "../stack/api/request.js";
 import { conditionOf, isInForce, isObserved, readStack, type Stack } from "../stack/api/stack.js";
-import { isSameState } from "../stack/change/prepare.js";
+import { areSameRecords } from "../stack/change/prepare.js";
 import { Lease, underLease } from "../stack/lease/lease.js";
 import { runRevisionStep } from "../stack/steps/revision.js";
-import { Ledger } from "../stack/storage/inventory-store.js";
+import { InventoryStore } from "../stack/storage/inventory-store.js";
 import { hasFinalizer, setFinalizer } from "../stack/storage/purge.js";
-import type { Pass } from "./context.js";
-import { type Finding, inspect } from "./drift/check.js";
+import type { ReconcileContext } from "./context.js";
+import { checkDrift, type DriftPlan } from "./drift/check.js";
 import { isTerminal } from "./failures.js";
 import { install, repairCurrent } from "./install.js";
-import { uninstall } from "./uninstall.js";
+import { finalizeStack } from "./uninstall.js";
 
 const wantsFinalizer = ({ spec }: Stack) => spec?.deletionPolicy === "Delete";
 const isJudged = (stack: Stack) => conditionOf(stack, "Ready")?.observedGeneration === stack.metadata.generation;
@@ -27,17 +27,17 @@ export function isSettled(stack: Stack): boolean {
 }
 
 /** Does what a Stack needs now. The Lease is taken only if that is a write. */
-export async function reconcile(pass: Pass): Promise<void> {
+export async function reconcile(pass: ReconcileContext): Promise<void> {
   const { name, drift } = pass;
   const stack = await readStack(pass);
   const isWatched = stack && !stack.spec?.paused && !stack.metadata.deletionTimestamp;
   if (!isWatched) drift.forget(name);
-  let finding: Finding | undefined;
+  let finding: DriftPlan | undefined;
   if (!stack || isSettled(stack)) {
     if (!isWatched) return;
     try {
       // This scope ends with the pass, since the plan goes on reading while it is carried out.
-      finding = await inspect({ ...pass, signal: startDeadline(pass.timeout, pass.signal).signal }, stack);
+      finding = await checkDrift({ ...pass, signal: startDeadline(pass.timeout, pass.signal).signal }, stack);
       if (!finding) return;
     } catch (error) {
       // The same fault will come again under the Lease, where it can be put in the status.
@@ -55,7 +55,7 @@ export async function reconcile(pass: Pass): Promise<void> {
 }
 
 /** Acts on the Stack, and leaves a verdict however that goes. */
-async function judged(pass: Pass, finding: Finding | undefined): Promise<void> {
+async function judged(pass: ReconcileContext, finding: DriftPlan | undefined): Promise<void> {
   const found = await readStack(pass);
   if (!found) return;
   const isOwed = !found.metadata.deletionTimestamp && hasFinalizer(found) !== wantsFinalizer(found);
@@ -70,7 +70,7 @@ async function judged(pass: Pass, finding: Finding | undefined): Promise<void> {
     const [reason, message] = [reasonFor(codeOf(error)), messageOf(error)];
     if (live && live.metadata.generation === stack.metadata.generation) {
       pass.guard();
-      await writeVerdict(pass, live, { state, reason, message });
+      await writeConditions(pass, live, { state, reason, message });
       if (isTerminal(error)) await answerRequest(pass, stack);
     }
     await pass.announce(stack, "Warning", reason, message);
@@ -79,11 +79,11 @@ async function judged(pass: Pass, finding: Finding | undefined): Promise<void> {
   await answerRequest(pass, stack);
 }
 
-async function act(pass: Pass, found: Stack, finding: Finding | undefined): Promise<unknown> {
+async function act(pass: ReconcileContext, found: Stack, finding: DriftPlan | undefined): Promise<unknown> {
   const isDeleted = found.metadata.deletionTimestamp !== undefined;
   if (isDeleted && !(hasFinalizer(found) && wantsFinalizer(found))) return setFinalizer(pass, false);
-  const ledger = await Ledger.read(pass);
-  if (isDeleted) return found.spec?.paused ? hold(pass, found) : uninstall(pass, found, ledger);
+  const ledger = await InventoryStore.read(pass);
+  if (isDeleted) return found.spec?.paused ? hold(pass, found) : finalizeStack(pass, found, ledger);
 
   const stopWatching = (error: unknown) => {
     // A run that failed halfway must not be woken by its own writes.
@@ -109,17 +109,17 @@ async function act(pass: Pass, found: Stack, finding: Finding | undefined): Prom
   // Values that are made at install time must be made again, under the Lease.
   const stands =
     finding &&
-    isSameState(finding, { stack, ledger }) &&
+    areSameRecords(finding, { stack, ledger }) &&
     !finding.planned.rendered.entries.some(({ volatile }) => volatile);
   return (stands ? install(pass, stack, finding.ledger, finding.planned) : install(pass, stack, ledger)).catch(
     stopWatching,
   );
 }
 
-async function hold(pass: Pass, stack: Stack): Promise<void> {
+async function hold(pass: ReconcileContext, stack: Stack): Promise<void> {
   const isDone =
     isInForce(stack) && !stack.metadata.deletionTimestamp && conditionOf(stack, "Ready")?.status === "True";
   const message = "the Stack is paused, so its objects are not written";
-  await writeVerdict(pass, stack, { state: isDone ? "Ready" : "Reconciling", reason: "Paused", message });
+  await writeConditions(pass, stack, { state: isDone ? "Ready" : "Reconciling", reason: "Paused", message });
   await pass.announce(stack, "Normal", "Paused", message);
 }

@@ -1,7 +1,7 @@
 import { backoff, pause } from "../base/deadline.js";
 import { codeOf, messageOf } from "../base/errors.js";
 import { VERSION } from "../base/version.js";
-import { type ConnectOptions, connectCluster } from "../kube/connect.js";
+import { connectCluster, type KubeconfigOptions } from "../kube/connect.js";
 import { ensureSystem } from "../stack/api/setup.js";
 import { newIdentity } from "../stack/lease/identity.js";
 import { LEADER_LEASE } from "../stack/lease/leader.js";
@@ -11,7 +11,7 @@ import type { Log } from "./observability/log.js";
 import { createMetrics } from "./observability/metrics.js";
 import { type Listen, serveProbes } from "./observability/probes.js";
 
-export interface ControllerOptions extends ConnectOptions {
+export interface ControllerOptions extends KubeconfigOptions {
   listen: Listen;
   /** For one attempt at one Stack, in milliseconds. */
   timeout: number;

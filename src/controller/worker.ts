@@ -4,7 +4,7 @@ import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { REQUEST_ANNOTATION } from "../stack/api/request.js";
 import type { Stack } from "../stack/api/stack.js";
-import type { Term } from "./context.js";
+import type { LeaderContext } from "./context.js";
 import { isTerminal } from "./failures.js";
 import { type Announce, createAnnouncer } from "./observability/events.js";
 import { reportTo } from "./observability/log.js";
@@ -23,7 +23,7 @@ const retryGap = (error: unknown, failures: number) =>
 
 /** Runs one Stack's passes, one at a time, when its spec, its objects or an earlier failure call for one. */
 export class Worker {
-  readonly #term: Term;
+  readonly #term: LeaderContext;
   readonly #name: string;
   readonly #inTurn: Limiter;
   readonly #announce: Announce;
@@ -33,7 +33,7 @@ export class Worker {
   #isOwed = false;
   #failures = 0;
 
-  constructor(term: Term, name: string, inTurn: Limiter) {
+  constructor(term: LeaderContext, name: string, inTurn: Limiter) {
     this.#term = term;
     this.#name = name;
     this.#inTurn = inTurn;

@@ -6,7 +6,7 @@ import { LadingError, messageOf } from "../base/errors.js";
 import { VERSION } from "../base/version.js";
 import { createDispatcher } from "./dispatcher.js";
 
-export interface Reply {
+export interface HttpReply {
   status: number;
   /** By lower-case name. */
   headers: Record<string, string | undefined>;
@@ -25,7 +25,7 @@ export interface Message {
 const SILENCE = 60_000;
 
 /** One request and its whole reply, or `"too-large"` as soon as that is known. */
-export async function exchange(url: URL, { maxBytes, ...message }: Message): Promise<Reply | "too-large"> {
+export async function exchange(url: URL, { maxBytes, ...message }: Message): Promise<HttpReply | "too-large"> {
   const reply = await upstreamDispatcher().request({
     ...message,
     origin: url.origin,

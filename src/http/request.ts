@@ -4,7 +4,7 @@ import { LIMITS } from "../base/limits.js";
 import { isWebAddress, withoutCredentials } from "./address.js";
 import { authorizationFor } from "./credentials.js";
 import { retryAfter, transportFault } from "./dispatcher.js";
-import { exchange, type Message, type Reply } from "./exchange.js";
+import { exchange, type HttpReply, type Message } from "./exchange.js";
 import { githubApi, githubToken } from "./github.js";
 
 export interface RequestOptions {
@@ -17,7 +17,7 @@ export interface RequestOptions {
   signal?: AbortSignal | undefined;
 }
 
-export interface Response extends Reply {
+export interface Response extends HttpReply {
   /** The address that answered, after redirects. It may be signed, so it is not for printing. */
   url: string;
   /** Where permanent redirects say that the address has moved to. */
@@ -66,7 +66,7 @@ export async function request(address: string, options: RequestOptions = {}): Pr
   throw refuse(`it redirects more than ${MOST_REDIRECTS} times`);
 }
 
-async function persist(url: URL, message: Message, shown: string): Promise<Reply> {
+async function persist(url: URL, message: Message, shown: string): Promise<HttpReply> {
   for (let attempt = 1; ; attempt++) {
     let wait = backoff(attempt, 100);
     try {
@@ -91,7 +91,7 @@ async function persist(url: URL, message: Message, shown: string): Promise<Reply
   }
 }
 
-function rateLimited(url: URL, { headers }: Reply, asked: number | undefined, shown: string): LadingError {
+function rateLimited(url: URL, { headers }: HttpReply, asked: number | undefined, shown: string): LadingError {
   const wait = asked ?? Number(headers["x-ratelimit-reset"]) * 1000 - Date.now();
   const when = wait > 0 ? `in ${formatDuration(wait)}` : "later";
   const couldSignIn = githubApi(url.origin) && !githubToken(url.origin);

@@ -5,7 +5,7 @@ import { getObject, type ResourceType } from "../kube/resources.js";
 import { BUILTIN_KINDS } from "../manifest/kinds.js";
 import { groupKindOf, isCrd, isSecret, type KubeObject, splitApiVersion } from "../manifest/object.js";
 import { crdAddress, crdsOf, crdVersion } from "./crds.js";
-import type { Session, Wanted } from "./model.js";
+import type { DesiredObject, Session } from "./model.js";
 import { withMarks } from "./ownership.js";
 import { templatePath } from "./workloads.js";
 
@@ -22,7 +22,7 @@ export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 const CRD_BUNDLE = ["spec", "conversion", "webhook", "clientConfig", "caBundle"];
 
 /** What we send for an item: only what is ours to say, in the form that server-side apply keeps track of. */
-export async function bodyOf(session: Session, item: Wanted, type: ResourceType): Promise<KubeObject> {
+export async function bodyOf(session: Session, item: DesiredObject, type: ResourceType): Promise<KubeObject> {
   const { object } = item;
   const version = BUILTIN_KINDS.has(groupKindOf(object)) ? undefined : await definitionOf(session, object, type);
   const hasOwnStatus =
@@ -137,7 +137,7 @@ function withoutRepeatedVariables(object: KubeObject): KubeObject {
 }
 
 /** What is wrong with an object's keys and values in ways that can be seen without a server. */
-export function checkBody({ object, ref, place }: Wanted): { faults: LadingError[]; warnings: string[] } {
+export function checkBody({ object, ref, place }: DesiredObject): { faults: LadingError[]; warnings: string[] } {
   const fault = (cause: string, hint: string) =>
     new LadingError("invalid-manifest", cause, { place, object: ref, hint });
   const containers = containerPaths(object);

@@ -8,7 +8,7 @@ import { selects } from "../manifest/selector.js";
 import { isCertificateBundle } from "./body.js";
 import { locate, startsWith } from "./field-path.js";
 import { isInstaller } from "./managed-fields.js";
-import type { Session, Wanted } from "./model.js";
+import type { DesiredObject, Session } from "./model.js";
 import { MANAGER_PREFIX, PART_OF } from "./ownership.js";
 
 export interface Conflict {
@@ -17,8 +17,8 @@ export interface Conflict {
   subresource: string | undefined;
 }
 
-export interface Negotiation {
-  item: Wanted;
+export interface ApplyRequest {
+  item: DesiredObject;
   address: Address;
   body: KubeObject;
   adopting: boolean;
@@ -28,7 +28,7 @@ export interface Negotiation {
   metadataOnly?: boolean;
 }
 
-export interface Settlement {
+export interface ApplyResult {
   result: KubeObject;
   sent: KubeObject;
   /** Fields that were left to their managers, and why. */
@@ -37,13 +37,13 @@ export interface Settlement {
   seized: Conflict[];
 }
 
-function ignoredFields({ target }: Pick<Session, "target">, item: Wanted): string[] {
+function ignoredFields({ target }: Pick<Session, "target">, item: DesiredObject): string[] {
   const rules = target.operators.find(({ name }) => name === item.operator)?.ignoreFields ?? [];
   return rules.flatMap(({ fields, ...selector }) => (selects(selector, item.object) ? fields : []));
 }
 
 /** What the inventory compares to tell that the same thing is wanted as was last written. */
-export function appliedDigest(session: Pick<Session, "target">, item: Wanted): string {
+export function appliedDigest(session: Pick<Session, "target">, item: DesiredObject): string {
   const ignored = ignoredFields(session, item);
   return (ignored.length > 0 ? sha256(`${item.digest} ${ignored}`) : item.digest).slice(0, 32);
 }
@@ -51,7 +51,7 @@ export function appliedDigest(session: Pick<Session, "target">, item: Wanted): s
 export const describeConflict = ({ field, manager }: Conflict) => `${field} is managed by ${manager}`;
 
 /** Applies without force, and answers each conflict: it leaves the field out, takes it back, or gives up. */
-export async function negotiate(session: Session, request: Negotiation): Promise<Settlement> {
+export async function applyResolvingConflicts(session: Session, request: ApplyRequest): Promise<ApplyResult> {
   const { cluster, owner, signal } = session;
   const { item, address, dryRun, metadataOnly } = request;
   const send = (body: KubeObject, force: boolean) =>
@@ -116,7 +116,7 @@ function toConflict({ field, message }: ApiCause): Conflict {
 
 function reasonToYield(
   session: Session,
-  { item, body, adopting }: Negotiation,
+  { item, body, adopting }: ApplyRequest,
   conflict: Conflict,
   path: Path,
 ): string | undefined {
@@ -134,12 +134,12 @@ function reasonToYield(
 }
 
 /** The manifest as we last applied it. A run that was cut short may have applied the present one without a record. */
-export async function lastApplied(session: Session, item: Wanted): Promise<KubeObject | undefined> {
+export async function lastApplied(session: Session, item: DesiredObject): Promise<KubeObject | undefined> {
   const entry = session.inventory.entries.get(item.id);
   if (!entry) return undefined;
   if (!entry.from || entry.applied === appliedDigest(session, item)) return item.object;
   const items = await session.recall(entry.from);
-  const isIt = ({ id, ref, unresolved }: Wanted) =>
+  const isIt = ({ id, ref, unresolved }: DesiredObject) =>
     id === item.id || (unresolved && ref.kind === item.ref.kind && ref.name === item.ref.name);
   return items.find(isIt)?.object;
 }

@@ -2,7 +2,7 @@ import { listAt, textAt, valueAt } from "../base/json.js";
 import { type Address, CRDS, type ResourceType } from "../kube/resources.js";
 import { definedKind } from "../manifest/kinds.js";
 import { isCrd, type KubeObject } from "../manifest/object.js";
-import type { Target, Wanted } from "./model.js";
+import type { DesiredObject, DesiredState } from "./model.js";
 
 export const crdAddress = (name: string): Address => ({ type: CRDS, name });
 
@@ -30,10 +30,10 @@ export function typeDefinedBy(crd: KubeObject, version?: string): ResourceType {
 
 export const usesConversionWebhook = (crd: KubeObject) => textAt(crd, "spec", "conversion", "strategy") === "Webhook";
 
-const indexes = new WeakMap<Target, Map<string, Wanted>>();
+const indexes = new WeakMap<DesiredState, Map<string, DesiredObject>>();
 
 /** The target's CRDs, by the kind that each defines. */
-export function crdsOf(target: Target): ReadonlyMap<string, Wanted> {
+export function crdsOf(target: DesiredState): ReadonlyMap<string, DesiredObject> {
   const known = indexes.get(target);
   if (known) return known;
   const crds = target.items.filter(({ object }) => isCrd(object)).toReversed();
@@ -42,6 +42,6 @@ export function crdsOf(target: Target): ReadonlyMap<string, Wanted> {
   return index;
 }
 
-export function isUnmanaged(target: Target, ref: { apiVersion: string; kind: string; name: string }): boolean {
+export function isUnmanaged(target: DesiredState, ref: { apiVersion: string; kind: string; name: string }): boolean {
   return isCrd(ref) && target.unmanaged.includes(ref.name);
 }

@@ -12,7 +12,7 @@ export interface Fingerprint {
 }
 
 /** An object that we made, or may have: it is recorded before it is first written. */
-export interface Entry {
+export interface InventoryEntry {
   ref: ObjectRef;
   operator: string;
   /** The digest of the operator's content when this was last written or found unchanged. */
@@ -44,7 +44,7 @@ export interface OperatorRecord {
 
 /** What earlier runs did. Pruning goes by this and not by labels, since controllers copy labels. */
 export interface Inventory {
-  entries: Map<string, Entry>;
+  entries: Map<string, InventoryEntry>;
   operators: Map<string, OperatorRecord>;
 }
 

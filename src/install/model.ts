@@ -6,25 +6,25 @@ import type { Discovery } from "../kube/discovery.js";
 import type { ResourceType } from "../kube/resources.js";
 import type { HookEvent } from "../manifest/hooks.js";
 import type { KubeObject } from "../manifest/object.js";
-import type { Item, RenderedOperator } from "../render/model.js";
-import type { Entry, Inventory } from "./inventory.js";
+import type { RenderedObject, RenderedOperator } from "../render/model.js";
+import type { Inventory, InventoryEntry } from "./inventory.js";
 import type { Graph } from "./order/graph.js";
 import type { Consents, Requirement } from "./policy/consents.js";
 
 /** An item with the digest of its object. */
-export interface Wanted extends Item {
+export interface DesiredObject extends RenderedObject {
   digest: string;
 }
 
-export interface WantedOperator extends RenderedOperator {
+export interface DesiredOperator extends RenderedOperator {
   /** Covers its objects and settings, but not its name or version. */
   digest: string;
 }
 
 /** What a cluster should hold. */
-export interface Target {
-  operators: WantedOperator[];
-  items: Wanted[];
+export interface DesiredState {
+  operators: DesiredOperator[];
+  items: DesiredObject[];
   /** Names of CRDs that someone else owns. */
   unmanaged: string[];
 }
@@ -41,16 +41,16 @@ export interface Session {
   cluster: Cluster;
   discovery: Discovery;
   owner: Owner;
-  target: Target;
+  target: DesiredState;
   inventory: Inventory;
   consents: Consents;
   /** The operators to touch. Without it, all of them. */
   only?: readonly string[] | undefined;
   isRollback?: boolean | undefined;
   /** The items of an operator's earlier content, by the digest that the inventory has for it. */
-  recall(digest: string): Promise<Wanted[]>;
+  recall(digest: string): Promise<DesiredObject[]>;
   /** Gives recalled items their values that are made at install time, so that a delete hook can be written. */
-  complete?: ((items: Wanted[], digest: string) => Promise<Wanted[]>) | undefined;
+  complete?: ((items: DesiredObject[], digest: string) => Promise<DesiredObject[]>) | undefined;
   signal: AbortSignal;
   report: Report;
 }
@@ -80,7 +80,7 @@ export interface Change extends ObjectRef {
 
 /** The plan for an object that is wanted. */
 export interface Step {
-  item: Wanted;
+  item: DesiredObject;
   change: Change;
   /** Absent while nothing serves or defines the kind. */
   type?: ResourceType | undefined;
@@ -104,7 +104,7 @@ export interface Step {
 
 /** The plan for an object that is no longer wanted. */
 export interface Removal {
-  entry: Entry;
+  entry: InventoryEntry;
   change: Change;
   /** `release` takes our marks off, and `keep` leaves them on. */
   how: "delete" | "keep" | "release";
@@ -117,7 +117,7 @@ export interface Removal {
 export interface HookRun {
   operator: string;
   phase: `${"pre" | "post"}-${HookEvent}`;
-  items: Wanted[];
+  items: DesiredObject[];
 }
 
 export interface InstallPlan {

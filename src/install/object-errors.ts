@@ -2,7 +2,7 @@ import { LadingError, messageOf } from "../base/errors.js";
 import { recordAt, valueAt } from "../base/json.js";
 import { shorten } from "../base/text.js";
 import { isSecret } from "../manifest/object.js";
-import type { Item } from "../render/model.js";
+import type { RenderedObject } from "../render/model.js";
 
 export const MASK = "***";
 
@@ -10,7 +10,7 @@ export const MASK = "***";
 const SHORTEST_BARE = 4;
 
 /** `text` without the item's secret values, in plain or in base64, which the server and webhooks may quote. */
-export function redact(text: string, { object, volatile = [] }: Item): string {
+export function redact(text: string, { object, sensitivePaths: volatile = [] }: RenderedObject): string {
   const values = [
     ...(isSecret(object) ? ["data", "stringData"].flatMap((field) => Object.values(recordAt(object, field))) : []),
     ...volatile.map((path) => valueAt(object, ...path)),
@@ -35,7 +35,7 @@ const HINTS: Record<string, string> = {
 };
 
 /** A failure as it may be shown: with its object and place, and without secret values. */
-export function errorAbout(item: Item, error: unknown): LadingError {
+export function errorAbout(item: RenderedObject, error: unknown): LadingError {
   const known = error instanceof LadingError ? error : undefined;
   const code = known?.code ?? "internal";
   // The server quotes a whole pod template or schema when it refuses one.

@@ -1,6 +1,6 @@
 import { textAt, withValueAt } from "../base/json.js";
 import type { KubeObject } from "../manifest/object.js";
-import type { Entry } from "./inventory.js";
+import type { InventoryEntry } from "./inventory.js";
 import type { Owner } from "./model.js";
 
 /** KEP-3659's label for the members of a set. */
@@ -12,7 +12,7 @@ export const MANAGER_PREFIX = "lading/";
 export type Ownership = { by: "us" } | { by: "stack"; name: string } | { by: "others" };
 
 /** The label alone proves nothing, since controllers copy labels. The field manager does. */
-export function ownershipOf(live: KubeObject, owner: Owner, entry: Entry | undefined): Ownership {
+export function ownershipOf(live: KubeObject, owner: Owner, entry: InventoryEntry | undefined): Ownership {
   const managers = (live.metadata.managedFields ?? []).map(({ manager = "" }) => manager);
   const label = textAt(live.metadata.labels, PART_OF);
   const rival = managers.find((manager) => manager.startsWith(MANAGER_PREFIX) && manager !== owner.manager);

@@ -5,9 +5,9 @@ import { listSome, nearest } from "../base/text.js";
 import type { ClusterAccess } from "./access.js";
 import { Cluster } from "./cluster.js";
 import { credentialsOf } from "./credentials.js";
-import { type Entry, entryError, type Kubeconfig, loadKubeconfig, pemOf, textOf } from "./kubeconfig.js";
+import { entryError, type Kubeconfig, type KubeconfigEntry, loadKubeconfig, pemOf, textOf } from "./kubeconfig.js";
 
-export interface ConnectOptions {
+export interface KubeconfigOptions {
   /** The one file to read, instead of those in KUBECONFIG or `~/.kube/config`. */
   kubeconfig?: string | undefined;
   context?: string | undefined;
@@ -16,12 +16,12 @@ export interface ConnectOptions {
 const ACCOUNT_FOLDER = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /** @internal Opens a connection, which the caller closes. Nothing is sent until the first request. */
-export async function connectCluster(options: ConnectOptions = {}): Promise<Cluster> {
+export async function connectCluster(options: KubeconfigOptions = {}): Promise<Cluster> {
   return new Cluster(loadAccess(options));
 }
 
 /** @internal Chooses the cluster as client-go does: by a kubeconfig's context, or else as the account of the pod that this is. */
-export function loadAccess({ kubeconfig, context }: ConnectOptions, accountFolder = ACCOUNT_FOLDER): ClusterAccess {
+export function loadAccess({ kubeconfig, context }: KubeconfigOptions, accountFolder = ACCOUNT_FOLDER): ClusterAccess {
   const config = loadKubeconfig(kubeconfig);
   const name = context || config.currentContext;
   if (name) return contextAccess(config, name);
@@ -49,7 +49,7 @@ function contextAccess(config: Kubeconfig, name: string): ClusterAccess {
       hint: guess ? `Did you mean ${guess}?` : `The contexts are: ${listSome(known) || "none"}.`,
     });
   }
-  const follow = (section: "cluster" | "user"): Entry => {
+  const follow = (section: "cluster" | "user"): KubeconfigEntry => {
     const wanted = textOf(context, section);
     const entry = config[section].get(wanted ?? "");
     if (entry) return entry;
@@ -64,14 +64,19 @@ function podAccess(folder: string): ClusterAccess | undefined {
   const file = join(folder, "token");
   if (!host || !port || !existsSync(file)) return undefined;
   const server = `https://${host.includes(":") ? `[${host}]` : host}:${port}`;
-  const entry = (settings: Entry["settings"]) => ({ label: "the pod's service account", file, settings });
+  const entry = (settings: KubeconfigEntry["settings"]) => ({ label: "the pod's service account", file, settings });
   const namespaceFile = join(folder, "namespace");
   const namespace = POD_NAMESPACE || (existsSync(namespaceFile) ? readFileSync(namespaceFile, "utf8").trim() : "");
   const cluster = entry({ server, "certificate-authority": "ca.crt" });
   return accessTo(cluster, entry({ tokenFile: "token" }), "in-cluster", namespace);
 }
 
-function accessTo(cluster: Entry, user: Entry, name: string, namespace: string | undefined): ClusterAccess {
+function accessTo(
+  cluster: KubeconfigEntry,
+  user: KubeconfigEntry,
+  name: string,
+  namespace: string | undefined,
+): ClusterAccess {
   const ca = pemOf(cluster, "certificate-authority");
   const insecure = cluster.settings["insecure-skip-tls-verify"] === true;
   if (ca && insecure) throw entryError(cluster, "has both a certificate authority and insecure-skip-tls-verify");

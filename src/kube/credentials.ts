@@ -1,6 +1,6 @@
 import { listAt, recordAt, textAt } from "../base/json.js";
 import type { ClusterAccess, Credentials, Grant } from "./access.js";
-import { bearer, type Entry, entryError, fileOf, pemOf, textOf } from "./kubeconfig.js";
+import { bearer, entryError, fileOf, type KubeconfigEntry, pemOf, textOf } from "./kubeconfig.js";
 
 type Obtain = (signal: AbortSignal | undefined) => Promise<Grant>;
 
@@ -8,7 +8,7 @@ type Obtain = (signal: AbortSignal | undefined) => Promise<Grant>;
 const REREAD_AFTER = 60_000;
 
 /** A user's credentials, obtained again when they expire or the server rejects them. */
-export function credentialsOf(user: Entry, cluster: Entry): ClusterAccess["credentials"] {
+export function credentialsOf(user: KubeconfigEntry, cluster: KubeconfigEntry): ClusterAccess["credentials"] {
   const impersonation = impersonationOf(user);
   // Like client-go, ask a plugin only if the user has no credentials of another kind.
   const isPlugin = user.settings.exec && isEmpty(readCredentials(user));
@@ -44,7 +44,7 @@ function renewing(obtain: Obtain): ClusterAccess["credentials"] {
   };
 }
 
-function readCredentials(user: Entry): Credentials {
+function readCredentials(user: KubeconfigEntry): Credentials {
   const cert = pemOf(user, "client-certificate");
   const key = cert && pemOf(user, "client-key");
   if (cert && !key) throw entryError(user, "has a client-certificate and no client-key");
@@ -55,7 +55,7 @@ function readCredentials(user: Entry): Credentials {
   return { headers: basic ? { authorization: `Basic ${basic}` } : bearer(user, token), cert, key };
 }
 
-function tokenOf(user: Entry): string | undefined {
+function tokenOf(user: KubeconfigEntry): string | undefined {
   const provider = textAt(user.settings, "auth-provider", "name");
   if (provider) {
     const token = provider === "oidc" && textAt(user.settings, "auth-provider", "config", "id-token");
@@ -71,7 +71,7 @@ function tokenOf(user: Entry): string | undefined {
   }
 }
 
-function impersonationOf(user: Entry): Credentials["headers"] {
+function impersonationOf(user: KubeconfigEntry): Credentials["headers"] {
   const extra = recordAt(user.settings, "as-user-extra");
   const headers = Object.entries({
     "impersonate-user": textOf(user, "as") ?? [],

@@ -3,12 +3,16 @@ import { codeOf, LadingError } from "../base/errors.js";
 import { listAt, recordAt, textAt, valueAt } from "../base/json.js";
 import { runProgram } from "../tools/run.js";
 import type { Grant } from "./access.js";
-import { bearer, type Entry, entryError, pemOf, textOf } from "./kubeconfig.js";
+import { bearer, entryError, type KubeconfigEntry, pemOf, textOf } from "./kubeconfig.js";
 
 const GROUP = "client.authentication.k8s.io";
 
 /** Asks a user's exec plugin for credentials. Its messages go straight to the user, as a login prompt must. */
-export async function runPlugin(user: Entry, cluster: Entry, signal: AbortSignal | undefined): Promise<Grant> {
+export async function runPlugin(
+  user: KubeconfigEntry,
+  cluster: KubeconfigEntry,
+  signal: AbortSignal | undefined,
+): Promise<Grant> {
   const exec = { ...user, settings: recordAt(user.settings, "exec") };
   const command = textOf(exec, "command");
   const apiVersion = textOf(exec, "apiVersion");
@@ -55,7 +59,7 @@ function parseReply(output: string): unknown {
   }
 }
 
-function describeCluster(cluster: Entry): unknown {
+function describeCluster(cluster: KubeconfigEntry): unknown {
   const ca = pemOf(cluster, "certificate-authority");
   const extension = listAt(cluster.settings, "extensions").find((item) => textAt(item, "name") === `${GROUP}/exec`);
   const copied = ["server", "tls-server-name", "insecure-skip-tls-verify", "proxy-url", "disable-compression"];

@@ -8,7 +8,7 @@ import { decodeText } from "../base/text.js";
 import { parseYaml } from "../manifest/yaml.js";
 
 /** A cluster, user or context. Its relative paths start at the folder of `file`. */
-export interface Entry {
+export interface KubeconfigEntry {
   /** For messages, such as `user admin`. */
   label: string;
   file: string;
@@ -17,7 +17,7 @@ export interface Entry {
 
 const SECTIONS = ["cluster", "user", "context"] as const;
 
-export interface Kubeconfig extends Record<(typeof SECTIONS)[number], Map<string, Entry>> {
+export interface Kubeconfig extends Record<(typeof SECTIONS)[number], Map<string, KubeconfigEntry>> {
   /** Where it was looked for. */
   files: string[];
   currentContext: string | undefined;
@@ -68,19 +68,19 @@ function readConfigFile(file: string, isRequired: boolean): unknown {
   return content;
 }
 
-export function entryError({ label, file }: Entry, cause: string, hint?: string): LadingError {
+export function entryError({ label, file }: KubeconfigEntry, cause: string, hint?: string): LadingError {
   return new LadingError("invalid-kubeconfig", `${label} ${cause}`, { place: { file }, hint });
 }
 
 /** A setting that is text. As in Go, an empty one is not set. */
-export function textOf(entry: Entry, key: string): string | undefined {
+export function textOf(entry: KubeconfigEntry, key: string): string | undefined {
   const value = valueAt(entry.settings, key) ?? "";
   if (typeof value !== "string") throw entryError(entry, `has a ${key} that is not text`, "Put quotes around it.");
   return value || undefined;
 }
 
 /** The content of the file that a setting names. */
-export function fileOf(entry: Entry, key: string): string | undefined {
+export function fileOf(entry: KubeconfigEntry, key: string): string | undefined {
   const path = textOf(entry, key);
   try {
     return path && readFileSync(resolve(entry.file, "..", path), "utf8");
@@ -90,7 +90,7 @@ export function fileOf(entry: Entry, key: string): string | undefined {
 }
 
 /** A certificate or key, from `<key>-data` or from the file that `<key>` names. */
-export function pemOf(entry: Entry, key: string): string | undefined {
+export function pemOf(entry: KubeconfigEntry, key: string): string | undefined {
   const data = textOf(entry, `${key}-data`);
   if (data && textOf(entry, key)) throw entryError(entry, `has both ${key} and ${key}-data`);
   const pem = data ? Buffer.from(data, "base64").toString() : fileOf(entry, key);
@@ -98,7 +98,7 @@ export function pemOf(entry: Entry, key: string): string | undefined {
   return pem;
 }
 
-export function bearer(user: Entry, token: string | undefined): Record<string, string> {
+export function bearer(user: KubeconfigEntry, token: string | undefined): Record<string, string> {
   if (token && /[^ -~]/.test(token)) throw entryError(user, "has a token with a line break or another odd character");
   return token ? { authorization: `Bearer ${token}` } : {};
 }

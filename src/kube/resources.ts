@@ -21,20 +21,20 @@ export interface Address extends Collection {
   subresource?: string | undefined;
 }
 
-export interface CallOptions {
+export interface RequestOptions {
   signal?: AbortSignal | undefined;
   /** Leaves all but `metadata` out of the reply, which for a large CRD is most of the cost. */
   metadataOnly?: boolean | undefined;
 }
 
-export interface WriteOptions extends CallOptions {
+export interface WriteRequestOptions extends RequestOptions {
   manager?: string | undefined;
   dryRun?: boolean | undefined;
   /** Refuses fields that the server would drop. */
   strict?: boolean | undefined;
 }
 
-export interface ListOptions extends CallOptions {
+export interface ListRequestOptions extends RequestOptions {
   labelSelector?: string | undefined;
   fieldSelector?: string | undefined;
   pageSize?: number | undefined;
@@ -63,7 +63,7 @@ export function pathOf({ type, namespace, name, subresource }: Collection & Part
   return [groupVersionPath(type.apiVersion), ...segments.map(encodeURIComponent)].join("/");
 }
 
-export function acceptFor({ metadataOnly }: CallOptions, suffix = ""): string | undefined {
+export function acceptFor({ metadataOnly }: RequestOptions, suffix = ""): string | undefined {
   return metadataOnly
     ? `application/json;as=PartialObjectMetadata${suffix};g=meta.k8s.io;v=v1,application/json`
     : undefined;
@@ -78,7 +78,7 @@ export function withType(object: KubeObject, { apiVersion, kind }: ResourceType)
 export function getObject(
   cluster: Cluster,
   address: Address,
-  options: CallOptions = {},
+  options: RequestOptions = {},
 ): Promise<KubeObject | undefined> {
   return cluster
     .request<KubeObject>({ path: pathOf(address), accept: acceptFor(options), signal: options.signal })
@@ -100,7 +100,7 @@ interface ListReply {
 export async function* listPages(
   cluster: Cluster,
   collection: Collection,
-  options: ListOptions = {},
+  options: ListRequestOptions = {},
 ): AsyncGenerator<Page> {
   const { labelSelector, fieldSelector, pageSize = 500, signal } = options;
   let token: string | undefined;
@@ -120,7 +120,7 @@ export async function* listPages(
 export async function listObjects(
   cluster: Cluster,
   collection: Collection,
-  options?: ListOptions,
+  options?: ListRequestOptions,
 ): Promise<KubeObject[]> {
   const objects: KubeObject[] = [];
   for await (const page of listPages(cluster, collection, options)) objects.push(...page.items);
@@ -131,7 +131,7 @@ async function write(
   cluster: Cluster,
   address: Collection & Partial<Address>,
   request: { method: "POST" | "PUT" | "PATCH"; body: unknown; contentType?: string; once?: boolean | undefined },
-  options: WriteOptions & { force?: boolean | undefined },
+  options: WriteRequestOptions & { force?: boolean | undefined },
 ): Promise<KubeObject> {
   const query = {
     fieldManager: options.manager,
@@ -149,7 +149,7 @@ export function applyObject(
   cluster: Cluster,
   address: Address,
   body: unknown,
-  options: WriteOptions & { manager: string; force?: boolean | undefined },
+  options: WriteRequestOptions & { manager: string; force?: boolean | undefined },
 ): Promise<KubeObject> {
   return write(cluster, address, { method: "PATCH", body, contentType: "application/apply-patch+yaml" }, options);
 }
@@ -159,7 +159,7 @@ export function createObject(
   cluster: Cluster,
   { type, namespace }: Collection,
   body: unknown,
-  options: WriteOptions & { once?: boolean | undefined } = {},
+  options: WriteRequestOptions & { once?: boolean | undefined } = {},
 ): Promise<KubeObject> {
   return write(cluster, { type, namespace }, { method: "POST", body, once: options.once }, options);
 }
@@ -168,7 +168,7 @@ export function replaceObject(
   cluster: Cluster,
   address: Address,
   body: unknown,
-  options: WriteOptions = {},
+  options: WriteRequestOptions = {},
 ): Promise<KubeObject> {
   return write(cluster, address, { method: "PUT", body }, options);
 }
@@ -178,13 +178,13 @@ export function patchObject(
   cluster: Cluster,
   address: Address,
   body: unknown,
-  options: WriteOptions & { once?: boolean | undefined } = {},
+  options: WriteRequestOptions & { once?: boolean | undefined } = {},
 ): Promise<KubeObject> {
   const contentType = Array.isArray(body) ? "application/json-patch+json" : "application/merge-patch+json";
   return write(cluster, address, { method: "PATCH", body, contentType, once: options.once }, options);
 }
 
-export interface DeleteOptions extends WriteOptions {
+export interface DeleteOptions extends WriteRequestOptions {
   /** Deletes only the object with this uid. */
   uid?: string | undefined;
   /** Always sent, since the server's default for a Job orphans its pods. */

@@ -4,9 +4,9 @@ import { numberAt } from "../base/json.js";
 import type { KubeObject } from "../manifest/object.js";
 import { ApiError, isApiError } from "./api-error.js";
 import type { Cluster } from "./cluster.js";
-import { acceptFor, type Collection, type ListOptions, listPages, pathOf, withType } from "./resources.js";
+import { acceptFor, type Collection, type ListRequestOptions, listPages, pathOf, withType } from "./resources.js";
 
-export type WatchEvent =
+export type WatchNotification =
   | { type: "ADDED" | "MODIFIED" | "DELETED"; object: KubeObject }
   /** All that exists has been given. It comes again after each new listing. */
   | { type: "SYNCED" };
@@ -23,13 +23,13 @@ const keyOf = ({ metadata }: KubeObject) => `${metadata.namespace}/${metadata.na
 export async function* watchObjects(
   cluster: Cluster,
   collection: Collection,
-  options: ListOptions = {},
-): AsyncGenerator<WatchEvent> {
+  options: ListRequestOptions = {},
+): AsyncGenerator<WatchNotification> {
   const { labelSelector, fieldSelector, signal } = options;
   const known = new Map<string, KubeObject>();
   let resourceVersion: string | undefined;
 
-  async function* list(): AsyncGenerator<WatchEvent> {
+  async function* list(): AsyncGenerator<WatchNotification> {
     const unseen = new Map(known);
     let listedAt: string | undefined;
     for await (const page of listPages(cluster, collection, options)) {

@@ -13,7 +13,7 @@ const WRITTEN_WORD = /(\\x01)?lading(?:plain|quoted)(\d+)x/g;
  * Carries `${…}` through an edit. Each stands as a plain word while the document is data, and is written back quoted or
  * unquoted as it was, since that decides the type that it gets when it is filled in.
  */
-export class Shield {
+export class PlaceholderPreserver {
   readonly #sources: string[] = [];
 
   read(text: string, place: Place): unknown {

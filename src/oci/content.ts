@@ -3,7 +3,7 @@ import { digestOf } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import { canonicalJson, listAt, numberAt, recordAt, textAt } from "../base/json.js";
 import { jsonIn } from "./challenge.js";
-import { DIGEST, type Reference } from "./reference.js";
+import { DIGEST, type OciReference } from "./reference.js";
 import type { Repository } from "./repository.js";
 
 const MANIFEST = "application/vnd.oci.image.manifest.v1+json";
@@ -37,7 +37,7 @@ export interface Artifact {
 /** A manifest's digest, which is taken of its bytes and not from the registry's word, and its layers. */
 export async function pullManifest(
   repository: Repository,
-  { tag, digest }: Pick<Reference, "tag" | "digest">,
+  { tag, digest }: Pick<OciReference, "tag" | "digest">,
 ): Promise<{ digest: string; layers: Layer[] }> {
   const wanted = digest ?? tag;
   if (!wanted) throw new LadingError("invalid-reference", `${repository.name} needs a tag or a digest`);

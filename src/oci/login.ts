@@ -8,7 +8,7 @@ import { recordAt, textAt } from "../base/json.js";
 import { decodeText, shorten } from "../base/text.js";
 import { matchesGlob } from "../manifest/selector.js";
 import { helmConfigFile } from "../tools/helm/config.js";
-import { isDockerHub, type Reference } from "./reference.js";
+import { isDockerHub, type OciReference } from "./reference.js";
 
 export type Login =
   | { type: "password"; username: string; password: string }
@@ -26,7 +26,7 @@ export interface LoginOptions {
 const DOCKER_HUB = "https://index.docker.io/v1/";
 
 /** The login for a repository: from pull Secrets, or else as `docker login` or `helm registry login` left it. */
-export async function findLogin(reference: Reference, options: LoginOptions): Promise<Login | undefined> {
+export async function findLogin(reference: OciReference, options: LoginOptions): Promise<Login | undefined> {
   // A Secret's helpers are never run: whoever can write a Secret must not choose the programs that we start.
   for (const text of options.dockerConfigs ?? []) {
     const login = storedLogin(parseConfig(text, "a pull Secret's .dockerconfigjson"), reference);
@@ -56,7 +56,7 @@ function parseConfig(text: string, origin: string): unknown {
 }
 
 /** As for the kubelet, a key may be a URL, hold `*` in its host, or name a path. The longest that fits wins. */
-function storedLogin(config: unknown, { host, repository }: Reference): Login | undefined {
+function storedLogin(config: unknown, { host, repository }: OciReference): Login | undefined {
   const fitting = Object.entries(recordAt(config, "auths")).flatMap(([key, entry]) => {
     const [pattern = "", ...path] = key.replace(/^https?:\/\/|(\/v[12])?\/?$/g, "").split("/");
     const labels = pattern.toLowerCase().split(".");

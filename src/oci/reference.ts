@@ -2,7 +2,7 @@ import { LadingError } from "../base/errors.js";
 import { isLoopback } from "../http/address.js";
 
 /** A place in a registry. With both a tag and a digest, the digest counts. */
-export interface Reference {
+export interface OciReference {
   /** With its port, if it has one. */
   host: string;
   repository: string;
@@ -16,7 +16,7 @@ const TAG = /^\w[\w.-]{0,127}$/;
 export const DIGEST = /^(?:sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$/;
 
 /** Reads `[oci://]host[:port]/repository[:tag][@digest]`. No registry is assumed. */
-export function parseReference(written: string): Reference {
+export function parseReference(written: string): OciReference {
   const text = written.replace(/^oci:\/\//, "");
   const refuse = (cause: string, shown = text) =>
     new LadingError("invalid-reference", `${shown} is not an OCI reference: ${cause}`, {
@@ -41,7 +41,7 @@ export function parseReference(written: string): Reference {
   };
 }
 
-export function formatReference({ host, repository, tag, digest }: Reference): string {
+export function formatReference({ host, repository, tag, digest }: OciReference): string {
   return `${host}/${repository}${tag ? `:${tag}` : ""}${digest ? `@${digest}` : ""}`;
 }
 

@@ -5,7 +5,7 @@ import { shorten } from "../base/text.js";
 import { type RequestOptions, type Response, request } from "../http/request.js";
 import { answerChallenge, jsonIn } from "./challenge.js";
 import { findLogin, type Login, type LoginOptions } from "./login.js";
-import { isDockerHub, isSafeAddress, type Reference } from "./reference.js";
+import { isDockerHub, isSafeAddress, type OciReference } from "./reference.js";
 
 const NOT_TLS = /^(EPROTO|ERR_SSL_(WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG))$/;
 
@@ -13,14 +13,14 @@ const NOT_TLS = /^(EPROTO|ERR_SSL_(WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG))
 export class Repository {
   /** `host/repository`. */
   readonly name: string;
-  readonly #reference: Reference;
+  readonly #reference: OciReference;
   readonly #scope: string;
   readonly #options: LoginOptions;
   #base: URL;
   #login: Promise<Login | undefined> | undefined;
   #authorization: string | undefined;
 
-  constructor(reference: Reference, actions: "pull" | "pull,push", options: LoginOptions) {
+  constructor(reference: OciReference, actions: "pull" | "pull,push", options: LoginOptions) {
     const { host, repository } = reference;
     this.name = `${host}/${repository}`;
     this.#reference = reference;

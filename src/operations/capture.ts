@@ -5,7 +5,14 @@ import { LadingError } from "../base/errors.js";
 import { silent } from "../base/events.js";
 import { textAt } from "../base/json.js";
 import type { Cluster } from "../kube/cluster.js";
-import { BUILTIN, captureFolder, captureKey, capturesFor, ownerOf, pinsOf } from "../project/captures.js";
+import {
+  BUILTIN,
+  capturablePins,
+  captureFolder,
+  captureKey,
+  captureOwnerOf,
+  capturesFor,
+} from "../project/captures.js";
 import { unknownName } from "../project/config/config.js";
 import { commitWorkspace, withLock } from "../project/files/commit.js";
 import type { LockedCapture } from "../project/files/lock.js";
@@ -13,9 +20,9 @@ import { openWorkspace, type Workspace } from "../project/workspace.js";
 import { settleCaptures } from "../pull/captures.js";
 import { generatedEnvironment, stageGenerated } from "../pull/generated.js";
 import { type Snapshot, snapshotBuiltin, snapshotGroups } from "../pull/snapshot.js";
-import { type Target, withCluster } from "./shared/with-cluster.js";
+import { type ClusterChoice, withCluster } from "./shared/with-cluster.js";
 
-export interface CaptureOptions extends Target {
+export interface CaptureOptions extends ClusterChoice {
   /** The project's folder. */
   dir: string;
   environment?: string | undefined;
@@ -43,7 +50,7 @@ export async function capture(options: CaptureOptions): Promise<CaptureResult> {
   const { config } = workspace;
   const owner = ownerFor(workspace, options.operator);
   const groups = owner === BUILTIN ? [] : groupsFor(workspace, owner, options.groups ?? []);
-  const pin = pinsOf(config).get(owner);
+  const pin = capturablePins(config).get(owner);
   const { version, snapshot } = await withDeadline(options.timeout, options.signal, (signal) =>
     withCluster({ ...options, signal }, config, async (cluster): Promise<{ version: string; snapshot: Snapshot }> => {
       if (owner !== BUILTIN) return { version: pin ?? "", snapshot: await snapshotGroups(cluster, groups, signal) };
@@ -63,11 +70,11 @@ export async function capture(options: CaptureOptions): Promise<CaptureResult> {
 export function removeCapture(options: Pick<CaptureOptions, "dir" | "environment" | "operator" | "report">) {
   const workspace = openWorkspace(options.dir, options.environment);
   const owner = ownerFor(workspace, options.operator);
-  const others = Object.entries(workspace.lock?.captures ?? {}).filter(([key]) => ownerOf(key) !== owner);
+  const others = Object.entries(workspace.lock?.captures ?? {}).filter(([key]) => captureOwnerOf(key) !== owner);
   return commit(workspace, Object.fromEntries(others), options);
 }
 
-function commit(workspace: Workspace, captures: Record<string, LockedCapture>, { report = silent }: Target) {
+function commit(workspace: Workspace, captures: Record<string, LockedCapture>, { report = silent }: ClusterChoice) {
   const next = settleCaptures({ ...workspace, lock: { ...withLock(workspace).lock, captures } });
   return commitWorkspace(workspace, stageGenerated(next, generatedEnvironment(workspace), report), report);
 }

@@ -2,7 +2,7 @@ import { LadingError } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { canonicalJson } from "../base/json.js";
 import { withProjectAt } from "../inspect/diff/git-project.js";
-import { compareReleases, type Release, type ReleaseDiff } from "../inspect/diff/release-diff.js";
+import { compareReleases, type ReleaseDiff, type ReleaseObjects } from "../inspect/diff/release-diff.js";
 import { environmentNames } from "../project/config/config.js";
 import { UNVERSIONED } from "../project/copies.js";
 import { findCopy, openWorkspace, type Workspace } from "../project/workspace.js";
@@ -14,10 +14,10 @@ export interface DiffRequest {
   signal?: AbortSignal | undefined;
 }
 
-const ABSENT: Release = { version: undefined, objects: [] };
+const ABSENT: ReleaseObjects = { version: undefined, objects: [] };
 
 /** An operator's objects at a vendored version, or at the pinned one. */
-function releaseOf(workspace: Workspace, name: string, version?: string): Release {
+function releaseOf(workspace: Workspace, name: string, version?: string): ReleaseObjects {
   const { operators, items } = renderOperator(workspace, name, version);
   return { version: operators[0]?.version ?? UNVERSIONED, objects: items.map(({ object }) => object) };
 }
@@ -86,7 +86,7 @@ export function diffLater(
   names: readonly string[],
   report?: Report,
 ): () => ReleaseDiff[] {
-  function read(name: string): Release | undefined {
+  function read(name: string): ReleaseObjects | undefined {
     try {
       return releaseOf(openWorkspace(dir, environment), name);
     } catch (error) {

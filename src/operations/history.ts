@@ -1,6 +1,6 @@
 import { codeOf } from "../base/errors.js";
 import { assertEnvironment, type Revision, requireStack, substitutionsOf } from "../stack/api/stack.js";
-import { Ledger } from "../stack/storage/inventory-store.js";
+import { InventoryStore } from "../stack/storage/inventory-store.js";
 import { loadIndex } from "../stack/storage/revision-content.js";
 import { optionalConfig, type StackOptions, withStack } from "./shared/with-stack.js";
 
@@ -26,7 +26,7 @@ export interface History {
 export async function history(options: StackOptions = {}): Promise<History> {
   return withStack(options, optionalConfig(options), (timed) =>
     timed(async (context) => {
-      const [stack, ledger] = await Promise.all([requireStack(context), Ledger.read(context)]);
+      const [stack, ledger] = await Promise.all([requireStack(context), InventoryStore.read(context)]);
       assertEnvironment(stack, options.environment);
       const { revisions = [], currentRevision, desiredRevision } = stack.status ?? {};
       async function describe(entry: Revision): Promise<HistoryEntry> {

@@ -5,11 +5,11 @@ import type { RiskConsents } from "../install/policy/consents.js";
 import { unknownName } from "../project/config/config.js";
 import { loadComponents, openWorkspace, type Workspace } from "../project/workspace.js";
 import { assertInSync } from "../pull/check.js";
-import { type Pins, wishToApply } from "../stack/change/desired-spec.js";
+import { type Pins, specForApply } from "../stack/change/desired-spec.js";
 import { type ChangeRequest, inputsFor, planId, prepareChange } from "../stack/change/prepare.js";
-import { storedMember } from "../stack/storage/components.js";
+import { storedComponent } from "../stack/storage/components.js";
 import { renderRevision } from "../stack/storage/revision-content.js";
-import { contentsOf, describePrepared, type Plan } from "./shared/plan-result.js";
+import { describeChanges, describePrepared, type Plan } from "./shared/plan-result.js";
 import { type ClusterOptions, withStack } from "./shared/with-stack.js";
 
 /** What `plan` and `apply` both take. */
@@ -42,7 +42,7 @@ export function requestToApply(workspace: Workspace, options: ChangeOptions): Ch
   return {
     environment: options.environment,
     consents,
-    wish: (context, state) => wishToApply(context, state, pins, namesIn(options), consents),
+    desiredSpec: (context, state) => specForApply(context, state, pins, namesIn(options), consents),
   };
 }
 
@@ -75,7 +75,7 @@ async function planWithoutCluster(workspace: Workspace, options: ChangeOptions) 
   const [only, known] = [namesIn(options), pins.components.map(({ name }) => name)];
   const unknown = only?.find((name) => !known.includes(name));
   if (unknown !== undefined) throw unknownName("operator", unknown, known, "unknown-operator");
-  const inputs = inputsFor({ ...pins, members: pins.components.map(storedMember) });
+  const inputs = inputsFor({ ...pins, members: pins.components.map(storedComponent) });
   const { contentID, target } = await renderRevision(pins.components, inputs, report);
   const planned = await planOffline({ target, only, report });
   const fault = faultError(planned);
@@ -90,6 +90,6 @@ async function planWithoutCluster(workspace: Workspace, options: ChangeOptions) 
     environment,
     contentID,
   } as const;
-  const result: Plan = { ...head, hasChanges: true, operators, ...contentsOf(planned) };
+  const result: Plan = { ...head, hasChanges: true, operators, ...describeChanges(planned) };
   return { result, target, graph: planned.graph };
 }

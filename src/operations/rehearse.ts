@@ -1,6 +1,6 @@
 import { abandonedKinds, notProved } from "../inspect/rehearse/caveats.js";
-import { type Survey, surveyCluster } from "../inspect/rehearse/cluster-snapshot.js";
-import { type Acted, actOut } from "../inspect/rehearse/rehearsal.js";
+import { type ClusterSnapshot, takeClusterSnapshot } from "../inspect/rehearse/cluster-snapshot.js";
+import { type RehearsalSteps, runRehearsal } from "../inspect/rehearse/rehearsal.js";
 import { withScratchCluster } from "../inspect/scratch-cluster.js";
 import { UNVERSIONED } from "../project/copies.js";
 import { openWorkspace } from "../project/workspace.js";
@@ -16,7 +16,7 @@ export interface RehearseOptions extends ClusterOptions {
 }
 
 /** What `rehearse -o json` prints. */
-export interface Rehearsal extends Acted {
+export interface Rehearsal extends RehearsalSteps {
   formatVersion: 1;
   cluster: { name: string; server: string; kubernetes: string };
   /** Absent if there was nothing to rehearse. */
@@ -38,7 +38,7 @@ export async function rehearse(options: RehearseOptions = {}): Promise<Rehearsal
     timed(async (context): Promise<Rehearsal> => {
       const { cluster, signal, report } = context;
       report({ type: "note", message: `Reading ${cluster.name} (${cluster.server}).` });
-      const survey = await surveyCluster(context, request);
+      const survey = await takeClusterSnapshot(context, request);
       const head = {
         formatVersion: 1,
         cluster: { name: cluster.name, server: cluster.server, kubernetes: survey.kubernetes },
@@ -53,7 +53,7 @@ export async function rehearse(options: RehearseOptions = {}): Promise<Rehearsal
       const kubernetes = await nearestKubernetes(survey.kubernetes, { signal, report });
       report({ type: "note", message: `Starting a sandbox with Kubernetes ${kubernetes}.` });
       const acted = await withScratchCluster({ kubernetes, signal, report }, (sandbox) =>
-        actOut({ ...context, cluster: sandbox }, survey),
+        runRehearsal({ ...context, cluster: sandbox }, survey),
       );
       const hasFindings =
         [acted.upgrade, acted.rollback].some(({ outcome }) => outcome === "failed") ||
@@ -63,7 +63,7 @@ export async function rehearse(options: RehearseOptions = {}): Promise<Rehearsal
   );
 }
 
-function changedOperators({ current, next }: Survey): Rehearsal["operators"] {
+function changedOperators({ current, next }: ClusterSnapshot): Rehearsal["operators"] {
   const [before = [], after] = [current?.target.operators, next.target.operators];
   return [...new Set([...after, ...before].map(({ name }) => name))].flatMap((name) => {
     const [from, to] = [before, after].map((operators) => operators.find((operator) => operator.name === name));

@@ -1,7 +1,7 @@
 import type { RiskConsents } from "../install/policy/consents.js";
-import { wishToRollBack } from "../stack/change/desired-spec.js";
+import { specForRollback } from "../stack/change/desired-spec.js";
 import { consentsOf } from "./plan.js";
-import { carryOut, type WriteOptions } from "./shared/execute-change.js";
+import { executeChange, type WriteOptions } from "./shared/execute-change.js";
 import type { Plan } from "./shared/plan-result.js";
 import { optionalConfig, type StackOptions } from "./shared/with-stack.js";
 
@@ -12,9 +12,9 @@ export interface RollbackOptions extends StackOptions, WriteOptions, RiskConsent
 
 /** Goes back to an earlier revision, as a new one, from what the cluster has stored. CRDs stay as they are. */
 export async function rollback(options: RollbackOptions = {}): Promise<Plan> {
-  return carryOut(options, optionalConfig(options), {
+  return executeChange(options, optionalConfig(options), {
     environment: options.environment,
     consents: consentsOf(options),
-    wish: (context, state) => wishToRollBack(context, state, options.revision?.toString()),
+    desiredSpec: (context, state) => specForRollback(context, state, options.revision?.toString()),
   });
 }

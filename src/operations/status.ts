@@ -22,7 +22,7 @@ import { whyNotInForce } from "../stack/change/follow.js";
 import { inputsFor } from "../stack/change/prepare.js";
 import { type Planned, planDesired } from "../stack/steps/planning.js";
 import { loadStoredComponent } from "../stack/storage/components.js";
-import { Ledger } from "../stack/storage/inventory-store.js";
+import { InventoryStore } from "../stack/storage/inventory-store.js";
 import { encoded, renderRevision } from "../stack/storage/revision-content.js";
 import { pinsOf } from "./plan.js";
 import { optionalConfig, type StackOptions, withStack } from "./shared/with-stack.js";
@@ -68,7 +68,7 @@ export async function status(options: StackOptions = {}): Promise<Status> {
   const checkout = config && readCheckout(options);
   return withStack(options, config, (timed) =>
     timed(async (context) => {
-      const [stack, ledger] = await Promise.all([requireStack(context), Ledger.read(context)]);
+      const [stack, ledger] = await Promise.all([requireStack(context), InventoryStore.read(context)]);
       assertEnvironment(stack, options.environment);
       const planned = desiredRevision(stack) && (await planDesired({ ...context, report: silent }, stack, ledger));
       const same =

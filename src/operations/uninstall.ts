@@ -1,7 +1,7 @@
 import { LadingError } from "../base/errors.js";
-import { wishToUninstall } from "../stack/change/desired-spec.js";
+import { specForUninstall } from "../stack/change/desired-spec.js";
 import { type ChangeOptions, consentsOf, namesIn } from "./plan.js";
-import { carryOut, type WriteOptions } from "./shared/execute-change.js";
+import { executeChange, type WriteOptions } from "./shared/execute-change.js";
 import type { Plan } from "./shared/plan-result.js";
 import { optionalConfig, type StackOptions } from "./shared/with-stack.js";
 
@@ -23,10 +23,10 @@ export async function uninstall(options: UninstallOptions = {}): Promise<Plan> {
   const names = namesIn(options);
   const { environment, orphan = false } = options;
   const consents = consentsOf(options);
-  return carryOut(
+  return executeChange(
     options,
     config,
-    { environment, consents, wish: async (context, state) => wishToUninstall(context, state, names, orphan) },
+    { environment, consents, desiredSpec: async (context, state) => specForUninstall(context, state, names, orphan) },
     !names,
   );
 }

@@ -4,7 +4,7 @@ import { LadingError, type ObjectRef, type Place } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { formatPath } from "../base/json.js";
 import { readUserFile, type UserObject } from "../inspect/validate/user-files.js";
-import { judgeOffline, judgeOnServer, type Schemas } from "../inspect/validate/validators.js";
+import { type Schemas, validateOffline, validateOnServer } from "../inspect/validate/validators.js";
 import { definedKind } from "../manifest/kinds.js";
 import { isCrd, refOf } from "../manifest/object.js";
 import { KUSTOMIZATION_FILES, listManifestFiles } from "../project/files/local-files.js";
@@ -68,9 +68,9 @@ export async function validate(request: ValidateRequest): Promise<Validation> {
   const { kubernetes } = workspace.config;
   const verdicts = request.sandbox
     ? await withDeadline(request.timeout, request.signal, (signal) =>
-        judgeOnServer(objects, schemas, { kubernetes, signal, report }),
+        validateOnServer(objects, schemas, { kubernetes, signal, report }),
       )
-    : objects.map((object) => judgeOffline(object, schemas));
+    : objects.map((object) => validateOffline(object, schemas));
 
   const notes = (key: "faults" | "unchecked") =>
     written.flatMap((one, index) =>

@@ -24,20 +24,22 @@ export function captureFolder({ vendorDir }: Config, key: string): string {
   return `${vendorDir}/${key.replace("/", "/_captured/")}`;
 }
 
-export function ownerOf(key: string): string {
+export function captureOwnerOf(key: string): string {
   return key.split("/")[0] ?? key;
 }
 
 /** The version of everything in `config` that can have a capture. */
-export function pinsOf(config: Config): Map<string, string | undefined> {
+export function capturablePins(config: Config): Map<string, string | undefined> {
   const operators = config.operators.map(({ name, releases }) => [name, releases[0].version ?? UNVERSIONED] as const);
   return new Map([...operators, [BUILTIN, config.kubernetes]]);
 }
 
 /** The capture that `config` uses for each owner: the one of its pinned version, or failing that a stale one. */
 export function capturesFor(config: Config, lock: Lock | undefined): FoundCapture[] {
-  return [...pinsOf(config)].flatMap(([owner, pin]) => {
-    const own = sortBy(Object.entries(lock?.captures ?? {}), ([key]) => key).filter(([key]) => ownerOf(key) === owner);
+  return [...capturablePins(config)].flatMap(([owner, pin]) => {
+    const own = sortBy(Object.entries(lock?.captures ?? {}), ([key]) => key).filter(
+      ([key]) => captureOwnerOf(key) === owner,
+    );
     const exact = own.find(([key]) => key === captureKey(owner, pin)) ?? own.find(([, { version }]) => version === pin);
     const capture = (exact ?? own.at(-1))?.[1];
     return capture ? [{ owner, capture, pin }] : [];

@@ -7,13 +7,17 @@ import { definedKind } from "../manifest/kinds.js";
 import { groupKindOf, isCrd, refOf, splitApiVersion } from "../manifest/object.js";
 import { asResource, versionsOf } from "../schema/crd.js";
 import { unknownFields } from "../schema/validate/decode.js";
-import type { Item } from "./model.js";
+import type { RenderedObject } from "./model.js";
 
 /**
  * After a rollback, old resources meet the newer CRDs that `holders` kept. Each is made what the server would have made
  * of it had it been stored all along: without the fields that have gone, and in a version that is still served.
  */
-export function fitToHeldCrds(items: readonly Item[], holders: readonly string[], report: Report): Item[] {
+export function fitToKeptCrds(
+  items: readonly RenderedObject[],
+  holders: readonly string[],
+  report: Report,
+): RenderedObject[] {
   const held = items.filter(({ ref, operator }) => isCrd(ref) && holders.includes(operator));
   const crds = new Map(held.map(({ object }) => [definedKind(object), object]));
   return items.map((item) => {

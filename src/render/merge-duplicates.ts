@@ -1,12 +1,12 @@
 import { groupBy } from "../base/collections.js";
 import { describePlace, LadingError } from "../base/errors.js";
 import { sameJson } from "../base/json.js";
-import type { Item } from "./model.js";
+import type { RenderedObject } from "./model.js";
 
 /** An object shipped twice with equal content is one object. Hooks for different phases may share a name. */
-export function mergeDuplicates(shipped: readonly Item[]): Item[] {
-  const items = new Map<string, Item>();
-  const clashes: [Item, Item][] = [];
+export function mergeDuplicates(shipped: readonly RenderedObject[]): RenderedObject[] {
+  const items = new Map<string, RenderedObject>();
+  const clashes: [RenderedObject, RenderedObject][] = [];
   for (const item of shipped) {
     const key = `${item.id} ${item.hook?.phases ?? ""} ${item.unresolved && !item.ref.namespace ? item.operator : ""}`;
     const first = items.get(key);
@@ -14,7 +14,7 @@ export function mergeDuplicates(shipped: readonly Item[]): Item[] {
     else if (!sameJson(first.object, item.object)) clashes.push([first, item]);
   }
   if (clashes.length === 0) return [...items.values()];
-  const where = ({ operator, place }: Item) => `${operator} (${place && describePlace(place)})`;
+  const where = ({ operator, place }: RenderedObject) => `${operator} (${place && describePlace(place)})`;
   const isWithinOne = clashes.every(([first, second]) => first.operator === second.operator);
   throw new LadingError("duplicate-object", "an object is shipped twice, with different content", {
     details: clashes.map((pair) => `${pair[0].ref.kind} ${pair[0].ref.name}: ${pair.map(where).join(" and ")}`),
@@ -25,8 +25,8 @@ export function mergeDuplicates(shipped: readonly Item[]): Item[] {
 }
 
 /** CRDs come and go by the group. */
-function selectorsFor(items: Item[]): string[] {
-  const nameOf = ({ ref }: Item) =>
+function selectorsFor(items: RenderedObject[]): string[] {
+  const nameOf = ({ ref }: RenderedObject) =>
     ref.kind === "CustomResourceDefinition" ? ref.name.replace(/^[^.]*/, "*") : ref.name;
   return [...groupBy(items, (item) => `${item.ref.kind}/${nameOf(item)}`)].map(([pattern, [only, ...others]]) =>
     JSON.stringify(only && others.length === 0 ? `${only.ref.kind}/${only.ref.name}` : pattern),

@@ -20,7 +20,7 @@ export interface RenderedOperator {
 }
 
 /** One object as it should be in the cluster: substituted, in its namespace, and without ownership marks. */
-export interface Item {
+export interface RenderedObject {
   /** `idOf(ref)`. */
   id: string;
   ref: ObjectRef;
@@ -33,13 +33,13 @@ export interface Item {
   implied?: true | undefined;
   hook?: Hook | undefined;
   /** Fields that are made at install time, and are never shown or stored. */
-  volatile?: Path[] | undefined;
+  sensitivePaths?: Path[] | undefined;
 }
 
 /** Everything that a project or a revision wants in a cluster. Each identity is in it once. */
 export interface Rendering {
   operators: RenderedOperator[];
-  items: Item[];
+  items: RenderedObject[];
   /** Every kind that is known without a cluster. */
   kinds: KindTable;
 }

@@ -10,7 +10,7 @@ import type { NamedComponent } from "../project/component.js";
 import { schemaFiller } from "../schema/repair/fill.js";
 import { repairCrd } from "../schema/repair/repair.js";
 import { mergeDuplicates } from "./merge-duplicates.js";
-import type { Item, Rendering } from "./model.js";
+import type { RenderedObject, Rendering } from "./model.js";
 
 /** The objects of a component in upstream's order, as written: nothing is substituted, scoped or merged. */
 export function readComponent(component: NamedComponent): Document[] {
@@ -72,7 +72,12 @@ function withRepairs({ name, folder = name, content }: NamedComponent, documents
   return documents.map(({ object, place }) => ({ object: repairCrd(object, fill, report), place }));
 }
 
-function toItem({ name, content }: NamedComponent, document: Document, kinds: KindTable, report: Report): Item[] {
+function toItem(
+  { name, content }: NamedComponent,
+  document: Document,
+  kinds: KindTable,
+  report: Report,
+): RenderedObject[] {
   const { place } = document;
   if (isTestHook(document.object)) {
     if (!content.hooks) report({ type: "warning", place, message: "this Helm test hook is left out" });
@@ -99,9 +104,9 @@ function toItem({ name, content }: NamedComponent, document: Document, kinds: Ki
 
 const isAlike = (a: string, b: string) => a.toLowerCase() === b.toLowerCase();
 
-function impliedNamespaces(components: readonly NamedComponent[], items: readonly Item[]): Item[] {
+function impliedNamespaces(components: readonly NamedComponent[], items: readonly RenderedObject[]): RenderedObject[] {
   const taken = new Set(items.filter((item) => !item.hook).map((item) => item.id));
-  return components.flatMap(({ name: operator, content: { namespace: name } }): Item[] => {
+  return components.flatMap(({ name: operator, content: { namespace: name } }): RenderedObject[] => {
     if (name === undefined || /^(default|kube-system|kube-public)$/.test(name)) return [];
     const object = { apiVersion: "v1", kind: "Namespace", metadata: { name } };
     const ref = refOf(object);

@@ -6,7 +6,7 @@ import type { Report } from "../base/events.js";
 import { findProgram, resolveProgram } from "../tools/programs.js";
 import { lastLines } from "../tools/run.js";
 import { checkRules, type WorkloadRule } from "./fake-kubelet/rules.js";
-import { type Launch, type Reply, type SandboxInfo, unwrap } from "./protocol.js";
+import { type Launch, type SandboxInfo, type SupervisorReply, unwrap } from "./protocol.js";
 
 export interface SandboxOptions {
   /** The version to run, such as `1.34.3` or `1.34`. It is installed if it is missing. */
@@ -40,12 +40,12 @@ export async function launchSandbox(options: SandboxOptions, link?: string): Pro
   });
   const cancel = () => child.kill();
   signal?.addEventListener("abort", cancel);
-  let reply: Reply | undefined;
+  let reply: SupervisorReply | undefined;
   let output = "";
   child.stderr?.on("data", (part) => (output += part));
   await new Promise((resolve, reject) => {
     child.on("error", reject).on("close", resolve);
-    child.on("message", (message: Reply) => {
+    child.on("message", (message: SupervisorReply) => {
       reply = message;
       if ("info" in message && !signal?.aborted) resolve(undefined);
     });

@@ -9,7 +9,7 @@ import { type SandboxInfo, send } from "./protocol.js";
 const link = () => join(stateFolder(), "sandbox");
 
 /** The sandbox that `sandbox up` left running. Only an answer on its socket counts, never a file that is left over. */
-export async function findStanding(): Promise<SandboxInfo | undefined> {
+export async function findPersistent(): Promise<SandboxInfo | undefined> {
   let dir: string;
   try {
     dir = readlinkSync(link());
@@ -25,21 +25,21 @@ export async function findStanding(): Promise<SandboxInfo | undefined> {
 }
 
 /** Starts a sandbox that outlives this process, unless one that fits is running. */
-export async function startStanding(options: SandboxOptions): Promise<{ info: SandboxInfo; isNew: boolean }> {
-  const running = await findStanding();
+export async function startPersistent(options: SandboxOptions): Promise<{ info: SandboxInfo; isNew: boolean }> {
+  const running = await findPersistent();
   if (running) return { info: assertFits(running, options), isNew: false };
   mkdirSync(stateFolder(), { recursive: true, mode: 0o700 });
   try {
     return { info: await launchSandbox(options, link()), isNew: true };
   } catch (error) {
-    if (codeOf(error) === "sandbox-running") return startStanding(options);
+    if (codeOf(error) === "sandbox-running") return startPersistent(options);
     throw error;
   }
 }
 
 /** Says whether there was one to stop. */
-export async function stopStanding(): Promise<boolean> {
-  const running = await findStanding();
+export async function stopPersistent(): Promise<boolean> {
+  const running = await findPersistent();
   if (running) await send(running.dir, { type: "stop" });
   return running !== undefined;
 }

@@ -28,11 +28,12 @@ export type Command =
   | { type: "describe" | "stop" | "stop-api-server" | "start-api-server" }
   | { type: "set-workloads"; workloads: readonly WorkloadRule[] };
 
-export type Reply = { info: SandboxInfo } | { error: { code: string; summary: string; details: readonly string[] } };
+export type SupervisorReply =
+  { info: SandboxInfo } | { error: { code: string; summary: string; details: readonly string[] } };
 
 export const socketIn = (dir: string) => join(dir, "control");
 
-export function unwrap(reply: Reply): SandboxInfo {
+export function unwrap(reply: SupervisorReply): SandboxInfo {
   if ("info" in reply) return reply.info;
   throw new LadingError(reply.error.code, reply.error.summary, { details: reply.error.details });
 }

@@ -9,8 +9,8 @@ import { join, resolve } from "node:path";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { connectCluster } from "../kube/connect.js";
 import { ControlPlane } from "./control-plane/control-plane.js";
-import { StandIn } from "./fake-kubelet/fake-kubelet.js";
-import { type Command, type Launch, type Reply, type SandboxInfo, socketIn } from "./protocol.js";
+import { FakeKubelet } from "./fake-kubelet/fake-kubelet.js";
+import { type Command, type Launch, type SandboxInfo, type SupervisorReply, socketIn } from "./protocol.js";
 
 /** The system cuts a longer path of a socket short without a word. */
 const LONGEST_TEMPORARY_FOLDER = 70;
@@ -45,7 +45,7 @@ function end(): Promise<never> {
   return ending;
 }
 
-function failure(error: unknown): Reply {
+function failure(error: unknown): SupervisorReply {
   const { summary, details } = error instanceof LadingError ? error : { summary: messageOf(error), details: [] };
   return { error: { code: error instanceof LadingError ? error.code : "sandbox-failed", summary, details } };
 }
@@ -54,12 +54,12 @@ async function start(): Promise<SandboxInfo> {
   await plane.start();
   plane.onCrash = end;
   const { kubeconfig, server } = plane;
-  const standIn = new StandIn(await connectCluster({ kubeconfig }), launch.workloads);
+  const standIn = new FakeKubelet(await connectCluster({ kubeconfig }), launch.workloads);
   await standIn.registerNode();
   standIn.run().catch(end);
   const info = { dir, kubeconfig, server, kubernetes: launch.kubernetes, webhooks: launch.webhooks };
 
-  async function obey(command: Command): Promise<Reply> {
+  async function obey(command: Command): Promise<SupervisorReply> {
     // The caller learns that all is gone when its connection closes.
     if (command.type === "stop") await end();
     else if (command.type === "set-workloads") standIn.setRules(command.workloads);
@@ -93,5 +93,5 @@ function claim(link: string): void {
 
 for (const event of ["disconnect", "SIGINT", "SIGTERM", "SIGHUP"]) process.on(event, end);
 if (!process.connected) await end();
-const reply = await start().then((info): Reply => ({ info }), failure);
+const reply = await start().then((info): SupervisorReply => ({ info }), failure);
 process.send?.(reply, undefined, undefined, () => "error" in reply && end());

@@ -6,7 +6,7 @@ import { beforeAll, describe, expect, it } from "vitest";
 import { startDeadline } from "../../src/base/deadline.js";
 import { silent } from "../../src/base/events.js";
 import { collectGarbage } from "../../src/stack/steps/revision.js";
-import { Ledger } from "../../src/stack/storage/inventory-store.js";
+import { InventoryStore } from "../../src/stack/storage/inventory-store.js";
 import { lading } from "../support/cli.js";
 import { sharedSandbox } from "../support/cluster.js";
 import { folder, writeFiles } from "../support/files.js";
@@ -100,7 +100,7 @@ describe("revisions", () => {
 
     const before = (await secretsOf("unlucky")).length;
     const context = { cluster: env.cluster, name: "unlucky", signal: startDeadline(undefined).signal, report: silent };
-    await collectGarbage(context, await Ledger.read(context), 0);
+    await collectGarbage(context, await InventoryStore.read(context), 0);
     // Seven revisions were trimmed, each with a component, its objects and an index.
     expect(before - (await secretsOf("unlucky")).length).toBe(21);
     await stack.rollback({ revision: 1 });

@@ -145,7 +145,7 @@ describe("generated certificates", () => {
   it("are made once, marked as volatile, and then kept without Helm", async () => {
     const { fill, install, pending } = await scenario(CERTIFICATES);
     const planned = await fill(ONE, { persist: false });
-    expect(planned.map((item) => item.volatile)).toEqual([
+    expect(planned.map((item) => item.sensitivePaths)).toEqual([
       [
         ["stringData", "crt"],
         ["stringData", "key"],

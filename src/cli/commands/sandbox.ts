@@ -44,7 +44,7 @@ export function registerSandbox(program: Command): void {
     .addHelpText("after", examples(USE_ENV, "lading sandbox env -o json"))
     .action(
       action<OutputFlags>(async ({ flags }) => {
-        const info = await (await import("../../sandbox/persistent.js")).findStanding();
+        const info = await (await import("../../sandbox/persistent.js")).findPersistent();
         if (!info) throw new LadingError("no-sandbox", "no sandbox is running", { hint: "Run `lading sandbox up`." });
         if (flags.output === "json") printInfo(info);
         else print(`export KUBECONFIG='${info.kubeconfig.replaceAll("'", "'\\''")}'`);
@@ -57,7 +57,7 @@ export function registerSandbox(program: Command): void {
     .addHelpText("after", examples("lading sandbox down"))
     .action(
       action(async () => {
-        const wasRunning = await (await import("../../sandbox/persistent.js")).stopStanding();
+        const wasRunning = await (await import("../../sandbox/persistent.js")).stopPersistent();
         print(wasRunning ? "The sandbox is down, and its data is removed." : "No sandbox is running.");
       }),
     );

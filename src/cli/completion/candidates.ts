@@ -4,12 +4,12 @@ import type { Command } from "commander";
 import { unique } from "../../base/collections.js";
 import { LadingError } from "../../base/errors.js";
 import type { RawConfig } from "../../project/config/schema.js";
-import { locate, type Position } from "./position.js";
+import { findPosition, type Position } from "./position.js";
 import { splitWords } from "./words.js";
 
 /** The lines that the scripts read: see scripts.ts. */
 export async function complete(program: Command, line: string): Promise<string[]> {
-  const position = locate(program, splitWords(line).slice(1));
+  const position = findPosition(program, splitWords(line).slice(1));
   const found = await candidates(position);
   if (typeof found === "string") return [found];
   return ["words", ...unique(found).filter((word) => word.startsWith(position.typed))];

@@ -12,7 +12,7 @@ export interface Position {
 }
 
 /** `words` are those after `lading`. Commander cannot be asked, since it refuses a line that is not whole. */
-export function locate(program: Command, words: readonly string[]): Position {
+export function findPosition(program: Command, words: readonly string[]): Position {
   let command = program;
   let directory: string | undefined;
   let waiting: Option | undefined;

@@ -1,6 +1,6 @@
 import { shorten } from "../../base/text.js";
 import type { ReleaseDiff } from "../../inspect/diff/release-diff.js";
-import { type Entry, type Section, summarise } from "../../inspect/diff/summary.js";
+import { type Section, type SummaryLine, summarise } from "../../inspect/diff/summary.js";
 import { bold, dim, green, type Line, printable, red, yellow } from "../terminal.js";
 
 /** The entries that one operator may have on a screen, and in a pull request, whose body GitHub limits. */
@@ -13,7 +13,7 @@ function fitInto(sections: readonly Section[], room: number): (Section & { hidde
   const ranked = sections.flatMap(({ entries }) =>
     entries.map((entry, index) => ({ entry, turn: entry.mark === "!" ? index / 3 : index })),
   );
-  const kept = new Set<Entry>(
+  const kept = new Set<SummaryLine>(
     ranked
       .sort((a, b) => a.turn - b.turn)
       .slice(0, room)

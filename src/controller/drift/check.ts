@@ -2,33 +2,33 @@ import { describeObject } from "../../base/errors.js";
 import { listSome, plural } from "../../base/text.js";
 import { changesCluster, needsWrite, type Step } from "../../install/model.js";
 import { isMarked } from "../../install/ownership.js";
-import type { Verdict } from "../../stack/api/conditions.js";
+import type { ConditionUpdate } from "../../stack/api/conditions.js";
 import { conditionOf, type Stack } from "../../stack/api/stack.js";
-import { isRecorded, type State } from "../../stack/change/prepare.js";
+import { isRecorded, type StackRecords } from "../../stack/change/prepare.js";
 import { type Planned, planDesired } from "../../stack/steps/planning.js";
-import { Ledger } from "../../stack/storage/inventory-store.js";
-import type { Pass } from "../context.js";
+import { InventoryStore } from "../../stack/storage/inventory-store.js";
+import type { ReconcileContext } from "../context.js";
 
 /** A plan that was made without the Lease, and the state that it was made from. */
-export interface Finding extends State {
+export interface DriftPlan extends StackRecords {
   planned: Planned;
 }
 
 export const onlyReports = (stack: Stack) => stack.spec?.driftPolicy === "Report";
 
 /** The components in which the watches have seen something change. */
-export async function suspectedComponents(pass: Pass, stack: Stack): Promise<string[]> {
-  if (!pass.drift.isTracking(stack)) pass.drift.track(stack, (await Ledger.read(pass)).inventory);
+export async function suspectedComponents(pass: ReconcileContext, stack: Stack): Promise<string[]> {
+  if (!pass.drift.isTracking(stack)) pass.drift.track(stack, (await InventoryStore.read(pass)).inventory);
   return pass.drift.suspectedComponents(pass.name, pass.signal);
 }
 
 /** Looks for drift in a Stack that is in force, by reads and dry runs alone. Gives nothing if no write is called for. */
-export async function inspect(pass: Pass, stack: Stack): Promise<Finding | undefined> {
+export async function checkDrift(pass: ReconcileContext, stack: Stack): Promise<DriftPlan | undefined> {
   // What was reported may have been undone while nobody watched.
   const isStale = !pass.drift.isTracking(stack) && conditionOf(stack, "Ready")?.reason === "Drifted";
   const suspected = await suspectedComponents(pass, stack);
   if (suspected.length === 0 && !isStale) return undefined;
-  const ledger = await Ledger.read(pass);
+  const ledger = await InventoryStore.read(pass);
   const planned = await planDesired(pass, stack, ledger, { only: onlyReports(stack) ? undefined : suspected });
   const ready = conditionOf(stack, "Ready");
   const report = driftReport(stack, planned);
@@ -49,7 +49,7 @@ function unrepaired({ session, plan }: Planned): string[] {
 }
 
 /** The verdict that takes the place of a repair, if drift is only reported and the plan has any to repair. */
-export function driftReport(stack: Stack, planned: Planned): Verdict | undefined {
+export function driftReport(stack: Stack, planned: Planned): ConditionUpdate | undefined {
   if (!onlyReports(stack) || !planned.plan.steps.some(needsWrite)) return undefined;
   const drifted = unrepaired(planned);
   if (drifted.length === 0)
@@ -59,7 +59,7 @@ export function driftReport(stack: Stack, planned: Planned): Verdict | undefined
 }
 
 /** Takes the objects as this plan found or left them. */
-export function noteFindings({ name, drift, metrics }: Pass, stack: Stack, planned: Planned): void {
+export function noteFindings({ name, drift, metrics }: ReconcileContext, stack: Stack, planned: Planned): void {
   drift.track(stack, planned.session.inventory, planned.plan.steps);
   metrics.drifted.set({ stack: name }, unrepaired(planned).length);
 }

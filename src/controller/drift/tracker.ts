@@ -7,7 +7,7 @@ import type { Cluster } from "../../kube/cluster.js";
 import { groupKindOf } from "../../manifest/object.js";
 import type { Stack } from "../../stack/api/stack.js";
 import type { Log } from "../observability/log.js";
-import { type Mark, Members, markOf } from "./watches.js";
+import { type Mark, markOf, ObjectWatches } from "./watches.js";
 
 /** A change that leaves a Stack's own fields alone is all but surely another's business, and is checked this late. */
 const LEISURE_MILLISECONDS = 300_000;
@@ -35,13 +35,13 @@ interface Baseline {
 const keyOf = ({ metadata, status }: Stack) => `${metadata.uid} ${status?.currentRevision}`;
 
 /** Tells, from metadata alone, which objects of which Stacks are worth a plan. It holds nothing of their content. */
-export class Drift {
+export class DriftTracker {
   readonly #baselines = new Map<string, Baseline>();
-  readonly #members: Members;
+  readonly #members: ObjectWatches;
 
   /** `onTouched` is told of a Stack for which `dueIn` may have changed. */
   constructor(cluster: Cluster, signal: AbortSignal, log: Log, onTouched: (stack: string) => void) {
-    this.#members = new Members(cluster, signal, log, (groupKind, only) => {
+    this.#members = new ObjectWatches(cluster, signal, log, (groupKind, only) => {
       for (const [name, { objects, touched }] of this.#baselines) {
         const ofKind = () => [...objects].flatMap(([id, { ref }]) => (groupKindOf(ref) === groupKind ? id : []));
         const ids = only === undefined ? ofKind() : objects.has(only) ? [only] : [];

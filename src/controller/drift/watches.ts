@@ -36,7 +36,7 @@ interface Kind {
 }
 
 /** The metadata of every Stack's objects, from one watch for each kind. An object that loses its label looks deleted. */
-export class Members {
+export class ObjectWatches {
   readonly #kinds = new Map<string, Kind>();
   readonly #cluster: Cluster;
   readonly #signal: AbortSignal;

@@ -7,7 +7,7 @@ import { type CrdChange, type CrdChangeType, compareCrds } from "../../schema/co
 import { comparePermissions, type Permission } from "./permissions.js";
 import { compareWebhooks, type WebhookChange } from "./webhooks.js";
 
-export interface Release {
+export interface ReleaseObjects {
   /** Absent if the operator is not there at all. */
   version: string | undefined;
   objects: readonly KubeObject[];
@@ -66,7 +66,7 @@ const WORST_FIRST: KindChange["type"][] = [
   "merge-changed",
 ];
 
-export function compareReleases(operator: string, from: Release, to: Release): ReleaseDiff {
+export function compareReleases(operator: string, from: ReleaseObjects, to: ReleaseObjects): ReleaseDiff {
   const [before, after] = [byId(from.objects), byId(to.objects)];
   const added = [...after].filter(([id]) => !before.has(id)).map(([, object]) => object);
   const removed = [...before].filter(([id]) => !after.has(id)).map(([, object]) => object);

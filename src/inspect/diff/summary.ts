@@ -4,7 +4,7 @@ import { listSome, plural } from "../../base/text.js";
 import type { Permission } from "./permissions.js";
 import type { ImageChange, KindChange, ReleaseDiff } from "./release-diff.js";
 
-export interface Entry {
+export interface SummaryLine {
   /** `!` calls for attention, `+` is new, `-` is gone and `~` is changed. */
   mark: "!" | "+" | "-" | "~";
   /** It holds upstream's text. */
@@ -14,7 +14,7 @@ export interface Entry {
 export interface Section {
   title: string;
   /** Worst first. */
-  entries: Entry[];
+  entries: SummaryLine[];
 }
 
 export interface Summary {
@@ -66,7 +66,7 @@ export function summarise(diff: ReleaseDiff, everything: boolean): Summary {
   };
 }
 
-function crdEntries(changes: readonly KindChange[], everything: boolean): Entry[] {
+function crdEntries(changes: readonly KindChange[], everything: boolean): SummaryLine[] {
   // One struct that upstream embeds in many places changes in all of them, under the same last name.
   const likeness = ({ path = "", message }: KindChange) => message.slice(path.lastIndexOf(".") + 1);
   return [...groupBy(changes, (change): unknown => (everything ? change : likeness(change))).values()].map((alike) => {
@@ -83,11 +83,15 @@ function crdEntries(changes: readonly KindChange[], everything: boolean): Entry[
   });
 }
 
-function permissionEntries(permissions: readonly Permission[], verb: "gains" | "loses", everything: boolean): Entry[] {
+function permissionEntries(
+  permissions: readonly Permission[],
+  verb: "gains" | "loses",
+  everything: boolean,
+): SummaryLine[] {
   const groups = groupBy(permissions, ({ subject, namespace, verbs, concerns }) =>
     [subject, namespace, verbs, concerns].join(" "),
   );
-  const entries = [...groups.values()].map((alike): Entry => {
+  const entries = [...groups.values()].map((alike): SummaryLine => {
     const { subject, namespace, verbs, concerns } = alike[0] as Permission;
     const resources = listSome(
       alike.map(({ resource, name }) => (name ? `${resource} named ${name}` : resource)),
@@ -101,7 +105,7 @@ function permissionEntries(permissions: readonly Permission[], verb: "gains" | "
   return entries.sort((a, b) => Number(b.mark === "!") - Number(a.mark === "!"));
 }
 
-function imageEntry({ repository, from, to }: ImageChange): Entry {
+function imageEntry({ repository, from, to }: ImageChange): SummaryLine {
   const versions = (images: string[]) =>
     images
       .map(

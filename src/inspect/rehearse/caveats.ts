@@ -2,10 +2,10 @@ import { unique } from "../../base/collections.js";
 import { listSome, plural } from "../../base/text.js";
 import { usesConversionWebhook } from "../../install/crds.js";
 import { webhooksOf } from "../diff/webhooks.js";
-import type { Survey } from "./cluster-snapshot.js";
+import type { ClusterSnapshot } from "./cluster-snapshot.js";
 
 /** What a rehearsal of this upgrade says nothing about. */
-export function notProved({ kubernetes, next, affected }: Survey, sandboxVersion: string): string[] {
+export function notProved({ kubernetes, next, affected }: ClusterSnapshot, sandboxVersion: string): string[] {
   const items = next.target.items.filter(({ operator }) => next.only?.includes(operator) ?? true);
   const hooks = [...webhooksOf(items.map(({ object }) => object)).values()].filter(({ kind }) => kind !== "policy");
   const converted = affected.filter(({ crd, next = crd }) => [crd, next].some(usesConversionWebhook));
@@ -26,7 +26,7 @@ export function notProved({ kubernetes, next, affected }: Survey, sandboxVersion
 }
 
 /** The kinds in use that the upgrade stops shipping. */
-export function abandonedKinds({ affected }: Survey): string[] {
+export function abandonedKinds({ affected }: ClusterSnapshot): string[] {
   return affected
     .filter(({ next, resources }) => !next && resources.length > 0)
     .map(

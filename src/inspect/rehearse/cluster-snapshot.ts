@@ -3,7 +3,7 @@ import { mapLimited } from "../../base/concurrency.js";
 import { LadingError } from "../../base/errors.js";
 import { textAt } from "../../base/json.js";
 import { crdAddress, crdsOf, versionNames } from "../../install/crds.js";
-import type { Target, Wanted } from "../../install/model.js";
+import type { DesiredObject, DesiredState } from "../../install/model.js";
 import { isApiError } from "../../kube/api-error.js";
 import { Discovery } from "../../kube/discovery.js";
 import { getObject, NAMESPACES } from "../../kube/resources.js";
@@ -26,16 +26,16 @@ import {
   type StackContext,
   substitutionsOf,
 } from "../../stack/api/stack.js";
-import { type Pins, wishToApply } from "../../stack/change/desired-spec.js";
-import { inputsFor, readState, type Wish } from "../../stack/change/prepare.js";
-import { loadMember, membersOf } from "../../stack/storage/components.js";
+import { type Pins, specForApply } from "../../stack/change/desired-spec.js";
+import { type DesiredSpec, inputsFor, readRecords } from "../../stack/change/prepare.js";
+import { componentsOf, loadSpecComponent } from "../../stack/storage/components.js";
 import { renderRevision } from "../../stack/storage/revision-content.js";
 import { type LiveKind, readLiveKind } from "./live-resources.js";
 
 /** A spec with all its content at hand, so that it can be installed elsewhere. */
-export interface Loaded extends Omit<Wish, "members"> {
+export interface LoadedSpec extends Omit<DesiredSpec, "members"> {
   components: NamedComponent[];
-  target: Target;
+  target: DesiredState;
   contentID: string;
 }
 
@@ -46,11 +46,11 @@ export interface AffectedKind extends LiveKind {
 }
 
 /** All that a rehearsal needs to know of a cluster. */
-export interface Survey {
+export interface ClusterSnapshot {
   kubernetes: string;
   /** Absent if Lading has not installed anything there. */
-  current: (Loaded & { revision: number }) | undefined;
-  next: Loaded;
+  current: (LoadedSpec & { revision: number }) | undefined;
+  next: LoadedSpec;
   /** The live CRDs that either spec ships or has resources of. */
   crds: KubeObject[];
   /** The namespaces that either spec uses and does not ship, where the cluster has them. */
@@ -59,7 +59,7 @@ export interface Survey {
   affected: AffectedKind[];
 }
 
-export interface SurveyRequest {
+export interface SnapshotRequest {
   pins: Pins;
   environment: string | undefined;
   only: readonly string[] | undefined;
@@ -67,24 +67,24 @@ export interface SurveyRequest {
 }
 
 /** Reads the cluster, with nothing but GET requests. */
-export async function surveyCluster(
+export async function takeClusterSnapshot(
   context: StackContext,
-  { pins, environment, only, pageSize }: SurveyRequest,
-): Promise<Survey> {
+  { pins, environment, only, pageSize }: SnapshotRequest,
+): Promise<ClusterSnapshot> {
   const { cluster, signal } = context;
-  const [version, state] = await Promise.all([cluster.request({ path: "/version", signal }), readState(context)]);
+  const [version, state] = await Promise.all([cluster.request({ path: "/version", signal }), readRecords(context)]);
   const { stack } = state;
   assertEnvironment(stack, environment);
   const revision = currentRevision(stack);
   const current = revision && {
     revision: revision.revision,
     ...(await load(context, stack, {
-      members: membersOf(revision),
+      members: componentsOf(revision),
       substitutions: substitutionsOf(revision),
       unmanaged: revision.unmanagedCustomResourceDefinitions ?? [],
     })),
   };
-  const next = await load(context, stack, await wishToApply(context, state, pins, only, {}));
+  const next = await load(context, stack, await specForApply(context, state, pins, only, {}));
   const items = [...next.target.items, ...(current?.target.items ?? [])];
   const names = unique([
     ...items.flatMap(({ ref }) => (isCrd(ref) ? ref.name : [])),
@@ -124,8 +124,12 @@ export async function surveyCluster(
   };
 }
 
-async function load(context: StackContext, stack: Stack | undefined, { members, ...wish }: Wish): Promise<Loaded> {
-  const components = await Promise.all(members.map((member) => loadMember(context, stack, member)));
+async function load(
+  context: StackContext,
+  stack: Stack | undefined,
+  { members, ...wish }: DesiredSpec,
+): Promise<LoadedSpec> {
+  const components = await Promise.all(members.map((member) => loadSpecComponent(context, stack, member)));
   const { target, contentID } = await renderRevision(components, inputsFor({ ...wish, members }), context.report);
   return { ...wish, components, target, contentID };
 }
@@ -133,8 +137,8 @@ async function load(context: StackContext, stack: Stack | undefined, { members, 
 /** The names of the CRDs that someone else provides for objects that are shipped. */
 async function borrowedCrds(
   { cluster, signal }: StackContext,
-  items: readonly Wanted[],
-  target: Target,
+  items: readonly DesiredObject[],
+  target: DesiredState,
 ): Promise<string[]> {
   const discovery = new Discovery(cluster, signal);
   const foreign = items.filter(
@@ -144,7 +148,10 @@ async function borrowedCrds(
   return types.flatMap((type) => (type ? `${type.plural}.${splitApiVersion(type.apiVersion).group}` : []));
 }
 
-async function borrowedNamespaces({ cluster, signal }: StackContext, items: readonly Wanted[]): Promise<string[]> {
+async function borrowedNamespaces(
+  { cluster, signal }: StackContext,
+  items: readonly DesiredObject[],
+): Promise<string[]> {
   const used = unique(items.flatMap(({ ref }) => ref.namespace ?? []));
   const unshipped = used.filter((name) => !items.some(({ ref }) => isNamespace(ref) && ref.name === name));
   const found = await mapLimited(unshipped, 8, async (name) => {

@@ -74,7 +74,7 @@ export async function copyResources(sandbox: Cluster, kinds: readonly LiveKind[]
     copies.map(({ object }) => object.metadata.namespace),
     signal,
   );
-  await withProgress("Copying resources", copies, context, ({ type, object }) =>
+  await reportingProgress("Copying resources", copies, context, ({ type, object }) =>
     createObject(sandbox, { type, namespace: object.metadata.namespace }, object, { metadataOnly: true, signal }).then(
       () => {},
     ),
@@ -88,7 +88,7 @@ function takingAnything(crd: KubeObject): KubeObject {
 }
 
 /** Works through the items against a sandbox, with a progress bar. */
-export function withProgress<T, R>(
+export function reportingProgress<T, R>(
   task: string,
   items: readonly T[],
   { report }: Pick<Context, "report">,

@@ -8,12 +8,12 @@ import { getObject } from "../../kube/resources.js";
 import { idOf, isCrd, refOf } from "../../manifest/object.js";
 import { desiredRevision, readStack, type StackContext } from "../../stack/api/stack.js";
 import { commitChange } from "../../stack/change/commit.js";
-import { wishToRollBack } from "../../stack/change/desired-spec.js";
-import { type ChangeRequest, prepareChange, type Wish } from "../../stack/change/prepare.js";
+import { specForRollback } from "../../stack/change/desired-spec.js";
+import { type ChangeRequest, type DesiredSpec, prepareChange } from "../../stack/change/prepare.js";
 import { replaceCrds } from "../../stack/rollback/keep-crds.js";
-import { storedMember } from "../../stack/storage/components.js";
+import { storedComponent } from "../../stack/storage/components.js";
 import { ensureNamespaces, installCrds, schemasInForce } from "../scratch-cluster.js";
-import type { Loaded, Survey } from "./cluster-snapshot.js";
+import type { ClusterSnapshot, LoadedSpec } from "./cluster-snapshot.js";
 import { copyResources, readLiveKind } from "./live-resources.js";
 import { priorFaults, type ResourceResult, tryResources } from "./try-resources.js";
 
@@ -24,7 +24,7 @@ export interface StepResult {
   consents: Omit<Requirement, "granted">[];
 }
 
-export interface Acted {
+export interface RehearsalSteps {
   upgrade: StepResult;
   resources: ResourceResult[];
   rollback: StepResult;
@@ -36,10 +36,10 @@ const CONSENTS: Consents = { adopt: true, forceConflicts: true, allowBreaking: t
 const skipped = (message: string): StepResult => ({ outcome: "skipped", message, consents: [] });
 
 /** Makes an empty sandbox look like the surveyed cluster, upgrades it, and rolls it back. */
-export async function actOut(
+export async function runRehearsal(
   context: StackContext,
-  { current, next, crds, namespaces, affected }: Survey,
-): Promise<Acted> {
+  { current, next, crds, namespaces, affected }: ClusterSnapshot,
+): Promise<RehearsalSteps> {
   const { cluster: sandbox, signal } = context;
   const note = (message: string) => context.report({ type: "note", message });
   await copyResources(sandbox, affected, context);
@@ -70,7 +70,7 @@ export async function actOut(
 
   note("Rolling back.");
   const before = await snapshot(context, affected);
-  const rollback = await change(context, (inner, state) => wishToRollBack(inner, state, undefined));
+  const rollback = await change(context, (inner, state) => specForRollback(inner, state, undefined));
   await schemasInForce(sandbox, signal);
   const after = await snapshot(context, affected);
   const changed = [...before].flatMap(([id, content]) => (after.get(id) === content ? [] : id));
@@ -83,11 +83,11 @@ export async function actOut(
 }
 
 /** Runs the steps of `apply` and `rollback`, quietly, and without waiting for pods that only a stand-in would run. */
-async function change(outer: StackContext, wish: ChangeRequest["wish"]): Promise<StepResult> {
+async function change(outer: StackContext, wish: ChangeRequest["desiredSpec"]): Promise<StepResult> {
   const context = { ...outer, report: silent };
   let consents: StepResult["consents"] = [];
   try {
-    const prepared = await prepareChange(context, { environment: undefined, consents: CONSENTS, wish });
+    const prepared = await prepareChange(context, { environment: undefined, consents: CONSENTS, desiredSpec: wish });
     consents = prepared.plan.requirements
       .filter(({ consent }) => consent === "allowBreaking" || consent === "deleteData")
       .map(({ granted: _, ...requirement }) => requirement);
@@ -101,7 +101,7 @@ async function change(outer: StackContext, wish: ChangeRequest["wish"]): Promise
 }
 
 /** The spec without conversion webhooks: nothing serves them in a sandbox, and one with a URL must not be called. */
-function wishFor({ components, target, substitutions, unmanaged, only }: Loaded): Wish {
+function wishFor({ components, target, substitutions, unmanaged, only }: LoadedSpec): DesiredSpec {
   const converting = target.items.filter(({ object }) => isCrd(object) && usesConversionWebhook(object));
   const names = new Set(converting.map(({ ref }) => ref.name));
   const members = components.map((component) => {
@@ -111,13 +111,16 @@ function wishFor({ components, target, substitutions, unmanaged, only }: Loaded)
       names.size > 0
         ? replaceCrds(component.content, names, crds, "crds-without-conversion.yaml")
         : component.content.manifests;
-    return storedMember({ ...component, content: { ...component.content, manifests } });
+    return storedComponent({ ...component, content: { ...component.content, manifests } });
   });
   return { members, substitutions, unmanaged, only };
 }
 
 /** The content of each copied resource, as the sandbox gives it now. */
-async function snapshot({ cluster, signal }: StackContext, kinds: Survey["affected"]): Promise<Map<string, string>> {
+async function snapshot(
+  { cluster, signal }: StackContext,
+  kinds: ClusterSnapshot["affected"],
+): Promise<Map<string, string>> {
   const contents = new Map<string, string>();
   for (const kind of kinds) {
     const copied = new Set(kind.resources.map(({ object }) => idOf(refOf(object))));

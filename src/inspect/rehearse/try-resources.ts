@@ -10,7 +10,7 @@ import { validateResource } from "../../schema/validate/resource.js";
 import type { Remark } from "../../schema/validate/values.js";
 import { isRefusal, remarksOf, serverFaults } from "../server-faults.js";
 import type { AffectedKind } from "./cluster-snapshot.js";
-import { type Context, type LiveResource, withProgress } from "./live-resources.js";
+import { type Context, type LiveResource, reportingProgress } from "./live-resources.js";
 
 /** What the upgrade does to one resource. `outcome` is the worst of what its lists say. */
 export interface ResourceResult extends ObjectRef {
@@ -40,7 +40,7 @@ export async function priorFaults(
     ),
   );
   return new Map(
-    await withProgress("Checking resources as they are", doubtful, context, async ({ type, object }) => {
+    await reportingProgress("Checking resources as they are", doubtful, context, async ({ type, object }) => {
       return [object, (await serverFaults(sandbox, type, object, context.signal)).map(written)] as const;
     }),
   );
@@ -74,7 +74,7 @@ export async function tryResources(
       });
     }
   }
-  return withProgress("Trying resources", trials, context, (trial) => trial());
+  return reportingProgress("Trying resources", trials, context, (trial) => trial());
 }
 
 interface Method {

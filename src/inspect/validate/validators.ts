@@ -27,7 +27,7 @@ const verdict = (parts: Partial<ResourceVerdict>): ResourceVerdict => ({
 });
 const notChecked = (message: string) => verdict({ unchecked: [{ at: [], message }] });
 
-export function judgeOffline(object: KubeObject, schemas: Schemas): ResourceVerdict {
+export function validateOffline(object: KubeObject, schemas: Schemas): ResourceVerdict {
   const known = schemas.get(groupKindOf(object));
   if (isCrd(object)) {
     const faults = structuralFaults(object).map(({ path, message }) => ({
@@ -59,7 +59,7 @@ function judgeUnknown(object: KubeObject, schemas: Schemas): ResourceVerdict {
 }
 
 /** The verdicts of a real API server that has the CRDs which these objects need. */
-export function judgeOnServer(
+export function validateOnServer(
   objects: readonly KubeObject[],
   schemas: Schemas,
   options: SandboxOptions,
@@ -81,9 +81,9 @@ export function judgeOnServer(
       const crd = crdOf(object);
       const { version } = splitApiVersion(object.apiVersion);
       if (crd && !versionsOf(crd).some(({ name, served }) => served && name === version))
-        return judgeOffline(object, schemas);
+        return validateOffline(object, schemas);
       const type = crd ? typeDefinedBy(crd, version) : await discovery.exact(object);
-      if (!type && !BUILTIN_KINDS.has(groupKindOf(object))) return judgeOffline(object, schemas);
+      if (!type && !BUILTIN_KINDS.has(groupKindOf(object))) return validateOffline(object, schemas);
       if (!type)
         return verdict({
           faults: [{ at: ["apiVersion"], message: `the server has no ${object.kind} at ${object.apiVersion}` }],

@@ -4,7 +4,7 @@ import { listAt, textAt } from "../../base/json.js";
 import { BUILTIN_KINDS } from "../../manifest/kinds.js";
 import { groupKindOf, isCrd, isNamespace, type KubeObject, makeId } from "../../manifest/object.js";
 import { crdsOf, isUnmanaged } from "../crds.js";
-import type { Target, Wanted } from "../model.js";
+import type { DesiredObject, DesiredState } from "../model.js";
 import { isServer, isWorkload, namedByPods } from "../workloads.js";
 import { Graph } from "./graph.js";
 import { node, parseNode } from "./nodes.js";
@@ -20,7 +20,7 @@ export const isBinding = ({ apiVersion, kind }: { apiVersion: string; kind: stri
   apiVersion.startsWith(`${RBAC}/`) && kind.endsWith("Binding");
 
 /** The order in which a target is installed. */
-export function buildGraph(target: Target): Graph {
+export function buildGraph(target: DesiredState): Graph {
   const graph = new Graph();
   const items = new Map(target.items.filter((item) => !item.hook).map((item) => [item.id, item]));
   addOperatorEdges(graph, target);
@@ -50,13 +50,13 @@ export function buildGraph(target: Target): Graph {
   return graph;
 }
 
-function isAmbient(target: Target, sibling: Wanted, workload: Wanted): boolean {
+function isAmbient(target: DesiredState, sibling: DesiredObject, workload: DesiredObject): boolean {
   if (isCrd(sibling.ref)) return !isUnmanaged(target, sibling.ref);
   if (sibling.ref.apiVersion.startsWith(`${RBAC}/`)) return true;
   return AMBIENT.has(groupKindOf(sibling.ref)) && sibling.ref.namespace === workload.ref.namespace;
 }
 
-function bindingsByAccount(items: Iterable<Wanted>): Map<string, Wanted[]> {
+function bindingsByAccount(items: Iterable<DesiredObject>): Map<string, DesiredObject[]> {
   const pairs = [...items]
     .filter(({ ref }) => isBinding(ref))
     .flatMap((binding) =>
@@ -70,7 +70,7 @@ function bindingsByAccount(items: Iterable<Wanted>): Map<string, Wanted[]> {
   );
 }
 
-function addOperatorEdges(graph: Graph, target: Target): void {
+function addOperatorEdges(graph: Graph, target: DesiredState): void {
   const { operators, items } = target;
   const ids = new Set(items.filter((item) => !item.hook).map((item) => item.id));
   const byOperator = groupBy(items, (item) => item.operator);
@@ -96,7 +96,12 @@ function addOperatorEdges(graph: Graph, target: Target): void {
   }
 }
 
-function addRequiredEdges(graph: Graph, target: Target, items: ReadonlyMap<string, Wanted>, item: Wanted): void {
+function addRequiredEdges(
+  graph: Graph,
+  target: DesiredState,
+  items: ReadonlyMap<string, DesiredObject>,
+  item: DesiredObject,
+): void {
   const { id, ref, object, operator } = item;
   const tried = node("tried", id);
   graph.require(node("written", id), tried);
@@ -141,7 +146,7 @@ export function declaredDependencies({ metadata }: KubeObject): { written: strin
   });
 }
 
-function refuseCycle(graph: Graph, items: ReadonlyMap<string, Wanted>): void {
+function refuseCycle(graph: Graph, items: ReadonlyMap<string, DesiredObject>): void {
   const cycle = graph.findCycle();
   if (!cycle) return;
   const names = cycle.map((name) => {

@@ -1,18 +1,18 @@
 import { groupBy, unique } from "../../base/collections.js";
 import { plural } from "../../base/text.js";
-import type { Target, Wanted } from "../model.js";
+import type { DesiredObject, DesiredState } from "../model.js";
 import { isWorkload } from "../workloads.js";
 import { Graph } from "./graph.js";
 import { node, parseNode } from "./nodes.js";
 
 /** The install order as a Mermaid flowchart. Objects of one kind that have the same place in the order share a box. */
-export function toMermaid(target: Target, graph: Graph): string {
+export function toMermaid(target: DesiredState, graph: Graph): string {
   const items = new Map(target.items.filter((item) => !item.hook).map((item) => [item.id, item]));
-  const direct = (item: Wanted) =>
+  const direct = (item: DesiredObject) =>
     unique(
       [...graph.dependenciesOf(node("tried", item.id))].flatMap((name) => items.get(parseNode(name).subject) ?? []),
     );
-  const depths = new Map<Wanted, number>();
+  const depths = new Map<DesiredObject, number>();
   for (let changed = true; changed; ) {
     changed = false;
     for (const item of items.values()) {
@@ -21,7 +21,7 @@ export function toMermaid(target: Target, graph: Graph): string {
       depths.set(item, depth);
     }
   }
-  const keyOf = (item: Wanted) =>
+  const keyOf = (item: DesiredObject) =>
     `${item.operator} ${isWorkload(item.ref) ? item.id : `${item.ref.kind} ${depths.get(item)}`}`;
   const boxes = groupBy(items.values(), keyOf);
   const ids = new Map([...boxes.keys()].map((key, index) => [key, `n${index}`]));

@@ -3,21 +3,21 @@ import { BUILTIN_KINDS, definedKind, kindsDefinedBy } from "../../manifest/kinds
 import { groupKindOf, isCrd, isNamespace, type KubeObject, makeId, splitApiVersion } from "../../manifest/object.js";
 import { matchesLabels } from "../../manifest/selector.js";
 import { crdsOf, usesConversionWebhook } from "../crds.js";
-import type { Target, Wanted } from "../model.js";
+import type { DesiredObject, DesiredState } from "../model.js";
 import { isServer, podTemplate } from "../workloads.js";
 import type { Graph } from "./graph.js";
 import { node } from "./nodes.js";
 
-type Items = ReadonlyMap<string, Wanted>;
+type Items = ReadonlyMap<string, DesiredObject>;
 type Typed = Pick<KubeObject, "apiVersion" | "kind">;
 
 /** Something that sends writes to a workload: an admission webhook, a conversion webhook or an APIService. */
 export interface Gate {
-  config: Wanted;
+  config: DesiredObject;
   /** The Service, and the workloads behind it, as far as they are in the target. */
-  service: Wanted | undefined;
-  backends: Wanted[];
-  serves(item: Wanted): boolean;
+  service: DesiredObject | undefined;
+  backends: DesiredObject[];
+  serves(item: DesiredObject): boolean;
 }
 
 export const isWebhookConfiguration = (object: Typed) =>
@@ -40,14 +40,15 @@ export function findGates(items: Items): Gate[] {
   const all = [...items.values()];
   const servers = all.filter(({ ref }) => isServer(ref));
   const kinds = new Map([...BUILTIN_KINDS, ...kindsDefinedBy(all.map(({ object }) => object))]);
-  const gate = (config: Wanted, reference: unknown, serves: Gate["serves"]): Gate => {
+  const gate = (config: DesiredObject, reference: unknown, serves: Gate["serves"]): Gate => {
     const service = items.get(serviceId(reference));
     const matchLabels = recordAt(service?.object, "spec", "selector");
-    const isBehind = ({ ref, object }: Wanted) =>
+    const isBehind = ({ ref, object }: DesiredObject) =>
       ref.namespace === textAt(reference, "namespace") &&
       matchesLabels({ matchLabels }, recordAt(podTemplate(object), "metadata", "labels"));
     // With no selector to go by, any of the operator's workloads beside the Service may be the backend.
-    const isCandidate = (server: Wanted) => Object.keys(matchLabels).length > 0 || server.operator === config.operator;
+    const isCandidate = (server: DesiredObject) =>
+      Object.keys(matchLabels).length > 0 || server.operator === config.operator;
     return { config, service, backends: servers.filter((server) => isCandidate(server) && isBehind(server)), serves };
   };
   return all.flatMap((config) => {
@@ -71,7 +72,12 @@ export function findGates(items: Items): Gate[] {
 }
 
 /** Whether a webhook's rules, as shipped, cover a write of this item. */
-function intercepts(webhook: unknown, { ref, object }: Wanted, plural: string | undefined, items: Items): boolean {
+function intercepts(
+  webhook: unknown,
+  { ref, object }: DesiredObject,
+  plural: string | undefined,
+  items: Items,
+): boolean {
   if (isWebhookConfiguration(ref)) return false;
   const { group, version } = splitApiVersion(ref.apiVersion);
   const covered = listAt(webhook, "rules").some((rule) => {
@@ -94,7 +100,7 @@ function intercepts(webhook: unknown, { ref, object }: Wanted, plural: string | 
 }
 
 /** Workloads first, then the configuration that calls them, and only then the writes that they serve. */
-export function addWebhookEdges(graph: Graph, target: Target, items: Items, gates: readonly Gate[]): void {
+export function addWebhookEdges(graph: Graph, target: DesiredState, items: Items, gates: readonly Gate[]): void {
   for (const { config, service, backends } of gates) {
     if (isCrd(config.ref)) continue;
     for (const part of [service ?? [], backends].flat()) graph.prefer(node("tried", config.id), node("tried", part.id));
@@ -121,7 +127,7 @@ export function addWebhookEdges(graph: Graph, target: Target, items: Items, gate
 }
 
 /** A backend may need anything of its operator's that stands beside it, such as a certificate, but not its own kinds. */
-function mayBeNeeded(target: Target, { config, backends }: Gate, { operator, ref }: Wanted): boolean {
+function mayBeNeeded(target: DesiredState, { config, backends }: Gate, { operator, ref }: DesiredObject): boolean {
   if (!isWebhookConfiguration(config.ref) || crdsOf(target).get(groupKindOf(ref))?.operator === operator) return false;
   return backends.some(
     (backend) => backend.operator === operator && (ref.namespace ?? backend.ref.namespace) === backend.ref.namespace,
@@ -129,7 +135,7 @@ function mayBeNeeded(target: Target, { config, backends }: Gate, { operator, ref
 }
 
 /** Whether `user` ships resources of a kind that `supplier` defines, as a webhook's backend ships its certificate. */
-function supplies(target: Target, supplier: string, user: string): boolean {
+function supplies(target: DesiredState, supplier: string, user: string): boolean {
   return (
     supplier !== user &&
     target.items.some(

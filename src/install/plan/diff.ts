@@ -10,7 +10,7 @@ import {
   withValueAt,
 } from "../../base/json.js";
 import { isCrd, isSecret, type KubeObject } from "../../manifest/object.js";
-import type { Item } from "../../render/model.js";
+import type { RenderedObject } from "../../render/model.js";
 import { LAST_APPLIED } from "../body.js";
 import type { FieldChange } from "../model.js";
 import { MASK, redact } from "../object-errors.js";
@@ -24,20 +24,25 @@ const NOISE: Path[] = [
 ];
 
 /** The fields in which two states of an item differ, with secret values masked: its own, and those in `former`. */
-export function diffObjects(before: KubeObject, after: KubeObject, item: Item, former: unknown[] = []): FieldChange[] {
+export function diffObjects(
+  before: KubeObject,
+  after: KubeObject,
+  item: RenderedObject,
+  former: unknown[] = [],
+): FieldChange[] {
   // The server's answer to a dry run leaves a status as it was, so one that differs was written in between.
   const noise =
     item.object.status && !isCrd(item.ref) && !item.ref.apiVersion.startsWith("apps/") ? NOISE : [...NOISE, ["status"]];
   const [old, next] = [before, after].map((object) =>
     noise.reduce((rest, path) => withValueAt(rest, path, undefined), object),
   );
-  const made = new Set((item.volatile ?? []).map((path) => valueAt(item.object, ...path)));
+  const made = new Set((item.sensitivePaths ?? []).map((path) => valueAt(item.object, ...path)));
   const holdsFormer = (value: unknown): boolean =>
     typeof value === "object" && value !== null
       ? Object.values(value).some(holdsFormer)
       : value !== undefined && former.includes(value);
   const touchesMade = (path: Path) =>
-    item.volatile?.some((hidden) => hidden.every((step, i) => i >= path.length || path[i] === step));
+    item.sensitivePaths?.some((hidden) => hidden.every((step, i) => i >= path.length || path[i] === step));
   const changes: FieldChange[] = [];
 
   function visit(a: unknown, b: unknown, path: Path, shown: string): void {

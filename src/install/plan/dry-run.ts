@@ -5,9 +5,9 @@ import { type ResourceType, replaceObject } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { findPlaceholders } from "../../manifest/placeholders.js";
 import { bodyOf } from "../body.js";
-import { describeConflict, lastApplied, negotiate, type Settlement } from "../conflicts.js";
+import { type ApplyResult, applyResolvingConflicts, describeConflict, lastApplied } from "../conflicts.js";
 import { fieldsOwnedBy, isInstaller, withoutFields, withoutFilledIn } from "../managed-fields.js";
-import { addNote, type Step, type Wanted } from "../model.js";
+import { addNote, type DesiredObject, type Step } from "../model.js";
 import { errorAbout } from "../object-errors.js";
 import { isMarked } from "../ownership.js";
 import { diffObjects } from "./diff.js";
@@ -30,9 +30,9 @@ export async function dryRun(planner: Planner, step: Step, type: ResourceType, i
   const address = addressOf(type, item.ref);
   const body = await bodyOf(planner, item, type);
   const adopting = change.action === "adopt";
-  let settlement: Settlement;
+  let settlement: ApplyResult;
   try {
-    settlement = await negotiate(planner, {
+    settlement = await applyResolvingConflicts(planner, {
       item,
       address,
       body,
@@ -72,7 +72,7 @@ export async function dryRun(planner: Planner, step: Step, type: ResourceType, i
 }
 
 /** The values that an earlier run made for this object, which stay secret when they are no longer wanted. */
-async function madeEarlier(planner: Planner, item: Wanted, live: KubeObject): Promise<unknown[]> {
+async function madeEarlier(planner: Planner, item: DesiredObject, live: KubeObject): Promise<unknown[]> {
   const earlier = planner.inventory.entries.get(item.id)?.volatile && (await lastApplied(planner, item));
   return findPlaceholders(earlier).map(({ path }) => valueAt(live, ...path));
 }

@@ -3,7 +3,7 @@ import { describeObject } from "../../base/errors.js";
 import { getObject } from "../../kube/resources.js";
 import type { HookEvent } from "../../manifest/hooks.js";
 import { isApplied, recordOf } from "../inventory.js";
-import { type HookRun, isSelected, type Session, type Wanted } from "../model.js";
+import { type DesiredObject, type HookRun, isSelected, type Session } from "../model.js";
 import { allows } from "../policy/consents.js";
 import { claim, newStep } from "./object.js";
 import type { Planner } from "./planner.js";
@@ -15,8 +15,9 @@ const KIND_ORDER =
   ConfigMap StorageClass PersistentVolume PersistentVolumeClaim ClusterRole ClusterRoleBinding Role RoleBinding Service
   DaemonSet Pod ReplicaSet Deployment StatefulSet Job CronJob`.split(/\s+/);
 
-function inRunningOrder(a: Wanted, b: Wanted): number {
-  const rank = ({ ref }: Wanted) => (KIND_ORDER.includes(ref.kind) ? KIND_ORDER.indexOf(ref.kind) : KIND_ORDER.length);
+function inRunningOrder(a: DesiredObject, b: DesiredObject): number {
+  const rank = ({ ref }: DesiredObject) =>
+    KIND_ORDER.includes(ref.kind) ? KIND_ORDER.indexOf(ref.kind) : KIND_ORDER.length;
   return (
     (a.hook?.weight ?? 0) - (b.hook?.weight ?? 0) ||
     rank(a) - rank(b) ||
@@ -24,7 +25,12 @@ function inRunningOrder(a: Wanted, b: Wanted): number {
   );
 }
 
-function runsOf(operator: string, items: readonly Wanted[], event: HookEvent, done: readonly string[] = []): HookRun[] {
+function runsOf(
+  operator: string,
+  items: readonly DesiredObject[],
+  event: HookEvent,
+  done: readonly string[] = [],
+): HookRun[] {
   return (["pre", "post"] as const).flatMap((moment) => {
     const phase = `${moment}-${event}` as const;
     const hooks = items.filter((item) => item.hook?.phases.includes(phase)).sort(inRunningOrder);
@@ -72,7 +78,7 @@ export async function planDeleteHooks(session: Session): Promise<HookRun[]> {
 }
 
 /** A hook writes over, or deletes, whatever has its name, so one that is not ours takes the same consent as any object. */
-export async function claimHook(planner: Planner, item: Wanted): Promise<void> {
+export async function claimHook(planner: Planner, item: DesiredObject): Promise<void> {
   const type = await servedType(planner, item.ref);
   const options = { signal: planner.signal, metadataOnly: true };
   const live = type && !item.unresolved && (await getObject(planner.cluster, addressOf(type, item.ref), options));

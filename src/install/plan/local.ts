@@ -3,7 +3,7 @@ import { groupKindOf, isCrd } from "../../manifest/object.js";
 import { structuralFaults } from "../../schema/structural.js";
 import { checkBody } from "../body.js";
 import { crdsOf, isUnmanaged } from "../crds.js";
-import type { Session, Wanted } from "../model.js";
+import type { DesiredObject, Session } from "../model.js";
 import { errorAbout } from "../object-errors.js";
 
 type Context = Pick<Session, "target" | "report">;
@@ -21,7 +21,7 @@ function faultsError(
 }
 
 /** What the server would refuse in an item, as far as that shows without asking it. */
-export function localFaults({ target, report }: Context, item: Wanted): LadingError[] {
+export function localFaults({ target, report }: Context, item: DesiredObject): LadingError[] {
   const { faults, warnings } = checkBody(item);
   for (const warning of warnings)
     report({ type: "warning", place: item.place, message: `${item.ref.kind} ${item.ref.name}: ${warning}` });
@@ -32,11 +32,11 @@ export function localFaults({ target, report }: Context, item: Wanted): LadingEr
 }
 
 /** Checks a resource against the CRD that this run brings, which the server cannot do yet. */
-export async function schemaFaults({ target }: Context, item: Wanted): Promise<LadingError[]> {
+export async function schemaFaults({ target }: Context, item: DesiredObject): Promise<LadingError[]> {
   const crd = crdsOf(target).get(groupKindOf(item.ref));
   if (!crd || isUnmanaged(target, crd.ref)) return [];
   const { validateResource } = await import("../../schema/validate/resource.js");
   const { status: _, ...object } = item.object;
-  const { faults } = validateResource(object as Wanted["object"], crd.object);
+  const { faults } = validateResource(object as DesiredObject["object"], crd.object);
   return faults.length > 0 ? [errorAbout(item, faultsError(`it does not fit ${crd.ref.name}`, faults))] : [];
 }

@@ -6,7 +6,7 @@ import { groupKindOf, isCrd, isNamespace, type KubeObject, makeId } from "../../
 import { appliedDigest, otherStackError } from "../conflicts.js";
 import { crdsOf, isUnmanaged } from "../crds.js";
 import { fingerprintOf } from "../inventory.js";
-import { addNote, type Step, type Wanted } from "../model.js";
+import { addNote, type DesiredObject, type Step } from "../model.js";
 import { ownershipOf } from "../ownership.js";
 import { readinessOf, removesItself } from "../readiness/rules.js";
 import { planCrdChange, planUnmanagedCrd } from "./crd.js";
@@ -17,7 +17,7 @@ import type { Planner } from "./planner.js";
 import { needsOnlyMetadata } from "./prefetch.js";
 import { addressOf, servedType, typeToWrite } from "./resolve.js";
 
-export function newStep(item: Wanted): Step {
+export function newStep(item: DesiredObject): Step {
   const { operator, ref, unresolved } = item;
   return {
     item,
@@ -79,7 +79,7 @@ export async function planObject(planner: Planner, step: Step): Promise<void> {
 async function isUntouched(planner: Planner, step: Step, type: ResourceType): Promise<boolean> {
   const { item } = step;
   const entry = planner.inventory.entries.get(item.id);
-  if (!entry?.seen || entry.applied !== appliedDigest(planner, item) || item.volatile?.length) return false;
+  if (!entry?.seen || entry.applied !== appliedDigest(planner, item) || item.sensitivePaths?.length) return false;
   const options = { signal: planner.signal, metadataOnly: needsOnlyMetadata(entry) };
   const live =
     (await planner.survey.get(item.id)) ?? (await getObject(planner.cluster, addressOf(type, item.ref), options));
@@ -123,7 +123,7 @@ export function claim(planner: Planner, step: Step, live: KubeObject): boolean {
 const hasFailed = (live: KubeObject) => groupKindOf(live) === "Job.batch" && readinessOf(live).state === "failed";
 
 /** A Job that removed itself after it finished must not run again on every apply. */
-function hasFinishedForGood(planner: Planner, item: Wanted): boolean {
+function hasFinishedForGood(planner: Planner, item: DesiredObject): boolean {
   const entry = planner.inventory.entries.get(item.id);
   return removesItself(item.object) && entry?.settled === true && entry.applied === appliedDigest(planner, item);
 }
@@ -133,6 +133,6 @@ function markDrift(planner: Planner, { item, change }: Step): void {
   const differs = change.action !== "unchanged" && change.action !== "unknown";
   // A value that is made at install time, such as a checksum, can change with the rest of its operator.
   const follows =
-    item.volatile && entry?.from !== planner.target.operators.find(({ name }) => name === item.operator)?.digest;
+    item.sensitivePaths && entry?.from !== planner.target.operators.find(({ name }) => name === item.operator)?.digest;
   if (differs && !follows && entry?.applied === appliedDigest(planner, item)) change.drift = true;
 }

@@ -1,7 +1,7 @@
 import { LadingError } from "../../base/errors.js";
 import { isCrd } from "../../manifest/object.js";
 import { isApplied, recordOf } from "../inventory.js";
-import { isSelected, needsWrite, type WantedOperator } from "../model.js";
+import { type DesiredOperator, isSelected, needsWrite } from "../model.js";
 import type { Planner } from "./planner.js";
 
 /** Checks what concerns an operator as a whole: that what it needs is there, and that it does not go back a version. */
@@ -17,7 +17,7 @@ export async function checkOperators(planner: Planner): Promise<void> {
   }
 }
 
-async function checkDowngrade(planner: Planner, operator: WantedOperator): Promise<void> {
+async function checkDowngrade(planner: Planner, operator: DesiredOperator): Promise<void> {
   const { name, version } = operator;
   const record = recordOf(planner.inventory, operator, planner.target.operators);
   // To go back from an upgrade that never finished is only a risk if its CRDs go back too.

@@ -5,7 +5,15 @@ import { plural } from "../../base/text.js";
 import { isCrd, isNamespace } from "../../manifest/object.js";
 import { isUnmanaged } from "../crds.js";
 import { emptyInventory } from "../inventory.js";
-import { addNote, type InstallPlan, isSelected, needsWrite, type Session, type Step, type Wanted } from "../model.js";
+import {
+  addNote,
+  type DesiredObject,
+  type InstallPlan,
+  isSelected,
+  needsWrite,
+  type Session,
+  type Step,
+} from "../model.js";
 import { errorAbout } from "../object-errors.js";
 import { buildGraph } from "../order/edges.js";
 import type { Graph } from "../order/graph.js";
@@ -17,7 +25,7 @@ import { newStep, planObject } from "./object.js";
 import { checkOperators } from "./operators.js";
 import { type Access, accessNeededBy, missingPermissions } from "./permissions.js";
 import { createPlanner, type Planner } from "./planner.js";
-import { type Survey, startSurvey } from "./prefetch.js";
+import { type Prefetch, startPrefetch } from "./prefetch.js";
 import { planRemovals } from "./removal.js";
 import { resolveItems } from "./resolve.js";
 
@@ -30,19 +38,20 @@ export interface PlanSettings {
   /** What the caller itself will do in the cluster, to be checked with the plan's own needs. */
   access?: readonly Access[] | undefined;
   /** One that the caller started earlier. */
-  survey?: Survey | undefined;
+  survey?: Prefetch | undefined;
 }
 
 /** Works out, by reads and dry runs alone, what would bring the cluster to the target. It settles `session.target`'s scopes. */
 export async function planInstall(session: Session, settings: PlanSettings = {}): Promise<InstallPlan> {
   session.target = { ...session.target, items: await resolveItems(session) };
-  const planner = createPlanner(session, settings.thorough, settings.survey ?? startSurvey(session));
+  const planner = createPlanner(session, settings.thorough, settings.survey ?? startPrefetch(session));
   // Asked for all at once here, each answer is there by the time that it is needed.
   for (const apiVersion of unique(session.target.items.map(({ ref }) => ref.apiVersion)))
     session.discovery.types(apiVersion).catch(() => {});
   const graph = buildGraph(session.target);
   // The unmanaged list is the whole Stack's, so a handover takes effect whichever operators are named.
-  const isPlanned = (item: Wanted) => isSelected(session, item.operator) || isUnmanaged(session.target, item.ref);
+  const isPlanned = (item: DesiredObject) =>
+    isSelected(session, item.operator) || isUnmanaged(session.target, item.ref);
   const steps = session.target.items.filter((item) => !item.hook && isPlanned(item)).map(newStep);
   for (const step of steps) planner.steps.set(step.item.id, step);
 
@@ -117,7 +126,7 @@ function mayBeCured({ steps }: Planner, graph: Graph, { item }: Step, hooks: Ins
 export async function planOffline(context: Pick<Session, "target" | "only" | "report">): Promise<InstallPlan> {
   const { target } = context;
   const items = target.items.filter((item) => isSelected(context, item.operator) && !isUnmanaged(target, item.ref));
-  const check = async (item: Wanted) => [...localFaults(context, item), ...(await schemaFaults(context, item))];
+  const check = async (item: DesiredObject) => [...localFaults(context, item), ...(await schemaFaults(context, item))];
   return {
     graph: buildGraph(target),
     steps: items.filter((item) => !item.hook).map(newStep),

@@ -1,13 +1,13 @@
 import type { LadingError } from "../../base/errors.js";
 import type { Session, Step } from "../model.js";
 import { type Requirement, type RiskConsents, requirement } from "../policy/consents.js";
-import type { Survey } from "./prefetch.js";
+import type { Prefetch } from "./prefetch.js";
 
 /** A session, and what planning has found so far. */
 export interface Planner extends Session {
   /** Also dry-runs new CRDs. */
   thorough: boolean;
-  survey: Survey;
+  survey: Prefetch;
   /** By the item's id. */
   steps: Map<string, Step>;
   requirements: Requirement[];
@@ -18,7 +18,7 @@ export interface Planner extends Session {
   warn(message: string): void;
 }
 
-export function createPlanner(session: Session, thorough = false, survey: Survey = new Map()): Planner {
+export function createPlanner(session: Session, thorough = false, survey: Prefetch = new Map()): Planner {
   const requirements: Requirement[] = [];
   return {
     ...session,

@@ -2,29 +2,29 @@ import { groupBy } from "../../base/collections.js";
 import { listObjects } from "../../kube/resources.js";
 import { BUILTIN_KINDS } from "../../manifest/kinds.js";
 import { groupKindOf, idOf, isCrd, type KubeObject, refOf } from "../../manifest/object.js";
-import type { Entry } from "../inventory.js";
+import type { InventoryEntry } from "../inventory.js";
 import type { Session } from "../model.js";
 import { PART_OF } from "../ownership.js";
 import { hasReadiness } from "../readiness/rules.js";
 
 /** Objects of the inventory that are being read, by id. One that it does not give has to be read by itself. */
-export type Survey = ReadonlyMap<string, Promise<KubeObject | undefined>>;
+export type Prefetch = ReadonlyMap<string, Promise<KubeObject | undefined>>;
 
 /** To list costs the server more than to get, in a namespace that others use too. */
 const FEWEST_TO_LIST = 3;
 
 /** Readiness needs the status. A CRD that a finished run saw established stays so. */
-export function needsOnlyMetadata({ ref, settled }: Entry): boolean {
+export function needsOnlyMetadata({ ref, settled }: InventoryEntry): boolean {
   return isCrd(ref) ? settled === true : !hasReadiness(ref);
 }
 
 /** Starts to read the inventory's objects in bulk, so that the server is at work while the content is still being loaded. */
-export function startSurvey({
+export function startPrefetch({
   cluster,
   owner,
   inventory,
   signal,
-}: Pick<Session, "cluster" | "owner" | "inventory" | "signal">): Survey {
+}: Pick<Session, "cluster" | "owner" | "inventory" | "signal">): Prefetch {
   const written = [...inventory.entries.values()].filter((entry) => entry.seen && entry.applied);
   const groups = groupBy(
     written,

@@ -7,7 +7,7 @@ import { getObject } from "../../kube/resources.js";
 import { definedKind } from "../../manifest/kinds.js";
 import { groupKindOf, idOf, isCrd, isNamespace, type KubeObject, refOf } from "../../manifest/object.js";
 import { crdAddress, isUnmanaged } from "../crds.js";
-import type { Entry } from "../inventory.js";
+import type { InventoryEntry } from "../inventory.js";
 import { hasMarks } from "../managed-fields.js";
 import { addNote, isSelected, type Removal } from "../model.js";
 import { ownershipOf } from "../ownership.js";
@@ -35,7 +35,11 @@ export async function planRemovals(
   return { removals, forgotten: stale.flatMap(([id], index) => (planned[index] ? [] : id)) };
 }
 
-async function planRemoval(planner: Planner, entry: Entry, wanted: ReadonlySet<string>): Promise<Removal | undefined> {
+async function planRemoval(
+  planner: Planner,
+  entry: InventoryEntry,
+  wanted: ReadonlySet<string>,
+): Promise<Removal | undefined> {
   const { operator, ref } = entry;
   const decide = (
     how: Removal["how"],
@@ -98,7 +102,7 @@ async function weighContents(planner: Planner, removal: Removal, all: readonly R
   if (isCrd(live) || isNamespace(live)) {
     const keep = (note: string) =>
       void Object.assign(removal, { how: "keep", change: { ...change, action: "keep", notes: [note] } });
-    const isInside = (ref: Entry["ref"]) =>
+    const isInside = (ref: InventoryEntry["ref"]) =>
       isCrd(live) ? groupKindOf(ref) === definedKind(live) : ref.namespace === entry.ref.name;
     const staying = [...planner.target.items, ...all.filter(({ how }) => how !== "delete").map((other) => other.entry)];
     const user = staying.find(({ ref }) => isInside(ref));

@@ -4,7 +4,7 @@ import type { Address, ResourceType } from "../../kube/resources.js";
 import { BUILTIN_KINDS, withScope } from "../../manifest/kinds.js";
 import { groupKindOf, idOf, refOf, splitApiVersion } from "../../manifest/object.js";
 import { crdsOf, isUnmanaged, typeDefinedBy, versionNames } from "../crds.js";
-import type { Session, Wanted } from "../model.js";
+import type { DesiredObject, Session } from "../model.js";
 
 export function addressOf(
   type: ResourceType,
@@ -16,13 +16,13 @@ export function addressOf(
 /** The kind at some version that the cluster serves now. One behind a broken aggregated API is not served now. */
 export function servedType(
   { discovery }: Pick<Session, "discovery">,
-  ref: Wanted["ref"],
+  ref: DesiredObject["ref"],
 ): Promise<ResourceType | undefined> {
   return discovery.anyVersion(ref).catch(tolerate("unavailable"));
 }
 
 /** The type that an item is written as, unless neither the target nor the cluster knows it yet. */
-export async function typeToWrite(session: Session, { ref }: Wanted): Promise<ResourceType | undefined> {
+export async function typeToWrite(session: Session, { ref }: DesiredObject): Promise<ResourceType | undefined> {
   const crd = crdsOf(session.target).get(groupKindOf(ref));
   if (crd) {
     const served = versionNames(crd.object, "served");
@@ -43,7 +43,7 @@ export async function typeToWrite(session: Session, { ref }: Wanted): Promise<Re
 }
 
 /** An unresolved item, now that its kind is known. */
-export function settleScope(session: Session, item: Wanted, type: ResourceType): Wanted {
+export function settleScope(session: Session, item: DesiredObject, type: ResourceType): DesiredObject {
   if (!item.unresolved) return item;
   const namespace = session.target.operators.find(({ name }) => name === item.operator)?.namespace ?? "default";
   const object = withScope(item.object, type, namespace);
@@ -51,14 +51,14 @@ export function settleScope(session: Session, item: Wanted, type: ResourceType):
 }
 
 /** The items with every scope that the cluster can tell. Those that turn out to be one object are one. */
-export async function resolveItems(session: Session): Promise<Wanted[]> {
+export async function resolveItems(session: Session): Promise<DesiredObject[]> {
   const settled = await Promise.all(
     session.target.items.map(async (item) => {
       const type = item.unresolved && (await servedType(session, item.ref));
       return type ? settleScope(session, item, type) : item;
     }),
   );
-  const seen = new Map<string, Wanted>();
+  const seen = new Map<string, DesiredObject>();
   return settled.filter((item) => {
     const twin = item.hook ? undefined : seen.get(item.id);
     if (!twin) seen.set(item.hook ? "" : item.id, item);

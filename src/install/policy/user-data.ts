@@ -12,7 +12,7 @@ import {
 } from "../../kube/resources.js";
 import { BUILTIN_KINDS } from "../../manifest/kinds.js";
 import { groupKindOf, isCrd, isNamespace, isSecret, type KubeObject } from "../../manifest/object.js";
-import type { Entry } from "../inventory.js";
+import type { InventoryEntry } from "../inventory.js";
 import { fieldsOwnedBy } from "../managed-fields.js";
 import type { Planner } from "../plan/planner.js";
 import { addressOf, servedType } from "../plan/resolve.js";
@@ -27,7 +27,7 @@ export const isVolume = (ref: Pick<KubeObject, "apiVersion" | "kind">) =>
 export async function reasonToKeep(
   planner: Planner,
   live: KubeObject,
-  entry: Entry | undefined,
+  entry: InventoryEntry | undefined,
 ): Promise<string | undefined> {
   if (isCrd(live)) return "a CRD takes its resources with it";
   if (isNamespace(live)) return "a Namespace takes its contents with it";

@@ -4,7 +4,7 @@ import { withDeadline } from "../../base/deadline.js";
 import { listAt, recordAt, textAt } from "../../base/json.js";
 import { shorten } from "../../base/text.js";
 import type { Cluster } from "../../kube/cluster.js";
-import { builtinType, type ListOptions, listObjects, PODS } from "../../kube/resources.js";
+import { builtinType, type ListRequestOptions, listObjects, PODS } from "../../kube/resources.js";
 import { selectName, watchObjects } from "../../kube/watch.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { containersOf, isWorkload, podTemplate } from "../workloads.js";
@@ -20,7 +20,7 @@ interface Trouble {
   isHopeless: boolean;
 }
 
-function podsOf(workload: KubeObject): ListOptions | undefined {
+function podsOf(workload: KubeObject): ListRequestOptions | undefined {
   if (!isWorkload(workload)) return undefined;
   if (workload.kind === "Pod") return { fieldSelector: selectName(workload.metadata.name ?? "") };
   const labels = Object.entries(recordAt(podTemplate(workload), "metadata", "labels"));
@@ -72,7 +72,7 @@ export function followPods(
 }
 
 /** What the cluster says about an object that is stuck: its conditions, its pods' states and recent warnings. */
-export async function explain(cluster: Cluster, object: KubeObject): Promise<string[]> {
+export async function diagnose(cluster: Cluster, object: KubeObject): Promise<string[]> {
   const { namespace } = object.metadata;
   const isTelling = ({ type, status }: { type: string; status: string }) =>
     /Fail|Remaining|Stalled|Terminating/.test(type) === (status === "True");

@@ -6,7 +6,7 @@ import { type Address, getObject } from "../../kube/resources.js";
 import { selectName, watchObjects } from "../../kube/watch.js";
 import type { KubeObject } from "../../manifest/object.js";
 import type { Session } from "../model.js";
-import { explain, followPods } from "./diagnose.js";
+import { diagnose, followPods } from "./diagnose.js";
 import type { Readiness } from "./rules.js";
 
 type Connection = Pick<Session, "cluster" | "signal">;
@@ -73,7 +73,7 @@ export async function untilReady(
     }
   }
   if (verdict.state === "ready") return last;
-  const details = last && (await explain(connection.cluster, last));
+  const details = last && (await diagnose(connection.cluster, last));
   if (verdict.state === "failed" || hopeless)
     throw new LadingError("not-ready", `it cannot become ready: ${hopeless ?? verdict.why}`, { details });
   throw new LadingError("timeout", `it did not become ready in time: ${verdict.why}`, { details });
@@ -105,7 +105,7 @@ export async function untilGone(
     if (isApiError(error, "not-served")) return;
     if (!last || !isTimeout(connection.signal)) throw error;
     throw new LadingError("timeout", `it was not gone in time${finalizersOf(last)}`, {
-      details: await explain(connection.cluster, last),
+      details: await diagnose(connection.cluster, last),
       hint: "Its controller should remove the finalizer. If it never will, remove it with `kubectl edit`, and run this again.",
     });
   }

@@ -16,11 +16,11 @@ import {
 import type { KubeObject } from "../../manifest/object.js";
 import { crdAddress, crdVersion, typeDefinedBy, versionNames } from "../crds.js";
 import { foldManagers, repairVersions } from "../managed-fields.js";
-import type { Step, Wanted } from "../model.js";
+import type { DesiredObject, Step } from "../model.js";
 import { dropsConversion } from "../plan/crd.js";
 import { addressOf } from "../plan/resolve.js";
 import { allows } from "../policy/consents.js";
-import { type Runner, tell } from "./runner.js";
+import { type Runner, reportObject } from "./runner.js";
 import { CRD_LAG_MILLISECONDS, writeObject } from "./write.js";
 
 /** Does what a live CRD needs before the wanted one can be applied over it. */
@@ -46,7 +46,12 @@ export async function prepareCrd(runner: Runner, { item, migrate, change }: Step
  * Rewrites every resource in a version that stays, moves its managedFields there, and only then tells the server that
  * nothing is stored in the removed ones. Each step can be repeated, so a run that is cut short loses nothing.
  */
-async function migrateResources(runner: Runner, item: Wanted, found: KubeObject, removed: string[]): Promise<void> {
+async function migrateResources(
+  runner: Runner,
+  item: DesiredObject,
+  found: KubeObject,
+  removed: string[],
+): Promise<void> {
   const { cluster, signal } = runner;
   const address = crdAddress(item.ref.name);
   const staying = (crd: KubeObject) => versionNames(crd, "served").filter((version) => !removed.includes(version));
@@ -58,7 +63,7 @@ async function migrateResources(runner: Runner, item: Wanted, found: KubeObject,
   }
   const [storage = ""] = versionNames(live, "storage");
   const type = typeDefinedBy(live, staying(live).includes(storage) ? storage : staying(live)[0]);
-  tell(runner, item, "waiting", `has its resources rewritten as ${storage}`);
+  reportObject(runner, item, "waiting", `has its resources rewritten as ${storage}`);
   await untilStoredAs(runner, type, storage);
   await rewriteAll(runner, type, live === found ? undefined : found);
 

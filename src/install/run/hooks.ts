@@ -1,6 +1,6 @@
 import { type Address, getObject } from "../../kube/resources.js";
 import { isNamespace, type KubeObject } from "../../manifest/object.js";
-import type { HookRun, Wanted } from "../model.js";
+import type { DesiredObject, HookRun } from "../model.js";
 import { errorAbout } from "../object-errors.js";
 import { REMOVED } from "../plan/hooks.js";
 import { newStep } from "../plan/object.js";
@@ -8,13 +8,13 @@ import { addressOf, settleScope, typeToWrite } from "../plan/resolve.js";
 import { isVolume } from "../policy/user-data.js";
 import { absence, hookReadiness } from "../readiness/rules.js";
 import { untilReady } from "../readiness/wait.js";
-import { type Runner, tell } from "./runner.js";
+import { type Runner, reportObject } from "./runner.js";
 import { untilServed } from "./served.js";
 import { claimNow } from "./step.js";
 import { deleteAndWait, writeObject } from "./write.js";
 
 interface Made {
-  item: Wanted;
+  item: DesiredObject;
   address: Address;
   live: KubeObject;
 }
@@ -32,9 +32,9 @@ export async function runHooks(runner: Runner, { operator, phase, items }: HookR
   for (const item of items) {
     try {
       await runHook(runner, item, phase, made);
-      tell(runner, item, "done", `ran as a ${phase} hook`);
+      reportObject(runner, item, "done", `ran as a ${phase} hook`);
     } catch (error) {
-      tell(runner, item, "failed");
+      reportObject(runner, item, "failed");
       if (!runner.signal.aborted) {
         await clear(
           "hook-failed",
@@ -58,9 +58,9 @@ export async function runHooks(runner: Runner, { operator, phase, items }: HookR
   await runner.save();
 }
 
-const runsPods = ({ ref }: Wanted) => /^(batch\/v1 Job|v1 Pod)$/.test(`${ref.apiVersion} ${ref.kind}`);
+const runsPods = ({ ref }: DesiredObject) => /^(batch\/v1 Job|v1 Pod)$/.test(`${ref.apiVersion} ${ref.kind}`);
 
-async function runHook(runner: Runner, written: Wanted, phase: string, made: Made[]): Promise<void> {
+async function runHook(runner: Runner, written: DesiredObject, phase: string, made: Made[]): Promise<void> {
   const type = (await typeToWrite(runner, written)) ?? (await untilServed(runner, written));
   const item = settleScope(runner, written, type);
   const address = addressOf(type, item.ref);
@@ -72,7 +72,7 @@ async function runHook(runner: Runner, written: Wanted, phase: string, made: Mad
   const mustGo = runsPods(item) || (item.hook?.deletePolicies.includes("before-hook-creation") && !holdsData);
   if (old && mustGo) await deleteAndWait(runner, item, address, old);
 
-  tell(runner, item, "waiting");
+  reportObject(runner, item, "waiting");
   const live = await writeObject(runner, { item, type, adopting: step.change.action === "adopt" });
   if (!live) return;
   if (!holdsData) made.push({ item, address, live });
@@ -81,6 +81,6 @@ async function runHook(runner: Runner, written: Wanted, phase: string, made: Mad
     address,
     known: live,
     judge: (object) => (object ? hookReadiness(object) : absence(live)),
-    onWaiting: (why) => tell(runner, item, "waiting", `runs as a ${phase} hook: ${why}`),
+    onWaiting: (why) => reportObject(runner, item, "waiting", `runs as a ${phase} hook: ${why}`),
   });
 }

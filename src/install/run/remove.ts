@@ -13,7 +13,7 @@ import { isApiService, isWebhookConfiguration } from "../order/webhooks.js";
 import { addressOf } from "../plan/resolve.js";
 import { containersOf, isServer, isWorkload } from "../workloads.js";
 import { runHooks } from "./hooks.js";
-import { type Runner, tell } from "./runner.js";
+import { type Runner, reportObject } from "./runner.js";
 import { deleteAndWait } from "./write.js";
 
 const isCaller = ({ entry: { ref } }: Removal) =>
@@ -67,12 +67,12 @@ async function remove(runner: Runner, discovery: Discovery, { entry, how, live, 
     else if (address) await runner.write(() => release(runner, address, !isUnmanaged(runner.target, entry.ref)));
   } catch (error) {
     change.outcome = "failed";
-    tell(runner, entry, "failed");
+    reportObject(runner, entry, "failed");
     throw errorAbout({ id, ref: entry.ref, operator: entry.operator, object: live }, error);
   }
   runner.inventory.entries.delete(id);
   change.outcome = "done";
-  tell(runner, entry, "done", how === "delete" ? "deleted" : "released");
+  reportObject(runner, entry, "done", how === "delete" ? "deleted" : "released");
 }
 
 /** Removes what is no longer wanted, in the reverse of the order that it was installed in. */

@@ -5,7 +5,7 @@ import { listSome, plural } from "../../base/text.js";
 import { builtinType } from "../../kube/resources.js";
 import { idOf } from "../../manifest/object.js";
 import { isApplied, recordOf } from "../inventory.js";
-import { type InstallPlan, isSelected, needsWrite, type Session, type Step, type Wanted } from "../model.js";
+import { type DesiredObject, type InstallPlan, isSelected, needsWrite, type Session, type Step } from "../model.js";
 import { errorAbout } from "../object-errors.js";
 import type { NodeResult } from "../order/graph.js";
 import { node, parseNode } from "../order/nodes.js";
@@ -14,7 +14,7 @@ import { absence, apiServiceReadiness } from "../readiness/rules.js";
 import { untilReady } from "../readiness/wait.js";
 import { runHooks } from "./hooks.js";
 import { predecessorsOf, removeTogether, runRemovals } from "./remove.js";
-import { type Runner, type RunSettings, tell } from "./runner.js";
+import { type Runner, type RunSettings, reportObject } from "./runner.js";
 import { StepRun } from "./step.js";
 import { configures } from "./webhooks.js";
 
@@ -43,8 +43,9 @@ export async function runPlan(session: Session, plan: InstallPlan, settings: Run
         plan.removals.filter(({ how, live }) => how === "delete" && configures(live, name)),
       ),
   };
-  for (const { item } of plan.steps.filter((step) => step.unmanaged?.release ?? true)) tell(runner, item, "pending");
-  for (const { entry } of plan.removals.filter(({ how }) => how !== "keep")) tell(runner, entry, "pending");
+  for (const { item } of plan.steps.filter((step) => step.unmanaged?.release ?? true))
+    reportObject(runner, item, "pending");
+  for (const { entry } of plan.removals.filter(({ how }) => how !== "keep")) reportObject(runner, entry, "pending");
 
   recordIntent(runner, plan);
   await runner.save();
@@ -63,7 +64,7 @@ export async function runPlan(session: Session, plan: InstallPlan, settings: Run
 /** Whatever may be created is in the inventory before it is, so that no later run can lose sight of it. */
 function recordIntent(runner: Runner, { steps, hooks, forgotten }: InstallPlan): void {
   const { inventory, target } = runner;
-  const intend = ({ ref, operator, unresolved, hook }: Wanted) => {
+  const intend = ({ ref, operator, unresolved, hook }: DesiredObject) => {
     const namespace = target.operators.find(({ name }) => name === operator)?.namespace;
     const placed = unresolved ? { namespace, ...ref } : ref;
     const known = inventory.entries.get(idOf(placed));
@@ -131,19 +132,19 @@ async function install(runner: Runner, plan: InstallPlan): Promise<void> {
       }
     } catch (error) {
       step.change.outcome = "failed";
-      tell(runner, step.item, "failed");
+      reportObject(runner, step.item, "failed");
       throw error instanceof LadingError && error.object ? error : errorAbout(step.item, error);
     }
     if (stage !== (step.unmanaged ? "written" : "ready")) return;
     step.change.outcome = "done";
-    if (step.unmanaged?.release ?? true) tell(runner, step.item, "done", step.unmanaged && "released");
+    if (step.unmanaged?.release ?? true) reportObject(runner, step.item, "done", step.unmanaged && "released");
   }
 
   const handovers = plan.steps.filter(({ unmanaged }) => unmanaged).map(({ item }) => node("written", item.id));
   const results = await plan.graph.run([...selected.map(({ name }) => node("done", name)), ...handovers], work);
   for (const { change, item } of plan.steps.filter((step) => !step.change.outcome)) {
     change.outcome = "skipped";
-    tell(runner, item, "skipped");
+    reportObject(runner, item, "skipped");
   }
   const verdict = verdictOf(runner, plan.steps, results);
   if (verdict) throw verdict;
@@ -153,7 +154,7 @@ async function untilAvailable(runner: Runner, { item }: Step): Promise<void> {
   await untilReady(runner, {
     address: addressOf(builtinType(item.ref.apiVersion, item.ref.kind), item.ref),
     judge: (object) => (object ? apiServiceReadiness(object) : absence(item.object)),
-    onWaiting: (why) => tell(runner, item, "waiting", `is not available: ${why}`),
+    onWaiting: (why) => reportObject(runner, item, "waiting", `is not available: ${why}`),
   });
 }
 

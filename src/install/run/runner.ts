@@ -27,7 +27,7 @@ export interface Runner extends Session, RunSettings {
   removeWebhook(name: string | undefined): Promise<void>;
 }
 
-export function tell(
+export function reportObject(
   { report }: Session,
   { operator, ref }: { operator: string; ref: ObjectRef },
   state: ObjectState,

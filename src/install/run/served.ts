@@ -6,10 +6,10 @@ import { Discovery } from "../../kube/discovery.js";
 import type { ResourceType } from "../../kube/resources.js";
 import { groupKindOf, type KubeObject } from "../../manifest/object.js";
 import { crdsOf, typeDefinedBy } from "../crds.js";
-import type { Wanted } from "../model.js";
+import type { DesiredObject } from "../model.js";
 import { isTimeout } from "../readiness/wait.js";
 import { isServer } from "../workloads.js";
-import { type Runner, tell } from "./runner.js";
+import { type Runner, reportObject } from "./runner.js";
 
 /** The server establishes CRDs one after another. This long without one, and it is not merely busy. */
 const BACKLOG_MILLISECONDS = 3000;
@@ -42,7 +42,7 @@ function nextListing(runner: Runner, apiVersion: string, wait: number): Promise<
 }
 
 /** Discovery cannot be watched, so it is asked again until one of the run's own pods has registered the kind. */
-export async function untilServed(runner: Runner, item: Wanted): Promise<ResourceType> {
+export async function untilServed(runner: Runner, item: DesiredObject): Promise<ResourceType> {
   const { cluster, signal, target } = runner;
   const mayCome =
     crdsOf(target).has(groupKindOf(item.ref)) ||
@@ -62,7 +62,7 @@ export async function untilServed(runner: Runner, item: Wanted): Promise<Resourc
         return type;
       }
       if (!mayCome) throw refusal;
-      tell(runner, item, "waiting", "waits for its kind to be served");
+      reportObject(runner, item, "waiting", "waits for its kind to be served");
       await pause(backoff(attempt, 50, 1000), signal);
     }
   } catch (error) {

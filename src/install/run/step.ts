@@ -13,7 +13,7 @@ import { consentError } from "../policy/consents.js";
 import { absence, hasReadiness, type Readiness, readinessOf } from "../readiness/rules.js";
 import { untilReady } from "../readiness/wait.js";
 import { prepareCrd } from "./crd.js";
-import { type Runner, tell } from "./runner.js";
+import { type Runner, reportObject } from "./runner.js";
 import { isEstablishedInTurn, untilServed } from "./served.js";
 import { awaitDeletion, deleteAndWait, despiteWebhooks, overwriteParts, writeObject } from "./write.js";
 
@@ -80,7 +80,7 @@ export class StepRun {
         known: live?.spec || !isCrd(item.ref) ? live : undefined,
         judge,
         onWaiting: (why) =>
-          tell(runner, item, "waiting", isCrd(item.ref) && !unmanaged ? undefined : `is not ready: ${why}`),
+          reportObject(runner, item, "waiting", isCrd(item.ref) && !unmanaged ? undefined : `is not ready: ${why}`),
       });
     if (isCrd(item.ref) && change.action !== "unchanged")
       runner.crdChanges.set(definedKind(item.object), performance.now());
@@ -93,7 +93,7 @@ export class StepRun {
       const stored = await writeObject(runner, { item, type, adopting: change.action === "adopt", yieldToWebhook });
       if (!stored) return;
       step.live = stored;
-      tell(runner, item, "waiting", PAST[change.action as keyof typeof PAST]);
+      reportObject(runner, item, "waiting", PAST[change.action as keyof typeof PAST]);
     } catch (error) {
       // Another Stack has just made the Namespace, which is then used like any that was there first.
       if (!isNamespace(item.ref) || codeOf(error) !== "other-stack") throw error;
@@ -115,7 +115,7 @@ export class StepRun {
       applied: appliedDigest(this.#runner, item),
       seen: live ? fingerprintOf(live) : entry?.seen,
       settled: entry?.settled,
-      volatile: item.volatile?.length ? true : entry?.volatile,
+      volatile: item.sensitivePaths?.length ? true : entry?.volatile,
     });
   }
 

@@ -4,22 +4,22 @@ import { isApiError, tolerate } from "../../kube/api-error.js";
 import { type Address, deleteObject, getObject, type ResourceType, replaceObject } from "../../kube/resources.js";
 import { groupKindOf, isCrd, type KubeObject } from "../../manifest/object.js";
 import { bodyOf } from "../body.js";
-import { negotiate } from "../conflicts.js";
+import { applyResolvingConflicts } from "../conflicts.js";
 import { foldManagers, repairVersions } from "../managed-fields.js";
-import type { Wanted } from "../model.js";
+import type { DesiredObject } from "../model.js";
 import { withParts } from "../plan/immutable.js";
 import { addressOf } from "../plan/resolve.js";
 import { allows } from "../policy/consents.js";
 import { hasReadiness } from "../readiness/rules.js";
 import { untilGone } from "../readiness/wait.js";
-import { type Runner, tell } from "./runner.js";
+import { type Runner, reportObject } from "./runner.js";
 import { pastWebhooks } from "./webhooks.js";
 
 /** A CRD gives no sign of when its new schema is in use. For this long after it changed, the old one may still answer. */
 export const CRD_LAG_MILLISECONDS = 5000;
 
 export interface Write {
-  item: Wanted;
+  item: DesiredObject;
   type: ResourceType;
   adopting?: boolean;
   /** Gives up, with `undefined`, if one of the target's own webhooks is down. */
@@ -44,7 +44,7 @@ export async function writeObject(
       const wasSettling = isCrdSettling();
       try {
         const { result, sent } = await runner.write(() =>
-          negotiate(runner, { item, address, body, adopting, force, metadataOnly }),
+          applyResolvingConflicts(runner, { item, address, body, adopting, force, metadataOnly }),
         );
         if (result.metadata.deletionTimestamp) await awaitDeletion(runner, item, address, result);
         // An old schema drops what it does not know without a word.
@@ -66,12 +66,12 @@ export async function writeObject(
 /** Does `work` once the webhooks in its way answer. One that this run would remove in the end is removed now. */
 export function despiteWebhooks<T>(
   runner: Runner,
-  item: Pick<Wanted, "operator" | "ref">,
+  item: Pick<DesiredObject, "operator" | "ref">,
   work: () => Promise<T>,
   yieldToOwn = false,
 ): Promise<T | undefined> {
   return pastWebhooks(runner.signal, work, async (webhook) => {
-    tell(runner, item, "waiting", `waits for ${webhook ? `webhook "${webhook}"` : "conversion webhook"}`);
+    reportObject(runner, item, "waiting", `waits for ${webhook ? `webhook "${webhook}"` : "conversion webhook"}`);
     await runner.removeWebhook(webhook);
     return yieldToOwn && runner.isOwnWebhook(webhook);
   });
@@ -80,7 +80,7 @@ export function despiteWebhooks<T>(
 /** Puts our version of some parts in the place of the live ones, where merging the two would not be valid. */
 export async function overwriteParts(
   runner: Runner,
-  item: Wanted,
+  item: DesiredObject,
   type: ResourceType,
   paths: readonly Path[],
 ): Promise<void> {
@@ -109,17 +109,17 @@ function holdsFields(stored: unknown, sent: unknown): boolean {
 
 export function awaitDeletion(
   runner: Runner,
-  item: Pick<Wanted, "operator" | "ref">,
+  item: Pick<DesiredObject, "operator" | "ref">,
   address: Address,
   live: KubeObject,
 ): Promise<void> {
-  return untilGone(runner, address, live.metadata.uid, (why) => tell(runner, item, "waiting", why));
+  return untilGone(runner, address, live.metadata.uid, (why) => reportObject(runner, item, "waiting", why));
 }
 
 /** Deletes this very object, and no later one of its name, and waits until it is gone. */
 export async function deleteAndWait(
   runner: Runner,
-  item: Pick<Wanted, "operator" | "ref">,
+  item: Pick<DesiredObject, "operator" | "ref">,
   address: Address,
   live: KubeObject,
 ): Promise<void> {

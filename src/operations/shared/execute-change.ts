@@ -22,7 +22,7 @@ export interface WriteOptions {
 }
 
 /** @internal Plans a change, shows it, asks, and carries it out. */
-export function carryOut(
+export function executeChange(
   options: StackOptions & WriteOptions,
   config: Config | undefined,
   request: ChangeRequest,

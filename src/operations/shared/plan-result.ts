@@ -2,7 +2,7 @@ import type { ObjectRef } from "../../base/errors.js";
 import { type Change, changesCluster, changesOf, type InstallPlan } from "../../install/model.js";
 import type { Requirement } from "../../install/policy/consents.js";
 import { desiredRevision, isInForce, type StackContext } from "../../stack/api/stack.js";
-import { hasSpec, type Prepared } from "../../stack/change/prepare.js";
+import { hasSpec, type PreparedChange } from "../../stack/change/prepare.js";
 
 /** What `plan -o json` and `apply -o json` print. */
 export interface Plan {
@@ -28,7 +28,7 @@ export interface Plan {
 }
 
 /** @internal */
-export function contentsOf(plan: InstallPlan): Pick<Plan, "changes" | "hooks" | "consents"> {
+export function describeChanges(plan: InstallPlan): Pick<Plan, "changes" | "hooks" | "consents"> {
   return {
     changes: changesOf(plan),
     hooks: plan.hooks.flatMap(({ operator, phase, items }) => items.map(({ ref }) => ({ operator, phase, ...ref }))),
@@ -37,7 +37,7 @@ export function contentsOf(plan: InstallPlan): Pick<Plan, "changes" | "hooks" | 
 }
 
 /** @internal */
-export function describePrepared({ cluster, name }: StackContext, prepared: Prepared): Plan {
+export function describePrepared({ cluster, name }: StackContext, prepared: PreparedChange): Plan {
   const { id, stack, ledger, rendered, plan, request, wish } = prepared;
   const newest = desiredRevision(stack);
   const operators = rendered.entries.filter((entry) => wish.only?.includes(entry.name) ?? true);
@@ -54,6 +54,6 @@ export function describePrepared({ cluster, name }: StackContext, prepared: Prep
       const before = ledger.inventory.operators.get(name)?.version;
       return { name, version, previousVersion: before === version ? undefined : before };
     }),
-    ...contentsOf(plan),
+    ...describeChanges(plan),
   };
 }

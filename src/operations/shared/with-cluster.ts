@@ -1,11 +1,11 @@
 import { LadingError } from "../../base/errors.js";
 import type { Report } from "../../base/events.js";
 import type { Cluster } from "../../kube/cluster.js";
-import { type ConnectOptions, connectCluster } from "../../kube/connect.js";
+import { connectCluster, type KubeconfigOptions } from "../../kube/connect.js";
 import type { Config } from "../../project/config/config.js";
 
 /** Which cluster to work on. */
-export interface Target extends ConnectOptions {
+export interface ClusterChoice extends KubeconfigOptions {
   /** Uses the sandbox that `lading sandbox up` left running, or else one that lasts for this call. */
   sandbox?: boolean | undefined;
   signal?: AbortSignal | undefined;
@@ -14,12 +14,12 @@ export interface Target extends ConnectOptions {
 
 /** @internal Runs `work` on the chosen cluster. A context that was asked for wins over the environment's. */
 export async function withCluster<T>(
-  target: Target,
+  target: ClusterChoice,
   config: Pick<Config, "context" | "kubernetes"> | undefined,
   work: (cluster: Cluster) => Promise<T>,
 ): Promise<T> {
   const { kubeconfig, context, signal, report } = target;
-  async function workOn(options: ConnectOptions): Promise<T> {
+  async function workOn(options: KubeconfigOptions): Promise<T> {
     const cluster = await connectCluster(options);
     try {
       return await work(cluster);

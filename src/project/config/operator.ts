@@ -2,7 +2,7 @@ import { LadingError, type Place } from "../../base/errors.js";
 import { isRecord, type Path, setOwn, valueAt, withValueAt } from "../../base/json.js";
 import type { Selector } from "../../manifest/selector.js";
 import type { IgnoredFields } from "../../render/model.js";
-import { type HelmSettings, type Patch, type RawOperator, type RawSelector, SOURCE_KEYS } from "./schema.js";
+import { type HelmSettings, type PatchConfig, type RawOperator, type RawSelector, SOURCE_KEYS } from "./schema.js";
 
 /** Where one version comes from, with `{version}` filled in. */
 export type Source =
@@ -20,7 +20,7 @@ export interface Release {
   version: string | undefined;
   source: Source;
   exclude: Selector[];
-  patches: Patch[];
+  patches: PatchConfig[];
   schemas: string | undefined;
 }
 

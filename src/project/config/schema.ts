@@ -175,4 +175,4 @@ export type RawConfig = z.infer<typeof configSchema>;
 export type RawOperator = z.infer<typeof operator>;
 export type RawSelector = z.infer<typeof selector>;
 export type HelmSettings = z.infer<typeof helm>;
-export type Patch = z.infer<typeof patch>;
+export type PatchConfig = z.infer<typeof patch>;

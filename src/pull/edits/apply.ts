@@ -3,7 +3,7 @@ import { LadingError } from "../../base/errors.js";
 import { sameJson } from "../../base/json.js";
 import { decodeText } from "../../base/text.js";
 import type { KubeObject } from "../../manifest/object.js";
-import { Shield } from "../../manifest/preserve.js";
+import { PlaceholderPreserver } from "../../manifest/preserve.js";
 import { type ChunkParser, parseChunk, readChunks } from "../../manifest/read.js";
 import { selects } from "../../manifest/selector.js";
 import type { Chunk } from "../../manifest/split.js";
@@ -13,7 +13,7 @@ import { localFile } from "../../project/files/local-files.js";
 import { readBytes } from "../../project/files/read.js";
 import type { Fetched, Part, SourceContext } from "../../sources/source.js";
 import { findProgram } from "../../tools/programs.js";
-import { patchObject, readPatch } from "./patch.js";
+import { applyPatch, readPatch } from "./patch.js";
 import { matchesTarget } from "./patch-target.js";
 
 /** One document of a part: what upstream has in it, and what is to be vendored. */
@@ -27,7 +27,7 @@ interface Entry {
 export async function applyEdits(fetched: Fetched, copy: Copy, context: SourceContext): Promise<Fetched> {
   const { operator, inputs } = copy;
   if (inputs.exclude.length + inputs.patches.length === 0) return fetched;
-  const shield = inputs.substitute && new Shield();
+  const shield = inputs.substitute && new PlaceholderPreserver();
   const parse: ChunkParser = (chunk, place) =>
     shield && chunk.text.includes("${") ? shield.read(chunk.text, place) : parseChunk(chunk, place);
   const files = fetched.parts.map((part) => readPart(part, parse));
@@ -66,7 +66,7 @@ export async function applyEdits(fetched: Fetched, copy: Copy, context: SourceCo
       const changes = await mapLimited(matched, 4, async (entry) => {
         const before = entry.objects;
         const patched = await mapLimited(before, 1, async (one) =>
-          isTarget(one) ? patchObject(one, step.body, options) : [one],
+          isTarget(one) ? applyPatch(one, step.body, options) : [one],
         );
         entry.objects = patched.flat();
         return !sameJson(before, entry.objects);

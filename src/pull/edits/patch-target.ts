@@ -1,12 +1,12 @@
 import { LadingError } from "../../base/errors.js";
 import { type KubeObject, splitApiVersion } from "../../manifest/object.js";
 import { matchesLabels } from "../../manifest/selector.js";
-import type { Patch } from "../../project/config/schema.js";
+import type { PatchConfig } from "../../project/config/schema.js";
 
-export type Target = NonNullable<Patch["target"]>;
+export type PatchTarget = NonNullable<PatchConfig["target"]>;
 
 /** As in kustomize, each name is a regular expression for the whole text. */
-export function matchesTarget(target: Target, { apiVersion, kind, metadata }: KubeObject): boolean {
+export function matchesTarget(target: PatchTarget, { apiVersion, kind, metadata }: KubeObject): boolean {
   const { group, version } = splitApiVersion(apiVersion);
   return (
     fits(target.group, group) &&

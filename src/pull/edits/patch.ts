@@ -9,16 +9,21 @@ import { splitDocuments } from "../../manifest/split.js";
 import { writeYaml } from "../../manifest/yaml.js";
 import { runKustomize } from "../../sources/kustomize/fetch.js";
 import { withScratchFolder } from "../../tools/scratch.js";
-import type { Target } from "./patch-target.js";
+import type { PatchTarget } from "./patch-target.js";
 
 /** A strategic merge patch or a JSON patch, and the objects that it is for. */
 export interface PatchStep {
   body: unknown;
-  target: Target;
+  target: PatchTarget;
 }
 
 /** One step for each document of a patch. Without a target, a document is for the object that it names. */
-export function readPatch(text: string, target: Target | undefined, parse: ChunkParser, place: Place): PatchStep[] {
+export function readPatch(
+  text: string,
+  target: PatchTarget | undefined,
+  parse: ChunkParser,
+  place: Place,
+): PatchStep[] {
   const refuse = (cause: string) => new LadingError("invalid-config", cause, { place });
   const bodies = splitDocuments(text, place.file).map((chunk) => parse(chunk, { file: place.file, line: chunk.line }));
   if (bodies.length === 0) throw refuse("the patch is empty");
@@ -40,7 +45,7 @@ export function readPatch(text: string, target: Target | undefined, parse: Chunk
  * The object as the real kustomize patches it, or none if the patch deletes it. Objects go one at a time, since kustomize
  * refuses one that is shipped twice, and would rewrite those that the patch is not for.
  */
-export function patchObject(
+export function applyPatch(
   object: KubeObject,
   body: unknown,
   { kustomize, label, signal }: { kustomize: string; label: string; signal: AbortSignal },

@@ -22,7 +22,7 @@ interface TrackedPod {
 }
 
 /** Plays the kubelet and the volume provisioner, so that the real controllers see their workloads come up. */
-export class StandIn {
+export class FakeKubelet {
   readonly #cluster: Cluster;
   readonly #pods = new Map<string | undefined, TrackedPod>();
   readonly #limit = createLimiter(8);

@@ -3,10 +3,10 @@ import { joinApiVersion, type KubeObject } from "../../manifest/object.js";
 import { asResource, type CrdVersion, versionsOf } from "../crd.js";
 import { unknownFields } from "../validate/decode.js";
 import { compareSchemas } from "./fields.js";
-import type { FieldChangeType } from "./site.js";
+import type { SchemaChangeType } from "./site.js";
 
 export type CrdChangeType =
-  | FieldChangeType
+  | SchemaChangeType
   | "scope-changed"
   | "kind-renamed"
   | "conversion-changed"

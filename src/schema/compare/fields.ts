@@ -4,10 +4,10 @@ import { ANYTHING, propertyOf, RESOURCE_FIELDS, type Schema, typeOf, valuesOf } 
 import { decode, unknownFields } from "../validate/decode.js";
 import { checkValue, showValue } from "../validate/values.js";
 import { compareLimits } from "./limits.js";
-import { type FieldChange, NO_VALUE, note, type Site, type Step } from "./site.js";
+import { NO_VALUE, note, type SchemaChange, type SchemaPathStep, type Site } from "./site.js";
 
-export function compareSchemas(old: Schema, next: Schema): FieldChange[] {
-  const changes: FieldChange[] = [];
+export function compareSchemas(old: Schema, next: Schema): SchemaChange[] {
+  const changes: SchemaChange[] = [];
   compare({ old, next, steps: [], changes }, false);
   return changes;
 }
@@ -69,7 +69,12 @@ function namedFields(schema: Schema): Record<string, Schema> {
 }
 
 function compareMembers(site: Site, isWatched: boolean): void {
-  const at = (step: Step, old = site.old, next = site.next) => ({ ...site, steps: [...site.steps, step], old, next });
+  const at = (step: SchemaPathStep, old = site.old, next = site.next) => ({
+    ...site,
+    steps: [...site.steps, step],
+    old,
+    next,
+  });
   const [oldFields, newFields] = [{ properties: namedFields(site.old) }, { properties: namedFields(site.next) }];
   const [oldOthers, newOthers] = [othersOf(site.old), othersOf(site.next)];
   const named = { properties: { ...oldFields.properties, ...newFields.properties } };

@@ -5,7 +5,7 @@ import { decode } from "../validate/decode.js";
 import { formatTest } from "../validate/formats.js";
 import { oneLine, runRule } from "../validate/rules.js";
 import { checkValue, showValue } from "../validate/values.js";
-import { type FieldChangeType, NO_VALUE, note, type Site } from "./site.js";
+import { NO_VALUE, note, type SchemaChangeType, type Site } from "./site.js";
 
 /** Compares what two schemas of one type demand of a value. */
 export function compareLimits(site: Site): void {
@@ -13,7 +13,7 @@ export function compareLimits(site: Site): void {
 }
 
 /** Notes a new demand. A value is hurt if, with the new defaults filled in, it fails that demand alone. */
-function narrowed(site: Site, type: FieldChangeType, message: string, demand: Schema): void {
+function narrowed(site: Site, type: SchemaChangeType, message: string, demand: Schema): void {
   note(site, type, message, (value) => checkValue(decode(value, site.next), demand).faults.length > 0);
 }
 

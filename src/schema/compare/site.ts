@@ -1,7 +1,7 @@
 import { formatPath, isRecord, valueAt } from "../../base/json.js";
 import { propertyOf, type Schema } from "../crd.js";
 
-export type FieldChangeType =
+export type SchemaChangeType =
   | "field-added"
   | "field-removed"
   | "field-required"
@@ -14,8 +14,8 @@ export type FieldChangeType =
   | "loosened"
   | "description-changed";
 
-export interface FieldChange {
-  type: FieldChangeType;
+export interface SchemaChange {
+  type: SchemaChangeType;
   breaking: boolean;
   path: string;
   message: string;
@@ -23,14 +23,14 @@ export interface FieldChange {
 }
 
 /** A field's name, or the schema of the list or map whose members are meant. */
-export type Step = string | Schema;
+export type SchemaPathStep = string | Schema;
 
 /** One place in both schemas, and the list that changes are added to. */
 export interface Site {
   old: Schema;
   next: Schema;
-  steps: readonly Step[];
-  changes: FieldChange[];
+  steps: readonly SchemaPathStep[];
+  changes: SchemaChange[];
 }
 
 /** For a change that may break users, though no stored value is lost to it or refused by it. */
@@ -42,7 +42,7 @@ export const NO_VALUE = () => false;
  */
 export function note(
   site: Site,
-  type: FieldChangeType,
+  type: SchemaChangeType,
   message: string,
   hurts?: (value: unknown) => boolean,
   field?: string,
@@ -55,8 +55,8 @@ export function note(
   site.changes.push(hurts ? { ...change, affects: (resource) => valuesAt(resource, site.steps).some(hurts) } : change);
 }
 
-function valuesAt(root: unknown, steps: readonly Step[]): unknown[] {
-  const inside = (value: unknown, step: Step): unknown[] => {
+function valuesAt(root: unknown, steps: readonly SchemaPathStep[]): unknown[] {
+  const inside = (value: unknown, step: SchemaPathStep): unknown[] => {
     if (typeof step === "string") return [valueAt(value, step)].filter((part) => part !== undefined);
     if (!isRecord(value)) return Array.isArray(value) ? value : [];
     return Object.entries(value).flatMap(([key, part]) => (propertyOf(step, key) ? [] : [part]));

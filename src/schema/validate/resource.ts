@@ -5,9 +5,9 @@ import { asResource, type CrdVersion, type Finding, versionsOf } from "../crd.js
 import { decode, type OnUnknown } from "./decode.js";
 import { resourceFaults } from "./metadata.js";
 import { blamedField, runRule } from "./rules.js";
-import { checkValue, emptyVerdict, type Remark, type Verdict, walkValue } from "./values.js";
+import { checkValue, emptyVerdict, type Remark, type ValidationResult, walkValue } from "./values.js";
 
-export interface ResourceVerdict extends Verdict {
+export interface ResourceVerdict extends ValidationResult {
   /** The rules that compare with the stored object, and so do not apply to a new one. */
   onUpdate: Remark[];
 }

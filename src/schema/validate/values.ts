@@ -12,12 +12,12 @@ export interface Remark {
 }
 
 /** What is wrong with a value, and what could not be decided without a server. */
-export interface Verdict {
+export interface ValidationResult {
   faults: Remark[];
   unchecked: Remark[];
 }
 
-export const emptyVerdict = (): Verdict => ({ faults: [], unchecked: [] });
+export const emptyVerdict = (): ValidationResult => ({ faults: [], unchecked: [] });
 
 export const showValue = (value: unknown) => shorten(stringifyJson(value), 60);
 
@@ -40,7 +40,7 @@ export function walkValue(
 }
 
 /** Checks a decoded value against everything in its schema but the CEL rules. */
-export function checkValue(value: unknown, schema: Schema, at: Path = [], verdict = emptyVerdict()): Verdict {
+export function checkValue(value: unknown, schema: Schema, at: Path = [], verdict = emptyVerdict()): ValidationResult {
   walkValue(value, schema, at, (part, field, path) => checkOne(part, field, path, verdict));
   return verdict;
 }
@@ -57,7 +57,7 @@ function hasType(value: unknown, schema: Schema): boolean {
   return wanted.split(" or ").includes(found) || (wanted === "number" && found === "integer");
 }
 
-function checkOne(value: unknown, schema: Schema, at: Path, verdict: Verdict): void {
+function checkOne(value: unknown, schema: Schema, at: Path, verdict: ValidationResult): void {
   const fault = (message: string, ...steps: Path) => void verdict.faults.push({ at: [...at, ...steps], message });
   const within = (count: number, least: number | undefined, most: number | undefined, unit: string) => {
     if (least != null && count < least) fault(`must have at least ${plural(least, unit)}, and has ${count}`);
@@ -98,7 +98,7 @@ function checkOne(value: unknown, schema: Schema, at: Path, verdict: Verdict): v
   checkJunctors(value, schema, at, verdict);
 }
 
-function checkText(text: string, { pattern, format }: Schema, at: Path, verdict: Verdict): void {
+function checkText(text: string, { pattern, format }: Schema, at: Path, verdict: ValidationResult): void {
   const judge = (passes: boolean | undefined, demand: string) => {
     if (passes === false) verdict.faults.push({ at, message: `must ${demand}, and is ${showValue(text)}` });
     if (passes === undefined) verdict.unchecked.push({ at, message: `must ${demand}` });
@@ -134,7 +134,7 @@ function* repeatedItems(items: unknown[], schema: Schema): Iterable<[index: numb
   }
 }
 
-function checkJunctors(value: unknown, schema: Schema, at: Path, verdict: Verdict): void {
+function checkJunctors(value: unknown, schema: Schema, at: Path, verdict: ValidationResult): void {
   for (const branch of schema.allOf ?? []) checkValue(value, branch, at, verdict);
   const choices = [
     { branches: schema.anyOf, least: 1, most: Infinity, demand: "at least one" },

@@ -2,11 +2,11 @@ import { groupBy } from "../../base/collections.js";
 import { describeObject } from "../../base/errors.js";
 import { canonicalJson, formatPath, isRecord, type Path, parseJson, sameJson, withValueAt } from "../../base/json.js";
 import { type KubeObject, refOf } from "../../manifest/object.js";
-import type { Rendered } from "../../tools/helm/output.js";
+import type { HelmObject } from "../../tools/helm/output.js";
 
 /** One field that two renders gave different values. */
 export interface Variation {
-  rendered: Rendered;
+  rendered: HelmObject;
   path: Path;
   values: [unknown, unknown];
 }
@@ -16,22 +16,22 @@ export interface Comparison {
   /** What varies in a way that no placeholder can stand for, one line each. */
   shifting: string[];
   /** The first render, with what differed only in comments or in the order of keys written anew. */
-  steady: Rendered[];
+  steady: HelmObject[];
 }
 
 /** Compares two renders of one chart. What `isLeftOut` is never vendored, so it may vary as it likes. */
 export function compareRenders(
-  first: readonly Rendered[],
-  second: readonly Rendered[],
+  first: readonly HelmObject[],
+  second: readonly HelmObject[],
   isLeftOut: (object: KubeObject) => boolean,
 ): Comparison {
   const twins = new Map(second.map((rendered) => [rendered.key, rendered]));
   const keys = new Set(first.map(({ key }) => key));
   const variations: Variation[] = [];
   const shifting = new Set<string>();
-  const alone = ({ object, template }: Rendered) => shifting.add(`a ${object.kind} from ${template}: metadata.name`);
+  const alone = ({ object, template }: HelmObject) => shifting.add(`a ${object.kind} from ${template}: metadata.name`);
 
-  function compare(rendered: Rendered, a: unknown, b: unknown, path: Path): void {
+  function compare(rendered: HelmObject, a: unknown, b: unknown, path: Path): void {
     if (sameJson(a, b)) return;
     const isScalar = (value: unknown) => typeof value !== "object" || value === null;
     if (Array.isArray(a) && Array.isArray(b) && a.length === b.length) {
@@ -63,11 +63,11 @@ export function describeVariations(variations: readonly Variation[]): string[] {
 
 /** The render with `text` in each of these fields. */
 export function withFields(
-  rendered: readonly Rendered[],
+  rendered: readonly HelmObject[],
   fields: readonly { key: string; path: Path; text: string }[],
 ) {
   const byObject = groupBy(fields, ({ key }) => key);
-  return rendered.map((one): Rendered => {
+  return rendered.map((one): HelmObject => {
     const object = byObject.get(one.key)?.reduce((so, { path, text }) => withValueAt(so, path, text), one.object);
     return object ? { ...one, object, text: undefined } : one;
   });

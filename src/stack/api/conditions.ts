@@ -6,7 +6,7 @@ import { conditionOf, STACKS, type Stack, type StackCondition, type StackContext
 /** The install step has a field manager of its own, so that it and the revision step cannot drop each other's fields. */
 export const INSTALL_MANAGER = "lading-install";
 
-export interface Verdict {
+export interface ConditionUpdate {
   /** The one condition that is true. */
   state: StackCondition["type"];
   reason: string;
@@ -23,10 +23,10 @@ export const reasonFor = (code = "failed") =>
 export const codeFor = (reason: string) => reason.replace(/(?<=.)[A-Z]/g, "-$&").toLowerCase();
 
 /** Writes the conditions and `currentRevision`, unless they already say this. */
-export async function writeVerdict(
+export async function writeConditions(
   { cluster, name, signal }: StackContext,
   stack: Stack,
-  verdict: Verdict,
+  verdict: ConditionUpdate,
 ): Promise<Stack> {
   const observedGeneration = stack.metadata.generation;
   const time = new Date().toISOString().replace(/\.\d+/, "");

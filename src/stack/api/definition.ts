@@ -4,7 +4,13 @@ import type { KubeObject } from "../../manifest/object.js";
 export const SCHEMA_VERSION = 1;
 export const SCHEMA_VERSION_ANNOTATION = "lading.dev/schema-version";
 
-export const MOST = { components: 64, substitutions: 128, unmanaged: 256, revisions: 16, approvals: 32 } as const;
+export const STACK_LIMITS = {
+  components: 64,
+  substitutions: 128,
+  unmanaged: 256,
+  revisions: 16,
+  approvals: 32,
+} as const;
 
 type Schema = Record<string, unknown>;
 
@@ -53,7 +59,11 @@ const DIGEST = "sha256:[0-9a-f]{64}";
 
 const componentName = (description: string) => text(description, 255, { pattern: "^[-A-Za-z0-9]+$" });
 const componentNames = (description: string) =>
-  list(description, MOST.components, componentName("A component's name: up to 255 letters, digits and dashes."));
+  list(
+    description,
+    STACK_LIMITS.components,
+    componentName("A component's name: up to 255 letters, digits and dashes."),
+  );
 const digest = (description: string) =>
   text(`${description} It is sha256: and 64 lower-case hexadecimal digits.`, 71, { pattern: `^${DIGEST}$` });
 const contentID = (description: string) => text(`${description} Required, and 1 to 255 characters.`, 255);
@@ -94,7 +104,7 @@ const component = object(
       ["digest"],
     ),
     needs: componentNames(
-      `1 to ${MOST.components} components that must be ready before this one is installed. Without it, it waits for none.`,
+      `1 to ${STACK_LIMITS.components} components that must be ready before this one is installed. Without it, it waits for none.`,
     ),
   },
   ["type"],
@@ -108,13 +118,13 @@ const component = object(
 function inputs(unmanagedRules: Schema): Schema {
   return {
     components: list(
-      `1 to ${MOST.components} operators to install. Without it, nothing is installed, and what was is removed.`,
-      MOST.components,
+      `1 to ${STACK_LIMITS.components} operators to install. Without it, nothing is installed, and what was is removed.`,
+      STACK_LIMITS.components,
       component,
     ),
     manifestSubstitutions: list(
-      `1 to ${MOST.substitutions} values for the components that substitute variables, each key once. They are not secret. Without it, only the manifests' defaults are used.`,
-      MOST.substitutions,
+      `1 to ${STACK_LIMITS.substitutions} values for the components that substitute variables, each key once. They are not secret. Without it, only the manifests' defaults are used.`,
+      STACK_LIMITS.substitutions,
       object(
         "One variable, which has both a key and a value.",
         {
@@ -132,8 +142,8 @@ function inputs(unmanagedRules: Schema): Schema {
       keyedBy("key"),
     ),
     unmanagedCustomResourceDefinitions: list(
-      `1 to ${MOST.unmanaged} CRDs that someone else owns, which are never created, changed or deleted. In the spec, an entry cannot be removed. Without it, every CRD of the components is managed.`,
-      MOST.unmanaged,
+      `1 to ${STACK_LIMITS.unmanaged} CRDs that someone else owns, which are never created, changed or deleted. In the spec, an entry cannot be removed. Without it, every CRD of the components is managed.`,
+      STACK_LIMITS.unmanaged,
       text("A CRD's name: a lower-case DNS name with at least two dots, of up to 253 characters.", 253, {
         pattern: `^${LABEL}(\\.${LABEL}){2,}$`,
       }),
@@ -167,8 +177,8 @@ const spec = object("What should be installed, and how the controller treats it.
     ["Orphan", "Delete"],
   ),
   approvals: list(
-    `1 to ${MOST.approvals} consents, each for one content. Without it, a revision that needs a consent stalls.`,
-    MOST.approvals,
+    `1 to ${STACK_LIMITS.approvals} consents, each for one content. Without it, a revision that needs a consent stalls.`,
+    STACK_LIMITS.approvals,
     object(
       "One consent, which has at least a contentID and its kind.",
       {
@@ -178,7 +188,7 @@ const spec = object("What should be installed, and how the controller treats it.
           ["Adopt", "ForceConflicts", "AllowBreaking", "DeleteData", "Orphan"],
         ),
         components: componentNames(
-          `1 to ${MOST.components} components that it is limited to. Without it, it holds for all.`,
+          `1 to ${STACK_LIMITS.components} components that it is limited to. Without it, it holds for all.`,
         ),
       },
       ["contentID", "consent"],
@@ -240,8 +250,8 @@ const status = object(
   "What has been rendered and installed. Without it, nobody has acted on the Stack yet. Once set it cannot be removed.",
   {
     revisions: list(
-      `1 to ${MOST.revisions} revisions, oldest first, written by the revision step. Without it, the spec has never been rendered.`,
-      MOST.revisions,
+      `1 to ${STACK_LIMITS.revisions} revisions, oldest first, written by the revision step. Without it, the spec has never been rendered.`,
+      STACK_LIMITS.revisions,
       revision,
       rules(
         ["self.all(a, self.filter(b, b.name == a.name).size() == 1)", "two revisions have the same name"],

@@ -27,7 +27,7 @@ export type ComponentSpec = { name?: string | undefined; needs?: string[] | unde
 );
 
 /** The fields of a spec that decide what is rendered. A revision has a copy of them. */
-export interface Inputs {
+export interface RevisionInputs {
   components?: ComponentSpec[] | undefined;
   manifestSubstitutions?: { key: string; value: string }[] | undefined;
   unmanagedCustomResourceDefinitions?: string[] | undefined;
@@ -40,7 +40,7 @@ export interface Approval {
   components?: string[] | undefined;
 }
 
-export interface StackSpec extends Inputs {
+export interface StackSpec extends RevisionInputs {
   environment?: string | undefined;
   paused?: boolean | undefined;
   driftPolicy?: "Repair" | "Report" | undefined;
@@ -49,7 +49,7 @@ export interface StackSpec extends Inputs {
   imagePullSecrets?: { name: string }[] | undefined;
 }
 
-export interface Revision extends Inputs {
+export interface Revision extends RevisionInputs {
   name: string;
   revision: number;
   contentID: string;
@@ -137,13 +137,13 @@ export function inputsOf({
   components,
   manifestSubstitutions,
   unmanagedCustomResourceDefinitions,
-}: Inputs = {}): Inputs {
+}: RevisionInputs = {}): RevisionInputs {
   return { components, manifestSubstitutions, unmanagedCustomResourceDefinitions };
 }
 
 export const componentName = (component: ComponentSpec, index: number) => component.name ?? `component-${index + 1}`;
 
-export function substitutionsOf({ manifestSubstitutions = [] }: Inputs = {}): Record<string, string> {
+export function substitutionsOf({ manifestSubstitutions = [] }: RevisionInputs = {}): Record<string, string> {
   return Object.fromEntries(manifestSubstitutions.map(({ key, value }) => [key, value]));
 }
 

@@ -17,7 +17,7 @@ import { collectGarbage, contentInUse, ROLLBACK_ANNOTATION, runRevisionStep } fr
 import { storeContent } from "../storage/content.js";
 import { purge } from "../storage/purge.js";
 import { followController, overtakenError } from "./follow.js";
-import { isAtRest, isSameState, type Prepared, prepareChange, readState } from "./prepare.js";
+import { areSameRecords, isAtRest, type PreparedChange, prepareChange, readRecords } from "./prepare.js";
 
 export interface CommitSettings {
   wait: boolean;
@@ -28,10 +28,10 @@ export interface CommitSettings {
   /** Deletes the Stack and its content once it has no components. */
   purge?: boolean | undefined;
   /** Is given the plan that is carried out, if it had to be made again. */
-  onReplan?: ((prepared: Prepared) => void) | undefined;
+  onReplan?: ((prepared: PreparedChange) => void) | undefined;
 }
 
-export function assertExpected({ id }: Prepared, expected: string | undefined): void {
+export function assertExpected({ id }: PreparedChange, expected: string | undefined): void {
   if (expected === undefined || expected === id) return;
   throw new LadingError(
     "plan-changed",
@@ -48,7 +48,7 @@ export function assertExpected({ id }: Prepared, expected: string | undefined): 
  */
 export async function commitChange(
   outer: StackContext,
-  first: Prepared,
+  first: PreparedChange,
   settings: CommitSettings,
 ): Promise<Stack | undefined> {
   assertApplicable(first.plan);
@@ -76,7 +76,7 @@ export async function commitChange(
     outer.report({ type: "note", message: "The controller has stopped, so this run takes over." });
     // The spec is written and perhaps half applied: the same wish stands, and the plan that was agreed to cannot.
     const { wish } = change;
-    change = { ...change, request: { ...change.request, wish: async () => wish } };
+    change = { ...change, request: { ...change.request, desiredSpec: async () => wish } };
     terms = { ...settings, expect: undefined, isStale: true };
   }
 }
@@ -84,7 +84,7 @@ export async function commitChange(
 async function runAlone(
   context: StackContext,
   lease: Lease,
-  first: Prepared,
+  first: PreparedChange,
   settings: CommitSettings,
 ): Promise<Stack | undefined> {
   const prepared = await refreshed(context, first, settings, true);
@@ -104,7 +104,7 @@ async function runAlone(
 }
 
 /** Writes the spec, and follows the controller's work on it. Gives nothing if the controller stops first. */
-async function handOver(context: StackContext, prepared: Prepared, { wait }: CommitSettings) {
+async function handOver(context: StackContext, prepared: PreparedChange, { wait }: CommitSettings) {
   const request = newRequest({ wait, only: prepared.wish.only });
   const written = await writeSpec(context, prepared, request);
   context.report({ type: "note", message: "The spec is written, and the controller applies it." });
@@ -116,7 +116,7 @@ async function handOver(context: StackContext, prepared: Prepared, { wait }: Com
 async function purgeAfterController(outer: StackContext, emptied: Stack): Promise<undefined> {
   const lease = await Lease.acquire(outer, newIdentity(), () => {});
   return underLease(outer, lease, async (context) => {
-    const { stack, ledger } = await readState(context);
+    const { stack, ledger } = await readRecords(context);
     if (stack && stack.metadata.generation !== emptied.metadata.generation) throw overtakenError(context);
     return purge(context, ledger);
   });
@@ -125,12 +125,12 @@ async function purgeAfterController(outer: StackContext, emptied: Stack): Promis
 /** The plan was made without the Lease, so it stands only if nobody has been at work since. */
 async function refreshed(
   context: StackContext,
-  first: Prepared,
+  first: PreparedChange,
   settings: CommitSettings,
   persist: boolean,
-): Promise<Prepared> {
+): Promise<PreparedChange> {
   const mustPersist = persist && first.rendered.entries.some(({ volatile }) => volatile);
-  if (!settings.isStale && !mustPersist && isSameState(await readState(context), first)) return first;
+  if (!settings.isStale && !mustPersist && areSameRecords(await readRecords(context), first)) return first;
   const again = await prepareChange(context, first.request, persist);
   settings.onReplan?.(again);
   assertApplicable(again.plan);
@@ -141,7 +141,7 @@ async function refreshed(
 /** Stores the content, and then the spec that refers to it. */
 async function writeSpec(
   context: StackContext,
-  { stack, ledger, rendered, inputs, request, wish, plan }: Prepared,
+  { stack, ledger, rendered, inputs, request, wish, plan }: PreparedChange,
   asked?: string,
 ): Promise<Stack> {
   const { cluster, name, signal } = context;

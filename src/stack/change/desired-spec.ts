@@ -14,9 +14,15 @@ import {
   substitutionsOf,
 } from "../api/stack.js";
 import { ROLLBACK_ANNOTATION, rollbackIn } from "../steps/revision.js";
-import { loadMember, type Member, membersOf, storedDigest, storedMember } from "../storage/components.js";
+import {
+  componentsOf,
+  loadSpecComponent,
+  type SpecComponent,
+  storedComponent,
+  storedDigest,
+} from "../storage/components.js";
 import { encoded, loadRevision, renderRevision } from "../storage/revision-content.js";
-import type { State, Wish } from "./prepare.js";
+import type { DesiredSpec, StackRecords } from "./prepare.js";
 
 /** What a checkout pins. */
 export interface Pins {
@@ -25,7 +31,7 @@ export interface Pins {
   unmanaged: readonly string[];
 }
 
-const nameOf = ({ spec }: Member) => spec.name ?? "";
+const nameOf = ({ spec }: SpecComponent) => spec.name ?? "";
 const unmanagedIn = (stack: Stack | undefined) => stack?.spec?.unmanagedCustomResourceDefinitions ?? [];
 
 function assertKnown(names: readonly string[], known: string[]): void {
@@ -34,15 +40,15 @@ function assertKnown(names: readonly string[], known: string[]): void {
 }
 
 /** The pins for the operators in `names`, or for all. The others stay as the cluster has them. */
-export async function wishToApply(
+export async function specForApply(
   context: StackContext,
-  state: State,
+  state: StackRecords,
   pins: Pins,
   names: readonly string[] | undefined,
   consents: Consents,
-): Promise<Wish> {
+): Promise<DesiredSpec> {
   const { stack, ledger } = state;
-  const running = membersOf(stack?.spec);
+  const running = componentsOf(stack?.spec);
   assertKnown(names ?? [], [
     ...pins.components.map(({ name }) => name),
     ...running.map(nameOf),
@@ -73,20 +79,20 @@ export async function wishToApply(
 /** A pinned component as it goes into the spec. After a rollback, applying the old pin takes no CRD backwards. */
 async function memberFor(
   context: StackContext,
-  { stack, ledger }: State,
+  { stack, ledger }: StackRecords,
   pinned: NamedComponent,
   pins: Pins,
   consents: Consents,
-): Promise<Member> {
-  const member = storedMember(pinned);
-  const running = membersOf(stack?.spec).find((other) => nameOf(other) === pinned.name);
+): Promise<SpecComponent> {
+  const member = storedComponent(pinned);
+  const running = componentsOf(stack?.spec).find((other) => nameOf(other) === pinned.name);
   const digest = running && (await storedDigest(context, stack, running.spec));
   const asItIs = running && { spec: { ...running.spec, needs: member.spec.needs } };
   // An artifact with this very content stays an artifact.
   if (digest === encoded(pinned).digest && asItIs) return { ...asItIs, content: pinned };
   if (running?.spec.type !== "Stored" || !asItIs || allows(consents, "allowBreaking", pinned.name)) return member;
 
-  const rolledBack = await loadMember(context, stack, running).then(
+  const rolledBack = await loadSpecComponent(context, stack, running).then(
     ({ content }) => content.rolledBack,
     () => undefined,
   );
@@ -101,7 +107,7 @@ async function memberFor(
   if (isSame) return asItIs;
   const manifestSubstitutions = Object.entries(pins.substitutions).map(([key, value]) => ({ key, value }));
   const { target } = await renderRevision([pinned], { manifestSubstitutions }, () => {});
-  const { withTodaysCrds } = await import("../rollback/keep-crds.js");
+  const { withLiveCrds: withTodaysCrds } = await import("../rollback/keep-crds.js");
   const [held = pinned] = await withTodaysCrds(
     context,
     ledger,
@@ -110,15 +116,15 @@ async function memberFor(
     pins.unmanaged,
     () => rolledBack.crdsOf,
   );
-  return storedMember(held);
+  return storedComponent(held);
 }
 
 /** An old revision's components and values, with today's CRDs and today's unmanaged list. */
-export async function wishToRollBack(
+export async function specForRollback(
   context: StackContext,
-  { stack: found, ledger }: State,
+  { stack: found, ledger }: StackRecords,
   requested: string | undefined,
-): Promise<Wish> {
+): Promise<DesiredSpec> {
   const stack = found ?? (await requireStack(context));
   const unmanaged = unmanagedIn(stack);
   // The spec is already a rollback: this run finishes that one, and does not go a step further or undo it.
@@ -132,22 +138,22 @@ export async function wishToRollBack(
       message: `The Stack is already set to go back to revision ${marked}. Name a revision to go elsewhere.`,
     });
     return {
-      members: membersOf(stack.spec),
+      members: componentsOf(stack.spec),
       substitutions: substitutionsOf(stack.spec),
       unmanaged,
       rollbackTo: marked,
     };
   }
 
-  const members = membersOf(revision);
-  const load = (list: Member[]) => Promise.all(list.map((member) => loadMember(context, stack, member)));
+  const members = componentsOf(revision);
+  const load = (list: SpecComponent[]) => Promise.all(list.map((member) => loadSpecComponent(context, stack, member)));
   const [old, { target }] = await Promise.all([load(members), loadRevision(context, revision)]);
-  const today = await load(membersOf(stack.spec)).catch(() => []);
+  const today = await load(componentsOf(stack.spec)).catch(() => []);
   const todaysVersion = (operator: string) => {
     const content = today.find(({ name }) => name === operator)?.content;
     return content?.rolledBack?.crdsOf ?? content?.version;
   };
-  const { withTodaysCrds } = await import("../rollback/keep-crds.js");
+  const { withLiveCrds: withTodaysCrds } = await import("../rollback/keep-crds.js");
   const components = await withTodaysCrds(context, ledger, old, target.items, unmanaged, todaysVersion);
   if (components.some((component, index) => component !== old[index])) {
     context.report({
@@ -157,7 +163,7 @@ export async function wishToRollBack(
   }
   return {
     members: components.map((content, index) =>
-      content === old[index] ? { ...(members[index] as Member), content } : storedMember(content),
+      content === old[index] ? { ...(members[index] as SpecComponent), content } : storedComponent(content),
     ),
     substitutions: substitutionsOf(revision),
     unmanaged,
@@ -192,13 +198,13 @@ function chooseRevision(stack: Stack, applied: readonly string[], requested: str
 }
 
 /** The spec without the operators in `names`, or without any. */
-export function wishToUninstall(
+export function specForUninstall(
   context: StackContext,
-  { stack, ledger }: State,
+  { stack, ledger }: StackRecords,
   names: readonly string[] | undefined,
   orphan: boolean,
-): Wish {
-  const running = membersOf(stack?.spec);
+): DesiredSpec {
+  const running = componentsOf(stack?.spec);
   const recorded = [
     ...ledger.inventory.operators.keys(),
     ...[...ledger.inventory.entries.values()].map(({ operator }) => operator),

@@ -5,38 +5,38 @@ import { canonicalJson, sameJson } from "../../base/json.js";
 import { plural } from "../../base/text.js";
 import { isApplied } from "../../install/inventory.js";
 import { changesCluster, changesOf, type InstallPlan, isSelected } from "../../install/model.js";
-import { startSurvey } from "../../install/plan/prefetch.js";
+import { startPrefetch } from "../../install/plan/prefetch.js";
 import type { Consents } from "../../install/policy/consents.js";
 import { isApiError } from "../../kube/api-error.js";
-import { MOST } from "../api/definition.js";
+import { STACK_LIMITS } from "../api/definition.js";
 import { systemAccess } from "../api/setup.js";
 import {
   assertEnvironment,
   conditionOf,
   desiredRevision,
-  type Inputs,
   inputsOf,
   isInForce,
   ownerOf,
+  type RevisionInputs,
   readStack,
   type Stack,
   type StackContext,
 } from "../api/stack.js";
 import { type Planned, planRendered } from "../steps/planning.js";
 import { rollbackIn } from "../steps/revision.js";
-import { type Member, renderInputs } from "../storage/components.js";
-import { Ledger } from "../storage/inventory-store.js";
-import { loadIndex, type Rendered } from "../storage/revision-content.js";
+import { renderInputs, type SpecComponent } from "../storage/components.js";
+import { InventoryStore } from "../storage/inventory-store.js";
+import { loadIndex, type RevisionContent } from "../storage/revision-content.js";
 
 /** What the cluster has recorded of a Stack. */
-export interface State {
+export interface StackRecords {
   stack: Stack | undefined;
-  ledger: Ledger;
+  ledger: InventoryStore;
 }
 
 /** The spec that a command wants. */
-export interface Wish {
-  members: Member[];
+export interface DesiredSpec {
+  members: SpecComponent[];
   substitutions: Readonly<Record<string, string>>;
   unmanaged: readonly string[];
   /** The operators to touch. Without it, all. */
@@ -50,47 +50,51 @@ export interface Wish {
 export interface ChangeRequest {
   environment: string | undefined;
   consents: Consents;
-  wish(context: StackContext, state: State): Promise<Wish>;
+  desiredSpec(context: StackContext, state: StackRecords): Promise<DesiredSpec>;
   /** Also dry-runs new CRDs. */
   thorough?: boolean | undefined;
 }
 
-export interface Prepared extends Planned, State {
+export interface PreparedChange extends Planned, StackRecords {
   request: ChangeRequest;
-  wish: Wish;
-  inputs: Inputs;
+  wish: DesiredSpec;
+  inputs: RevisionInputs;
   /** Stands for the content and for all that applying it would change. */
   id: string;
 }
 
-export async function readState(context: StackContext): Promise<State> {
-  const [stack, ledger] = await Promise.all([readStack(context), Ledger.read(context)]);
+export async function readRecords(context: StackContext): Promise<StackRecords> {
+  const [stack, ledger] = await Promise.all([readStack(context), InventoryStore.read(context)]);
   return { stack, ledger };
 }
 
 /** Whether nobody has written the Stack or its inventory between two readings. */
-export function isSameState(a: State, b: State): boolean {
+export function areSameRecords(a: StackRecords, b: StackRecords): boolean {
   return (
     a.stack?.metadata.resourceVersion === b.stack?.metadata.resourceVersion && a.ledger.version === b.ledger.version
   );
 }
 
 /** Plans a change, by reads and dry runs alone. With `persist` the caller holds the Lease. */
-export async function prepareChange(context: StackContext, request: ChangeRequest, persist = false): Promise<Prepared> {
+export async function prepareChange(
+  context: StackContext,
+  request: ChangeRequest,
+  persist = false,
+): Promise<PreparedChange> {
   let refusal: unknown;
   // Someone who may not even read the Stack still gets the whole list of what they lack.
-  const { stack, ledger } = await readState(context).catch((error) => {
+  const { stack, ledger } = await readRecords(context).catch((error) => {
     if (!isApiError(error, "forbidden")) throw error;
     refusal = error;
-    return { stack: undefined, ledger: new Ledger(context) };
+    return { stack: undefined, ledger: new InventoryStore(context) };
   });
   assertEnvironment(stack, request.environment);
   if (stack?.metadata.deletionTimestamp)
     throw new LadingError("terminating", `the Stack ${context.name} is being deleted`, {
       hint: "Run this again once it is gone.",
     });
-  const survey = startSurvey({ ...context, owner: ownerOf(context.name), inventory: ledger.inventory });
-  const wish = await request.wish(context, { stack, ledger });
+  const survey = startPrefetch({ ...context, owner: ownerOf(context.name), inventory: ledger.inventory });
+  const wish = await request.desiredSpec(context, { stack, ledger });
   const inputs = inputsFor(wish);
   assertAppendOnly(stack, inputs);
   const [rendered, access] = await Promise.all([
@@ -127,7 +131,7 @@ export function inputsFor({
   members,
   substitutions,
   unmanaged,
-}: Pick<Wish, "members" | "substitutions" | "unmanaged">): Inputs {
+}: Pick<DesiredSpec, "members" | "substitutions" | "unmanaged">): RevisionInputs {
   const within = <T>(items: readonly T[], most: number, noun: string): T[] | undefined => {
     if (items.length > most)
       throw new LadingError("too-large", `a Stack takes ${plural(most, noun)}, and this has ${items.length}`);
@@ -139,11 +143,11 @@ export function inputsFor({
   return {
     components: within(
       members.map(({ spec }) => spec),
-      MOST.components,
+      STACK_LIMITS.components,
       "operator",
     ),
-    manifestSubstitutions: within(pairs, MOST.substitutions, "substitution"),
-    unmanagedCustomResourceDefinitions: within(unmanaged, MOST.unmanaged, "unmanaged CRD"),
+    manifestSubstitutions: within(pairs, STACK_LIMITS.substitutions, "substitution"),
+    unmanagedCustomResourceDefinitions: within(unmanaged, STACK_LIMITS.unmanaged, "unmanaged CRD"),
   };
 }
 
@@ -153,7 +157,7 @@ export function planId(contentID: string, plan: InstallPlan): string {
   return sha256(canonicalJson([contentID, changes, hooks, plan.requirements.map(({ reason }) => reason)])).slice(0, 16);
 }
 
-function assertAppendOnly(stack: Stack | undefined, inputs: Inputs): void {
+function assertAppendOnly(stack: Stack | undefined, inputs: RevisionInputs): void {
   const dropped = stack?.spec?.unmanagedCustomResourceDefinitions?.filter(
     (name) => !inputs.unmanagedCustomResourceDefinitions?.includes(name),
   );
@@ -169,7 +173,7 @@ function assertAppendOnly(stack: Stack | undefined, inputs: Inputs): void {
 async function widened(
   context: StackContext,
   stack: Stack | undefined,
-  { entries }: Rendered,
+  { entries }: RevisionContent,
   only: readonly string[],
 ): Promise<string[]> {
   const desired = desiredRevision(stack);
@@ -189,14 +193,14 @@ async function widened(
 }
 
 /** An uninstall with --orphan that was cut short must not turn into a deletion in the next run. */
-function unfinishedOrphans(stack: Stack | undefined, { members }: Wish): string[] {
+function unfinishedOrphans(stack: Stack | undefined, { members }: DesiredSpec): string[] {
   const approvals = stack && !isInForce(stack) ? (stack.spec?.approvals ?? []) : [];
   const orphaned = approvals.flatMap(({ consent, components = [] }) => (consent === "Orphan" ? components : []));
   return orphaned.filter((name) => !members.some(({ spec }) => spec.name === name));
 }
 
 /** Whether the Stack in the cluster already says what the change wants it to. */
-export function hasSpec({ stack, inputs, wish, rendered }: Prepared): boolean {
+export function hasSpec({ stack, inputs, wish, rendered }: PreparedChange): boolean {
   const isMarked = wish.rollbackTo === undefined || rollbackIn(stack, rendered.contentID) === wish.rollbackTo;
   return stack !== undefined && sameJson(inputsOf(stack.spec), inputs) && isMarked;
 }
@@ -218,7 +222,7 @@ export function isRecorded({ plan, session }: Planned): boolean {
 }
 
 /** Whether there is nothing at all to write: to the objects, to the Stack or to its inventory. */
-export function isAtRest(prepared: Prepared): boolean {
+export function isAtRest(prepared: PreparedChange): boolean {
   const { stack, plan, rendered } = prepared;
   const isReady = stack !== undefined && isInForce(stack) && conditionOf(stack, "Ready")?.status === "True";
   return (

@@ -3,7 +3,7 @@ import { isRecord, recordAt, sameJson, withValueAt } from "../../base/json.js";
 import { crdAddress } from "../../install/crds.js";
 import { fingerprintOf } from "../../install/inventory.js";
 import { fieldsOwnedBy, onlyFields } from "../../install/managed-fields.js";
-import type { Wanted } from "../../install/model.js";
+import type { DesiredObject } from "../../install/model.js";
 import { PART_OF } from "../../install/ownership.js";
 import { getObject } from "../../kube/resources.js";
 import { isCrd, type KubeObject } from "../../manifest/object.js";
@@ -13,18 +13,18 @@ import { keepingPlaceholders } from "../../manifest/substitute.js";
 import { writeYamlStream } from "../../manifest/yaml.js";
 import type { Component, NamedComponent } from "../../project/component.js";
 import { ownerOf, type StackContext } from "../api/stack.js";
-import type { Ledger } from "../storage/inventory-store.js";
+import type { InventoryStore } from "../storage/inventory-store.js";
 import { encoded } from "../storage/revision-content.js";
 
 /**
  * The components with their CRDs as they are in the cluster now. They are read from there and not from a revision, since
  * an upgrade that failed may have written some of its CRDs and not others. `items` are the components' rendered objects.
  */
-export async function withTodaysCrds(
+export async function withLiveCrds(
   context: StackContext,
-  { inventory }: Ledger,
+  { inventory }: InventoryStore,
   components: readonly NamedComponent[],
-  items: readonly Wanted[],
+  items: readonly DesiredObject[],
   unmanaged: readonly string[],
   todaysVersion: (operator: string) => string | undefined,
 ): Promise<NamedComponent[]> {

@@ -1,14 +1,18 @@
-import type { Wanted } from "../../install/model.js";
+import type { DesiredObject } from "../../install/model.js";
 import { findPlaceholders } from "../../manifest/placeholders.js";
 import { fillVolatile } from "../../values/generated/provider.js";
 import { readStack, type StackContext } from "../api/stack.js";
 import { loadStoredComponent } from "../storage/components.js";
 import { loadIndex } from "../storage/revision-content.js";
 
-const isDeleteHook = ({ hook }: Wanted) => hook?.phases.some((phase) => phase.endsWith("-delete"));
+const isDeleteHook = ({ hook }: DesiredObject) => hook?.phases.some((phase) => phase.endsWith("-delete"));
 
 /** The items of an operator that goes, by the digest of its content, with real values in its delete hooks. */
-export async function fillDeleteHooks(context: StackContext, items: Wanted[], digest: string): Promise<Wanted[]> {
+export async function fillDeleteHooks(
+  context: StackContext,
+  items: DesiredObject[],
+  digest: string,
+): Promise<DesiredObject[]> {
   const hook = items.find((item) => isDeleteHook(item) && findPlaceholders(item.object).length > 0);
   if (!hook) return items;
   for (const revision of (await readStack(context))?.status?.revisions?.toReversed() ?? []) {
@@ -25,7 +29,7 @@ export async function fillDeleteHooks(context: StackContext, items: Wanted[], di
       items: sources,
       components,
       persist: false,
-    })) as Wanted[];
+    })) as DesiredObject[];
   }
   return items;
 }

@@ -7,9 +7,9 @@ import { assertApplicable } from "../../install/plan/plan.js";
 import { runPlan } from "../../install/run/run.js";
 import { pastWebhooks } from "../../install/run/webhooks.js";
 import { describeApplySet } from "../api/apply-set.js";
-import { reasonFor, writeVerdict } from "../api/conditions.js";
+import { reasonFor, writeConditions } from "../api/conditions.js";
 import { isInForce, type Stack, type StackContext } from "../api/stack.js";
-import type { Ledger } from "../storage/inventory-store.js";
+import type { InventoryStore } from "../storage/inventory-store.js";
 import type { Planned } from "./planning.js";
 
 export interface InstallSettings {
@@ -27,7 +27,7 @@ const AFTERMATH_MILLISECONDS = 1000;
 export async function runInstallStep(
   context: StackContext,
   found: Stack,
-  ledger: Ledger,
+  ledger: InventoryStore,
   { session, plan, rendered }: Planned,
   settings: InstallSettings,
 ): Promise<Stack> {
@@ -44,7 +44,7 @@ export async function runInstallStep(
     assertApplicable(plan);
     if (changesCluster(plan) || !isInForce(stack)) {
       stack = await record((scope) =>
-        writeVerdict(scope, stack, {
+        writeConditions(scope, stack, {
           state: "Reconciling",
           reason: "Installing",
           message: `installing revision ${revision}`,
@@ -64,7 +64,7 @@ export async function runInstallStep(
     if (left.length > 0) {
       const message = `revision ${revision} is not current yet: an earlier run left ${left.join(", ")} unfinished`;
       context.report({ type: "warning", message });
-      return await record((scope) => writeVerdict(scope, stack, { state: "Stalled", reason: "Partial", message }));
+      return await record((scope) => writeConditions(scope, stack, { state: "Stalled", reason: "Partial", message }));
     }
     if (rendered.entries.some(({ volatile }) => volatile))
       await (await import("../../values/generated/provider.js")).forgetVolatile({ ...context, stack: context.name });
@@ -72,7 +72,7 @@ export async function runInstallStep(
     ledger.applied = unique([...ledger.applied, revision]).filter((name) => listed.includes(name));
     await record(({ signal }) => ledger.save(signal));
     return await record((scope) =>
-      writeVerdict(scope, stack, {
+      writeConditions(scope, stack, {
         state: "Ready",
         reason: "Applied",
         message: `revision ${revision} is applied`,
@@ -83,7 +83,7 @@ export async function runInstallStep(
     const state = (settings.isTerminal?.(error) ?? true) ? "Stalled" : "Reconciling";
     const verdict = { state, reason: reasonFor(codeOf(error)), message: messageOf(error) } as const;
     await Promise.resolve()
-      .then(() => record((scope) => writeVerdict(scope, stack, verdict)))
+      .then(() => record((scope) => writeConditions(scope, stack, verdict)))
       .catch(() => {});
     throw error;
   }

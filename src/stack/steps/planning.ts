@@ -1,6 +1,6 @@
 import { cached } from "../../base/collections.js";
 import { codeOf, LadingError } from "../../base/errors.js";
-import type { InstallPlan, Session, Wanted } from "../../install/model.js";
+import type { DesiredObject, InstallPlan, Session } from "../../install/model.js";
 import { type PlanSettings, planInstall } from "../../install/plan/plan.js";
 import type { Consents } from "../../install/policy/consents.js";
 import { Discovery } from "../../kube/discovery.js";
@@ -8,13 +8,13 @@ import { decodeComponent } from "../../project/component.js";
 import { consentsIn } from "../api/approvals.js";
 import { desiredRevision, inputsOf, ownerOf, type Stack, type StackContext } from "../api/stack.js";
 import { loadStoredComponent, renderInputs } from "../storage/components.js";
-import type { Ledger } from "../storage/inventory-store.js";
-import { loadObjects, loadRevision, type Rendered } from "../storage/revision-content.js";
+import type { InventoryStore } from "../storage/inventory-store.js";
+import { loadObjects, loadRevision, type RevisionContent } from "../storage/revision-content.js";
 import { rollbackIn } from "./revision.js";
 
 /** A plan, with what it was made from. */
 export interface Planned {
-  rendered: Rendered;
+  rendered: RevisionContent;
   session: Session;
   plan: InstallPlan;
 }
@@ -30,12 +30,12 @@ export interface PlanRequest extends PlanSettings {
 /** Plans the way from what the inventory records to this content. */
 export async function planRendered(
   context: StackContext,
-  ledger: Ledger,
-  rendered: Rendered,
+  ledger: InventoryStore,
+  rendered: RevisionContent,
   request: PlanRequest,
 ): Promise<Planned> {
   const { cluster, name, signal, report } = context;
-  const recalled = new Map<string, Promise<Wanted[]>>();
+  const recalled = new Map<string, Promise<DesiredObject[]>>();
   const recall = (digest: string) =>
     loadObjects(context, digest, "").then(
       ({ items }) => items,
@@ -56,9 +56,9 @@ export async function planRendered(
 
 async function withVolatileValues(
   context: StackContext,
-  { entries, target, blobs }: Rendered,
+  { entries, target, blobs }: RevisionContent,
   { persist = false, only }: PlanRequest,
-): Promise<Wanted[]> {
+): Promise<DesiredObject[]> {
   const volatile = entries.filter(({ name, volatile }) => volatile && (only?.includes(name) ?? true));
   if (volatile.length === 0) return target.items;
   const components = await Promise.all(
@@ -78,11 +78,11 @@ async function withVolatileValues(
     items: target.items,
     components,
     persist,
-  })) as Wanted[];
+  })) as DesiredObject[];
 }
 
 /** The desired revision's content, under the names and versions that the spec has for it now if that can be had. */
-async function desiredContent(context: StackContext, stack: Stack): Promise<Rendered> {
+async function desiredContent(context: StackContext, stack: Stack): Promise<RevisionContent> {
   const desired = desiredRevision(stack);
   if (!desired) throw new LadingError("no-revision", `the Stack ${context.name} has no revision yet`);
   const fresh = await renderInputs(context, stack, inputsOf(stack.spec)).catch(() => undefined);
@@ -93,7 +93,7 @@ async function desiredContent(context: StackContext, stack: Stack): Promise<Rend
 export async function planDesired(
   context: StackContext,
   stack: Stack,
-  ledger: Ledger,
+  ledger: InventoryStore,
   request: Partial<PlanRequest> = {},
 ): Promise<Planned> {
   const rendered = await desiredContent(context, stack);

@@ -2,7 +2,7 @@ import { codeOf } from "../../base/errors.js";
 import { stringifyJson } from "../../base/json.js";
 import { isApiError } from "../../kube/api-error.js";
 import { applyObject } from "../../kube/resources.js";
-import { MOST } from "../api/definition.js";
+import { STACK_LIMITS } from "../api/definition.js";
 import {
   desiredRevision,
   inputsOf,
@@ -16,8 +16,8 @@ import {
 } from "../api/stack.js";
 import { renderInputs } from "../storage/components.js";
 import { collectContent, storeContent } from "../storage/content.js";
-import type { Ledger } from "../storage/inventory-store.js";
-import { loadIndex, type Rendered } from "../storage/revision-content.js";
+import type { InventoryStore } from "../storage/inventory-store.js";
+import { loadIndex, type RevisionContent } from "../storage/revision-content.js";
 
 /** The revision step has a field manager of its own, so that no other writer's apply can drop its fields. */
 const MANAGER = "lading-revision";
@@ -40,8 +40,8 @@ const MOST_REVISION_BYTES = 700_000;
 export async function runRevisionStep(
   context: StackContext,
   found: Stack,
-  ledger: Ledger,
-  stored?: Rendered,
+  ledger: InventoryStore,
+  stored?: RevisionContent,
 ): Promise<Stack> {
   const { cluster, name, signal } = context;
   let stack = found;
@@ -72,7 +72,7 @@ export async function runRevisionStep(
   return stack;
 }
 
-function withRevision(stack: Stack, { contentID, index }: Rendered, applied: readonly string[]): Revision[] {
+function withRevision(stack: Stack, { contentID, index }: RevisionContent, applied: readonly string[]): Revision[] {
   const revisions = (stack.status?.revisions ?? []).toSorted((a, b) => a.revision - b.revision);
   const newest = revisions.at(-1);
   if (newest?.contentID === contentID && newest.index) return revisions;
@@ -96,7 +96,7 @@ function withRevision(stack: Stack, { contentID, index }: Rendered, applied: rea
   ];
   let kept = [...revisions, added];
   for (const old of leaving) {
-    if (kept.length <= MOST.revisions && stringifyJson(kept).length <= MOST_REVISION_BYTES) break;
+    if (kept.length <= STACK_LIMITS.revisions && stringifyJson(kept).length <= MOST_REVISION_BYTES) break;
     kept = kept.filter((other) => other !== old);
   }
   return kept;
@@ -106,7 +106,7 @@ function withRevision(stack: Stack, { contentID, index }: Rendered, applied: rea
 export async function contentInUse(
   context: StackContext,
   stack: Stack | undefined,
-  { inventory }: Ledger,
+  { inventory }: InventoryStore,
 ): Promise<Set<string>> {
   const revisions = stack?.status?.revisions ?? [];
   const ifThere = (error: unknown) => (codeOf(error) === "missing-content" ? [] : Promise.reject(error));
@@ -124,6 +124,6 @@ export async function contentInUse(
 }
 
 /** Deletes the content that nothing refers to any more. The caller holds the Lease. */
-export async function collectGarbage(context: StackContext, ledger: Ledger, grace?: number): Promise<void> {
+export async function collectGarbage(context: StackContext, ledger: InventoryStore, grace?: number): Promise<void> {
   await collectContent(context, await contentInUse(context, await requireStack(context), ledger), grace);
 }

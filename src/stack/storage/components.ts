@@ -6,28 +6,28 @@ import {
   type ComponentSpec,
   componentName,
   desiredRevision,
-  type Inputs,
   inputsOf,
+  type RevisionInputs,
   type Stack,
   type StackContext,
   SYSTEM_NAMESPACE,
 } from "../api/stack.js";
 import { loadContent, secretAddress } from "./content.js";
-import { encoded, loadIndex, loadRevision, type Rendered, renderRevision } from "./revision-content.js";
+import { encoded, loadIndex, loadRevision, type RevisionContent, renderRevision } from "./revision-content.js";
 
 /** A component of a spec, and its content if that is at hand. */
-export interface Member {
+export interface SpecComponent {
   spec: ComponentSpec;
   content?: NamedComponent | undefined;
 }
 
 /** A component from outside the cluster, which will be stored in it. */
-export function storedMember(content: NamedComponent): Member {
+export function storedComponent(content: NamedComponent): SpecComponent {
   const needs = content.needs.length > 0 ? content.needs : undefined;
   return { spec: { name: content.name, type: "Stored", stored: { digest: encoded(content).digest }, needs }, content };
 }
 
-export function membersOf({ components = [] }: Inputs = {}): Member[] {
+export function componentsOf({ components = [] }: RevisionInputs = {}): SpecComponent[] {
   return components.map((spec, index) => ({ spec: { ...spec, name: componentName(spec, index) } }));
 }
 
@@ -62,10 +62,10 @@ async function pullSecrets({ cluster, signal }: StackContext, stack: Stack | und
   return Promise.all(configs);
 }
 
-export async function loadMember(
+export async function loadSpecComponent(
   context: StackContext,
   stack: Stack | undefined,
-  { spec, content }: Member,
+  { spec, content }: SpecComponent,
 ): Promise<NamedComponent> {
   if (content) return content;
   const named = { name: spec.name ?? "", needs: spec.needs ?? [] };
@@ -87,9 +87,9 @@ export async function loadMember(
 export async function renderInputs(
   context: StackContext,
   stack: Stack | undefined,
-  inputs: Inputs,
-  members = membersOf(inputs),
-): Promise<Rendered> {
+  inputs: RevisionInputs,
+  members = componentsOf(inputs),
+): Promise<RevisionContent> {
   const names = members.map(({ spec }) => spec.name);
   const twice = names.find((name, index) => names.indexOf(name) !== index);
   if (twice) throw new LadingError("invalid-stack", `two components are named ${twice}`);
@@ -101,6 +101,6 @@ export async function renderInputs(
   } catch (error) {
     if (codeOf(error) !== "missing-content") throw error;
   }
-  const components = await Promise.all(members.map((member) => loadMember(context, stack, member)));
+  const components = await Promise.all(members.map((member) => loadSpecComponent(context, stack, member)));
   return renderRevision(components, inputs, context.report);
 }

@@ -2,7 +2,7 @@ import { sortBy } from "../../base/collections.js";
 import { createLimiter } from "../../base/concurrency.js";
 import { LadingError } from "../../base/errors.js";
 import { canonicalJson, numberAt, parseJson, textAt } from "../../base/json.js";
-import type { Entry, Inventory, OperatorRecord } from "../../install/inventory.js";
+import type { Inventory, InventoryEntry, OperatorRecord } from "../../install/inventory.js";
 import { applyObject, deleteObject, getObject } from "../../kube/resources.js";
 import { idOf } from "../../manifest/object.js";
 import { newerFormatError, STACK_LABEL, type StackContext, SYSTEM_NAMESPACE } from "../api/stack.js";
@@ -11,8 +11,8 @@ import { compress, decompress, secretAddress } from "./content.js";
 const FORMAT = 1;
 const KEY = "inventory.json.gz";
 
-interface StoredLedger {
-  objects: Entry[];
+interface StoredInventory {
+  objects: InventoryEntry[];
   operators: Record<string, OperatorRecord>;
   applied: string[];
 }
@@ -20,7 +20,7 @@ interface StoredLedger {
 const addressFor = (stack: string) => secretAddress(`${stack}.inventory`);
 
 /** A Stack's inventory in the cluster. It is apart from the revisions, so that trimming them forgets no object. */
-export class Ledger {
+export class InventoryStore {
   readonly inventory: Inventory;
   /** The names of the revisions that were fully applied. */
   applied: string[];
@@ -31,7 +31,7 @@ export class Ledger {
   #saved: string;
 
   /** Without `stored`, the ledger of a Stack that has never been applied. */
-  constructor(context: StackContext, stored?: StoredLedger, version?: string) {
+  constructor(context: StackContext, stored?: StoredInventory, version?: string) {
     const entries = new Map(stored?.objects.map((entry) => [idOf(entry.ref), entry]));
     this.inventory = { entries, operators: new Map(Object.entries(stored?.operators ?? {})) };
     this.applied = stored?.applied ?? [];
@@ -40,10 +40,10 @@ export class Ledger {
     this.#saved = this.#encode();
   }
 
-  static async read(context: StackContext): Promise<Ledger> {
+  static async read(context: StackContext): Promise<InventoryStore> {
     const address = addressFor(context.name);
     const secret = await getObject(context.cluster, address, { signal: context.signal });
-    if (!secret) return new Ledger(context);
+    if (!secret) return new InventoryStore(context);
     const stored = await decompress(Buffer.from(textAt(secret, "data", KEY) ?? "", "base64"))
       .then((bytes) => parseJson(bytes.toString()))
       .catch(() => undefined);
@@ -58,7 +58,7 @@ export class Ledger {
       );
     }
     if (format > FORMAT) throw newerFormatError(`the inventory of the Stack ${context.name}`, format);
-    return new Ledger(context, stored as StoredLedger, secret.metadata.resourceVersion);
+    return new InventoryStore(context, stored as StoredInventory, secret.metadata.resourceVersion);
   }
 
   /** Writes it, if it has changed. The caller holds the Lease. */

@@ -2,7 +2,7 @@ import { isApiError } from "../../kube/api-error.js";
 import { deleteObject, patchObject } from "../../kube/resources.js";
 import { readStack, type Stack, type StackContext, stackAddress } from "../api/stack.js";
 import { collectContent } from "./content.js";
-import type { Ledger } from "./inventory-store.js";
+import type { InventoryStore } from "./inventory-store.js";
 
 /** Holds a Stack with `deletionPolicy: Delete` until its objects are removed. */
 const FINALIZER = "lading.dev/uninstall";
@@ -30,7 +30,7 @@ export async function setFinalizer(context: StackContext, isWanted: boolean): Pr
  * Deletes a Stack whose objects have been dealt with, and its content. The inventory outlives it while it lists objects
  * that were kept, so that they can still be deleted or taken up again. The caller holds the Lease.
  */
-export async function purge(context: StackContext, ledger: Ledger): Promise<undefined> {
+export async function purge(context: StackContext, ledger: InventoryStore): Promise<undefined> {
   await collectContent(context, new Set(), 0);
   if (ledger.inventory.entries.size === 0) await ledger.remove();
   await deleteObject(context.cluster, stackAddress(context.name), context);

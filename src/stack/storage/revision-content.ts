@@ -3,12 +3,18 @@ import { digestOf, sha256 } from "../../base/digest.js";
 import { LadingError } from "../../base/errors.js";
 import type { Report } from "../../base/events.js";
 import { canonicalJson, numberAt, parseJson } from "../../base/json.js";
-import type { Target, Wanted, WantedOperator } from "../../install/model.js";
+import type { DesiredObject, DesiredOperator, DesiredState } from "../../install/model.js";
 import { hookOf } from "../../manifest/hooks.js";
 import { idOf, type KubeObject, refOf } from "../../manifest/object.js";
 import { encodeComponent, type NamedComponent } from "../../project/component.js";
 import type { IgnoredFields } from "../../render/model.js";
-import { type Inputs, newerFormatError, type Revision, type StackContext, substitutionsOf } from "../api/stack.js";
+import {
+  newerFormatError,
+  type Revision,
+  type RevisionInputs,
+  type StackContext,
+  substitutionsOf,
+} from "../api/stack.js";
 import { type Blobs, loadContent } from "./content.js";
 
 const FORMAT = 1;
@@ -32,9 +38,9 @@ interface StoredObjects {
 }
 
 /** What a revision installs. */
-export interface Rendered {
+export interface RevisionContent {
   contentID: string;
-  target: Target;
+  target: DesiredState;
   entries: IndexEntry[];
   /** The digest of `entries` as they are stored. */
   index: string;
@@ -54,15 +60,15 @@ export function encoded({ content }: Pick<NamedComponent, "content">): { bytes: 
 /** Renders components into a revision's content. It depends on nothing but its arguments. */
 export async function renderRevision(
   components: readonly NamedComponent[],
-  inputs: Inputs,
+  inputs: RevisionInputs,
   report: Report,
-): Promise<Rendered> {
+): Promise<RevisionContent> {
   const { renderComponents } = await import("../../render/pipeline.js");
   const rendering = renderComponents(neededFirst(components), { substitutions: substitutionsOf(inputs), report });
   const holders = components.flatMap(({ name, content }) => (content.rolledBack ? name : []));
   const items =
     holders.length > 0
-      ? (await import("../../render/fit-to-kept-crds.js")).fitToHeldCrds(rendering.items, holders, report)
+      ? (await import("../../render/fit-to-kept-crds.js")).fitToKeptCrds(rendering.items, holders, report)
       : rendering.items;
   const byOperator = groupBy(items, (item) => item.operator);
   const blobs: Blobs = new Map();
@@ -72,7 +78,7 @@ export async function renderRevision(
     // An object's text is made once, for its own digest and for the stored whole.
     const written = sortBy(byOperator.get(name) ?? [], (item) => `${item.id} ${item.hook?.phases}`).map((item) => {
       const json = canonicalJson(item.object);
-      const wanted: Wanted = { ...item, digest: sha256(json) };
+      const wanted: DesiredObject = { ...item, digest: sha256(json) };
       const facts = canonicalJson({
         digest: wanted.digest,
         hook: item.hook && true,
@@ -114,10 +120,10 @@ function neededFirst(components: readonly NamedComponent[]): NamedComponent[] {
 interface Part {
   entry: IndexEntry;
   settings: Omit<StoredObjects, "items">;
-  items: Wanted[];
+  items: DesiredObject[];
 }
 
-function assemble(parts: readonly Part[], inputs: Inputs, index: string, blobs: Blobs): Rendered {
+function assemble(parts: readonly Part[], inputs: RevisionInputs, index: string, blobs: Blobs): RevisionContent {
   const entries = parts.map(({ entry }) => entry);
   const unmanaged = (inputs.unmanagedCustomResourceDefinitions ?? []).toSorted(compareText);
   const digests = new Map(entries.map(({ name, rendered }) => [name, rendered]));
@@ -126,7 +132,7 @@ function assemble(parts: readonly Part[], inputs: Inputs, index: string, blobs: 
     [rendered, ...needs.map((name) => digests.get(name) ?? name).sort(compareText)].join(" "),
   );
   const operators = parts.map(
-    ({ entry: { name, version, needs, rendered }, settings }): WantedOperator => ({
+    ({ entry: { name, version, needs, rendered }, settings }): DesiredOperator => ({
       name,
       version,
       needs,
@@ -170,7 +176,7 @@ export async function loadObjects(
   operator: string,
 ): Promise<Omit<Part, "entry">> {
   const { namespace, ignoreFields, items } = await loadJson<StoredObjects>(context, digest);
-  const toWanted = ({ hook, ...item }: StoredObjects["items"][number]): Wanted => {
+  const toWanted = ({ hook, ...item }: StoredObjects["items"][number]): DesiredObject => {
     const ref = refOf(item.object);
     return { ...item, ref, id: idOf(ref), operator, hook: hook && hookOf(item.object) };
   };
@@ -178,7 +184,7 @@ export async function loadObjects(
 }
 
 /** A revision's content as it was stored, without rendering anything. */
-export async function loadRevision(context: StackContext, revision: Revision): Promise<Rendered> {
+export async function loadRevision(context: StackContext, revision: Revision): Promise<RevisionContent> {
   const entries = await loadIndex(context, revision);
   const parts = await Promise.all(
     entries.map(async (entry) => ({ entry, ...(await loadObjects(context, entry.rendered, entry.name)) })),

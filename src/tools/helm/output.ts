@@ -7,7 +7,7 @@ import { writeYaml } from "../../manifest/yaml.js";
 import type { Part } from "../../sources/source.js";
 
 /** One object that Helm printed. */
-export interface Rendered {
+export interface HelmObject {
   /** Tells it from all others, and finds it again in another render. */
   key: string;
   /** The chart's file that it came from. */
@@ -18,9 +18,9 @@ export interface Rendered {
 }
 
 /** The objects in Helm's output, without test hooks. */
-export function readHelmOutput(output: string): Rendered[] {
+export function readHelmOutput(output: string): HelmObject[] {
   const text = output.replace(/\r\n?/g, "\n").replace(/^\ufeff/gm, "");
-  const rendered: Rendered[] = [];
+  const rendered: HelmObject[] = [];
   const counts = new Map<string, { seen: number }>();
   let template = "";
   let done = 0;
@@ -43,13 +43,13 @@ export function readHelmOutput(output: string): Rendered[] {
   return rendered;
 }
 
-function partOf({ template, object }: Rendered): string {
+function partOf({ template, object }: HelmObject): string {
   if (/^[^/]+(\/charts\/[^/]+)*\/crds\//.test(template)) return "crds";
   return hookOf(object) ? "hooks" : "templates";
 }
 
 /** The files of `crds/`, the templates and the hooks, each as one part. */
-export function toParts(rendered: readonly Rendered[], chart: string): Part[] {
+export function toParts(rendered: readonly HelmObject[], chart: string): Part[] {
   const groups = groupBy(rendered, partOf);
   return ["crds", "templates", "hooks"].flatMap((name) => {
     const group = groups.get(name) ?? [];

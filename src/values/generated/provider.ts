@@ -7,7 +7,7 @@ import { listSome } from "../../base/text.js";
 import { isSecret } from "../../manifest/object.js";
 import { CHECKSUM, fillPlaceholder } from "../../manifest/placeholders.js";
 import type { NamedComponent } from "../../project/component.js";
-import type { Item } from "../../render/model.js";
+import type { RenderedObject } from "../../render/model.js";
 import { readPending, type StackRun, writePending } from "../../stack/storage/pending-values.js";
 import type { Making } from "./generate.js";
 import { readSlots, type Slot } from "./read-live.js";
@@ -15,7 +15,7 @@ import { readSlots, type Slot } from "./read-live.js";
 export { forgetVolatile } from "../../stack/storage/pending-values.js";
 
 export interface VolatileRequest extends StackRun {
-  items: readonly Item[];
+  items: readonly RenderedObject[];
   components: readonly NamedComponent[];
   /** Keeps what is made until `forgetVolatile`. It needs the Lease, and is false for a plan, which writes nothing. */
   persist: boolean;
@@ -23,40 +23,45 @@ export interface VolatileRequest extends StackRun {
 }
 
 /** The items with real values for their placeholders: those that the cluster has, and for the rest new ones that fit. */
-export async function fillVolatile(request: VolatileRequest): Promise<Item[]> {
-  const filled = new Map<Item, Item>();
+export async function fillVolatile(request: VolatileRequest): Promise<RenderedObject[]> {
+  const filled = new Map<RenderedObject, RenderedObject>();
   for (const { name, content } of request.components) {
     if (!content.chart) continue;
     const items = request.items.filter((item) => item.operator === name);
     const slots = await readSlots(request.cluster, items, content.namespace ?? "default", request.signal);
     const values = await settleValues(request, name, content.chart, slots);
     const byItem = groupBy(slots, ({ item }) => item);
-    const fill = (item: Item, checksum: string) => fillItem(item, byItem.get(item), values.set(CHECKSUM, checksum));
+    const fill = (item: RenderedObject, checksum: string) =>
+      fillItem(item, byItem.get(item), values.set(CHECKSUM, checksum));
     const checksum = checksumOf(items.map((item) => fill(item, "")));
     for (const item of byItem.keys()) filled.set(item, fill(item, checksum));
   }
   return request.items.map((item) => filled.get(item) ?? item);
 }
 
-function fillItem(item: Item, slots: readonly Slot[] | undefined, values: ReadonlyMap<string, string>): Item {
+function fillItem(
+  item: RenderedObject,
+  slots: readonly Slot[] | undefined,
+  values: ReadonlyMap<string, string>,
+): RenderedObject {
   if (!slots) return item;
   const object = slots.reduce((so, { path, placeholder, values: own }) => {
     // What a Secret holds is never written over. A copy elsewhere, such as a `caBundle`, follows the Secret.
     const valueNamed = (name: string) => (isSecret(so) ? own.get(name) : undefined) ?? values.get(name) ?? "";
     return withValueAt(so, path, fillPlaceholder(placeholder, valueNamed));
   }, item.object);
-  return { ...item, object, volatile: slots.map(({ path }) => path) };
+  return { ...item, object, sensitivePaths: slots.map(({ path }) => path) };
 }
 
 /** A chart's checksum is there to restart pods when their configuration changes. One that was kept never would. */
-function checksumOf(items: readonly Item[]): string {
+function checksumOf(items: readonly RenderedObject[]): string {
   const configuration = items.filter(({ object, hook }) => !hook && (isSecret(object) || object.kind === "ConfigMap"));
   const contents = sortBy(configuration, ({ id }) => id).map(({ object }) => [object.data, object.stringData]);
   return sha256(canonicalJson(contents));
 }
 
 /** Whether the object is there after an install, so that a value's absence from it means something. */
-function lasts({ hook, object }: Item): boolean {
+function lasts({ hook, object }: RenderedObject): boolean {
   if (!hook) return true;
   const isInstalled = hook.phases.some((phase) => phase.endsWith("-install"));
   return isSecret(object) && isInstalled && !hook.deletePolicies.includes("hook-succeeded");

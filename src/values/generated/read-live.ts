@@ -5,11 +5,11 @@ import { Discovery } from "../../kube/discovery.js";
 import { getObject } from "../../kube/resources.js";
 import { isSecret, type KubeObject } from "../../manifest/object.js";
 import { findPlaceholders, holdsHole, type Placeholder, readHoles } from "../../manifest/placeholders.js";
-import type { Item } from "../../render/model.js";
+import type { RenderedObject } from "../../render/model.js";
 
 /** A placeholder in an object, with what the cluster has in its holes. */
 export interface Slot {
-  item: Item;
+  item: RenderedObject;
   path: Path;
   placeholder: Placeholder;
   values: Map<string, string>;
@@ -19,7 +19,7 @@ export interface Slot {
 /** Every placeholder in `items`, those in Secrets first. */
 export async function readSlots(
   cluster: Cluster,
-  items: readonly Item[],
+  items: readonly RenderedObject[],
   namespace: string,
   signal: AbortSignal | undefined,
 ): Promise<Slot[]> {
