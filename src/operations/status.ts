@@ -7,6 +7,7 @@ import type { Change, Step } from "../install/model.js";
 import { readinessOf } from "../install/readiness/rules.js";
 import { isCrd } from "../manifest/object.js";
 import { openWorkspace, type Workspace } from "../project/workspace.js";
+import { inputsFor } from "../stack/api/spec.js";
 import {
   assertEnvironment,
   currentRevision,
@@ -19,7 +20,6 @@ import {
 } from "../stack/api/stack.js";
 import type { Pins } from "../stack/change/desired-spec.js";
 import { whyNotInForce } from "../stack/change/follow.js";
-import { inputsFor } from "../stack/change/prepare.js";
 import { type Planned, planDesired } from "../stack/steps/planning.js";
 import { loadStoredComponent } from "../stack/storage/components.js";
 import { InventoryStore } from "../stack/storage/inventory-store.js";

@@ -3,8 +3,8 @@ import { canonicalJson } from "../base/json.js";
 import { formatReference, parseReference } from "../oci/reference.js";
 import type { Component } from "../project/component.js";
 import type { Source } from "../project/config/config.js";
-import { chartFiles } from "../tools/helm/recipe.js";
 import { pullProfile } from "./artifact.js";
+import { chartFiles } from "./helm/parts.js";
 import type { Fetched, SourceContext, SourceResult } from "./source.js";
 
 /** A reference with neither a tag nor a digest stands for the tag of the operator's version. */

@@ -1,4 +1,4 @@
-import { packChart } from "../../src/sources/helm/archive.js";
+import { packChart } from "../../src/tools/helm/pack.js";
 import { findProgram } from "../../src/tools/programs.js";
 import { snapshot } from "./files.js";
 import { fixture } from "./paths.js";

@@ -19,6 +19,7 @@ import {
 } from "../../manifest/object.js";
 import type { NamedComponent } from "../../project/component.js";
 import { compareCrds } from "../../schema/compare/crds.js";
+import { inputsFor } from "../../stack/api/spec.js";
 import {
   assertEnvironment,
   currentRevision,
@@ -27,7 +28,7 @@ import {
   substitutionsOf,
 } from "../../stack/api/stack.js";
 import { type Pins, specForApply } from "../../stack/change/desired-spec.js";
-import { type DesiredSpec, inputsFor, readRecords } from "../../stack/change/prepare.js";
+import { type DesiredSpec, readRecords } from "../../stack/change/prepare.js";
 import { componentsOf, loadSpecComponent } from "../../stack/storage/components.js";
 import { renderRevision } from "../../stack/storage/revision-content.js";
 import { type LiveKind, readLiveKind } from "./live-resources.js";

@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { posix, resolve } from "node:path";
-import { constants, gzipSync } from "node:zlib";
 import { LadingError } from "../../base/errors.js";
 import { valueAt } from "../../base/json.js";
 import { LIMITS } from "../../base/limits.js";
@@ -10,7 +9,8 @@ import { listChartFiles } from "../../project/files/chart-files.js";
 import { isFolder, localFile, portablePath } from "../../project/files/local-files.js";
 import type { WrittenFile } from "../../project/files/lock.js";
 import { readBytes, withUnixLineEnds } from "../../project/files/read.js";
-import { readArchive, writeTar } from "../../tools/archive.js";
+import { readArchive } from "../../tools/archive.js";
+import { packChart } from "../../tools/helm/pack.js";
 
 const DEEPEST_SUBCHART = 10;
 
@@ -45,12 +45,6 @@ export function readLocalChart(dir: string, chart: string): { bytes: Buffer; loc
     /\.(ya?ml|tpl)$/.test(path) ? Buffer.from(decodeText(bytes, path)) : withUnixLineEnds(bytes),
   ]);
   return { bytes: packChart(new Map(entries)), localFiles: files.map(({ path, bytes }) => localFile(path, bytes)) };
-}
-
-/** An archive with no time, owner or system in it. It finds no repeats, since each build of zlib finds others. */
-export function packChart(files: ReadonlyMap<string, Buffer>): Buffer {
-  const entries = [...files].map(([name, bytes]) => [`chart/${name}`, bytes] as const);
-  return gzipSync(writeTar(entries, new Date(0)), { strategy: constants.Z_HUFFMAN_ONLY }).fill(255, 9, 10);
 }
 
 /** The files of a chart and of its packed subcharts, by their paths below the chart's folder. */

@@ -1,5 +1,5 @@
 import { cached } from "../../base/collections.js";
-import { canonicalJson, type Path, textAt } from "../../base/json.js";
+import { canonicalJson, textAt } from "../../base/json.js";
 import { isSecret } from "../../manifest/object.js";
 import {
   applyFilters,
@@ -9,14 +9,8 @@ import {
   PEM_BLOCK,
   writePlaceholder,
 } from "../../manifest/placeholders.js";
+import type { VolatileField } from "../../tools/helm/recipe.js";
 import type { Variation } from "./variation.js";
-
-/** A placeholder, and where it stands in Helm's output. */
-export interface VolatileField {
-  key: string;
-  path: Path;
-  text: string;
-}
 
 /** The same thing in the first render and in the second. */
 type Pair = readonly [string, string];

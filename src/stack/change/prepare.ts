@@ -2,14 +2,13 @@ import { unique } from "../../base/collections.js";
 import { sha256 } from "../../base/digest.js";
 import { LadingError } from "../../base/errors.js";
 import { canonicalJson, sameJson } from "../../base/json.js";
-import { plural } from "../../base/text.js";
 import { isApplied } from "../../install/inventory.js";
 import { changesCluster, changesOf, type InstallPlan, isSelected } from "../../install/model.js";
 import { startPrefetch } from "../../install/plan/prefetch.js";
 import type { Consents } from "../../install/policy/consents.js";
 import { isApiError } from "../../kube/api-error.js";
-import { STACK_LIMITS } from "../api/definition.js";
 import { systemAccess } from "../api/setup.js";
+import { inputsFor } from "../api/spec.js";
 import {
   assertEnvironment,
   conditionOf,
@@ -124,30 +123,6 @@ export async function prepareChange(
     wish: { ...wish, only, orphan },
     inputs,
     id: planId(rendered.contentID, planned.plan),
-  };
-}
-
-export function inputsFor({
-  members,
-  substitutions,
-  unmanaged,
-}: Pick<DesiredSpec, "members" | "substitutions" | "unmanaged">): RevisionInputs {
-  const within = <T>(items: readonly T[], most: number, noun: string): T[] | undefined => {
-    if (items.length > most)
-      throw new LadingError("too-large", `a Stack takes ${plural(most, noun)}, and this has ${items.length}`);
-    return items.length > 0 ? [...items] : undefined;
-  };
-  const pairs = Object.keys(substitutions)
-    .sort()
-    .map((key) => ({ key, value: substitutions[key] ?? "" }));
-  return {
-    components: within(
-      members.map(({ spec }) => spec),
-      STACK_LIMITS.components,
-      "operator",
-    ),
-    manifestSubstitutions: within(pairs, STACK_LIMITS.substitutions, "substitution"),
-    unmanagedCustomResourceDefinitions: within(unmanaged, STACK_LIMITS.unmanaged, "unmanaged CRD"),
   };
 }
 

@@ -1,10 +1,8 @@
-import { cached, groupBy, sortBy } from "../../base/collections.js";
-import { hookOf, isTestHook } from "../../manifest/hooks.js";
+import { cached } from "../../base/collections.js";
+import { isTestHook } from "../../manifest/hooks.js";
 import { idOf, type KubeObject, refOf } from "../../manifest/object.js";
 import { objectsIn, parseChunk } from "../../manifest/read.js";
 import { splitDocuments } from "../../manifest/split.js";
-import { writeYaml } from "../../manifest/yaml.js";
-import type { Part } from "../../sources/source.js";
 
 /** One object that Helm printed. */
 export interface HelmObject {
@@ -41,23 +39,4 @@ export function readHelmOutput(output: string): HelmObject[] {
     }
   }
   return rendered;
-}
-
-function partOf({ template, object }: HelmObject): string {
-  if (/^[^/]+(\/charts\/[^/]+)*\/crds\//.test(template)) return "crds";
-  return hookOf(object) ? "hooks" : "templates";
-}
-
-/** The files of `crds/`, the templates and the hooks, each as one part. */
-export function toParts(rendered: readonly HelmObject[], chart: string): Part[] {
-  const groups = groupBy(rendered, partOf);
-  return ["crds", "templates", "hooks"].flatMap((name) => {
-    const group = groups.get(name) ?? [];
-    // Helm takes subcharts in no fixed order, and sorts all but their CRDs afterwards.
-    const ordered = name === "crds" ? sortBy(group, ({ template }) => template) : group;
-    const documents = ordered.map(
-      ({ template, object, text }) => `---\n# Source: ${template}\n${text ?? writeYaml(object)}`,
-    );
-    return group.length > 0 ? [{ name, bytes: Buffer.from(documents.join("")), origin: `${name} of ${chart}` }] : [];
-  });
 }

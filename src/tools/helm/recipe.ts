@@ -1,11 +1,17 @@
 import * as z from "zod";
 import { LadingError } from "../../base/errors.js";
+import type { Path } from "../../base/json.js";
 import { canonicalJson, valueAt } from "../../base/json.js";
 import { readHoles, readPlaceholder } from "../../manifest/placeholders.js";
-import type { VolatileField } from "../../sources/helm/placeholders.js";
-import type { Fetched } from "../../sources/source.js";
 import { readHelmOutput } from "./output.js";
 import { type RenderInputs, renderChart } from "./template.js";
+
+/** A placeholder, and where it stands in Helm's output. */
+export interface VolatileField {
+  key: string;
+  path: Path;
+  text: string;
+}
 
 const text = z.string();
 
@@ -21,14 +27,6 @@ const recipeSchema = z.object({
 
 export function writeRecipe(inputs: RenderInputs, fields: readonly VolatileField[]): Buffer {
   return Buffer.from(`${canonicalJson({ ...inputs, fields }, 2)}\n`);
-}
-
-/** What is vendored beside a volatile chart's manifests. */
-export function chartFiles(archive: Buffer, recipe: Buffer): NonNullable<Fetched["extras"]> {
-  return [
-    { name: "chart.tgz", role: "chart", bytes: archive },
-    { name: "render.json", role: "render", bytes: recipe },
-  ];
 }
 
 /** Renders a volatile chart, and gives the values that it made by their names. */

@@ -1,7 +1,7 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { textAt } from "../../base/json.js";
-import { packChart } from "../../sources/helm/archive.js";
 import { readHelmOutput } from "../../tools/helm/output.js";
+import { packChart } from "../../tools/helm/pack.js";
 import { renderChart } from "../../tools/helm/template.js";
 
 /** How a certificate among the values of one render is tied to the others, by their names. */
