@@ -13,9 +13,9 @@ export interface IgnoredFields extends Selector {
 export interface RenderedOperator {
   name: string;
   version?: string | undefined;
-  /** For objects that name none. */
-  namespace: string;
   needs: string[];
+  settings: { namespace: string; ignoreFields: IgnoredFields[] };
+  namespace: string;
   ignoreFields: IgnoredFields[];
 }
 

@@ -58,6 +58,7 @@ export function renderComponents(components: readonly NamedComponent[], options:
       name,
       needs,
       version: content.version,
+      settings: { namespace: content.namespace ?? "default", ignoreFields: content.ignoreFields ?? [] },
       namespace: content.namespace ?? "default",
       ignoreFields: content.ignoreFields ?? [],
     })),

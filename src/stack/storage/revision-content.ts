@@ -137,6 +137,7 @@ function assemble(parts: readonly Part[], inputs: RevisionInputs, index: string,
       version,
       needs,
       digest: rendered,
+      settings,
       ...settings,
     }),
   );
