@@ -6,7 +6,7 @@ import { literalPattern } from "../base/text.js";
 // makes, maybe with filters, and holes with one name hold one value. A prefix says how the field encodes that text.
 
 const OPEN = "<volatile:";
-const HOLE = /<volatile:([^<>\s]+)>/;
+const VARIABLE = /<volatile:([^<>\s]+)>/;
 const PREFIX = /^<volatile:(base64|json)>/;
 
 /** The hole for a hash of text that is not known, such as a whole template. Every other name has a slash in it. */
@@ -22,44 +22,44 @@ const FILTERS: Record<string, (text: string) => string> = {
 
 export type Encoding = "base64" | "json" | undefined;
 
-export const hole = (expression: string) => `${OPEN}${expression}>`;
+export const writeVariable = (expression: string) => `${OPEN}${expression}>`;
 
-export const holdsHole = (text: string) => text.includes(OPEN);
+export const isPlaceholder = (text: string) => text.includes(OPEN);
 
 export function applyFilters(value: string, filters: readonly string[]): string {
   return filters.reduce((text, filter) => FILTERS[filter]?.(text) ?? text, value);
 }
 
 export function writePlaceholder(encoding: Encoding, text: string): string {
-  return (encoding ? hole(encoding) : "") + text;
+  return (encoding ? writeVariable(encoding) : "") + text;
 }
 
 export interface Placeholder {
   encoding: Encoding;
   /** One more than there are holes: what stands before, between and after them. */
   fixed: string[];
-  holes: { name: string; filters: string[] }[];
+  variables: { name: string; filters: string[] }[];
 }
 
 export function readPlaceholder(written: string): Placeholder {
-  const pieces = written.replace(PREFIX, "").split(HOLE);
+  const pieces = written.replace(PREFIX, "").split(VARIABLE);
   const expressions = pieces.filter((_, index) => index % 2 === 1).map((piece) => piece.split("|"));
   return {
     encoding: PREFIX.exec(written)?.[1] as Encoding,
     fixed: pieces.filter((_, index) => index % 2 === 0),
-    holes: expressions.map(([name = "", ...filters]) => ({ name, filters })),
+    variables: expressions.map(([name = "", ...filters]) => ({ name, filters })),
   };
 }
 
 /** Every placeholder in a value. */
 export function findPlaceholders(value: unknown, path: Path = []): { path: Path; placeholder: Placeholder }[] {
-  if (typeof value === "string") return holdsHole(value) ? [{ path, placeholder: readPlaceholder(value) }] : [];
+  if (typeof value === "string") return isPlaceholder(value) ? [{ path, placeholder: readPlaceholder(value) }] : [];
   if (Array.isArray(value)) return value.flatMap((item, index) => findPlaceholders(item, [...path, index]));
   return isRecord(value) ? Object.entries(value).flatMap(([key, part]) => findPlaceholders(part, [...path, key])) : [];
 }
 
 export function fillPlaceholder(
-  { encoding, fixed, holes }: Placeholder,
+  { encoding, fixed, variables: holes }: Placeholder,
   valueNamed: (name: string) => string,
 ): unknown {
   const filled = holes.map(({ name, filters }, index) => applyFilters(valueNamed(name), filters) + fixed[index + 1]);
@@ -71,20 +71,20 @@ export function fillPlaceholder(
  * The values that a real field has in a placeholder's holes. The text around them may be that of another version.
  * `unclear` names those that seem to be there, but cannot be told from their neighbours.
  */
-export function readHoles(
+export function readVariables(
   placeholder: Placeholder,
   field: unknown,
 ): { values: Map<string, string>; unclear: string[] } {
-  const { encoding, holes } = placeholder;
+  const { encoding, variables: holes } = placeholder;
   const values = new Map<string, string>();
   const unclear: string[] = [];
   if (field === undefined || field === null) return { values, unclear };
   const written = encoding === "json" || typeof field !== "string" ? canonicalJson(field) : field;
   const text = encoding === "base64" ? Buffer.from(written, "base64").toString() : written;
-  if (text.trim() === "" || holdsHole(text)) return { values, unclear };
+  if (text.trim() === "" || isPlaceholder(text)) return { values, unclear };
   for (const [index, { name, filters }] of holes.entries()) {
     if (filters.length > 0 || name === CHECKSUM || values.has(name)) continue;
-    const { value, isUnclear } = readHole(placeholder, index, text);
+    const { value, isUnclear } = readVariable(placeholder, index, text);
     if (value) values.set(name, value);
     else if (isUnclear) unclear.push(name);
   }
@@ -92,7 +92,7 @@ export function readHoles(
 }
 
 /** Looks for the hole's surroundings, and for less of them each time that fails. */
-function readHole(
+function readVariable(
   { fixed }: Placeholder,
   index: number,
   text: string,

@@ -2,7 +2,7 @@ import { createPrivateKey, X509Certificate } from "node:crypto";
 import { afterEach, beforeAll, describe, expect, it, vi } from "vitest";
 import { sha256 } from "../../src/base/digest.js";
 import { applyObject, builtinType, deleteObject, getObject, NAMESPACES, SECRETS } from "../../src/kube/resources.js";
-import { readHoles, readPlaceholder } from "../../src/manifest/placeholders.js";
+import { readPlaceholder, readVariables } from "../../src/manifest/placeholders.js";
 import { loadComponents, openWorkspace } from "../../src/project/workspace.js";
 import { renderComponents } from "../../src/render/pipeline.js";
 import { fillVolatile, forgetVolatile } from "../../src/values/generated/provider.js";
@@ -299,6 +299,6 @@ it.each([
   ["<volatile:base64><volatile:a/a>", "Cg==", {}],
   ["<volatile:a/a>", "<volatile:a/a>", {}],
 ])("reads the holes of %j in %j", (placeholder, live, values, unclear = []) => {
-  const read = readHoles(readPlaceholder(placeholder), live);
+  const read = readVariables(readPlaceholder(placeholder), live);
   expect([Object.fromEntries(read.values), read.unclear]).toEqual([values, unclear]);
 });

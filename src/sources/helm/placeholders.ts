@@ -5,9 +5,9 @@ import {
   applyFilters,
   CHECKSUM,
   type Encoding,
-  hole,
   PEM_BLOCK,
   writePlaceholder,
+  writeVariable,
 } from "../../manifest/placeholders.js";
 import type { VolatileField } from "../../tools/helm/recipe.js";
 import type { Variation } from "./variation.js";
@@ -59,11 +59,11 @@ export function makePlaceholders(variations: readonly Variation[]): VolatileFiel
     if (derivation) return express(derivation.from, [...derivation.filters, ...filters]);
     // What others follow from needs a name of its own.
     if (!sources.has(value)) {
-      if (isChecksum(value)) return hole(CHECKSUM);
+      if (isChecksum(value)) return writeVariable(CHECKSUM);
       const inner = originals.find((other) => other !== value && isInside(other.pair, value.pair));
       if (inner) return value.pair[0].replaceAll(inner.pair[0], () => express(inner));
     }
-    return hole([names.get(value), ...filters].join("|"));
+    return writeVariable([names.get(value), ...filters].join("|"));
   }
   return fields.map(({ variation: { rendered, path }, encoding, pieces }) => {
     const text = pieces.map((piece) => (typeof piece === "string" ? piece : express(piece))).join("");

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { LadingError } from "../../base/errors.js";
 import type { Path } from "../../base/json.js";
 import { canonicalJson, valueAt } from "../../base/json.js";
-import { readHoles, readPlaceholder } from "../../manifest/placeholders.js";
+import { readPlaceholder, readVariables } from "../../manifest/placeholders.js";
 import { readHelmOutput } from "./output.js";
 import { type RenderInputs, renderChart } from "./template.js";
 
@@ -39,7 +39,7 @@ export async function makeValues(
   const output = await renderChart(helm, Buffer.from(chart.archive, "base64"), recipe, signal);
   const objects = new Map(readHelmOutput(output.text).map(({ key, object }) => [key, object]));
   const values = recipe.fields.flatMap(({ key, path, text }) => [
-    ...readHoles(readPlaceholder(text), valueAt(objects.get(key), ...path)).values,
+    ...readVariables(readPlaceholder(text), valueAt(objects.get(key), ...path)).values,
   ]);
   return new Map(values.toReversed());
 }

@@ -68,7 +68,7 @@ function lasts({ hook, object }: RenderedObject): boolean {
 }
 
 function namesIn(slots: readonly Slot[]): string[] {
-  const names = slots.flatMap(({ placeholder }) => placeholder.holes.map(({ name }) => name));
+  const names = slots.flatMap(({ placeholder }) => placeholder.variables.map(({ name }) => name));
   return unique(names).filter((name) => name !== CHECKSUM);
 }
 
@@ -93,7 +93,7 @@ async function settleValues(
   const { values, misfits } = await makeMissing({ chart, known, missing, signal, report });
   const lasting = namesIn(slots.filter(({ item }) => lasts(item))).filter((name) => missing.includes(name));
   const where = (name: string) => {
-    const holders = slots.filter(({ values, placeholder: { holes } }) =>
+    const holders = slots.filter(({ values, placeholder: { variables: holes } }) =>
       live.has(name) ? values.has(name) : holes.some((hole) => hole.name === name && hole.filters.length === 0),
     );
     const fields = holders.map(({ item, path }) => `${describeObject(item.ref)} ${formatPath(path)}`);

@@ -4,7 +4,7 @@ import type { Cluster } from "../../kube/cluster.js";
 import { Discovery } from "../../kube/discovery.js";
 import { getObject } from "../../kube/resources.js";
 import { isSecret, type KubeObject } from "../../manifest/object.js";
-import { findPlaceholders, holdsHole, type Placeholder, readHoles } from "../../manifest/placeholders.js";
+import { findPlaceholders, isPlaceholder, type Placeholder, readVariables } from "../../manifest/placeholders.js";
 import type { RenderedObject } from "../../render/model.js";
 
 /** A placeholder in an object, with what the cluster has in its holes. */
@@ -28,7 +28,7 @@ export async function readSlots(
     .map((item) => ({ item, fields: findPlaceholders(item.object) }))
     .filter(({ fields }) => fields.length > 0)
     .sort((a, b) => Number(isSecret(b.item.object)) - Number(isSecret(a.item.object)));
-  const holes = holders.flatMap(({ fields }) => fields.flatMap(({ placeholder }) => placeholder.holes));
+  const holes = holders.flatMap(({ fields }) => fields.flatMap(({ placeholder }) => placeholder.variables));
   const readable = new Set(holes.filter(({ filters }) => filters.length === 0).map(({ name }) => name));
   // If a patch took a value away and left its hash, the hash is all there is to keep.
   for (const hole of holes.filter(({ name }) => !readable.has(name))) {
@@ -42,7 +42,7 @@ export async function readSlots(
       item,
       path,
       placeholder,
-      ...readHoles(placeholder, liveField(item.object, live, path)),
+      ...readVariables(placeholder, liveField(item.object, live, path)),
     }));
   });
   return slots.flat();
@@ -69,7 +69,7 @@ function counterpart(ours: unknown[], index: number, theirs: unknown[]): unknown
   // A webhook under a new name may be the only place that ever held its CA.
   const isRenamed = (entry: unknown) =>
     textAt(entry, "clientConfig", "caBundle") && !ours.some((own) => nameOf(own) === nameOf(entry));
-  if (name && !holdsHole(name)) return theirs.find((entry) => nameOf(entry) === name) ?? theirs.find(isRenamed);
+  if (name && !isPlaceholder(name)) return theirs.find((entry) => nameOf(entry) === name) ?? theirs.find(isRenamed);
   const flag = ours[index - 1];
   if (typeof flag !== "string" || !flag.startsWith("-")) return theirs[index];
   return theirs.includes(flag) ? theirs[theirs.indexOf(flag) + 1] : undefined;
