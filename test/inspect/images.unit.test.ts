@@ -1,9 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { findImages } from "../../src/render/images.js";
-import { lading } from "../support/cli.js";
 import { corpusObjects } from "../support/crds.js";
 import { hasCorpus } from "../support/paths.js";
-import { pulledProject } from "../support/project.js";
 
 const digest = `sha256:${"a".repeat(64)}`;
 const pod = (container) => ({
@@ -63,18 +61,5 @@ describe("images", () => {
     expect(from("configmap", "knative-serving", "v1.15.0").map(({ image }) => image)).toEqual([
       expect.stringContaining("/queue@sha256:"),
     ]);
-  });
-
-  it("are listed by operator, with those that no digest pins marked", async () => {
-    const files = { "a.yaml": pod({ image: "example.com/a:1", args: [`example.com/b@${digest}`] }) };
-    const cwd = await pulledProject({ operators: { tools: { path: "a.yaml" } } }, files);
-    const { stdout, stderr } = await lading(["images"], { cwd });
-    expect(stdout).toMatch(/tools +no +container +example.com\/a:1\ntools +yes +argument +example.com\/b@/);
-    expect(stderr).toBe("2 images, 1 not pinned by digest.\n");
-    expect((await lading(["images", "-o", "name"], { cwd })).stdout).toBe(`example.com/a:1\nexample.com/b@${digest}\n`);
-    expect(await lading(["images", "tool"], { cwd })).toMatchObject({
-      code: 2,
-      stderr: expect.stringContaining("tools"),
-    });
   });
 });

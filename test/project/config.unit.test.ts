@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Ajv } from "ajv";
 import fc from "fast-check";
@@ -9,6 +8,7 @@ import { CATALOG } from "../../src/project/config/catalog.js";
 import { resolveConfig } from "../../src/project/config/config.js";
 import { editConfig } from "../../src/project/config/edit.js";
 import { parseConfigFile } from "../../src/project/config/file.js";
+import { configJsonSchema } from "../../src/project/config/json-schema.js";
 import { allCopies } from "../../src/project/copies.js";
 import { openWorkspace } from "../../src/project/workspace.js";
 import { root } from "../support/paths.js";
@@ -123,7 +123,7 @@ describe("lading.yaml", () => {
 });
 
 describe("the JSON Schema for editors", () => {
-  const schema = JSON.parse(readFileSync(join(root, "dist/lading.schema.json"), "utf8"));
+  const schema = configJsonSchema();
   const isValid = (text) => new Ajv({ allowUnionTypes: true, strictTypes: true }).validate(schema, parse(text));
 
   it("takes what Lading takes, as an editor reads it", () => expect(isValid(FULL)).toBe(true));
