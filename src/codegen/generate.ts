@@ -4,7 +4,7 @@ import { joinApiVersion } from "../manifest/object.js";
 import type { KnownSchema } from "../render/known-schemas.js";
 import { COMMON } from "./common.js";
 import { readKinds } from "./kinds.js";
-import { type Homes, printModule, printScript } from "./module.js";
+import { type DeclaredShapes, printModule, printScript } from "./module.js";
 import { nameModule } from "./names.js";
 import { HEADER } from "./text.js";
 
@@ -26,7 +26,7 @@ export function generateCode(
     files.set(`${module}${form === "source" ? ".ts" : ".d.ts"}`, types);
     if (form === "compiled") files.set(`${module}.js`, script());
   }
-  const homes: Homes = new Map();
+  const homes: DeclaredShapes = new Map();
   for (const [module, kinds] of groupBy(readKinds(schemas, report), (kind) => kind.module)) {
     const names = nameModule(kinds);
     add(module, printModule(module, names, homes, form === "source" ? form : "declarations"), () => printScript(names));

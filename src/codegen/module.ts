@@ -10,7 +10,7 @@ import { docComment, HEADER, literal, propertyName } from "./text.js";
 export type Dialect = "source" | "declarations";
 
 /** The file that declares a shape, and its names there. */
-export type Homes = Map<Shape, Names & { module: string }>;
+export type DeclaredShapes = Map<Shape, Names & { module: string }>;
 
 const OPEN = "  [field: string]: unknown;\n";
 
@@ -18,7 +18,7 @@ const OPEN = "  [field: string]: unknown;\n";
 const localName = (name: string) => (name === "Object" ? "$Object" : name);
 
 /** One group at one version. Shapes that have no home yet find it here. */
-export function printModule(module: string, names: ModuleNames, homes: Homes, dialect: Dialect): string {
+export function printModule(module: string, names: ModuleNames, homes: DeclaredShapes, dialect: Dialect): string {
   const imported = [...names.shapes].filter(([shape]) => homes.has(shape));
   const own = [...names.shapes].filter(([shape]) => !homes.has(shape));
   for (const [shape, given] of own) homes.set(shape, { ...given, module });
@@ -39,7 +39,7 @@ export function printScript(names: ModuleNames): string {
   return [HEADER, ...descriptors].join("\n");
 }
 
-function printImports(imported: [Shape, Names][], homes: Homes): string {
+function printImports(imported: [Shape, Names][], homes: DeclaredShapes): string {
   const names = imported.flatMap(([shape, here]) => {
     const home = homes.get(shape);
     const sides = here.live ? (["written", "live"] as const) : (["written"] as const);

@@ -15,7 +15,7 @@ import type { SandboxOptions } from "../sandbox/launch.js";
 import { startSandbox } from "../sandbox/sandbox.js";
 
 /** Requests in flight to a sandbox. */
-export const WIDTH = 16;
+export const SANDBOX_CONCURRENCY = 16;
 
 const MANAGER = "lading-inspect";
 
@@ -39,7 +39,7 @@ const refusal = (crd: KubeObject, cause: string) => new LadingError("invalid-crd
 
 /** Installs CRDs without their conversion webhooks, which a sandbox must not call, and waits until they are served. */
 export async function installCrds(cluster: Cluster, crds: readonly KubeObject[], signal?: AbortSignal): Promise<void> {
-  await mapLimited(crds, WIDTH, async (crd) => {
+  await mapLimited(crds, SANDBOX_CONCURRENCY, async (crd) => {
     const { name = "", annotations } = crd.metadata;
     const { conversion: _, ...spec } = recordAt(crd, "spec");
     const body = { apiVersion: crd.apiVersion, kind: crd.kind, metadata: { name, annotations }, spec };
@@ -100,7 +100,7 @@ export async function ensureNamespaces(
   names: Iterable<string | undefined>,
   signal?: AbortSignal,
 ): Promise<void> {
-  await mapLimited([...new Set(names)].filter(Boolean), WIDTH, (name) =>
+  await mapLimited([...new Set(names)].filter(Boolean), SANDBOX_CONCURRENCY, (name) =>
     createObject(cluster, { type: NAMESPACES }, { metadata: { name } }, { signal }).catch(
       tolerate("already-exists", "invalid"),
     ),

@@ -3,7 +3,7 @@ import { type ApiError, isApiError } from "../kube/api-error.js";
 import type { Cluster } from "../kube/cluster.js";
 import { createObject, type ResourceType } from "../kube/resources.js";
 import type { KubeObject } from "../manifest/object.js";
-import type { Remark } from "../schema/validate/values.js";
+import type { FieldIssue } from "../schema/validate/values.js";
 
 /** Whether the server refused the object for what it holds, as against failing to judge it. */
 export function isRefusal(error: unknown): error is ApiError {
@@ -16,9 +16,9 @@ export async function serverFaults(
   type: ResourceType,
   object: KubeObject,
   signal?: AbortSignal,
-): Promise<Remark[]> {
+): Promise<FieldIssue[]> {
   const collection = { type, namespace: object.metadata.namespace || "default" };
-  async function ask(strict: boolean): Promise<Remark[]> {
+  async function ask(strict: boolean): Promise<FieldIssue[]> {
     try {
       await createObject(cluster, collection, object, { dryRun: true, metadataOnly: true, strict, signal });
       return [];
@@ -26,7 +26,7 @@ export async function serverFaults(
       if (isApiError(error, "already-exists")) return [];
       if (!isRefusal(error)) throw error;
       const unknown = [...error.message.matchAll(/unknown field "([^"]*)"/g)];
-      if (!strict || !error.message.includes("strict decoding error") || unknown.length === 0) return remarksOf(error);
+      if (!strict || !error.message.includes("strict decoding error") || unknown.length === 0) return issuesOf(error);
       // The server stops at unknown fields, so it is asked again for the rest.
       return [
         ...unknown.map(([, field = ""]) => ({ at: parseField(field), message: "unknown field" })),
@@ -37,7 +37,7 @@ export async function serverFaults(
   return ask(true);
 }
 
-export function remarksOf({ causes, message }: ApiError): Remark[] {
+export function issuesOf({ causes, message }: ApiError): FieldIssue[] {
   const telling = causes.filter((cause) => !cause.message.includes("some validation rules were not checked"));
   return telling.length > 0
     ? telling.map((cause) => ({ at: parseField(cause.field), message: cause.message }))

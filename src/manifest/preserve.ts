@@ -13,7 +13,7 @@ const WRITTEN_WORD = /(\\x01)?lading(?:plain|quoted)(\d+)x/g;
  * Carries `${…}` through an edit. Each stands as a plain word while the document is data, and is written back quoted or
  * unquoted as it was, since that decides the type that it gets when it is filled in.
  */
-export class PlaceholderPreserver {
+export class ExpressionPreserver {
   readonly #sources: string[] = [];
 
   read(text: string, place: Place): unknown {
@@ -33,7 +33,7 @@ export class PlaceholderPreserver {
   }
 
   /** The value with its placeholders as they were written. */
-  reveal<T>(value: T): T {
+  restore<T>(value: T): T {
     return mapText(value, (text) => text.replace(WORD, (word, _, index) => this.#sources[Number(index)] ?? word)) as T;
   }
 

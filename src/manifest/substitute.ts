@@ -14,10 +14,10 @@ export interface Exemptions {
 }
 
 /** An expression that could not be filled in. */
-export type Gap = { place: Place } & ({ missing: string } | { invalid: string });
+export type UnresolvedExpression = { place: Place } & ({ missing: string } | { invalid: string });
 
 /** What stands in the text for one value while the document is parsed. */
-type Slot = { text: string } | { gaps: Gap[]; text: string };
+type Slot = { text: string } | { gaps: UnresolvedExpression[]; text: string };
 
 const TOKEN = new RegExp(`${MARK}(\\d+)${MARK}`, "g");
 
@@ -25,12 +25,16 @@ const TOKEN = new RegExp(`${MARK}(\\d+)${MARK}`, "g");
  * A parser that fills in `${…}`, and adds what it cannot fill to `gaps`. Each value is a token while the document is
  * parsed, so it can never change the structure, and `[${V}]` is YAML. Tokens in comments are never looked at again.
  */
-export function substituting(variables: Variables, exemptions: Exemptions, gaps: Gap[]): ChunkParser {
+export function substitutingParser(
+  variables: Variables,
+  exemptions: Exemptions,
+  gaps: UnresolvedExpression[],
+): ChunkParser {
   const isExempt = (name: string) => exemptions.exceptNames?.some((pattern) => matchesGlob(pattern, name)) ?? false;
   return (chunk, place) => {
     if (!chunk.text.includes("${")) return parseChunk(chunk, place);
     if (exemptions.exceptObjects?.length) {
-      const written = keepingPlaceholders(chunk, place);
+      const written = parseKeepingExpressions(chunk, place);
       const objects = objectsIn(written, place);
       const exempt = objects.map((object) => exemptions.exceptObjects?.some((selector) => selects(selector, object)));
       if (exempt.every(Boolean)) return written;
@@ -56,7 +60,7 @@ export function substituting(variables: Variables, exemptions: Exemptions, gaps:
 }
 
 /** Parses a document that may not be YAML until it is substituted, and leaves each `${…}` in it as written. */
-export const keepingPlaceholders: ChunkParser = (chunk, place) => {
+export const parseKeepingExpressions: ChunkParser = (chunk, place) => {
   try {
     return parseChunk(chunk, place);
   } catch (error) {
@@ -112,7 +116,7 @@ function tokenise(source: string, place: Place, variables: Variables, isExempt: 
 }
 
 /** One error for all gaps: each missing variable once, with the places that use it. */
-export function substitutionError(gaps: readonly Gap[]): LadingError {
+export function substitutionError(gaps: readonly UnresolvedExpression[]): LadingError {
   const missing = groupBy(
     gaps.flatMap((gap) => ("missing" in gap ? [gap] : [])),
     (gap) => gap.missing,

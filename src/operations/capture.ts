@@ -19,7 +19,7 @@ import type { LockedCapture } from "../project/files/lock.js";
 import { openWorkspace, type Workspace } from "../project/workspace.js";
 import { settleCaptures } from "../pull/captures.js";
 import { generatedEnvironment, stageGenerated } from "../pull/generated.js";
-import { type Snapshot, snapshotBuiltin, snapshotGroups } from "../pull/snapshot.js";
+import { type SchemaSnapshot, snapshotBuiltin, snapshotGroups } from "../pull/snapshot.js";
 import { type ClusterChoice, withCluster } from "./shared/with-cluster.js";
 
 export interface CaptureOptions extends ClusterChoice {
@@ -52,10 +52,14 @@ export async function capture(options: CaptureOptions): Promise<CaptureResult> {
   const groups = owner === BUILTIN ? [] : groupsFor(workspace, owner, options.groups ?? []);
   const pin = capturablePins(config).get(owner);
   const { version, snapshot } = await withDeadline(options.timeout, options.signal, (signal) =>
-    withCluster({ ...options, signal }, config, async (cluster): Promise<{ version: string; snapshot: Snapshot }> => {
-      if (owner !== BUILTIN) return { version: pin ?? "", snapshot: await snapshotGroups(cluster, groups, signal) };
-      return { version: await kubernetesOf(cluster, pin, signal), snapshot: await snapshotBuiltin(cluster, signal) };
-    }),
+    withCluster(
+      { ...options, signal },
+      config,
+      async (cluster): Promise<{ version: string; snapshot: SchemaSnapshot }> => {
+        if (owner !== BUILTIN) return { version: pin ?? "", snapshot: await snapshotGroups(cluster, groups, signal) };
+        return { version: await kubernetesOf(cluster, pin, signal), snapshot: await snapshotBuiltin(cluster, signal) };
+      },
+    ),
   );
   const key = captureKey(owner, pin);
   const folder = captureFolder(config, key);

@@ -12,7 +12,7 @@ import { readBytes } from "../project/files/read.js";
 import { openWorkspace } from "../project/workspace.js";
 import { knownSchemas } from "../render/known-schemas.js";
 import { structuralFaults } from "../schema/structural.js";
-import type { Remark } from "../schema/validate/values.js";
+import type { FieldIssue } from "../schema/validate/values.js";
 
 export interface ValidateRequest {
   dir: string;
@@ -28,7 +28,7 @@ export interface ValidateRequest {
   report?: Report | undefined;
 }
 
-export interface Note extends Place {
+export interface ValidationMessage extends Place {
   object?: ObjectRef;
   path: string;
   message: string;
@@ -37,8 +37,8 @@ export interface Note extends Place {
 export interface Validation {
   /** A resource is `valid` only if all of it was checked. */
   resources: { valid: number; invalid: number; notChecked: number };
-  faults: Note[];
-  notChecked: Note[];
+  faults: ValidationMessage[];
+  notChecked: ValidationMessage[];
   /** How many rules apply only when a stored resource is changed, and were not run. */
   updateRules: number;
 }
@@ -94,6 +94,6 @@ export async function validate(request: ValidateRequest): Promise<Validation> {
   };
 }
 
-function noteOn({ object, placeOf }: UserObject, { at, message }: Remark): Note {
+function noteOn({ object, placeOf }: UserObject, { at, message }: FieldIssue): ValidationMessage {
   return { ...placeOf(at), object: refOf(object), path: formatPath(at), message };
 }

@@ -12,21 +12,21 @@ import { groupOfCrd } from "../project/captures.js";
 import type { OpenApiCapture } from "../schema/openapi.js";
 
 /** Schemas as they are stored. They hold nothing that tells one cluster from another. */
-export interface Snapshot {
+export interface SchemaSnapshot {
   /** By name. */
   files: Map<string, string>;
   kinds: Map<string, KindInfo>;
 }
 
-export async function snapshotBuiltin(cluster: Cluster, signal: AbortSignal): Promise<Snapshot> {
+export async function snapshotBuiltin(cluster: Cluster, signal: AbortSignal): Promise<SchemaSnapshot> {
   return ofOpenApi(await readOpenApi(cluster, await builtinApiVersions(cluster, signal), signal));
 }
 
 /** Each group's CRDs. A group that is served without any, by an aggregated API, is read from OpenAPI v3. */
-export async function snapshotGroups(cluster: Cluster, groups: string[], signal: AbortSignal): Promise<Snapshot> {
+export async function snapshotGroups(cluster: Cluster, groups: string[], signal: AbortSignal): Promise<SchemaSnapshot> {
   const listed = await listObjects(cluster, { type: CRDS }, { metadataOnly: true, signal });
   const names = listed.map(({ metadata }) => metadata.name ?? "").sort();
-  const parts: Snapshot[] = [];
+  const parts: SchemaSnapshot[] = [];
   const apiVersions: string[] = [];
   for (const group of groups) {
     const own = names.filter((name) => groupOfCrd(name) === group);
@@ -50,7 +50,7 @@ function definitionOnly({ apiVersion, kind, metadata, spec }: KubeObject): KubeO
   return { apiVersion, kind, metadata: { name: metadata.name }, spec: withValueAt(spec, ["conversion"], undefined) };
 }
 
-function ofOpenApi(capture: OpenApiCapture): Snapshot {
+function ofOpenApi(capture: OpenApiCapture): SchemaSnapshot {
   const kinds = capture.kinds.map(
     ({ group, kind, plural, namespaced }) => [group ? `${kind}.${group}` : kind, { plural, namespaced }] as const,
   );

@@ -5,7 +5,7 @@ import { decodeText } from "../base/text.js";
 import { definedKind } from "../manifest/kinds.js";
 import { type Document, isCrd, type KubeObject } from "../manifest/object.js";
 import { type ChunkParser, parseChunk, readManifests } from "../manifest/read.js";
-import { substituting } from "../manifest/substitute.js";
+import { substitutingParser } from "../manifest/substitute.js";
 import { capturesFor, type FoundCapture, staleCapture } from "../project/captures.js";
 import type { NamedComponent } from "../project/component.js";
 import { stateOf } from "../project/files/local-files.js";
@@ -52,7 +52,7 @@ function pinnedSchemas(component: NamedComponent, variables: Record<string, stri
   const { name, folder = name, content } = component;
   // A variable that has no value yet stays as written: schemas are needed before the values are.
   const parse = content.substitute
-    ? substituting(new Map(Object.entries(variables)), content.substitute, [])
+    ? substitutingParser(new Map(Object.entries(variables)), content.substitute, [])
     : parseChunk;
   const seen = new Set<string>();
   const onlyCrds: ChunkParser = (chunk, place) => {

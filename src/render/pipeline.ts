@@ -5,7 +5,12 @@ import { hookOf, isTestHook } from "../manifest/hooks.js";
 import { BUILTIN_KINDS, type KindTable, kindsDefinedBy, withScope } from "../manifest/kinds.js";
 import { type Document, groupKindOf, idOf, isCrd, refOf } from "../manifest/object.js";
 import { readManifests } from "../manifest/read.js";
-import { type Gap, keepingPlaceholders, substituting, substitutionError } from "../manifest/substitute.js";
+import {
+  parseKeepingExpressions,
+  substitutingParser,
+  substitutionError,
+  type UnresolvedExpression,
+} from "../manifest/substitute.js";
 import type { NamedComponent } from "../project/component.js";
 import { schemaFiller } from "../schema/repair/fill.js";
 import { repairCrd } from "../schema/repair/repair.js";
@@ -14,7 +19,7 @@ import type { RenderedObject, Rendering } from "./model.js";
 
 /** The objects of a component in upstream's order, as written: nothing is substituted, scoped or merged. */
 export function readComponent(component: NamedComponent): Document[] {
-  return readParts(component, component.content.substitute && keepingPlaceholders);
+  return readParts(component, component.content.substitute && parseKeepingExpressions);
 }
 
 function readParts({ name, folder = name, content }: NamedComponent, parse: Parameters<typeof readManifests>[2]) {
@@ -32,10 +37,10 @@ export interface RenderOptions {
 /** Turns components into the objects that a cluster should hold. It depends on nothing but its arguments. */
 export function renderComponents(components: readonly NamedComponent[], options: RenderOptions): Rendering {
   const variables = options.substitutions !== "as-written" && new Map(Object.entries(options.substitutions));
-  const gaps: Gap[] = [];
+  const gaps: UnresolvedExpression[] = [];
   const read = components.map((component) => {
     const { substitute } = component.content;
-    const parse = substitute && (variables ? substituting(variables, substitute, gaps) : keepingPlaceholders);
+    const parse = substitute && (variables ? substitutingParser(variables, substitute, gaps) : parseKeepingExpressions);
     return { component, documents: withRepairs(component, readParts(component, parse), options.report ?? silent) };
   });
   if (gaps.length > 0) throw substitutionError(gaps);

@@ -2,7 +2,7 @@ import { groupBy } from "../base/collections.js";
 import type { Place } from "../base/errors.js";
 import { joinApiVersion, type KubeObject } from "../manifest/object.js";
 import { referenceResolver, referenceTo, type SchemaNode } from "./references.js";
-import { unfold } from "./repair/unfold.js";
+import { inlineReferences } from "./repair/inline-references.js";
 
 /** One version of a kind that has no CRD, as discovery and OpenAPI v3 describe it. */
 export interface ServedKind {
@@ -44,7 +44,7 @@ export function describeAsCrds(capture: OpenApiCapture, place: Place) {
           served: true,
           storage: index === 0,
           subresources: Object.fromEntries(subresources.map((name) => [name, {}])),
-          schema: { openAPIV3Schema: unfold(schemas.get(version) ?? {}) },
+          schema: { openAPIV3Schema: inlineReferences(schemas.get(version) ?? {}) },
         })),
       },
     };

@@ -25,7 +25,7 @@ export async function fetchUrls(urls: readonly string[], context: SourceContext)
 export async function fetchUrl(url: string, { signal, report, operator }: SourceContext): Promise<Part> {
   const origin = withoutCredentials(url);
   const { bytes } = await download(url, { signal, report });
-  const moving = movingPart(url);
+  const moving = mutableRefIn(url);
   if (moving) {
     const message = `${operator}: ${origin} can change at any time (${moving}): pin a tag or a commit`;
     report({ type: "warning", message });
@@ -34,7 +34,7 @@ export async function fetchUrl(url: string, { signal, report, operator }: Source
 }
 
 /** The branch or the word, such as `latest`, by which an address plainly names no fixed content. */
-export function movingPart(url: string): string | undefined {
+export function mutableRefIn(url: string): string | undefined {
   // A folder called `stable` inside a tagged tree does not move, and neither does a repository called `main`.
   const path = url
     .replace(/^\w+:\/\/((raw\.githubusercontent|github)\.com\/[^/]+\/)?[^/]+|\?.*/g, "")

@@ -1,14 +1,14 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { substituting, substitutionError } from "../../src/manifest/substitute.js";
+import { substitutingParser, substitutionError } from "../../src/manifest/substitute.js";
 import { fixture } from "../support/paths.js";
 
 const cases = (name) => JSON.parse(readFileSync(fixture("substitution", name), "utf8"));
 
 function fill(text, variables, exemptions = {}) {
   const gaps = [];
-  const parse = substituting(new Map(Object.entries(variables)), exemptions, gaps);
+  const parse = substitutingParser(new Map(Object.entries(variables)), exemptions, gaps);
   const value = parse({ text, line: 1, offset: 0, format: "yaml" }, { file: "f.yaml", line: 1 });
   if (gaps.length > 0) throw substitutionError(gaps);
   return value;

@@ -5,7 +5,7 @@ import { sha256 } from "../../src/base/digest.js";
 import { openProject, pull } from "../../src/index.js";
 import { check } from "../../src/operations/check.js";
 import { readLock } from "../../src/project/files/lock.js";
-import { movingPart } from "../../src/sources/urls.js";
+import { mutableRefIn } from "../../src/sources/urls.js";
 import { lading } from "../support/cli.js";
 import { folder, snapshot, writeFiles } from "../support/files.js";
 import { configMap, failure, pullWarnings } from "../support/objects.js";
@@ -126,7 +126,7 @@ describe("pull", () => {
     ["https://example.com/operator-latest.yaml", "latest"],
     ["https://raw.githubusercontent.com/o/r/v1.2.3/deploy/stable/a.yaml", undefined],
     ["https://github.com/o/main/releases/download/v1.2.3/a.yaml", undefined],
-  ])("sees whether %s can move", (url, word) => expect(movingPart(url)).toBe(word));
+  ])("sees whether %s can move", (url, word) => expect(mutableRefIn(url)).toBe(word));
 
   it("vendors and locks `schemas`, from a path or a URL", async () => {
     const schema = JSON.stringify({

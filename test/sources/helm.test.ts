@@ -7,7 +7,7 @@ import { renderOperator } from "../../src/operations/render.js";
 import { openWorkspace } from "../../src/project/workspace.js";
 import { findDisagreements } from "../../src/pull/check.js";
 import { builtinApis } from "../../src/sources/helm/apis.js";
-import { findElusiveCalls } from "../../src/sources/helm/functions.js";
+import { findNondeterministicCalls } from "../../src/sources/helm/nondeterministic-calls.js";
 import { archive, chart, configMap, fixtureChart, HELMS, helmProgram, inFolder } from "../support/charts.js";
 import { sharedSandbox } from "../support/cluster.js";
 import { folder, snapshot, writeFiles } from "../support/files.js";
@@ -329,7 +329,7 @@ describe("what varies", () => {
       undefined,
     ],
   ])("may be missed in %s", (template, name) => {
-    const { warnings } = findElusiveCalls(new Map([["charts/b/templates/_a.tpl", Buffer.from(template)]]));
+    const { warnings } = findNondeterministicCalls(new Map([["charts/b/templates/_a.tpl", Buffer.from(template)]]));
     expect(warnings.map((warning) => /`(\w+)`/.exec(warning)[1])).toEqual(name ? [name] : []);
   });
 });

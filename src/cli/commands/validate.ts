@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { describeObject, describePlace } from "../../base/errors.js";
 import { plural } from "../../base/text.js";
-import type { Note } from "../../operations/validate.js";
+import type { ValidationMessage } from "../../operations/validate.js";
 import {
   type ClusterFlags,
   environmentOption,
@@ -51,7 +51,7 @@ export function registerValidate(program: Command): void {
     );
 }
 
-function noteLine(note: Note, label: Styled): Line {
+function noteLine(note: ValidationMessage, label: Styled): Line {
   const about = [note.object && describeObject(note.object), note.path, note.message].filter(Boolean);
   return [bold(describePlace(note)), ": ", label, ": ", about.join(": ")];
 }

@@ -1,4 +1,4 @@
-import { demandsOf, elementOf, type FieldSchema, fieldsOf, typeName } from "../../inspect/explain/explanation.js";
+import { constraintsOf, elementOf, type FieldSchema, fieldsOf, typeName } from "../../inspect/explain/explanation.js";
 import type { Schema } from "../../schema/crd.js";
 import { bold, dim, type Line, yellow } from "../terminal.js";
 
@@ -31,6 +31,6 @@ function about(schema: Schema, indent: string): Line[] {
   const wrapped = description ? description.split("\n").flatMap((line) => line.match(pieces) ?? [""]) : [];
   return [
     ...wrapped.map((line) => line && indent + line.trim()),
-    ...demandsOf(schema).map((demand) => [indent, dim(demand)]),
+    ...constraintsOf(schema).map((demand) => [indent, dim(demand)]),
   ];
 }

@@ -114,7 +114,7 @@ export function typeName(schema: Schema): string {
 const LIMITS = ["default", "minimum", "maximum", "multipleOf", ...SIZE_LIMITS] as const;
 
 /** What a value has to satisfy beside its type, one demand a line. */
-export function demandsOf(schema: Schema): string[] {
+export function constraintsOf(schema: Schema): string[] {
   const isExclusive = { minimum: schema.exclusiveMinimum, maximum: schema.exclusiveMaximum } as Record<string, unknown>;
   const keys = schema["x-kubernetes-list-type"] === "set" ? ["value"] : schema["x-kubernetes-list-map-keys"];
   const inner = schema.items ?? valuesOf(schema);
@@ -128,6 +128,6 @@ export function demandsOf(schema: Schema): string[] {
     keys && `unique by: ${keys.join(", ")}`,
     schema["x-kubernetes-preserve-unknown-fields"] && "takes any other field",
     ...(schema["x-kubernetes-validations"] ?? []).map(({ message, rule }) => `rule: ${oneLine(message ?? rule)}`),
-    ...(inner ? demandsOf(inner).map((demand) => `each, ${demand}`) : []),
+    ...(inner ? constraintsOf(inner).map((demand) => `each, ${demand}`) : []),
   ].filter((line): line is string => typeof line === "string" && line !== "");
 }

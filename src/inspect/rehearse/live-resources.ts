@@ -6,9 +6,9 @@ import type { Cluster } from "../../kube/cluster.js";
 import { createObject, listPages, type ResourceType } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { versionsOf } from "../../schema/crd.js";
-import { ensureNamespaces, installCrds, WIDTH } from "../scratch-cluster.js";
+import { ensureNamespaces, installCrds, SANDBOX_CONCURRENCY } from "../scratch-cluster.js";
 
-export interface Context {
+export interface ProgressContext {
   signal: AbortSignal;
   report: Report;
 }
@@ -30,7 +30,7 @@ export interface LiveKind {
 export async function readLiveKind(
   cluster: Cluster,
   crd: KubeObject,
-  context: Context & { pageSize?: number | undefined },
+  context: ProgressContext & { pageSize?: number | undefined },
 ): Promise<LiveKind> {
   const type = typeDefinedBy(crd);
   const resources: LiveResource[] = [];
@@ -59,7 +59,11 @@ function detach(live: KubeObject): LiveResource {
  * Stores the resources in a sandbox exactly as they are. Their CRDs take anything for that while, since a cluster may
  * hold what its own schema would now refuse, and so that a status is stored with its object.
  */
-export async function copyResources(sandbox: Cluster, kinds: readonly LiveKind[], context: Context): Promise<void> {
+export async function copyResources(
+  sandbox: Cluster,
+  kinds: readonly LiveKind[],
+  context: ProgressContext,
+): Promise<void> {
   const { signal } = context;
   const filled = kinds.filter(({ resources }) => resources.length > 0);
   if (filled.length === 0) return;
@@ -74,7 +78,7 @@ export async function copyResources(sandbox: Cluster, kinds: readonly LiveKind[]
     copies.map(({ object }) => object.metadata.namespace),
     signal,
   );
-  await reportingProgress("Copying resources", copies, context, ({ type, object }) =>
+  await mapWithProgress("Copying resources", copies, context, ({ type, object }) =>
     createObject(sandbox, { type, namespace: object.metadata.namespace }, object, { metadataOnly: true, signal }).then(
       () => {},
     ),
@@ -88,14 +92,14 @@ function takingAnything(crd: KubeObject): KubeObject {
 }
 
 /** Works through the items against a sandbox, with a progress bar. */
-export function reportingProgress<T, R>(
+export function mapWithProgress<T, R>(
   task: string,
   items: readonly T[],
-  { report }: Pick<Context, "report">,
+  { report }: Pick<ProgressContext, "report">,
   work: (item: T) => Promise<R>,
 ): Promise<R[]> {
   let done = 0;
-  return mapLimited(items, WIDTH, async (item) => {
+  return mapLimited(items, SANDBOX_CONCURRENCY, async (item) => {
     const result = await work(item);
     report({ type: "progress", task, done: ++done, total: items.length });
     return result;

@@ -7,10 +7,10 @@ import { type KubeObject, refOf, splitApiVersion } from "../../manifest/object.j
 import { compareCrds } from "../../schema/compare/crds.js";
 import { type Finding, RESOURCE_FIELDS } from "../../schema/crd.js";
 import { validateResource } from "../../schema/validate/resource.js";
-import type { Remark } from "../../schema/validate/values.js";
-import { isRefusal, remarksOf, serverFaults } from "../server-faults.js";
+import type { FieldIssue } from "../../schema/validate/values.js";
+import { isRefusal, issuesOf, serverFaults } from "../server-faults.js";
 import type { AffectedKind } from "./cluster-snapshot.js";
-import { type Context, type LiveResource, reportingProgress } from "./live-resources.js";
+import { type LiveResource, mapWithProgress, type ProgressContext } from "./live-resources.js";
 
 /** What the upgrade does to one resource. `outcome` is the worst of what its lists say. */
 export interface ResourceResult extends ObjectRef {
@@ -26,13 +26,13 @@ export interface ResourceResult extends ObjectRef {
 /** The refusals that resources meet already, which are not the upgrade's doing. */
 export type PriorFaults = ReadonlyMap<KubeObject, Finding[]>;
 
-const written = ({ at, message }: Remark): Finding => ({ path: formatPath(at), message });
+const written = ({ at, message }: FieldIssue): Finding => ({ path: formatPath(at), message });
 
 /** Call it while the sandbox has the live CRDs. Only resources that the offline check doubts are put to the server. */
 export async function priorFaults(
   sandbox: Cluster,
   kinds: readonly AffectedKind[],
-  context: Context,
+  context: ProgressContext,
 ): Promise<PriorFaults> {
   const doubtful = kinds.flatMap(({ crd, type, resources }) =>
     resources.flatMap(({ object }) =>
@@ -40,7 +40,7 @@ export async function priorFaults(
     ),
   );
   return new Map(
-    await reportingProgress("Checking resources as they are", doubtful, context, async ({ type, object }) => {
+    await mapWithProgress("Checking resources as they are", doubtful, context, async ({ type, object }) => {
       return [object, (await serverFaults(sandbox, type, object, context.signal)).map(written)] as const;
     }),
   );
@@ -51,7 +51,7 @@ export async function tryResources(
   sandbox: Cluster,
   kinds: readonly AffectedKind[],
   prior: PriorFaults,
-  context: Context,
+  context: ProgressContext,
 ): Promise<ResourceResult[]> {
   const trials: (() => Promise<ResourceResult>)[] = [];
   for (const kind of kinds) {
@@ -74,7 +74,7 @@ export async function tryResources(
       });
     }
   }
-  return reportingProgress("Trying resources", trials, context, (trial) => trial());
+  return mapWithProgress("Trying resources", trials, context, (trial) => trial());
 }
 
 interface Method {
@@ -117,7 +117,7 @@ async function tryResource(
   const stored = canStore
     ? await patchObject(sandbox, address, {}, { dryRun: true, signal }).catch((error) => {
         if (!isRefusal(error)) throw error;
-        refusals.push(...remarksOf(error).map(written));
+        refusals.push(...issuesOf(error).map(written));
       })
     : undefined;
   const after = stored ?? (await getObject(sandbox, address, { signal }));

@@ -12,14 +12,14 @@ import type { KnownSchema } from "../../render/known-schemas.js";
 import type { SandboxOptions } from "../../sandbox/launch.js";
 import { versionsOf } from "../../schema/crd.js";
 import { structuralFaults } from "../../schema/structural.js";
-import { judgeResource, type ResourceVerdict } from "../../schema/validate/resource.js";
-import { ensureNamespaces, installCrds, WIDTH, withScratchCluster } from "../scratch-cluster.js";
+import { checkResource, type ResourceValidation } from "../../schema/validate/resource.js";
+import { ensureNamespaces, installCrds, SANDBOX_CONCURRENCY, withScratchCluster } from "../scratch-cluster.js";
 import { serverFaults } from "../server-faults.js";
 
 /** By `groupKindOf`. */
 export type Schemas = ReadonlyMap<string, Pick<KnownSchema, "crd" | "origin">>;
 
-const verdict = (parts: Partial<ResourceVerdict>): ResourceVerdict => ({
+const verdict = (parts: Partial<ResourceValidation>): ResourceValidation => ({
   faults: [],
   unchecked: [],
   onUpdate: [],
@@ -27,7 +27,7 @@ const verdict = (parts: Partial<ResourceVerdict>): ResourceVerdict => ({
 });
 const notChecked = (message: string) => verdict({ unchecked: [{ at: [], message }] });
 
-export function validateOffline(object: KubeObject, schemas: Schemas): ResourceVerdict {
+export function validateOffline(object: KubeObject, schemas: Schemas): ResourceValidation {
   const known = schemas.get(groupKindOf(object));
   if (isCrd(object)) {
     const faults = structuralFaults(object).map(({ path, message }) => ({
@@ -37,14 +37,14 @@ export function validateOffline(object: KubeObject, schemas: Schemas): ResourceV
     return { ...notChecked("only the structure of a CRD's schemas is checked offline"), faults };
   }
   if (!known) return judgeUnknown(object, schemas);
-  const judged = judgeResource(object, known.crd);
+  const judged = checkResource(object, known.crd);
   if (known.origin !== "openapi") return judged;
   // Such a kind is validated by code, which its schema describes too loosely to refuse anything else by.
   const faults = judged.faults.filter(({ shape }) => shape === "unknown" || shape === "type");
   return { ...notChecked("only the names and types of this kind's fields are checked offline"), faults };
 }
 
-function judgeUnknown(object: KubeObject, schemas: Schemas): ResourceVerdict {
+function judgeUnknown(object: KubeObject, schemas: Schemas): ResourceValidation {
   if (BUILTIN_KINDS.has(groupKindOf(object))) return notChecked("this is a built-in kind; --sandbox checks it");
   const { group } = splitApiVersion(object.apiVersion);
   const siblings = [...schemas.values()].filter(
@@ -63,7 +63,7 @@ export function validateOnServer(
   objects: readonly KubeObject[],
   schemas: Schemas,
   options: SandboxOptions,
-): Promise<ResourceVerdict[]> {
+): Promise<ResourceValidation[]> {
   const { signal, report } = options;
   const crdOf = (object: KubeObject) => {
     const known = schemas.get(groupKindOf(object));
@@ -77,7 +77,7 @@ export function validateOnServer(
       signal,
     );
     const discovery = new Discovery(cluster, signal);
-    async function judge(object: KubeObject): Promise<ResourceVerdict> {
+    async function judge(object: KubeObject): Promise<ResourceValidation> {
       const crd = crdOf(object);
       const { version } = splitApiVersion(object.apiVersion);
       if (crd && !versionsOf(crd).some(({ name, served }) => served && name === version))
@@ -99,7 +99,7 @@ export function validateOnServer(
       }
     }
     let done = 0;
-    return mapLimited(objects, WIDTH, (object) =>
+    return mapLimited(objects, SANDBOX_CONCURRENCY, (object) =>
       judge(object).finally(() =>
         report?.({ type: "progress", task: "Asking the server", done: ++done, total: objects.length }),
       ),

@@ -3,7 +3,7 @@ import { LadingError } from "../../base/errors.js";
 import { sameJson } from "../../base/json.js";
 import { decodeText } from "../../base/text.js";
 import type { KubeObject } from "../../manifest/object.js";
-import { PlaceholderPreserver } from "../../manifest/preserve.js";
+import { ExpressionPreserver } from "../../manifest/preserve.js";
 import { type ChunkParser, parseChunk, readChunks } from "../../manifest/read.js";
 import { selects } from "../../manifest/selector.js";
 import type { Chunk } from "../../manifest/split.js";
@@ -27,7 +27,7 @@ interface Entry {
 export async function applyEdits(fetched: Fetched, copy: Copy, context: SourceContext): Promise<Fetched> {
   const { operator, inputs } = copy;
   if (inputs.exclude.length + inputs.patches.length === 0) return fetched;
-  const shield = inputs.substitute && new PlaceholderPreserver();
+  const shield = inputs.substitute && new ExpressionPreserver();
   const parse: ChunkParser = (chunk, place) =>
     shield && chunk.text.includes("${") ? shield.read(chunk.text, place) : parseChunk(chunk, place);
   const files = fetched.parts.map((part) => readPart(part, parse));
@@ -35,7 +35,7 @@ export async function applyEdits(fetched: Fetched, copy: Copy, context: SourceCo
 
   /** An object can be named as it is written, or with the namespace that it will get. */
   function isPicked({ apiVersion, kind, metadata: hidden }: KubeObject, picks: (head: KubeObject) => boolean): boolean {
-    const metadata = shield?.reveal(hidden) ?? hidden;
+    const metadata = shield?.restore(hidden) ?? hidden;
     const placed = { ...metadata, namespace: metadata.namespace || operator.namespace || "default" };
     return [metadata, placed].some((one) => picks({ apiVersion, kind, metadata: one }));
   }
@@ -58,7 +58,7 @@ export async function applyEdits(fetched: Fetched, copy: Copy, context: SourceCo
     const bytes = path === undefined ? Buffer.from(patch) : readBytes(context.dir, path);
     if (path !== undefined) localFiles.push(localFile(path, bytes));
     for (const step of readPatch(decodeText(bytes, file), target, parse, { file })) {
-      const wanted = shield?.reveal(step.target) ?? step.target;
+      const wanted = shield?.restore(step.target) ?? step.target;
       const isTarget = (object: KubeObject) => isPicked(object, (head) => matchesTarget(wanted, head));
       const matched = entries.filter(({ objects }) => objects.some(isTarget));
       if (matched.length === 0) throw unmatched(`patches[${index}]`, wanted);

@@ -6,7 +6,7 @@ import { decodeText, lineAt } from "../../base/text.js";
 import { refOf } from "../../manifest/object.js";
 import { type ChunkParser, parseChunk, readChunks } from "../../manifest/read.js";
 import { matchesGlob, type Selector, selects } from "../../manifest/selector.js";
-import { keepingPlaceholders } from "../../manifest/substitute.js";
+import { parseKeepingExpressions } from "../../manifest/substitute.js";
 import type { OperatorConfig } from "../../project/config/config.js";
 import type { LockedCopy } from "../../project/files/lock.js";
 import { unpackChart } from "../../sources/helm/archive.js";
@@ -80,7 +80,7 @@ export function assertNoPrivateKeys(
   { resolved }: Pick<LockedCopy, "resolved">,
 ): void {
   // An artifact may bring `substitute` along in its own settings.
-  const parse = substitute || resolved?.settings ? keepingPlaceholders : parseChunk;
+  const parse = substitute || resolved?.settings ? parseKeepingExpressions : parseChunk;
   const isAllowed = (path: string) => allowed.some((one) => one.name && !one.kind && matchesGlob(one.name, path));
   const found = files.flatMap(({ origin, bytes, role }) => {
     if (!role) return findPrivateKeys(decodeText(bytes, origin), origin, parse, allowed);

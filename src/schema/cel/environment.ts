@@ -21,7 +21,7 @@ const TEXT_OR_WORD = /[rR](?:"""[\s\S]*?"""|'''[\s\S]*?'''|"[^"]*"|'[^']*')|("""
  * The library's `matches` takes JavaScript's patterns and its `has` takes no index. Neither can be overridden, so calls
  * to them are renamed.
  */
-export function inDialect(rule: string): string {
+export function renameOverriddenCalls(rule: string): string {
   return rule.replace(TEXT_OR_WORD, (token: string, _, at: number) =>
     /^(has|matches)$/.test(token) && /^\s*\(/.test(rule.slice(at + token.length)) ? `${token}InKubernetes` : token,
   );

@@ -2,8 +2,8 @@ import { listAt, textAt } from "../../base/json.js";
 import { joinApiVersion, type KubeObject } from "../../manifest/object.js";
 import { asResource, type CrdVersion, versionsOf } from "../crd.js";
 import { unknownFields } from "../validate/decode.js";
+import type { SchemaChangeType } from "./change.js";
 import { compareSchemas } from "./fields.js";
-import type { SchemaChangeType } from "./site.js";
 
 export type CrdChangeType =
   | SchemaChangeType

@@ -3,8 +3,8 @@ import { isRecord, sameJson } from "../../base/json.js";
 import { ANYTHING, propertyOf, RESOURCE_FIELDS, type Schema, typeOf, valuesOf } from "../crd.js";
 import { decode, unknownFields } from "../validate/decode.js";
 import { checkValue, showValue } from "../validate/values.js";
-import { compareLimits } from "./limits.js";
-import { NO_VALUE, note, type SchemaChange, type SchemaPathStep, type Site } from "./site.js";
+import { AFFECTS_NO_VALUE, recordChange, type SchemaChange, type SchemaPair, type SchemaPathStep } from "./change.js";
+import { compareConstraints } from "./constraints.js";
 
 export function compareSchemas(old: Schema, next: Schema): SchemaChange[] {
   const changes: SchemaChange[] = [];
@@ -13,19 +13,20 @@ export function compareSchemas(old: Schema, next: Schema): SchemaChange[] {
 }
 
 /** `isWatched`: something above judges this object as a whole, so that a field with a new default can fail it. */
-function compare(site: Site, isWatched: boolean): void {
+function compare(site: SchemaPair, isWatched: boolean): void {
   const { old, next } = site;
-  if ((old.description ?? "") !== (next.description ?? "")) note(site, "description-changed", "has a new description");
+  if ((old.description ?? "") !== (next.description ?? ""))
+    recordChange(site, "description-changed", "has a new description");
   if (!sameJson(old.default ?? null, next.default ?? null)) {
     const [from, to] = [old.default, next.default].map((value) => (value == null ? "none" : showValue(value)));
-    note(site, "default-changed", `changes its default from ${from} to ${to}`, NO_VALUE);
+    recordChange(site, "default-changed", `changes its default from ${from} to ${to}`, AFFECTS_NO_VALUE);
   }
   const [before, after] = [typeOf(old), typeOf(next)];
   if (before !== after) {
     const widens = after === "any" || after.split(" or ").includes(before) || `${before} ${after}` === "integer number";
     const misfits = (value: unknown) =>
       unknownFields(value, next).length + checkValue(decode(value, next), next).faults.length > 0;
-    note(
+    recordChange(
       site,
       widens ? "loosened" : "type-changed",
       `changes type from ${before} to ${after}`,
@@ -33,7 +34,7 @@ function compare(site: Site, isWatched: boolean): void {
     );
     if (!widens) return;
   }
-  compareLimits(site);
+  compareConstraints(site);
   compareRequired(site);
   compareMembers(site, isWatched || Boolean(next.enum ?? next.allOf ?? next.anyOf ?? next.oneOf ?? next.not));
 }
@@ -43,13 +44,19 @@ function requiredOf(schema: Schema): string[] {
   return unique([...implied, ...(schema.required ?? [])]).filter((key) => propertyOf(schema, key)?.default == null);
 }
 
-function compareRequired(site: Site): void {
+function compareRequired(site: SchemaPair): void {
   const [before, after] = [requiredOf(site.old), requiredOf(site.next)];
   for (const key of after.filter((one) => !before.includes(one))) {
-    note(site, "field-required", "is now required", (value) => isRecord(value) && !Object.hasOwn(value, key), key);
+    recordChange(
+      site,
+      "field-required",
+      "is now required",
+      (value) => isRecord(value) && !Object.hasOwn(value, key),
+      key,
+    );
   }
   for (const key of before.filter((one) => !after.includes(one) && propertyOf(site.next, one))) {
-    note(site, "loosened", "is no longer required", undefined, key);
+    recordChange(site, "loosened", "is no longer required", undefined, key);
   }
 }
 
@@ -68,7 +75,7 @@ function namedFields(schema: Schema): Record<string, Schema> {
   return { ...fields, metadata: { ...fields.metadata, properties, "x-kubernetes-preserve-unknown-fields": true } };
 }
 
-function compareMembers(site: Site, isWatched: boolean): void {
+function compareMembers(site: SchemaPair, isWatched: boolean): void {
   const at = (step: SchemaPathStep, old = site.old, next = site.next) => ({
     ...site,
     steps: [...site.steps, step],
@@ -80,21 +87,22 @@ function compareMembers(site: Site, isWatched: boolean): void {
   const named = { properties: { ...oldFields.properties, ...newFields.properties } };
   for (const key of Object.keys(named.properties)) {
     const [was, is] = [propertyOf(oldFields, key) ?? oldOthers, propertyOf(newFields, key) ?? newOthers];
-    if (!is) note(at(key), "field-removed", "is removed", () => true);
+    if (!is) recordChange(at(key), "field-removed", "is removed", () => true);
     else if (was) compare(at(key, was, is), isWatched);
-    else if (is.default == null) note(at(key), "field-added", "is added");
+    else if (is.default == null) recordChange(at(key), "field-added", "is added");
     else {
       const mayFail = isWatched || site.next.maxProperties != null;
-      note(
+      recordChange(
         at(key),
         "field-added",
         `is added, with the default ${showValue(is.default)}`,
-        mayFail ? NO_VALUE : undefined,
+        mayFail ? AFFECTS_NO_VALUE : undefined,
       );
     }
   }
-  if (oldOthers && !newOthers) note(at(named), "field-removed", "(every undeclared field) is removed", () => true);
-  else if (newOthers && !oldOthers) note(site, "loosened", "now keeps undeclared fields");
+  if (oldOthers && !newOthers)
+    recordChange(at(named), "field-removed", "(every undeclared field) is removed", () => true);
+  else if (newOthers && !oldOthers) recordChange(site, "loosened", "now keeps undeclared fields");
   else if (oldOthers && newOthers && !sameJson(oldOthers, newOthers))
     compare(at(named, oldOthers, newOthers), isWatched);
   if (site.old.items) compare(at({}, itemsOf(site.old), itemsOf(site.next)), isWatched);

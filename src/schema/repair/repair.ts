@@ -6,7 +6,7 @@ import { isCrd, type KubeObject } from "../../manifest/object.js";
 import { INT_OR_STRING, PRESERVE, type SchemaNode } from "../references.js";
 import { structuralFaults } from "../structural.js";
 import type { SchemaFiller } from "./fill.js";
-import { unfold } from "./unfold.js";
+import { inlineReferences } from "./inline-references.js";
 
 type Note = (change: string) => void;
 
@@ -19,7 +19,7 @@ export function repairCrd(crd: KubeObject, fill: SchemaFiller, report: Report): 
   const repairs: { change: string; path: string }[] = [];
   const versions = listAt(crd, "spec", "versions").map((version) => {
     const original = recordAt(version, "schema", "openAPIV3Schema");
-    const schema = unfold(fill(crd, version), original, (node, old, path) => {
+    const schema = inlineReferences(fill(crd, version), original, (node, old, path) => {
       const note: Note = (change) => repairs.push({ change, path: path || "the root" });
       return makeStructural(old ? mend(node, old, note) : addition(node), note);
     });

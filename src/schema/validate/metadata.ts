@@ -2,7 +2,7 @@ import { listAt, type Path, recordAt, textAt, valueAt } from "../../base/json.js
 import type { Schema } from "../crd.js";
 import { decode, type OnUnknown } from "./decode.js";
 import { isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName } from "./formats.js";
-import { checkValue, type Remark, showValue } from "./values.js";
+import { checkValue, type FieldIssue, showValue } from "./values.js";
 
 const text: Schema = { type: "string" };
 const time: Schema = { type: "string", format: "date-time" };
@@ -46,7 +46,7 @@ const NAME = "must be at most 253 lower-case letters, digits, dashes and dots, w
 const KEY = "must be at most 63 letters, digits, dashes, underscores and dots, with a letter or digit at each end";
 
 /** Checks `apiVersion`, `kind` and `metadata` of the resource at `at`: the whole object, or one embedded in it. */
-export function* resourceFaults(resource: unknown, at: Path, onUnknown: OnUnknown): Iterable<Remark> {
+export function* resourceFaults(resource: unknown, at: Path, onUnknown: OnUnknown): Iterable<FieldIssue> {
   const isRoot = at.length === 0;
   for (const key of ["apiVersion", "kind"]) {
     if (!textAt(resource, key)) yield { at: [...at, key], message: "is required, as text" };

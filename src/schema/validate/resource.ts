@@ -4,23 +4,23 @@ import { type KubeObject, splitApiVersion } from "../../manifest/object.js";
 import { asResource, type CrdVersion, type Finding, versionsOf } from "../crd.js";
 import { decode, type OnUnknown } from "./decode.js";
 import { resourceFaults } from "./metadata.js";
-import { blamedField, runRule } from "./rules.js";
-import { checkValue, emptyVerdict, type Remark, type ValidationResult, walkValue } from "./values.js";
+import { fieldPathOf, runRule } from "./rules.js";
+import { checkValue, emptyResult, type FieldIssue, type ValidationResult, walkValue } from "./values.js";
 
-export interface ResourceVerdict extends ValidationResult {
+export interface ResourceValidation extends ValidationResult {
   /** The rules that compare with the stored object, and so do not apply to a new one. */
-  onUpdate: Remark[];
+  onUpdate: FieldIssue[];
 }
 
 /** What the API server would say to creating this resource, with strict field validation. */
 export function validateResource(object: KubeObject, crd: KubeObject): { faults: Finding[]; unchecked: Finding[] } {
-  const { faults, unchecked } = judgeResource(object, crd);
-  const written = ({ at, message }: Remark) => ({ path: formatPath(at), message });
+  const { faults, unchecked } = checkResource(object, crd);
+  const written = ({ at, message }: FieldIssue) => ({ path: formatPath(at), message });
   return { faults: faults.map(written), unchecked: unchecked.map(written) };
 }
 
 /** `validateResource`, with each path as its steps. */
-export function judgeResource(object: KubeObject, crd: KubeObject): ResourceVerdict {
+export function checkResource(object: KubeObject, crd: KubeObject): ResourceValidation {
   const served = versionsOf(crd).filter((version) => version.served);
   const version = served.find(({ name }) => name === splitApiVersion(object.apiVersion).version);
   if (!version) {
@@ -39,9 +39,9 @@ export function judgeResource(object: KubeObject, crd: KubeObject): ResourceVerd
 
 const withoutNamespace = (object: KubeObject) => withValueAt(object, ["metadata", "namespace"], undefined);
 
-function judgeVersion(object: KubeObject, version: CrdVersion): ResourceVerdict {
+function judgeVersion(object: KubeObject, version: CrdVersion): ResourceValidation {
   const schema = asResource(version.schema);
-  const verdict: ResourceVerdict = { ...emptyVerdict(), onUpdate: [] };
+  const verdict: ResourceValidation = { ...emptyResult(), onUpdate: [] };
   const onUnknown: OnUnknown = (at, known) => {
     const meant = nearest(String(at.at(-1)), known);
     verdict.faults.push({ at, message: `unknown field${meant ? `; did you mean ${meant}?` : ""}`, shape: "unknown" });
@@ -61,7 +61,7 @@ function judgeVersion(object: KubeObject, version: CrdVersion): ResourceVerdict 
       if (holdsBroken(at)) return;
       const outcome = runRule(rule, value, field);
       if (outcome.result === "failed")
-        verdict.faults.push({ at: [...at, ...blamedField(rule)], message: outcome.message });
+        verdict.faults.push({ at: [...at, ...fieldPathOf(rule)], message: outcome.message });
       else if (outcome.result === "unchecked") verdict.unchecked.push({ at, message: outcome.message });
       else if (outcome.result === "on-update") verdict.onUpdate.push({ at, message: rule.message ?? rule.rule });
     }

@@ -2,11 +2,11 @@ import { type Environment, Optional, type ParseResult } from "@marcbachmann/cel-
 import { cached } from "../../base/collections.js";
 import { codeOf, messageOf } from "../../base/errors.js";
 import type { Path } from "../../base/json.js";
-import { createEnvironment, inDialect } from "../cel/environment.js";
+import { createEnvironment, renameOverriddenCalls } from "../cel/environment.js";
 import { toCel } from "../cel/value.js";
 import type { Rule, Schema } from "../crd.js";
 
-export type Outcome =
+export type RuleOutcome =
   | { result: "passed" }
   | { result: "failed" | "unchecked"; message: string }
   /** It compares with the stored object, so the server does not run it for a new one. */
@@ -28,7 +28,7 @@ export function compileRule(expression: string): ParseResult | string {
   return cached(programs, expression, () => {
     environment ??= createEnvironment();
     try {
-      const program = environment.parse(inDialect(expression));
+      const program = environment.parse(renameOverriddenCalls(expression));
       const { error } = program.check();
       return error ? firstLine(error) : program;
     } catch (error) {
@@ -38,7 +38,7 @@ export function compileRule(expression: string): ParseResult | string {
 }
 
 /** Runs a rule on a decoded value, as the server does when the resource is created. */
-export function runRule(rule: Rule, value: unknown, schema: Schema): Outcome {
+export function runRule(rule: Rule, value: unknown, schema: Schema): RuleOutcome {
   if (value === null) return { result: "passed" };
   if (!rule.optionalOldSelf && mentionsOldSelf(rule.rule)) return { result: "on-update" };
   const run = (expression: string, sortSets = false): unknown => {
@@ -50,7 +50,10 @@ export function runRule(rule: Rule, value: unknown, schema: Schema): Outcome {
       return error;
     }
   };
-  const unchecked = (cause: string): Outcome => ({ result: "unchecked", message: `${oneLine(rule.rule)} (${cause})` });
+  const unchecked = (cause: string): RuleOutcome => ({
+    result: "unchecked",
+    message: `${oneLine(rule.rule)} (${cause})`,
+  });
   const stated = oneLine(rule.message || `failed rule: ${rule.rule}`);
 
   const answer = run(rule.rule);
@@ -70,6 +73,6 @@ function mentionsOldSelf(rule: string): boolean {
 }
 
 /** The field that a rule blames, from its `fieldPath`: `.a.b`, or `['a.b']`. */
-export function blamedField({ fieldPath }: Rule): Path {
+export function fieldPathOf({ fieldPath }: Rule): Path {
   return [...(fieldPath ?? "").matchAll(/\.([^.[]+)|\['(.*?)'\]/g)].map(([, plain, quoted]) => plain ?? quoted ?? "");
 }

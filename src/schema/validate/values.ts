@@ -4,7 +4,7 @@ import { fieldOf, type Schema, typeOf } from "../crd.js";
 import { compilePattern } from "../pattern.js";
 import { formatTest } from "./formats.js";
 
-export interface Remark {
+export interface FieldIssue {
   at: Path;
   message: string;
   /** Set if the fault is in the shape of the data, and not in a value. */
@@ -13,11 +13,11 @@ export interface Remark {
 
 /** What is wrong with a value, and what could not be decided without a server. */
 export interface ValidationResult {
-  faults: Remark[];
-  unchecked: Remark[];
+  faults: FieldIssue[];
+  unchecked: FieldIssue[];
 }
 
-export const emptyVerdict = (): ValidationResult => ({ faults: [], unchecked: [] });
+export const emptyResult = (): ValidationResult => ({ faults: [], unchecked: [] });
 
 export const showValue = (value: unknown) => shorten(stringifyJson(value), 60);
 
@@ -40,7 +40,7 @@ export function walkValue(
 }
 
 /** Checks a decoded value against everything in its schema but the CEL rules. */
-export function checkValue(value: unknown, schema: Schema, at: Path = [], verdict = emptyVerdict()): ValidationResult {
+export function checkValue(value: unknown, schema: Schema, at: Path = [], verdict = emptyResult()): ValidationResult {
   walkValue(value, schema, at, (part, field, path) => checkOne(part, field, path, verdict));
   return verdict;
 }

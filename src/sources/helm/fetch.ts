@@ -16,11 +16,11 @@ import { resolveProgram } from "../../tools/programs.js";
 import type { SourceContext, SourceResult } from "../source.js";
 import { builtinApis } from "./apis.js";
 import { chartVersion, readLocalChart, unpackChart } from "./archive.js";
-import { findElusiveCalls } from "./functions.js";
+import { findNondeterministicCalls } from "./nondeterministic-calls.js";
 import { chartFiles, toParts } from "./parts.js";
 import { makePlaceholders } from "./placeholders.js";
-import { downloadChart, isLocalChart, spellings } from "./repository.js";
-import { type Comparison, compareRenders, describeVariations, withFields } from "./variation.js";
+import { downloadChart, isLocalChart, versionSpellings } from "./repository.js";
+import { compareRenders, describeVariations, type RenderComparison, withFields } from "./variation.js";
 
 type HelmSource = Extract<Source, { type: "helm" }>;
 
@@ -39,7 +39,7 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
   const origin = chart.url ?? portablePath(source.chart);
   const files = unpackChart(chart.bytes, origin);
   const version = chartVersion(files, origin);
-  if (inputs.version !== undefined && !spellings(inputs.version).includes(version)) {
+  if (inputs.version !== undefined && !versionSpellings(inputs.version).includes(version)) {
     throw new LadingError(
       "version-mismatch",
       `${operator} is pinned to ${inputs.version}, but ${origin} is ${version}`,
@@ -65,7 +65,7 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
   };
 
   const helm = await resolveProgram("helm", { signal, report });
-  const { warnings, readsClock } = findElusiveCalls(files);
+  const { warnings, readsClock } = findNondeterministicCalls(files);
   const first = await renderChart(helm.path, chart.bytes, render, signal);
   // Two renders within one second would hide a timestamp in some pulls and not in others.
   if (readsClock) await pause(1001 - (Date.now() % 1000), signal);
@@ -79,7 +79,7 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
   );
   assertVendorable(comparison, context);
   const fields = makePlaceholders(comparison.variations);
-  const parts = toParts(withFields(comparison.steady, fields), origin);
+  const parts = toParts(withFields(comparison.normalized, fields), origin);
   if (parts.length === 0) throw new LadingError("no-manifests", `${origin} renders no objects with these values`);
   const localFiles = [...chart.localFiles, ...valuesFiles.map(({ path, bytes }) => localFile(path, bytes))];
   return {
@@ -99,7 +99,10 @@ function isExcluded(object: KubeObject, { inputs }: SourceContext): boolean {
   return inputs.exclude.some((selector) => selects(selector, object) || selects(selector, placed));
 }
 
-function assertVendorable({ variations, shifting }: Comparison, { operator, inputs }: SourceContext): void {
+function assertVendorable(
+  { variations, structuralDifferences: shifting }: RenderComparison,
+  { operator, inputs }: SourceContext,
+): void {
   if (shifting.length === 0 && (inputs.volatile || variations.length === 0)) return;
   throw new LadingError("volatile-chart", `the chart of ${operator} gives other output each time it is rendered`, {
     details: inputs.volatile ? shifting : [...describeVariations(variations), ...shifting],

@@ -53,7 +53,7 @@ export async function downloadChart(
 
   const { repo = "", chart } = location;
   const entries = await readIndex(location, options);
-  const [entry] = spellings(version).flatMap((spelling) => entries.filter((one) => versionOf(one) === spelling));
+  const [entry] = versionSpellings(version).flatMap((spelling) => entries.filter((one) => versionOf(one) === spelling));
   if (!entry) {
     const there = listSome(entries.map(versionOf));
     throw new LadingError("unknown-version", `${withoutCredentials(repo)} has no ${chart} ${version}: it has ${there}`);
@@ -77,7 +77,7 @@ export async function downloadChart(
 }
 
 /** To Helm, `1.2.3` and `v1.2.3` are one version. The spelling that was asked for comes first. */
-export function spellings(version: string): string[] {
+export function versionSpellings(version: string): string[] {
   return [version, version.startsWith("v") ? version.slice(1) : `v${version}`];
 }
 
@@ -91,7 +91,7 @@ function registryRef({ repo, chart }: ChartLocation): string | undefined {
 async function pullChart(ref: string, version: string, options: Options): Promise<{ bytes: Buffer; url: string }> {
   const reference = parseReference(ref);
   const repository = new Repository(reference, "pull", options);
-  const [tag, otherTag] = reference.tag ? [reference.tag] : spellings(version).map(tagFor);
+  const [tag, otherTag] = reference.tag ? [reference.tag] : versionSpellings(version).map(tagFor);
   const { layers } = await pullManifest(repository, { ...reference, tag }).catch((error: unknown) => {
     if (codeOf(error) !== "not-found" || !otherTag) throw error;
     return pullManifest(repository, { ...reference, tag: otherTag }).catch(() => Promise.reject(error));

@@ -11,12 +11,12 @@ export interface Variation {
   values: [unknown, unknown];
 }
 
-export interface Comparison {
+export interface RenderComparison {
   variations: Variation[];
   /** What varies in a way that no placeholder can stand for, one line each. */
-  shifting: string[];
+  structuralDifferences: string[];
   /** The first render, with what differed only in comments or in the order of keys written anew. */
-  steady: HelmObject[];
+  normalized: HelmObject[];
 }
 
 /** Compares two renders of one chart. What `isLeftOut` is never vendored, so it may vary as it likes. */
@@ -24,7 +24,7 @@ export function compareRenders(
   first: readonly HelmObject[],
   second: readonly HelmObject[],
   isLeftOut: (object: KubeObject) => boolean,
-): Comparison {
+): RenderComparison {
   const twins = new Map(second.map((rendered) => [rendered.key, rendered]));
   const keys = new Set(first.map(({ key }) => key));
   const variations: Variation[] = [];
@@ -51,7 +51,7 @@ export function compareRenders(
     return { ...rendered, object: parseJson(canonicalJson(rendered.object)) as KubeObject, text: undefined };
   });
   for (const rendered of second) if (!keys.has(rendered.key) && !isLeftOut(rendered.object)) alone(rendered);
-  return { variations, shifting: [...shifting], steady };
+  return { variations, structuralDifferences: [...shifting], normalized: steady };
 }
 
 /** One line for each object, with its fields and without their values. */

@@ -9,7 +9,7 @@ import { resolveProgram } from "../../tools/programs.js";
 import { lastLines, runProgram } from "../../tools/run.js";
 import { withScratchFolder } from "../../tools/scratch.js";
 import type { Fetched, SourceContext, SourceResult } from "../source.js";
-import { movingPart } from "../urls.js";
+import { mutableRefIn } from "../urls.js";
 import { type Kustomization, readKustomization } from "./kustomization.js";
 
 export async function fetchKustomize(path: string, context: SourceContext): Promise<SourceResult> {
@@ -36,7 +36,7 @@ export async function buildKustomization(
   context: SourceContext,
 ): Promise<Fetched> {
   for (const remote of remotes) {
-    const isPinned = /[?&](ref|version)=|\.(ya?ml|json)$/.test(remote) && !movingPart(remote);
+    const isPinned = /[?&](ref|version)=|\.(ya?ml|json)$/.test(remote) && !mutableRefIn(remote);
     const message = `${context.operator}: ${withoutCredentials(remote)} can change at any time: pin a tag or a commit`;
     if (!isPinned) context.report({ type: "warning", message });
   }

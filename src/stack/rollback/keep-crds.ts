@@ -9,7 +9,7 @@ import { getObject } from "../../kube/resources.js";
 import { isCrd, type KubeObject } from "../../manifest/object.js";
 import { objectsIn, parseChunk } from "../../manifest/read.js";
 import { splitDocuments } from "../../manifest/split.js";
-import { keepingPlaceholders } from "../../manifest/substitute.js";
+import { parseKeepingExpressions } from "../../manifest/substitute.js";
 import { writeYamlStream } from "../../manifest/yaml.js";
 import type { Component, NamedComponent } from "../../project/component.js";
 import { ownerOf, type StackContext } from "../api/stack.js";
@@ -106,7 +106,7 @@ function without(
   const documents = splitDocuments(text, name).flatMap((chunk) => {
     const place = { file: name, line: chunk.line };
     const value = chunk.text.includes("CustomResourceDefinition")
-      ? (substitute ? keepingPlaceholders : parseChunk)(chunk, place)
+      ? (substitute ? parseKeepingExpressions : parseChunk)(chunk, place)
       : null;
     const objects = isRecord(value) ? objectsIn(value, place) : [];
     const rest = objects.filter((object) => !isCrd(object) || !names.has(object.metadata.name));

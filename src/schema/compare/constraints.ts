@@ -5,28 +5,28 @@ import { decode } from "../validate/decode.js";
 import { formatTest } from "../validate/formats.js";
 import { oneLine, runRule } from "../validate/rules.js";
 import { checkValue, showValue } from "../validate/values.js";
-import { NO_VALUE, note, type SchemaChangeType, type Site } from "./site.js";
+import { AFFECTS_NO_VALUE, recordChange, type SchemaChangeType, type SchemaPair } from "./change.js";
 
 /** Compares what two schemas of one type demand of a value. */
-export function compareLimits(site: Site): void {
+export function compareConstraints(site: SchemaPair): void {
   for (const compare of [compareEnums, compareBounds, compareShapes, compareRules]) compare(site);
 }
 
 /** Notes a new demand. A value is hurt if, with the new defaults filled in, it fails that demand alone. */
-function narrowed(site: Site, type: SchemaChangeType, message: string, demand: Schema): void {
-  note(site, type, message, (value) => checkValue(decode(value, site.next), demand).faults.length > 0);
+function narrowed(site: SchemaPair, type: SchemaChangeType, message: string, demand: Schema): void {
+  recordChange(site, type, message, (value) => checkValue(decode(value, site.next), demand).faults.length > 0);
 }
 
-function compareEnums(site: Site): void {
+function compareEnums(site: SchemaPair): void {
   const [before, after] = [site.old.enum ?? [], site.next.enum ?? []];
   if (sameJson(before, after)) return;
   const missing = (from: unknown[], among: unknown[]) =>
     listSome(from.filter((member) => !among.some((other) => sameJson(member, other))).map(showValue));
   const [lost, gained] = [missing(before, after), missing(after, before)];
-  if (after.length === 0) note(site, "loosened", "is no longer limited to a list of values");
+  if (after.length === 0) recordChange(site, "loosened", "is no longer limited to a list of values");
   else if (before.length === 0) narrowed(site, "enum-narrowed", `now takes only ${gained}`, { enum: after });
   else if (lost) narrowed(site, "enum-narrowed", `no longer takes ${lost}`, { enum: after });
-  else if (gained) note(site, "loosened", `now also takes ${gained}`);
+  else if (gained) recordChange(site, "loosened", `now also takes ${gained}`);
 }
 
 const BOUNDS = [
@@ -40,7 +40,7 @@ const BOUNDS = [
   { key: "maxProperties", lower: false },
 ] as const;
 
-function compareBounds(site: Site): void {
+function compareBounds(site: SchemaPair): void {
   for (const bound of BOUNDS) {
     const { key, lower } = bound;
     if (site.old[key] == null && site.next[key] == null) continue;
@@ -56,7 +56,7 @@ function compareBounds(site: Site): void {
     const demand = { [key]: site.next[key], exclusiveMinimum: after.open, exclusiveMaximum: after.open };
     const tighter = before.limit === after.limit ? after.open : after.limit > before.limit === lower;
     if (tighter) narrowed(site, "limit-narrowed", message, demand);
-    else note(site, "loosened", message);
+    else recordChange(site, "loosened", message);
   }
 }
 
@@ -75,17 +75,18 @@ function unrankedDemands(schema: Schema): Schema {
   };
 }
 
-function compareShapes(site: Site): void {
+function compareShapes(site: SchemaPair): void {
   const { old, next } = site;
   const before = unrankedDemands(old);
   for (const [key, demand] of Object.entries(unrankedDemands(next))) {
     if (sameJson(valueAt(before, key) ?? null, demand ?? null)) continue;
-    if (demand == null) note(site, "loosened", `no longer has a ${key}`);
+    if (demand == null) recordChange(site, "loosened", `no longer has a ${key}`);
     else narrowed(site, "limit-narrowed", `has a new ${key}: ${showValue(demand)}`, { [key]: demand });
   }
-  if (old.nullable && !next.nullable) note(site, "limit-narrowed", "can no longer be null", (value) => value === null);
+  if (old.nullable && !next.nullable)
+    recordChange(site, "limit-narrowed", "can no longer be null", (value) => value === null);
   // A null that was dropped is now kept, and so meets the enum.
-  if (!old.nullable && next.nullable) note(site, "loosened", "can now be null", next.enum && NO_VALUE);
+  if (!old.nullable && next.nullable) recordChange(site, "loosened", "can now be null", next.enum && AFFECTS_NO_VALUE);
 
   const [mergedBefore, mergedAfter] = [mergeOf(old), mergeOf(next)];
   if (mergedBefore === mergedAfter) return;
@@ -93,7 +94,7 @@ function compareShapes(site: Site): void {
   if (type === "set" || type === "map") {
     const demand = { "x-kubernetes-list-type": type, "x-kubernetes-list-map-keys": keys };
     narrowed(site, "limit-narrowed", `must now have unique ${keys?.join(" and ") ?? "items"}`, demand);
-  } else note(site, "merge-changed", `is now merged as ${mergedAfter}, not as ${mergedBefore}`);
+  } else recordChange(site, "merge-changed", `is now merged as ${mergedAfter}, not as ${mergedBefore}`);
 }
 
 function mergeOf(schema: Schema): string {
@@ -102,15 +103,15 @@ function mergeOf(schema: Schema): string {
   return keys?.length ? `a map by ${keys.toSorted().join(" and ")}` : (schema["x-kubernetes-list-type"] ?? "atomic");
 }
 
-function compareRules(site: Site): void {
+function compareRules(site: SchemaPair): void {
   const [before = [], after = []] = [site.old, site.next].map((schema) => schema["x-kubernetes-validations"] ?? []);
   const absentFrom = (rules: typeof before) => (one: (typeof before)[number]) =>
     !rules.some((other) => other.rule.trim() === one.rule.trim() && !other.optionalOldSelf === !one.optionalOldSelf);
   for (const rule of after.filter(absentFrom(before))) {
     const fails = (value: unknown) => runRule(rule, decode(value, site.next), site.next).result === "failed";
-    note(site, "rule-added", `has a new rule: ${shorten(oneLine(rule.message ?? rule.rule), 160)}`, fails);
+    recordChange(site, "rule-added", `has a new rule: ${shorten(oneLine(rule.message ?? rule.rule), 160)}`, fails);
   }
   for (const rule of before.filter(absentFrom(after))) {
-    note(site, "loosened", `no longer has the rule: ${shorten(oneLine(rule.message ?? rule.rule), 160)}`);
+    recordChange(site, "loosened", `no longer has the rule: ${shorten(oneLine(rule.message ?? rule.rule), 160)}`);
   }
 }

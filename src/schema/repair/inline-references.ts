@@ -7,13 +7,17 @@ import { PRESERVE, type SchemaNode } from "../references.js";
 const MOST_NODES = 500_000;
 
 /** Settles a node's own keywords. `original` is what stood at its place before, if anything did. */
-export type Settle = (node: SchemaNode, original: SchemaNode | undefined, path: string) => SchemaNode;
+export type NodeTransform = (node: SchemaNode, original: SchemaNode | undefined, path: string) => SchemaNode;
 
 /**
  * Writes out a schema that may hold itself as a tree, which is all that a CRD can be. Where a definition would be
  * entered again, the tree takes any object.
  */
-export function unfold(root: SchemaNode, original?: SchemaNode, settle: Settle = (node) => node): SchemaNode {
+export function inlineReferences(
+  root: SchemaNode,
+  original?: SchemaNode,
+  settle: NodeTransform = (node) => node,
+): SchemaNode {
   const open: unknown[] = [];
   let count = 0;
 

@@ -26,7 +26,7 @@ export interface SchemaChange {
 export type SchemaPathStep = string | Schema;
 
 /** One place in both schemas, and the list that changes are added to. */
-export interface Site {
+export interface SchemaPair {
   old: Schema;
   next: Schema;
   steps: readonly SchemaPathStep[];
@@ -34,14 +34,14 @@ export interface Site {
 }
 
 /** For a change that may break users, though no stored value is lost to it or refused by it. */
-export const NO_VALUE = () => false;
+export const AFFECTS_NO_VALUE = () => false;
 
 /**
  * Records a change at the site, or at its `field`. With `hurts`, which judges a value found at the site, the change is
  * a breaking one.
  */
-export function note(
-  site: Site,
+export function recordChange(
+  site: SchemaPair,
   type: SchemaChangeType,
   message: string,
   hurts?: (value: unknown) => boolean,

@@ -14,7 +14,10 @@ const ACTION = /\{\{[\s\S]*?\}\}/g;
 const NOT_CODE = /\/\*[\s\S]*?(?:\*\/|$)|"(?:[^"\\\n]|\\.)*"|`[^`]*`/g;
 
 /** One warning for each such function that the chart's templates call, and whether one of them reads the clock. */
-export function findElusiveCalls(files: ReadonlyMap<string, Buffer>): { warnings: string[]; readsClock: boolean } {
+export function findNondeterministicCalls(files: ReadonlyMap<string, Buffer>): {
+  warnings: string[];
+  readsClock: boolean;
+} {
   const kinds = Object.entries(ELUSIVE).map(([kind, { call, why }]) => ({
     kind,
     why,
