@@ -11,19 +11,10 @@ import {
 import { basename, dirname, join } from "node:path";
 import { pause } from "../base/deadline.js";
 import { codeOf, LadingError } from "../base/errors.js";
-import type { Report } from "../base/events.js";
-import { type Platform, PROGRAMS, type ProgramName, settingFor } from "./catalog.js";
+import { type Platform, PROGRAMS, settingFor } from "./catalog.js";
+import type { Installation } from "./installation.js";
 import { lastLines, runProgram } from "./run.js";
 import { isExecutable, pathFolders, programsIn } from "./search.js";
-
-export interface Installation {
-  name: ProgramName;
-  version: string;
-  /** Where the program is to be: `<cache>/<package>-<version>/bin/<name>`. */
-  path: string;
-  signal: AbortSignal | undefined;
-  report: Report | undefined;
-}
 
 const ARCHITECTURES: Record<string, string> = { x64: "amd64", arm64: "arm64" };
 

@@ -5,7 +5,7 @@ import { LadingError, messageOf } from "../base/errors.js";
 import { download } from "../http/download.js";
 import { readArchive } from "./archive.js";
 import { type Platform, PROGRAMS, settingFor } from "./catalog.js";
-import type { Installation } from "./install.js";
+import type { Installation } from "./installation.js";
 
 /** Puts the maker's own build into `<prefix>/bin`, if it has the checksum that they published. */
 export async function installRelease(prefix: string, platform: Platform, installation: Installation): Promise<void> {
