@@ -24,7 +24,7 @@ function violations(layers, files) {
   // The library's entry point, directly in src/, is above every row.
   const rowOf = (file) => (folderOf(file) ? layers.get(folderOf(file)) : -1);
   const sources = Object.keys(files).filter((file) => file.endsWith(".ts"));
-  const imports = new Map(sources.map((file) => [file, importsOf(file, files)]));
+  const imports = new Map(sources.map((file) => [file, [...new Set(importsOf(file, files))]]));
   const folders = [...new Set(Object.keys(files).flatMap((file) => folderOf(file) ?? []))];
   const cycle = findCycle(sources, (file) => imports.get(file));
   return [
