@@ -1,3 +1,8 @@
+import type { KnownErrorCode } from "./error-codes.js";
+
+/** One of the codes in `docs/reference/errors.md`. Any string is allowed, since a newer controller may report others. */
+export type ErrorCode = KnownErrorCode | (string & {});
+
 /** Where in a user's files something was written. */
 export interface Place {
   file: string;
@@ -25,7 +30,7 @@ export interface ErrorContext {
 /** Every failure that Lading reports. `code` is stable; the wording of `message` is not. */
 export class LadingError extends Error {
   override readonly name: string = "LadingError";
-  readonly code: string;
+  readonly code: ErrorCode;
   /** The cause alone, without the place, the object and the details that `message` adds. */
   readonly summary: string;
   readonly place: Place | undefined;
@@ -33,7 +38,7 @@ export class LadingError extends Error {
   readonly details: readonly string[];
   readonly hint: string | undefined;
 
-  constructor(code: string, summary: string, context: ErrorContext = {}) {
+  constructor(code: ErrorCode, summary: string, context: ErrorContext = {}) {
     const { place, object, details = [] } = context;
     const headline = [place && describePlace(place), object && describeObject(object), summary].filter(Boolean);
     const lines = details.flatMap((detail) => detail.split("\n")).map((line) => `  ${line}`);

@@ -1,61 +1,103 @@
+// A lock between processes. Each process that wants it writes a claim file into the lock's folder and then lists the
+// folder: it holds the lock if no other claim is live. Of two that come at once, at least one sees the other and retries.
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync, rmdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { lstatSync, readdirSync, rmSync, statSync, unlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { backoff } from "./deadline.js";
+import { backoff, formatDuration, pause } from "./deadline.js";
 import { sha256 } from "./digest.js";
-import { codeOf } from "./errors.js";
+import { codeOf, LadingError } from "./errors.js";
+import { makeFolder, removeIfEmpty } from "./folders.js";
+import { isProcessAlive } from "./process.js";
 
-/** A turn is only file renames, so a claim this old is a dead process's, even if its id is in use again. */
-const LONGEST_TURN = 30_000;
+/** A claim that has not been touched for this long is abandoned, even if its process id is in use. */
+const CLAIM_LIFETIME = 30_000;
 
-/** Runs `work` while no other process works in `folder`. The folder is there for as long as anything is in it. */
-export function inTurn<T>(folder: string, work: () => T): T {
-  const host = sha256(hostname()).slice(0, 8);
-  const own = `claim-${host}-${process.pid}-${randomUUID()}`;
+export interface FileLockOptions {
+  signal?: AbortSignal | undefined;
+  /** Called once, if another process holds the lock. */
+  onWait?: (() => void) | undefined;
+}
+
+/** Runs `work` while this process holds the lock `folder`. It waits for a live holder until the signal aborts. */
+export async function withFileLock<T>(folder: string, options: FileLockOptions, work: () => Promise<T>): Promise<T> {
+  const claim = newClaimName();
+  for (let attempt = 0; !tryAcquire(folder, claim); attempt++) {
+    // The first attempt also fails when two processes come at once.
+    if (attempt === 1) options.onWait?.();
+    await pause(retryDelay(attempt), options.signal);
+  }
+  const renewal = setInterval(() => renew(join(folder, claim)), CLAIM_LIFETIME / 6).unref();
   try {
-    // Each claims first and looks second, so of two that come at once, at least one sees the other and steps back.
-    for (let attempt = 0; !claim(folder, own, host); attempt++) {
-      rmSync(join(folder, own), { force: true });
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, backoff(attempt, 10, 200));
-    }
-    return work();
+    return await work();
   } finally {
-    rmSync(join(folder, own), { force: true });
-    removeIfEmpty(folder);
+    clearInterval(renewal);
+    release(folder, claim);
   }
 }
 
-function claim(folder: string, own: string, host: string): boolean {
+/**
+ * The same lock, for short synchronous work. Waiting blocks the thread, signal handlers included, so it is bounded: by
+ * default at a little more than it takes an abandoned claim to expire.
+ */
+export function withFileLockSync<T>(folder: string, work: () => T, longestWait = CLAIM_LIFETIME + 5000): T {
+  const claim = newClaimName();
+  const started = performance.now();
+  for (let attempt = 0; !tryAcquire(folder, claim); attempt++) {
+    if (performance.now() - started >= longestWait) {
+      throw new LadingError("file-locked", `another process has held ${folder} for ${formatDuration(longestWait)}`, {
+        hint: "Wait for the other Lading command to end, and run this one again.",
+      });
+    }
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, retryDelay(attempt));
+  }
   try {
-    mkdirSync(folder, { recursive: true });
-    writeFileSync(join(folder, own), "");
+    return work();
+  } finally {
+    release(folder, claim);
+  }
+}
+
+const retryDelay = (attempt: number) => backoff(attempt, 10, 200);
+
+const hostId = () => sha256(hostname()).slice(0, 8);
+
+const newClaimName = () => `claim-${hostId()}-${process.pid}-${randomUUID()}`;
+
+function tryAcquire(folder: string, claim: string): boolean {
+  makeFolder(folder);
+  try {
+    writeFileSync(join(folder, claim), "");
   } catch (error) {
-    if (codeOf(error) === "ENOENT") return false;
+    // The last holder has just removed the folder. A dangling link in its place would fail in this way for ever.
+    if (codeOf(error) === "ENOENT" && !lstatSync(folder, { throwIfNoEntry: false })?.isSymbolicLink()) return false;
     throw error;
   }
-  for (const other of readdirSync(folder).filter((name) => name.startsWith("claim-") && name !== own)) {
-    const [, itsHost, pid] = other.split("-");
-    const age = Date.now() - (statSync(join(folder, other), { throwIfNoEntry: false })?.mtimeMs ?? 0);
-    if (Math.abs(age) < LONGEST_TURN && (itsHost !== host || isRunning(Number(pid)))) return false;
+  for (const other of readdirSync(folder).filter((name) => name.startsWith("claim-") && name !== claim)) {
+    if (isLive(folder, other)) {
+      unlinkSync(join(folder, claim));
+      return false;
+    }
     rmSync(join(folder, other), { force: true });
   }
   return true;
 }
 
-function isRunning(pid: number): boolean {
+function isLive(folder: string, claim: string): boolean {
+  const [, host, pid] = claim.split("-");
+  const age = Date.now() - (statSync(join(folder, claim), { throwIfNoEntry: false })?.mtimeMs ?? 0);
+  return Math.abs(age) < CLAIM_LIFETIME && (host !== hostId() || isProcessAlive(Number(pid)));
+}
+
+function renew(claimFile: string): void {
   try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === "EPERM";
+    utimesSync(claimFile, new Date(), new Date());
+  } catch {
+    // The claim expired while this process was suspended. An error thrown from a timer would end the process.
   }
 }
 
-export function removeIfEmpty(folder: string): boolean {
-  try {
-    rmdirSync(folder);
-    return true;
-  } catch {
-    return false;
-  }
+function release(folder: string, claim: string): void {
+  rmSync(join(folder, claim), { force: true });
+  removeIfEmpty(folder);
 }

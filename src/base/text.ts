@@ -1,27 +1,3 @@
-import { LadingError } from "./errors.js";
-
-/** Reads UTF-8, or UTF-16 that starts with a byte order mark, as text with LF line ends. */
-export function decodeText(bytes: Uint8Array, file: string): string {
-  const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
-  const encoding = mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : "utf-8";
-  if (encoding === "utf-8" && bytes.length > 1 && (bytes[0] === 0) !== (bytes[1] === 0)) {
-    throw new LadingError("invalid-encoding", "this looks like UTF-16 without a byte order mark", {
-      place: { file, line: 1 },
-      hint: "Save the file as UTF-8.",
-    });
-  }
-  try {
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-    return bytes.includes(13) ? text.replace(/\r\n?/g, "\n") : text;
-  } catch {
-    const lenient = new TextDecoder(encoding).decode(bytes);
-    throw new LadingError("invalid-encoding", `this is not valid ${encoding.toUpperCase()} text`, {
-      place: { file, line: lineAt(lenient, lenient.indexOf("\ufffd")) },
-      hint: "Save the file as UTF-8.",
-    });
-  }
-}
-
 /** The line, counted from 1, that holds the character at `offset`. */
 export function lineAt(text: string, offset: number): number {
   let line = 1;

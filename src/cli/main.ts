@@ -5,8 +5,6 @@ import { spellOutConsents } from "./consent-options.js";
 import { createProgram } from "./program.js";
 import { advise, red, say } from "./terminal.js";
 
-const WRONG_USAGE = new Set(["usage", "invalid-config", "unknown-operator"]);
-
 // A reader such as `head` may close the pipe early. The work goes on: it may be halfway through a cluster.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on("error", (error) => {
@@ -23,6 +21,7 @@ try {
     say([red("error: "), messageOf(error)]);
     if (error instanceof LadingError && error.hint) advise("hint", error.hint);
     if (process.env.LADING_DEBUG && error instanceof Error) say(error.stack ?? "");
-    process.exitCode = WRONG_USAGE.has(codeOf(error) ?? "") ? 2 : 1;
+    const { exitCodeOf } = await import("../base/error-codes.js");
+    process.exitCode = exitCodeOf(codeOf(error));
   }
 }

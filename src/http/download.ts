@@ -19,15 +19,23 @@ const HINTS: Record<number, string> = {
   404: "Check the version and the address. A private file can look missing too.",
 };
 
+/** A download that the server answered with a status other than 200. */
+export class HttpStatusError extends LadingError {
+  readonly status: number;
+
+  constructor(address: string, status: number) {
+    const answer = `${status} ${STATUS_CODES[status] ?? ""}`.trim();
+    const summary = `${withoutCredentials(address)}: the server answered ${answer}`;
+    super(status === 404 ? "not-found" : "download-failed", summary, { hint: HINTS[status] });
+    this.status = status;
+  }
+}
+
 /** Gets a whole file. Anything else, such as an error's page or half a body, is an error. */
 export async function download(address: string, options: DownloadOptions = {}): Promise<Download> {
   const shown = withoutCredentials(address);
   const { status, headers, body: bytes, url, movedTo } = await request(address, options);
-  if (status !== 200) {
-    const answer = `${status} ${STATUS_CODES[status] ?? ""}`.trim();
-    const code = status === 404 ? "not-found" : "download-failed";
-    throw new LadingError(code, `${shown}: the server answered ${answer}`, { hint: HINTS[status] });
-  }
+  if (status !== 200) throw new HttpStatusError(address, status);
   if (/^\s*(<!doctype html|<html|<head|<body|<!--)/i.test(bytes.toString("utf8", 0, 1024))) {
     throw new LadingError("download-failed", `${shown}: the server sent a web page, not the file`, {
       hint: "Use the address of the raw file. A proxy's or a login page looks like this too.",

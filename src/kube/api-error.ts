@@ -2,7 +2,7 @@ import { LadingError } from "../base/errors.js";
 import { listAt, textAt } from "../base/json.js";
 import { shorten } from "../base/text.js";
 
-/** What a refusal means. The HTTP status is not enough: lasting faults come as 500, and passing ones as 404. */
+/** What a refusal means. The HTTP status is not enough: some permanent failures come as 500, and some transient ones as 404. */
 export type ApiErrorCode =
   | "not-found"
   /** The kind or its version is not served. This says nothing of whether the object exists. */
@@ -47,6 +47,10 @@ export class ApiError extends LadingError {
   /** Kubernetes' own `reason`, if it gave one. */
   readonly reason: string | undefined;
   readonly causes: readonly ApiCause[];
+  /** Why RBAC refused a `forbidden` request: the user lacks a permission, or would grant one that they do not hold. */
+  readonly denial?: "missing-permission" | "escalation" | undefined;
+  /** The name of the admission webhook that denied the request or did not answer. */
+  readonly webhook?: string | undefined;
 
   /** `body` is a Status object, or the text of a reply that was not one. */
   constructor(status: number, body: unknown) {
@@ -57,11 +61,13 @@ export class ApiError extends LadingError {
       message: textAt(cause, "message") ?? "",
     }));
     const message = text || `the server answered ${status}`;
-    const code = sort(status, message, body, causes);
+    const code = classify(status, message, body, causes);
     super(code, message, { hint: HINTS[code] });
     this.status = status;
     this.reason = textAt(body, "reason");
     this.causes = causes;
+    this.denial = code === "forbidden" ? denialIn(message) : undefined;
+    this.webhook = code === "denied" || code === "webhook-unreachable" ? WEBHOOK_NAME.exec(message)?.[1] : undefined;
   }
 }
 
@@ -90,7 +96,15 @@ const BY_STATUS: Record<number, ApiErrorCode> = {
   429: "throttled",
 };
 
-function sort(status: number, message: string, body: unknown, causes: readonly ApiCause[]): ApiErrorCode {
+const WEBHOOK_NAME = /(?:admission|failed calling) webhook "([^"]+)"/;
+
+function denialIn(message: string): ApiError["denial"] {
+  if (message.includes("attempting to grant")) return "escalation";
+  // Kubernetes 1.31 gives no reason when an apply lacks the permission to create.
+  return /cannot \w+ resource|is forbidden: *$/.test(message) ? "missing-permission" : undefined;
+}
+
+function classify(status: number, message: string, body: unknown, causes: readonly ApiCause[]): ApiErrorCode {
   // A validation message quotes the user's values, which may say anything.
   const patterns = status >= 500 ? BY_MESSAGE : BY_MESSAGE.slice(0, 1);
   const byMessage = patterns.find(([pattern]) => pattern.test(message));

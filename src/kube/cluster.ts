@@ -8,6 +8,7 @@ import { isLoopback } from "../http/address.js";
 import { createDispatcher, retryAfter, transportFault } from "../http/dispatcher.js";
 import type { ClusterAccess, Credentials } from "./access.js";
 import { ApiError } from "./api-error.js";
+import { parseWarnings } from "./warnings.js";
 
 export interface ApiRequest {
   method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
@@ -19,6 +20,8 @@ export interface ApiRequest {
   /** Set if doing the request twice could do harm: it is then not sent again when its outcome is unknown. */
   once?: boolean | undefined;
   signal?: AbortSignal | undefined;
+  /** Called once for each warning in the reply, also if the request is refused. */
+  onWarning?: ((text: string) => void) | undefined;
 }
 
 /** How often each kind of passing fault is tried again. The caller's signal may end it sooner. */
@@ -86,6 +89,7 @@ export class Cluster {
     let credentials = await this.#access.credentials(undefined, signal);
     let isRenewed = false;
     const left = { ...ATTEMPTS };
+    const warned = new Set<string>();
     for (let attempt = 0; ; attempt++) {
       this.#throwIfEnded(signal);
       let wait = backoff(attempt);
@@ -93,6 +97,10 @@ export class Cluster {
       try {
         const response = await this.#send(request, body, credentials);
         this.#hasAnswered = true;
+        for (const text of parseWarnings(response.headers.warning)) {
+          if (!warned.has(text)) request.onWarning?.(text);
+          warned.add(text);
+        }
         if (response.statusCode < 300) return await read(response);
         refusal = new ApiError(response.statusCode, statusOrText(await response.body.text()));
         wait = Math.max(wait, retryAfter(response.headers["retry-after"]) ?? 0);

@@ -25,6 +25,8 @@ export interface RequestOptions {
   signal?: AbortSignal | undefined;
   /** Leaves all but `metadata` out of the reply, which for a large CRD is most of the cost. */
   metadataOnly?: boolean | undefined;
+  /** Called for each `Warning` header, such as that of a deprecated API or of Pod Security. */
+  onWarning?: ((text: string) => void) | undefined;
 }
 
 export interface WriteRequestOptions extends RequestOptions {
@@ -80,8 +82,9 @@ export function getObject(
   address: Address,
   options: RequestOptions = {},
 ): Promise<KubeObject | undefined> {
+  const { signal, onWarning } = options;
   return cluster
-    .request<KubeObject>({ path: pathOf(address), accept: acceptFor(options), signal: options.signal })
+    .request<KubeObject>({ path: pathOf(address), accept: acceptFor(options), signal, onWarning })
     .then((object) => withType(object, address.type), tolerate("not-found", "namespace-missing"));
 }
 
@@ -102,7 +105,7 @@ export async function* listPages(
   collection: Collection,
   options: ListRequestOptions = {},
 ): AsyncGenerator<Page> {
-  const { labelSelector, fieldSelector, pageSize = 500, signal } = options;
+  const { labelSelector, fieldSelector, pageSize = 500, signal, onWarning } = options;
   let token: string | undefined;
   do {
     const { items, metadata } = await cluster.request<ListReply>({
@@ -110,6 +113,7 @@ export async function* listPages(
       query: { labelSelector, fieldSelector, limit: pageSize, continue: token },
       accept: acceptFor(options, "List"),
       signal,
+      onWarning,
     });
     const typed = (items ?? []).map((item) => withType(item, collection.type));
     yield { items: typed, resourceVersion: metadata.resourceVersion, remaining: metadata.remainingItemCount };
@@ -137,10 +141,11 @@ async function write(
     fieldManager: options.manager,
     dryRun: options.dryRun ? "All" : undefined,
     force: options.force || undefined,
-    // The default, Warn, has the server parse an apply's body a second time, for a header that nothing here reads.
+    // The default, Warn, has the server parse an apply's body a second time, only to warn of unknown fields.
     fieldValidation: options.strict ? "Strict" : "Ignore",
   };
-  const common = { path: pathOf(address), query, accept: acceptFor(options), signal: options.signal };
+  const { signal, onWarning } = options;
+  const common = { path: pathOf(address), query, accept: acceptFor(options), signal, onWarning };
   return withType(await cluster.request<KubeObject>({ ...request, ...common }), address.type);
 }
 
@@ -187,6 +192,8 @@ export function patchObject(
 export interface DeleteOptions extends WriteRequestOptions {
   /** Deletes only the object with this uid. */
   uid?: string | undefined;
+  /** Deletes the object only if it has not changed since this version. Otherwise the error is `conflict`. */
+  resourceVersion?: string | undefined;
   /** Always sent, since the server's default for a Job orphans its pods. */
   propagation?: "Background" | "Foreground" | "Orphan" | undefined;
   /** In seconds, for a pod. */
@@ -195,15 +202,15 @@ export interface DeleteOptions extends WriteRequestOptions {
 
 /** Asks for the deletion, and says whether there was anything to delete. Finalizers may keep the object for a while. */
 export function deleteObject(cluster: Cluster, address: Address, options: DeleteOptions = {}): Promise<boolean> {
-  const { uid, propagation = "Background", dryRun, signal } = options;
+  const { uid, resourceVersion, propagation = "Background", dryRun, signal, onWarning } = options;
   const body = {
     propagationPolicy: propagation,
     gracePeriodSeconds: options.gracePeriod,
-    preconditions: uid && { uid },
+    preconditions: uid || resourceVersion ? { uid, resourceVersion } : undefined,
     dryRun: dryRun ? ["All"] : undefined,
   };
   return cluster
-    .request({ method: "DELETE", path: pathOf(address), body, signal })
+    .request({ method: "DELETE", path: pathOf(address), body, signal, onWarning })
     .catch(tolerate("not-found", "namespace-missing"))
     .then((reply) => reply !== undefined);
 }

@@ -1,12 +1,12 @@
 import { sha256 } from "../base/digest.js";
+import { decodeText, withUnixLineEnds } from "../base/encoding.js";
 import { LadingError, messageOf } from "../base/errors.js";
 import type { Report } from "../base/events.js";
-import { decodeText } from "../base/text.js";
 import { isWebAddress } from "../http/address.js";
 import { type Copy, folderOf, recordedInputs } from "../project/copies.js";
 import { localFile } from "../project/files/local-files.js";
 import type { LockedCopy } from "../project/files/lock.js";
-import { readBytes, withUnixLineEnds } from "../project/files/read.js";
+import { readBytes } from "../project/files/read.js";
 import { lockedCopyOf, type Workspace } from "../project/workspace.js";
 import { fetchSource } from "../sources/fetch-source.js";
 import type { Fetched, SourceContext } from "../sources/source.js";

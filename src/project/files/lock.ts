@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { sha256 } from "../../base/digest.js";
+import { lineEndVariants } from "../../base/encoding.js";
 import { LadingError, messageOf } from "../../base/errors.js";
 import { canonicalJson, formatPath, numberAt, type Path, parseJson } from "../../base/json.js";
 import { lineAt } from "../../base/text.js";
@@ -109,7 +110,5 @@ export function formatLock(lock: Lock): string {
 
 /** Whether `bytes` are what was locked, allowing for line ends that git changed on checkout. */
 export function matchesDigest(bytes: Buffer, locked: string): boolean {
-  if (sha256(bytes) === locked) return true;
-  const unix = bytes.toString("latin1").replaceAll("\r\n", "\n");
-  return [unix, unix.replaceAll("\n", "\r\n")].some((text) => sha256(Buffer.from(text, "latin1")) === locked);
+  return sha256(bytes) === locked || lineEndVariants(bytes).some((variant) => sha256(variant) === locked);
 }

@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
+import { decodeText } from "../../base/encoding.js";
 import { codeOf, LadingError, messageOf } from "../../base/errors.js";
 import { LIMITS } from "../../base/limits.js";
-import { decodeText } from "../../base/text.js";
 
 const CAUSES: Record<string, string> = {
   ENOENT: "there is no such file",
@@ -30,10 +30,4 @@ export function readTextFile(dir: string, file: string): string {
 export function isInside(folder: string, path: string): boolean {
   const way = relative(folder, path);
   return way.split(sep)[0] !== ".." && !isAbsolute(way);
-}
-
-/** Text with LF where it has CRLF. As in git, what holds a zero byte is not text. */
-export function withUnixLineEnds(bytes: Buffer): Buffer {
-  if (!bytes.includes("\r\n") || bytes.includes(0)) return bytes;
-  return Buffer.from(bytes.toString("latin1").replaceAll("\r\n", "\n"), "latin1");
 }

@@ -14,7 +14,8 @@ import { dirname, join, posix } from "node:path";
 import * as z from "zod";
 import { sha256 } from "../../base/digest.js";
 import { LadingError, messageOf } from "../../base/errors.js";
-import { inTurn, removeIfEmpty } from "../../base/file-lock.js";
+import { withFileLockSync } from "../../base/file-lock.js";
+import { makeFolder, removeIfEmpty } from "../../base/folders.js";
 import { innerPath } from "./lock.js";
 import { isInside } from "./read.js";
 
@@ -35,7 +36,7 @@ const scratch = (dir: string, name = "") => join(dir, SCRATCH, "files", name);
  */
 export function changeFiles(dir: string, plan: () => FileChange[]): FileChange[] {
   try {
-    return inTurn(join(dir, SCRATCH), () => {
+    return withFileLockSync(join(dir, SCRATCH), () => {
       undo(dir);
       const changes = plan();
       try {
@@ -77,7 +78,7 @@ function prepare(dir: string, changes: FileChange[]): void {
 /** Moves `source` to `path`, or without one deletes `path` and the folders that this leaves empty. */
 function put(dir: string, path: string, source: string | undefined): void {
   if (source) {
-    mkdirSync(dirname(join(dir, path)), { recursive: true });
+    makeFolder(dirname(join(dir, path)));
     renameSync(source, join(dir, path));
     return;
   }

@@ -1,7 +1,7 @@
 import { mapLimited } from "../../base/concurrency.js";
+import { decodeText } from "../../base/encoding.js";
 import { LadingError } from "../../base/errors.js";
 import { sameJson } from "../../base/json.js";
-import { decodeText } from "../../base/text.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { ExpressionPreserver } from "../../manifest/preserve.js";
 import { type ChunkParser, parseChunk, readChunks } from "../../manifest/read.js";

@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
 import { posix, resolve } from "node:path";
+import { decodeText, withUnixLineEnds } from "../../base/encoding.js";
 import { LadingError } from "../../base/errors.js";
 import { valueAt } from "../../base/json.js";
 import { LIMITS } from "../../base/limits.js";
-import { decodeText } from "../../base/text.js";
 import { parseYaml } from "../../manifest/yaml.js";
 import { listChartFiles } from "../../project/files/chart-files.js";
 import { isFolder, localFile, portablePath } from "../../project/files/local-files.js";
 import type { WrittenFile } from "../../project/files/lock.js";
-import { readBytes, withUnixLineEnds } from "../../project/files/read.js";
+import { readBytes } from "../../project/files/read.js";
 import { readArchive } from "../../tools/archive.js";
 import { packChart } from "../../tools/helm/pack.js";
 

@@ -1,10 +1,10 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { decodeText, withUnixLineEnds } from "../../base/encoding.js";
 import { LadingError } from "../../base/errors.js";
-import { decodeText } from "../../base/text.js";
 import { withoutCredentials } from "../../http/address.js";
 import { localFile } from "../../project/files/local-files.js";
-import { readBytes, withUnixLineEnds } from "../../project/files/read.js";
+import { readBytes } from "../../project/files/read.js";
 import { resolveProgram } from "../../tools/programs.js";
 import { lastLines, runProgram } from "../../tools/run.js";
 import { withScratchFolder } from "../../tools/scratch.js";

@@ -1,0 +1,65 @@
+// The one place where bytes become text, text becomes bytes, and line ends are converted.
+import { LadingError } from "./errors.js";
+import { lineAt } from "./text.js";
+
+/** Reads UTF-8, or UTF-16 that starts with a byte order mark, as text with LF line ends. */
+export function decodeText(bytes: Uint8Array, file: string): string {
+  const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
+  const encoding = mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : "utf-8";
+  if (encoding === "utf-8" && bytes.length > 1 && (bytes[0] === 0) !== (bytes[1] === 0)) {
+    throw new LadingError("invalid-encoding", "this looks like UTF-16 without a byte order mark", {
+      place: { file, line: 1 },
+      hint: "Save the file as UTF-8.",
+    });
+  }
+  try {
+    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    return bytes.includes(13) ? normalizeLineEnds(text) : text;
+  } catch {
+    const lenient = new TextDecoder(encoding).decode(bytes);
+    throw new LadingError("invalid-encoding", `this is not valid ${encoding.toUpperCase()} text`, {
+      place: { file, line: lineAt(lenient, lenient.indexOf("\ufffd")) },
+      hint: "Save the file as UTF-8.",
+    });
+  }
+}
+
+/** The bytes of edited `text`, with the encoding, byte order mark and line ends of the file that it replaces. */
+export function encodeTextLike(text: string, original: Buffer): Buffer {
+  const [isLittleEndian, isBigEndian] = [original[0] === 0xff, original[0] === 0xfe];
+  const isUtf16 = isLittleEndian || isBigEndian;
+  const mark = isUtf16 || original[0] === 0xef ? "\ufeff" : "";
+  const lines = original.includes("\r") ? text.replaceAll("\n", "\r\n") : text;
+  const bytes = Buffer.from(mark + lines, isUtf16 ? "utf16le" : "utf8");
+  return isBigEndian ? bytes.swap16() : bytes;
+}
+
+/** Turns CRLF and a lone CR into LF, as YAML does. */
+export function normalizeLineEnds(text: string): string {
+  return text.replace(/\r\n?/g, "\n");
+}
+
+/** Several files that were joined, as by `cat` or Helm: with LF line ends, and without each one's byte order mark. */
+export function normalizeJoinedText(text: string): string {
+  return normalizeLineEnds(text).replace(/^\ufeff/gm, "");
+}
+
+/** The bytes with LF in place of CRLF. As in git, a file that holds a zero byte is binary and is left alone. */
+export function withUnixLineEnds(bytes: Buffer): Buffer {
+  return bytes.includes("\r\n") && !bytes.includes(0) ? replaceLineEnds(bytes, "\n") : bytes;
+}
+
+/** Converts a file that mixes LF and CRLF to LF, since git's `autocrlf` cannot restore a mixture. */
+export function withUniformLineEnds(bytes: Buffer): Buffer {
+  return bytes.includes("\r\n") && /(?<!\r)\n/.test(bytes.toString("latin1")) ? withUnixLineEnds(bytes) : bytes;
+}
+
+/** What a file may have been before git converted its line ends on checkout: all LF, or all CRLF. */
+export function lineEndVariants(bytes: Buffer): Buffer[] {
+  return [replaceLineEnds(bytes, "\n"), replaceLineEnds(bytes, "\r\n")];
+}
+
+/** Latin-1 maps each byte to one character, so all other bytes are kept whatever the file's encoding. */
+function replaceLineEnds(bytes: Buffer, lineEnd: string): Buffer {
+  return Buffer.from(bytes.toString("latin1").replace(/\r?\n/g, lineEnd), "latin1");
+}
