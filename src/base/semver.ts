@@ -7,6 +7,11 @@ export function parseVersion(text: string): SemVer | undefined {
   return parse(`${numbers}${patch}${rest}`, { loose: true }) ?? undefined;
 }
 
+/** `1.34` of `1.34.3`. */
+export function minorOf(version: string): string {
+  return version.split(".", 2).join(".");
+}
+
 export function isOlder(version: string, other: string): boolean {
   const [a, b] = [parseVersion(version), parseVersion(other)];
   return a !== undefined && b !== undefined && a.compare(b) < 0;

@@ -22,7 +22,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Client> {
   const cluster = await connectCluster({ kubeconfig, context });
   return {
     namespace: cluster.namespace,
-    // The server holds objects to the schemas that the types were generated from.
+    // The cast is safe: the server validates objects against the schemas that the types were generated from.
     resource: (descriptor) => createResource(cluster, descriptor, fieldManager) as never,
     close: () => cluster.close(),
   };

@@ -44,7 +44,7 @@ export function createResource(
   const read = <T>(at: Address, { signal }: CallOptions = {}) => cluster.request<T>({ path: pathOf(at), signal });
   const typed = (object: object) => ({ apiVersion, kind, ...object });
   // A field that the server does not know is an error, not a silent loss.
-  const writing = ({ fieldManager, force, dryRun, signal }: ApplyOptions = {}) => ({
+  const writeOptions = ({ fieldManager, force, dryRun, signal }: ApplyOptions = {}) => ({
     manager: fieldManager ?? defaultManager,
     strict: true,
     force,
@@ -61,14 +61,15 @@ export function createResource(
     },
     create: async (object, options) =>
       createObject(cluster, collection(object.metadata, cluster.namespace), typed(object), {
-        ...writing(options),
+        ...writeOptions(options),
         once: true,
       }),
-    apply: async (object, options) => applyObject(cluster, address(object.metadata), typed(object), writing(options)),
+    apply: async (object, options) =>
+      applyObject(cluster, address(object.metadata), typed(object), writeOptions(options)),
     replace: async (object, options) =>
-      replaceObject(cluster, address(object.metadata), typed(object), writing(options)),
+      replaceObject(cluster, address(object.metadata), typed(object), writeOptions(options)),
     patch: async (reference, patch, options) =>
-      patchObject(cluster, address(reference), patch, { ...writing(options), once: Array.isArray(patch) }),
+      patchObject(cluster, address(reference), patch, { ...writeOptions(options), once: Array.isArray(patch) }),
     delete: async (reference, options) => deleteObject(cluster, address(reference), options),
     async *watch(options) {
       for await (const event of watchObjects(cluster, collection(options), options)) {
@@ -81,15 +82,15 @@ export function createResource(
       get: async (reference, options) => read(address(reference, "status"), options),
       async apply(reference, status, options) {
         const body = typed({ metadata: { name: reference.name }, status });
-        return applyObject(cluster, address(reference, "status"), body, writing(options));
+        return applyObject(cluster, address(reference, "status"), body, writeOptions(options));
       },
       patch: async (reference, status, options) =>
-        patchObject(cluster, address(reference, "status"), { status }, writing(options)),
+        patchObject(cluster, address(reference, "status"), { status }, writeOptions(options)),
     },
     scale: {
       get: async (reference, options) => read(address(reference, "scale"), options),
       async set(reference, replicas, options) {
-        const scale = patchObject(cluster, address(reference, "scale"), { spec: { replicas } }, writing(options));
+        const scale = patchObject(cluster, address(reference, "scale"), { spec: { replicas } }, writeOptions(options));
         return scale as Promise<unknown> as Promise<Scale>;
       },
     },

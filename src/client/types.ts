@@ -97,7 +97,7 @@ interface ObjectMethods<Written, Live, Namespaced extends boolean> {
   /** The same, one page at a time. */
   pages(options?: ListOptions<Namespaced>): AsyncIterable<Live[]>;
   create(object: Body<Written>, options?: WriteOptions): Promise<Live>;
-  /** Server-side apply: creates the object or makes these fields so. */
+  /** Server-side apply: creates the object, or sets these fields on it. */
   apply(object: Body<Written>, options?: ApplyOptions): Promise<Live>;
   /** Writes back an object that was read. Fails with `conflict` if it has changed since. */
   replace(object: Body<Written>, options?: WriteOptions): Promise<Live>;

@@ -15,7 +15,7 @@ export async function waitForObject(
 ): Promise<KubeObject> {
   const passes = typeof until === "string" ? (object: KubeObject) => hasCondition(object, until) : until;
   const goal = typeof until === "string" ? `the condition ${until}` : "it to pass the test";
-  return (await follow(
+  return (await watchUntil(
     cluster,
     address,
     goal,
@@ -25,7 +25,7 @@ export async function waitForObject(
 }
 
 export async function waitForDeletion(cluster: Cluster, address: Address, options?: WaitOptions): Promise<void> {
-  await follow(cluster, address, "its deletion", (object) => object === undefined, options);
+  await watchUntil(cluster, address, "its deletion", (object) => object === undefined, options);
 }
 
 /** A condition that was set for an older generation says nothing about this one. */
@@ -35,7 +35,7 @@ function hasCondition(object: KubeObject, type: string): boolean {
   return textAt(condition, "status") === "True" && (observed ?? Infinity) >= (object.metadata.generation ?? 0);
 }
 
-async function follow(
+async function watchUntil(
   cluster: Cluster,
   address: Address,
   goal: string,

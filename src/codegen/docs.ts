@@ -1,13 +1,20 @@
 import { textAt } from "../base/json.js";
+import { SIZE_LIMITS } from "../schema/crd.js";
 import type { SchemaNode } from "../schema/references.js";
 import { literal } from "./text.js";
 
 export const LIMIT_KEYWORDS = [
-  ...["format", "pattern", "minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum", "multipleOf"],
-  ...["minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"],
+  "format",
+  "pattern",
+  "minimum",
+  "exclusiveMinimum",
+  "maximum",
+  "exclusiveMaximum",
+  "multipleOf",
+  ...SIZE_LIMITS,
 ];
 
-/** Schemas have no keyword for it, so Go projects say it at the start of a sentence. */
+/** CRD schemas have no keyword for deprecation, so Go projects start a sentence of the description with the word. */
 const SAYS_DEPRECATED = /(?:^|\n|\. ) ?(?:Deprecated\b|DEPRECATED\b|deprecated:|This field is deprecated)/;
 
 export function descriptionOf(schema: SchemaNode): string {

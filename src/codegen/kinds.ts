@@ -22,7 +22,8 @@ export interface Kind extends Omit<ServedKind, "definition"> {
   module: string;
 }
 
-interface Gap {
+/** A field whose schema does not give its type. */
+interface SchemaGap {
   cause: string;
   place: Place;
   crds: string[];
@@ -35,7 +36,7 @@ interface Gap {
  */
 export function readKinds(schemas: readonly KnownSchema[], report: Report): Kind[] {
   const tables = new Map<string, ShapeTable>();
-  const gaps = new Map<string, Gap>();
+  const gaps = new Map<string, SchemaGap>();
   const kinds = sortBy(schemas, ({ crd }) => crd.metadata.name ?? "").flatMap((known) => {
     const { crd, exact, origin, operator, place } = known;
     const identity = identityOf(known);
@@ -49,7 +50,8 @@ export function readKinds(schemas: readonly KnownSchema[], report: Report): Kind
     return versionsOf(crd).flatMap(
       ({ name: version, served, deprecated, subresources, schema: own }, index): Kind[] => {
         if (!served) return [];
-        if (!/^[a-z][a-z0-9-]*$/.test(version)) throw refusal(known, `${JSON.stringify(version)} is not a version`);
+        if (!/^[a-z][a-z0-9-]*$/.test(version))
+          throw invalidCrdError(known, `${JSON.stringify(version)} is not a version`);
         const schema = exact?.get(version) ?? (own as SchemaNode);
         const warning = textAt(crd, "spec", "versions", index, "deprecationWarning");
         const isBare = !schema.type && Object.keys(recordAt(schema, "properties")).length === 0;
@@ -79,14 +81,14 @@ function hasSchema(crd: KubeObject, index: number): boolean {
   return Object.keys(recordAt(crd, "spec", "versions", index, "schema", "openAPIV3Schema")).length > 0;
 }
 
-/** One warning stands for a field wherever it is repeated. `paths` are those in the first CRD. */
-function describeGap({ cause, crds, paths }: Gap): string {
+/** One warning covers every place where a field is repeated. `paths` are those in the first CRD. */
+function describeGap({ cause, crds, paths }: SchemaGap): string {
   const [path] = paths.toSorted((a, b) => a.length - b.length);
   const others = crds.length > 1 ? ` (and ${counted(crds.length - 1, "more place")})` : "";
   return `${path} of ${crds[0]}${others} is ${cause}, and so \`unknown\` in the types: \`schemas\` can fill the gap`;
 }
 
-/** The group and the version become a path, so they are held to the API server's rules. */
+/** The group and the version become a path, so they are checked against the API server's rules. */
 function identityOf(known: KnownSchema) {
   const { crd, origin } = known;
   const [group = "", kind = "", plural = ""] = [["group"], ["names", "kind"], ["names", "plural"]].map((path) =>
@@ -94,14 +96,14 @@ function identityOf(known: KnownSchema) {
   );
   const isGroup = origin === "openapi" ? /^([a-z0-9-]+(\.[a-z0-9-]+)*)?$/ : /^[a-z0-9-]+(\.[a-z0-9-]+)+$/;
   if (crd.apiVersion !== "apiextensions.k8s.io/v1")
-    throw refusal(known, `Kubernetes no longer serves ${crd.apiVersion}`);
-  if (!isGroup.test(group)) throw refusal(known, `${JSON.stringify(group)} is not an API group`);
-  if (!/^[a-z][a-z0-9-]*$/i.test(kind)) throw refusal(known, `${JSON.stringify(kind)} is not a kind`);
-  if (!/^[a-z][a-z0-9-]*$/.test(plural)) throw refusal(known, `${JSON.stringify(plural)} is not a plural name`);
-  if (listAt(crd, "spec", "versions").length === 0) throw refusal(known, "it has no `spec.versions`");
+    throw invalidCrdError(known, `Kubernetes no longer serves ${crd.apiVersion}`);
+  if (!isGroup.test(group)) throw invalidCrdError(known, `${JSON.stringify(group)} is not an API group`);
+  if (!/^[a-z][a-z0-9-]*$/i.test(kind)) throw invalidCrdError(known, `${JSON.stringify(kind)} is not a kind`);
+  if (!/^[a-z][a-z0-9-]*$/.test(plural)) throw invalidCrdError(known, `${JSON.stringify(plural)} is not a plural name`);
+  if (listAt(crd, "spec", "versions").length === 0) throw invalidCrdError(known, "it has no `spec.versions`");
   return { group, kind, plural, namespaced: textAt(crd, "spec", "scope") !== "Cluster" };
 }
 
-function refusal({ crd, place }: KnownSchema, cause: string): LadingError {
+function invalidCrdError({ crd, place }: KnownSchema, cause: string): LadingError {
   return new LadingError("invalid-crd", cause, { place, object: refOf(crd) });
 }

@@ -12,19 +12,19 @@ export type Dialect = "source" | "declarations";
 /** The file that declares a shape, and its names there. */
 export type DeclaredShapes = Map<Shape, Names & { module: string }>;
 
-const OPEN = "  [field: string]: unknown;\n";
+const INDEX_SIGNATURE = "  [field: string]: unknown;\n";
 
 /** CommonJS output needs the global `Object`, so a kind of that name is declared under another. */
 const localName = (name: string) => (name === "Object" ? "$Object" : name);
 
-/** One group at one version. Shapes that have no home yet find it here. */
-export function printModule(module: string, names: ModuleNames, homes: DeclaredShapes, dialect: Dialect): string {
-  const imported = [...names.shapes].filter(([shape]) => homes.has(shape));
-  const own = [...names.shapes].filter(([shape]) => !homes.has(shape));
-  for (const [shape, given] of own) homes.set(shape, { ...given, module });
+/** One group at one version. It declares the shapes that no earlier module has, and adds them to `declared`. */
+export function printModule(module: string, names: ModuleNames, declared: DeclaredShapes, dialect: Dialect): string {
+  const imported = [...names.shapes].filter(([shape]) => declared.has(shape));
+  const own = [...names.shapes].filter(([shape]) => !declared.has(shape));
+  for (const [shape, given] of own) declared.set(shape, { ...given, module });
   const kinds = sortBy(names.kinds, ([{ kind }]) => kind);
   return [
-    `${HEADER}import type * as common from "../common.js";\n${printImports(imported, homes)}`,
+    `${HEADER}import type * as common from "../common.js";\n${printImports(imported, declared)}`,
     ...kinds.map(([kind, given]) => printKind(kind, given, names, dialect)),
     ...names.aliases.map(([alias, name]) => `export type ${alias} = ${name};\n`),
     ...own.map(([shape, given]) => printShape(shape, given, names)),
@@ -39,11 +39,11 @@ export function printScript(names: ModuleNames): string {
   return [HEADER, ...descriptors].join("\n");
 }
 
-function printImports(imported: [Shape, Names][], homes: DeclaredShapes): string {
+function printImports(imported: [Shape, Names][], declared: DeclaredShapes): string {
   const names = imported.flatMap(([shape, here]) => {
-    const home = homes.get(shape);
+    const declaredAs = declared.get(shape);
     const sides = here.live ? (["written", "live"] as const) : (["written"] as const);
-    return sides.map((side) => ({ from: home?.module, there: home?.[side], here: here[side] }));
+    return sides.map((side) => ({ from: declaredAs?.module, there: declaredAs?.[side], here: here[side] }));
   });
   const list = (entries: unknown[]) => `{\n${entries.map((entry) => `  ${entry},\n`).join("")}}`;
   const imports = [...groupBy(names, ({ from }) => from)].map(([from, entries]) => {
@@ -67,7 +67,7 @@ function printKind(kind: Kind, { written, live }: Names, names: ModuleNames, dia
     `${comment}${exported}interface ${local} {\n`,
     `  apiVersion: ${literal(joinApiVersion(kind))};\n  kind: ${literal(kind.kind)};\n  metadata: common.${scope};\n`,
     ...fields.map((field) => printField(field, names)),
-    `${kind.open ? OPEN : ""}}\n\n`,
+    `${kind.open ? INDEX_SIGNATURE : ""}}\n\n`,
     `/** ${written} as the server returns it. */\nexport interface ${live} extends ${local} {\n`,
     `  metadata: common.Live${scope};\n${printLiveFields(fields, names)}`,
     status ? commentOn(status) + declaration(status, !status.defaulted, printType(status.type, names, "live")) : "",
@@ -79,13 +79,13 @@ function printKind(kind: Kind, { written, live }: Names, names: ModuleNames, dia
 
 function descriptorOf(kind: Kind): string {
   const { plural, namespaced, subresources } = kind;
-  const facts = { apiVersion: joinApiVersion(kind), kind: kind.kind, plural, namespaced, subresources };
-  const lines = Object.entries(facts).map(([key, value]) => `  ${key}: ${literal(value).replace(",", ", ")},\n`);
+  const properties = { apiVersion: joinApiVersion(kind), kind: kind.kind, plural, namespaced, subresources };
+  const lines = Object.entries(properties).map(([key, value]) => `  ${key}: ${literal(value).replace(",", ", ")},\n`);
   return `{\n${lines.join("")}}`;
 }
 
 function printShape(shape: Shape, { written, live }: Names, names: ModuleNames): string {
-  const body = shape.fields.map((field) => printField(field, names)).join("") + (shape.open ? OPEN : "");
+  const body = shape.fields.map((field) => printField(field, names)).join("") + (shape.open ? INDEX_SIGNATURE : "");
   const asWritten = `${docComment(shape.description, [])}export interface ${written} {\n${body}}\n`;
   if (!live) return asWritten;
   return `${asWritten}\nexport interface ${live} extends ${written} {\n${printLiveFields(shape.fields, names)}}\n`;

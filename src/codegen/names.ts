@@ -22,10 +22,10 @@ interface Use {
   path: string[];
 }
 
-/** Words that say nothing without the field above them. */
-const VAGUE = /^(Spec|Status|Metadata|Item|Config|Source|Option|Value|Template|Ref)$/;
+/** Words too generic to name a type without the name of the parent field. */
+const GENERIC_WORD = /^(Spec|Status|Metadata|Item|Config|Source|Option|Value|Template|Ref)$/;
 
-/** Kubernetes' own small types stand under fields of every name, so they are known by their fields. */
+/** Kubernetes' common types appear under many field names, so they are recognised by their own fields. */
 const COMMON_SHAPES = new Map([
   ["key,name", "KeySelector"],
   ["key,name,optional", "KeySelector"],
@@ -78,7 +78,9 @@ export function nameModule(kinds: readonly Kind[]): ModuleNames {
 /** From the shortest to the full path. A shape that only one kind has carries that kind's name. */
 function candidates({ definition, fields }: Shape, kind: string, path: string[], isOwned: boolean): string[] {
   const prefixed = (name: string) => (name.startsWith(kind) && name !== kind ? name : kind + name);
-  const tails = path.map((_, index) => path.slice(-index - 1).join("")).filter((tail) => isOwned || !VAGUE.test(tail));
+  const tails = path
+    .map((_, index) => path.slice(-index - 1).join(""))
+    .filter((tail) => isOwned || !GENERIC_WORD.test(tail));
   const given = pascalCase(definition?.split(".").at(-1) ?? "");
   const common = COMMON_SHAPES.get(fields.map(({ name }) => name).join());
   const defined = given ? [given, prefixed(given)] : common ? [common] : [];
@@ -134,8 +136,8 @@ function differWhenRead(shapes: readonly Shape[]): Set<Shape> {
   const edges = shapes.flatMap((outer) =>
     outer.fields.flatMap(({ type }) => shapesIn(type).map((inner) => ({ outer, inner }))),
   );
-  const holders = groupBy(edges, ({ inner }) => inner);
+  const parents = groupBy(edges, ({ inner }) => inner);
   const differing = new Set(shapes.filter(({ fields }) => fields.some((field) => field.defaulted)));
-  for (const shape of differing) for (const { outer } of holders.get(shape) ?? []) differing.add(outer);
+  for (const shape of differing) for (const { outer } of parents.get(shape) ?? []) differing.add(outer);
   return differing;
 }

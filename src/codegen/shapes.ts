@@ -34,7 +34,7 @@ export interface Shape {
   description: string;
 }
 
-/** Is told of each place where a schema does not say what it holds. */
+/** Called for each field whose schema does not give its type. */
 export type GapListener = (path: readonly string[], cause: string) => void;
 
 const text = (key: string): Type => ({ is: "text", key });
@@ -48,7 +48,7 @@ const SCALARS = new Map<unknown, Type>([
   ["boolean", text("boolean")],
 ]);
 
-const around = (is: "array" | "map", of: Type): Type => ({ is, of, key: `${is}(${of.key})` });
+const containerOf = (is: "array" | "map", of: Type): Type => ({ is, of, key: `${is}(${of.key})` });
 
 function union(types: Type[]): Type {
   const all = types.flatMap((type) => (type.is === "union" ? type.members : [type]));
@@ -61,7 +61,7 @@ function union(types: Type[]): Type {
 /** Turns schemas into types. Shapes that are equal, comments and all, come out as one. */
 export class ShapeTable {
   readonly #byContent = new Map<string, Type>();
-  /** By `properties`, which is how a schema that holds itself is recognised. */
+  /** By `properties`, which is how a recursive schema is recognised. */
   readonly #byIdentity = new Map<unknown, Map<string, Type>>();
   readonly #descriptions = new Map<string, number>();
   readonly #path: string[] = [];
@@ -114,7 +114,7 @@ export class ShapeTable {
     if (schema[EMBEDDED] || (hasFields && (schema.type === "object" || (!schema.type && !schema[PRESERVE])))) {
       return this.#shape(schema);
     }
-    // A list or map that holds itself has no name to be referred to by.
+    // A recursive list or map has no name to be referred to by.
     if (this.#entered.has(schema)) return UNKNOWN;
     this.#entered.add(schema);
     const type = this.#container(schema);
@@ -125,14 +125,14 @@ export class ShapeTable {
   #container(schema: SchemaNode): Type {
     const { type, items, additionalProperties: values } = schema;
     if (type === "array") {
-      return around(
+      return containerOf(
         "array",
         isRecord(items) && items !== NO_ITEMS ? this.#below("[]", items) : this.#gap("an array with no `items`"),
       );
     }
     if (type === "object") {
-      if (isRecord(values)) return around("map", this.#below("*", values));
-      return around("map", values || schema[PRESERVE] ? UNKNOWN : text("never"));
+      if (isRecord(values)) return containerOf("map", this.#below("*", values));
+      return containerOf("map", values || schema[PRESERVE] ? UNKNOWN : text("never"));
     }
     if (type) return this.#gap(`of the unknown type ${literal(type)}`);
     const choices = listAt(schema, "anyOf");

@@ -7,11 +7,11 @@ import type { Workspace } from "../project/workspace.js";
 
 export interface GeneratedDrift {
   crd: string;
-  /** One line that reads on from the CRD's name. */
+  /** The rest of a sentence that starts with the CRD's name. */
   reason: string;
 }
 
-/** The CRDs, pinned or captured, that the cluster has otherwise than the generated code describes them. */
+/** The CRDs, pinned or captured, that differ in the cluster from what the generated code describes. */
 export async function generatedDrift(
   { config, lock }: Workspace,
   cluster: Cluster,

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { mapLimited } from "../base/concurrency.js";
-import { backoff, pause } from "../base/deadline.js";
 import { LadingError } from "../base/errors.js";
 import { recordAt } from "../base/json.js";
+import { poll } from "../base/retry.js";
 import { crdAddress, typeDefinedBy } from "../install/crds.js";
 import { readinessOf } from "../install/readiness/rules.js";
 import { statesOf } from "../install/readiness/wait.js";
@@ -19,7 +19,7 @@ export const SANDBOX_CONCURRENCY = 16;
 
 const MANAGER = "lading-inspect";
 
-/** Runs `work` on a sandbox of its own, never the one that is up, and then removes it with all its data. */
+/** Runs `work` on a new sandbox, never the one from `sandbox up`, and then removes it with all its data. */
 export async function withScratchCluster<T>(
   options: SandboxOptions,
   work: (cluster: Cluster) => Promise<T>,
@@ -35,7 +35,8 @@ export async function withScratchCluster<T>(
   }
 }
 
-const refusal = (crd: KubeObject, cause: string) => new LadingError("invalid-crd", cause, { object: refOf(crd) });
+const invalidCrdError = (crd: KubeObject, cause: string) =>
+  new LadingError("invalid-crd", cause, { object: refOf(crd) });
 
 /** Installs CRDs without their conversion webhooks, which a sandbox must not call, and waits until they are served. */
 export async function installCrds(cluster: Cluster, crds: readonly KubeObject[], signal?: AbortSignal): Promise<void> {
@@ -49,27 +50,27 @@ export async function installCrds(cluster: Cluster, crds: readonly KubeObject[],
       metadataOnly: true,
       signal,
     }).catch((error) => {
-      throw isApiError(error, "invalid", "schema-mismatch") ? refusal(crd, error.message) : error;
+      throw isApiError(error, "invalid", "schema-mismatch") ? invalidCrdError(crd, error.message) : error;
     });
   });
-  // Only now, and one at a time: a watch on a CRD that is still queued slows the server's work on all of them.
+  // Wait only after all are applied, and for one at a time: watching a CRD that is still queued slows down all of them.
   for (const crd of crds) {
     for await (const live of statesOf({ cluster, signal }, crdAddress(crd.metadata.name ?? ""))) {
-      const verdict = live && readinessOf(live);
-      if (verdict?.state === "failed") throw refusal(crd, verdict.why);
-      if (verdict?.state === "ready") break;
+      const readiness = live && readinessOf(live);
+      if (readiness?.state === "failed") throw invalidCrdError(crd, readiness.why);
+      if (readiness?.state === "ready") break;
     }
   }
   await schemasInForce(cluster, signal);
 }
 
 /**
- * Returns once the server validates with the CRDs as they were last written, which no status tells. It takes CRD
- * updates in order, so when a later change to a CRD of our own shows, all earlier ones do.
+ * Returns once the server validates with the CRDs as they were last written. No status reports that. The server
+ * processes CRD updates in order, so once a later change to a marker CRD takes effect, all earlier ones have.
  */
 export async function schemasInForce(cluster: Cluster, signal?: AbortSignal): Promise<void> {
   const name = "markers.inspect.lading.dev";
-  // The first round makes the server cache a schema, so that the second can only show by way of an update.
+  // The first round makes the server cache a schema, so that the second takes effect only through an update.
   for (const mark of [randomUUID(), randomUUID()]) {
     const openAPIV3Schema = { type: "object", properties: { mark: { type: "string", default: mark } } };
     const spec = {
@@ -82,19 +83,16 @@ export async function schemasInForce(cluster: Cluster, signal?: AbortSignal): Pr
     await applyObject(cluster, crdAddress(name), crd, { manager: MANAGER, signal });
     const type = typeDefinedBy(crd, "v1");
     const probe = { apiVersion: type.apiVersion, kind: type.kind, metadata: { name: "probe" } };
-    await until(signal, async () => {
+    const isInForce = async () => {
       const options = { manager: MANAGER, dryRun: true, signal };
       const reply = await applyObject(cluster, { type, name: "probe" }, probe, options).catch(tolerate("not-served"));
-      return reply?.mark === mark;
-    });
+      return reply?.mark === mark || undefined;
+    };
+    await poll(isInForce, { signal, firstDelay: 20, longestDelay: 500 });
   }
 }
 
-async function until(signal: AbortSignal | undefined, holds: () => Promise<boolean>): Promise<void> {
-  for (let attempt = 0; !(await holds()); attempt++) await pause(backoff(attempt, 20, 500), signal);
-}
-
-/** Makes the namespaces that are missing. A name that cannot be one is left for its objects to be refused over. */
+/** Creates the missing namespaces. An invalid name is skipped, and is reported when its objects are refused. */
 export async function ensureNamespaces(
   cluster: Cluster,
   names: Iterable<string | undefined>,

@@ -5,12 +5,12 @@ import { createObject, type ResourceType } from "../kube/resources.js";
 import type { KubeObject } from "../manifest/object.js";
 import type { FieldIssue } from "../schema/validate/values.js";
 
-/** Whether the server refused the object for what it holds, as against failing to judge it. */
+/** Whether the server refused the object because of its content, as opposed to failing to validate it. */
 export function isRefusal(error: unknown): error is ApiError {
   return isApiError(error, "invalid", "bad-request", "schema-mismatch", "denied", "too-large", "namespace-missing");
 }
 
-/** What the server has against creating this object, from a dry run with strict field validation. */
+/** Why the server would refuse to create this object, from a dry run with strict field validation. */
 export async function serverFaults(
   cluster: Cluster,
   type: ResourceType,
@@ -18,7 +18,7 @@ export async function serverFaults(
   signal?: AbortSignal,
 ): Promise<FieldIssue[]> {
   const collection = { type, namespace: object.metadata.namespace || "default" };
-  async function ask(strict: boolean): Promise<FieldIssue[]> {
+  async function dryRunCreate(strict: boolean): Promise<FieldIssue[]> {
     try {
       await createObject(cluster, collection, object, { dryRun: true, metadataOnly: true, strict, signal });
       return [];
@@ -30,17 +30,17 @@ export async function serverFaults(
       // The server stops at unknown fields, so it is asked again for the rest.
       return [
         ...unknown.map(([, field = ""]) => ({ at: parseField(field), message: "unknown field" })),
-        ...(await ask(false)),
+        ...(await dryRunCreate(false)),
       ];
     }
   }
-  return ask(true);
+  return dryRunCreate(true);
 }
 
 export function issuesOf({ causes, message }: ApiError): FieldIssue[] {
-  const telling = causes.filter((cause) => !cause.message.includes("some validation rules were not checked"));
-  return telling.length > 0
-    ? telling.map((cause) => ({ at: parseField(cause.field), message: cause.message }))
+  const relevant = causes.filter((cause) => !cause.message.includes("some validation rules were not checked"));
+  return relevant.length > 0
+    ? relevant.map((cause) => ({ at: parseField(cause.field), message: cause.message }))
     : [{ at: [], message }];
 }
 

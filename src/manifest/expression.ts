@@ -8,29 +8,29 @@ interface Piece {
   from: "author" | "value";
 }
 
-type Outcome = { pieces: Piece[] } | { missing: string[] } | { invalid: string };
+type Evaluation = { pieces: Piece[] } | { missing: string[] } | { invalid: string };
 
 export interface Expression {
   /** As written, from `${` to `}`. */
   source: string;
   name: string;
-  outcome: Outcome;
+  outcome: Evaluation;
 }
 
-const DEEPEST = 16;
-/** Without a bound, a line full of open `${` would be read again from each of them. */
-const LONGEST = 4096;
+const MAX_DEPTH = 16;
+/** Without this limit, a line full of unclosed `${` would take quadratic time. */
+const MAX_LENGTH = 4096;
 
 /** Reads and evaluates the `${…}` that starts at `start`, in the dialect of clusterctl and Flux. It ends on its line. */
 export function readExpression(text: string, start: number, variables: Variables, depth = 0): Expression {
   const head = /\$\{(#?)([A-Za-z_]\w*)(:[-=?+]|=|)/y;
   head.lastIndex = start;
   const [opening = "${", length, name = "", operator = ""] = head.exec(text) ?? [];
-  const word: Outcome[] = [];
+  const word: Evaluation[] = [];
   let at = start + opening.length;
-  const isClosed = text.slice(at, start + LONGEST).includes("}");
+  const isClosed = text.slice(at, start + MAX_LENGTH).includes("}");
   while (text[at] !== "}") {
-    if (!isClosed || at >= Math.min(text.length, start + LONGEST) || text[at] === "\n" || depth > DEEPEST) {
+    if (!isClosed || at >= Math.min(text.length, start + MAX_LENGTH) || text[at] === "\n" || depth > MAX_DEPTH) {
       return { source: text.slice(start, at), name, outcome: { invalid: "it is not closed" } };
     }
     if (operator && text.startsWith("${", at)) {
@@ -49,7 +49,7 @@ export function readExpression(text: string, start: number, variables: Variables
   const rest = text.slice(start + opening.length, at);
   const value = variables.get(name);
   if (!name || (length && (operator || rest))) return { source, name, outcome: { invalid: "it names no variable" } };
-  if (operator) return { source, name, outcome: choose(name, value, operator, word, rest) };
+  if (operator) return { source, name, outcome: applyOperator(name, value, operator, word, rest) };
 
   const change = length ? (whole: string) => String(Buffer.byteLength(whole)) : transformation(rest);
   if (!change) return { source, name, outcome: { invalid: "it is not a form that Lading knows" } };
@@ -60,14 +60,20 @@ export function readExpression(text: string, start: number, variables: Variables
 }
 
 /** `:?` and `:+` mean what they do in a shell. An empty value takes the default, as in every other tool. */
-function choose(name: string, value: string | undefined, operator: string, word: Outcome[], rest: string): Outcome {
+function applyOperator(
+  name: string,
+  value: string | undefined,
+  operator: string,
+  word: Evaluation[],
+  rest: string,
+): Evaluation {
   if (operator === ":+") return value ? join(word) : { pieces: [] };
   if (value) return { pieces: [{ text: value, from: "value" }] };
   if (operator !== ":?") return join(word);
   return value === undefined ? { missing: [name] } : { invalid: `${name} is empty${rest && `: ${rest}`}` };
 }
 
-function join(parts: Outcome[]): Outcome {
+function join(parts: Evaluation[]): Evaluation {
   const missing = parts.flatMap((part) => ("missing" in part ? part.missing : []));
   if (missing.length > 0) return { missing };
   return parts.find((part) => "invalid" in part) ?? { pieces: parts.flatMap((p) => ("pieces" in p ? p.pieces : [])) };

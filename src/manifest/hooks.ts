@@ -2,7 +2,7 @@ import type { KubeObject } from "./object.js";
 
 export type HookEvent = "install" | "upgrade" | "rollback" | "delete";
 
-/** A Helm hook: an object that is made at a certain moment, and is no part of the steady state. */
+/** A Helm hook: an object that is created in one phase of a run, such as before an upgrade, and not kept in sync. */
 export interface Hook {
   /** Such as `pre-install`. */
   phases: string[];

@@ -1,5 +1,5 @@
 import { textAt } from "../base/json.js";
-import { isCrd, type KubeObject } from "./object.js";
+import { isCrd, joinGroupKind, type KubeObject } from "./object.js";
 
 /** What is needed to address a kind, whatever its version. */
 export interface KindInfo {
@@ -51,7 +51,7 @@ function tabulate(groups: Record<string, string>, namespaced: boolean): [string,
   return Object.entries(groups).flatMap(([group, kinds]) =>
     kinds
       .split(/\s+/)
-      .map((kind): [string, KindInfo] => [group ? `${kind}.${group}` : kind, { plural: pluralOf(kind), namespaced }]),
+      .map((kind): [string, KindInfo] => [joinGroupKind(group, kind), { plural: pluralOf(kind), namespaced }]),
   );
 }
 

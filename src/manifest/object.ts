@@ -61,7 +61,10 @@ export function joinApiVersion({ group, version }: { group: string; version: str
 
 /** A kind whatever its version, as kubectl spells it: `Deployment.apps`, or `Secret` in the core group. */
 export function groupKindOf({ apiVersion, kind }: Typed): string {
-  const { group } = splitApiVersion(apiVersion);
+  return joinGroupKind(splitApiVersion(apiVersion).group, kind);
+}
+
+export function joinGroupKind(group: string, kind: string): string {
   return group ? `${kind}.${group}` : kind;
 }
 
@@ -70,7 +73,7 @@ export function refOf({ apiVersion, kind, metadata }: KubeObject): ObjectRef {
   return metadata.namespace ? { apiVersion, kind, namespace: metadata.namespace, name } : { apiVersion, kind, name };
 }
 
-/** An object's identity: group, kind, namespace and name. The version is no part of it. */
+/** An object's identity: group, kind, namespace and name. The API version is not part of it. */
 export function idOf(ref: ObjectRef): string {
   return makeId(groupKindOf(ref), ref.namespace, ref.name);
 }

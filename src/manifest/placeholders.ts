@@ -2,14 +2,15 @@ import { sha256 } from "../base/digest.js";
 import { canonicalJson, isRecord, type Path, parseJson } from "../base/json.js";
 import { literalPattern } from "../base/text.js";
 
-// A volatile field is text with holes, such as `password: <volatile:login/password>`. A hole names a value that the chart
-// makes, maybe with filters, and holes with one name hold one value. A prefix says how the field encodes that text.
+// A placeholder is stored instead of a field that differs in each render of a chart. It is text with variables, such
+// as `password: <volatile:login/password>`. A variable names a generated value, optionally followed by filters, and
+// variables with the same name get the same value. A prefix says how the field encodes the text.
 
 const OPEN = "<volatile:";
 const VARIABLE = /<volatile:([^<>\s]+)>/;
 const PREFIX = /^<volatile:(base64|json)>/;
 
-/** The hole for a hash of text that is not known, such as a whole template. Every other name has a slash in it. */
+/** The variable for a hash of unknown text, such as a whole template. Every other variable has a slash in its name. */
 export const CHECKSUM = "checksum";
 
 export const PEM_BLOCK = "-----BEGIN [A-Z ]+-----[\\w+/=\\s]+-----END [A-Z ]+-----";
@@ -36,7 +37,7 @@ export function writePlaceholder(encoding: Encoding, text: string): string {
 
 export interface Placeholder {
   encoding: Encoding;
-  /** One more than there are holes: what stands before, between and after them. */
+  /** The literal text before, between and after the variables, so one entry more than there are variables. */
   fixed: string[];
   variables: { name: string; filters: string[] }[];
 }
@@ -68,8 +69,8 @@ export function fillPlaceholder(
 }
 
 /**
- * The values that a real field has in a placeholder's holes. The text around them may be that of another version.
- * `unclear` names those that seem to be there, but cannot be told from their neighbours.
+ * Extracts the values of a placeholder's variables from a live field, whose literal text may be from another version
+ * of the chart. `unclear` names the variables that seem to be present, but whose value is ambiguous.
  */
 export function readVariables(
   placeholder: Placeholder,
@@ -91,7 +92,7 @@ export function readVariables(
   return { values, unclear };
 }
 
-/** Looks for the hole's surroundings, and for less of them each time that fails. */
+/** Finds one variable's value by the literal text around it, trying a shorter context each time that fails. */
 function readVariable(
   { fixed }: Placeholder,
   index: number,
@@ -109,7 +110,7 @@ function readVariable(
     [/\n?.*$/.exec(near)?.[0], restOfLine],
     [/\w*\W*$/.exec(near)?.[0], after.slice(0, 1)],
   ];
-  const model = fixed.join("x");
+  const sample = fixed.join("x");
   const offset = fixed.slice(0, index + 1).join("x").length;
   let isUnclear = false;
   for (const [left, right] of surroundings) {
@@ -118,7 +119,7 @@ function readVariable(
       right ? `(?=${literalPattern(right)})` : "(?=\\n|$)",
     ];
     const pattern = new RegExp(`${start}(?:${PEM_BLOCK}|.+?)${end}`, "g");
-    const [expected, found] = [[...model.matchAll(pattern)], [...text.matchAll(pattern)]];
+    const [expected, found] = [[...sample.matchAll(pattern)], [...text.matchAll(pattern)]];
     const value = found[expected.findIndex((match) => match.index === offset)]?.[0];
     if (value && found.length === expected.length) return { value };
     isUnclear ||= found.length > 0 && left !== "";

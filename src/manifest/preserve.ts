@@ -10,8 +10,8 @@ const FORCE_QUOTES = "\x01";
 const WRITTEN_WORD = /(\\x01)?lading(?:plain|quoted)(\d+)x/g;
 
 /**
- * Carries `${…}` through an edit. Each stands as a plain word while the document is data, and is written back quoted or
- * unquoted as it was, since that decides the type that it gets when it is filled in.
+ * Preserves `${…}` expressions while a document is parsed, edited and written again. Each is replaced by a plain word
+ * in between. It is written back quoted or unquoted as it was, since that decides the type of the substituted value.
  */
 export class ExpressionPreserver {
   readonly #sources: string[] = [];
@@ -32,7 +32,7 @@ export class ExpressionPreserver {
     return parseYaml(`${marked}${text.slice(done)}`.replace(/(?<!\n)$/, "\n"), place, { fill });
   }
 
-  /** The value with its placeholders as they were written. */
+  /** The value with its expressions as they were written. */
   restore<T>(value: T): T {
     return mapText(value, (text) => text.replace(WORD, (word, _, index) => this.#sources[Number(index)] ?? word)) as T;
   }
@@ -42,7 +42,7 @@ export class ExpressionPreserver {
       text.includes("\n") ? text : text.replace(/ladingquoted\d+x/g, `${FORCE_QUOTES}$&`);
     return writeYaml(mapText(value, quote)).replace(WRITTEN_WORD, (word, isQuoted, index) => {
       const source = this.#sources[Number(index)] ?? word;
-      // A bare `"` shows that it stood between single quotes, and so it needs escapes now.
+      // A bare `"` shows that the expression was in single quotes. Between double quotes it needs escapes.
       return isQuoted && /(?<!\\)"/.test(source) ? JSON.stringify(source).slice(1, -1) : source;
     });
   }

@@ -5,7 +5,7 @@ import type { Document, KubeObject } from "./object.js";
 import { type Chunk, splitDocuments, tooManyObjects } from "./split.js";
 import { parseYaml } from "./yaml.js";
 
-/** Turns one document into a value. Substitution brings its own. */
+/** Turns one document into a value. Substitution has a parser of its own. */
 export type ChunkParser = (chunk: Chunk, place: Place) => unknown;
 
 /** Reads the objects of a manifest file as kubectl does. `text` comes from `decodeText`. */
@@ -15,7 +15,7 @@ export function readManifests(text: string, file: string, parse: ChunkParser = p
   );
 }
 
-/** Each document of a file with the objects in it, within the limits that hold for a file as a whole. */
+/** Each document of a file with the objects in it, enforcing the limits that apply to a whole file. */
 export function* readChunks(text: string, file: string, parse: ChunkParser) {
   let count = 0;
   let expansion = 0;
@@ -47,11 +47,11 @@ export function parseChunk(chunk: Chunk, place: Place): unknown {
     const value = tryJson(chunk.text);
     if (value !== undefined) return value;
   }
-  // kubectl ends the last line of a file, which shows in a block scalar.
+  // kubectl adds a missing final newline, which changes the value of a block scalar at the end of the file.
   return parseYaml(chunk.text.endsWith("\n") ? chunk.text : `${chunk.text}\n`, place);
 }
 
-/** What is not JSON may still be YAML in flow style, and the YAML reader reports faults with their lines. */
+/** What is not JSON may still be YAML in flow style, and the YAML reader reports errors with their lines. */
 function tryJson(text: string): unknown {
   try {
     const value = parseJson(text);
@@ -66,7 +66,7 @@ function withinDepth(value: unknown, levels: number): boolean {
   return levels > 0 && Object.values(value).every((part) => withinDepth(part, levels - 1));
 }
 
-/** The objects that a document stands for: none if it is empty, and the items if it is a list. */
+/** The objects in a document: none if it is empty, and the items if it is a list. */
 export function objectsIn(value: unknown, place: Place): KubeObject[] {
   const refuse = (cause: string, hint?: string) => new LadingError("invalid-manifest", cause, { place, hint });
   if (value === null) return [];
@@ -95,8 +95,9 @@ export function objectsIn(value: unknown, place: Place): KubeObject[] {
   for (const field of ["labels", "annotations"]) {
     const map = metadata[field] ?? {};
     if (!isRecord(map)) throw refuse(`the ${kind}'s metadata.${field} is not a map`);
-    const odd = Object.keys(map).find((key) => typeof (map[key] ?? "") !== "string");
-    if (odd !== undefined) throw refuse(`${odd} in the ${kind}'s ${field} is not text`, "Put quotes around its value.");
+    const nonText = Object.keys(map).find((key) => typeof (map[key] ?? "") !== "string");
+    if (nonText !== undefined)
+      throw refuse(`${nonText} in the ${kind}'s ${field} is not text`, "Put quotes around its value.");
   }
   return [{ ...value, apiVersion, kind, metadata }];
 }

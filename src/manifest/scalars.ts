@@ -1,14 +1,14 @@
 import { exactInteger } from "../base/json.js";
 
-const spellings = (words: string) =>
+const caseVariants = (words: string) =>
   words.split(" ").flatMap((word) => [word, word.toUpperCase(), word.charAt(0).toUpperCase() + word.slice(1)]);
 
 const WORDS = new Map<string, boolean | null | number>([
-  ...spellings("y yes on true").map((word) => [word, true] as const),
-  ...spellings("n no off false").map((word) => [word, false] as const),
-  ...["", "~", ...spellings("null")].map((word) => [word, null] as const),
+  ...caseVariants("y yes on true").map((word) => [word, true] as const),
+  ...caseVariants("n no off false").map((word) => [word, false] as const),
+  ...["", "~", ...caseVariants("null")].map((word) => [word, null] as const),
   ...[".nan", ".NaN", ".NAN"].map((word) => [word, Number.NaN] as const),
-  ...spellings("inf").flatMap((word) => [
+  ...caseVariants("inf").flatMap((word) => [
     [`.${word}`, Infinity] as const,
     [`+.${word}`, Infinity] as const,
     [`-.${word}`, -Infinity] as const,
@@ -24,12 +24,12 @@ export function readPlainScalar(text: string): string | number | bigint | boolea
   if (word !== undefined) return word;
   if (!/^[-+.\d]/.test(text)) return text;
   const digits = text.startsWith(".") ? text : text.replaceAll("_", "");
-  // Reading a bigint takes more than linear time, and one this long is past 64 bits anyway.
+  // Parsing a bigint takes more than linear time, and 100 digits exceed 64 bits anyway.
   const integer = digits.length < 100 && INTEGER.exec(digits);
   if (integer) {
     const size = BigInt((integer[2] ?? "").replace(/^0(?=\d)/, "0o"));
     const value = integer[1] === "-" ? -size : size;
-    // Past 64 bits only decimal digits are read again, as a float.
+    // An integer beyond 64 bits falls through: in decimal it becomes a float, and otherwise it stays text.
     if (value >= -(2n ** 63n) && value < 2n ** 64n) return exactInteger(value);
   }
   const float = FLOAT.test(digits) ? Number(digits) : Number.NaN;

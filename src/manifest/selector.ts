@@ -12,13 +12,13 @@ export interface Selector {
 }
 
 export function selects(selector: Selector, object: KubeObject): boolean {
-  const fits = (pattern: string | undefined, text = "") => pattern === undefined || matchesGlob(pattern, text);
+  const matches = (pattern: string | undefined, text = "") => pattern === undefined || matchesGlob(pattern, text);
   return (
-    fits(selector.apiVersion, object.apiVersion) &&
-    fits(selector.group, splitApiVersion(object.apiVersion).group) &&
-    fits(selector.kind, object.kind) &&
-    fits(selector.namespace, object.metadata.namespace ?? "") &&
-    fits(selector.name, object.metadata.name ?? "") &&
+    matches(selector.apiVersion, object.apiVersion) &&
+    matches(selector.group, splitApiVersion(object.apiVersion).group) &&
+    matches(selector.kind, object.kind) &&
+    matches(selector.namespace, object.metadata.namespace ?? "") &&
+    matches(selector.name, object.metadata.name ?? "") &&
     Object.entries(selector.labels ?? {}).every(([key, pattern]) => {
       const value = textAt(object.metadata.labels, key);
       return value !== undefined && matchesGlob(pattern, value);

@@ -11,9 +11,9 @@ export interface Chunk {
   format: "yaml" | "json";
 }
 
-/** Cuts a file into documents where kubectl does. `text` has LF line ends. */
+/** Splits a file into documents where kubectl does. `text` has LF line ends. */
 export function splitDocuments(text: string, file: string): Chunk[] {
-  assertFewValues(text, { file });
+  assertValueLimit(text, { file });
   return splitJsonStream(text, file) ?? splitYamlStream(text, file);
 }
 
@@ -25,8 +25,8 @@ function add(chunks: Chunk[], file: string, chunk: Chunk): void {
   if (chunks.push(chunk) > LIMITS.objects) throw tooManyObjects({ file, line: chunk.line });
 }
 
-/** Parsed values take many times the memory of their text, so they are counted first, by what starts one. */
-function assertFewValues(text: string, place: Place): void {
+/** Parsed values take many times the memory of their text, so their number is estimated before parsing. */
+function assertValueLimit(text: string, place: Place): void {
   if (text.length <= LIMITS.values) return;
   const starts = /[\n,[{]|- /g;
   for (let count = 0; starts.test(text); count++) {
@@ -43,7 +43,7 @@ function splitYamlStream(text: string, file: string): Chunk[] {
   let start = 0;
   let ended = false;
 
-  function cut(end: number): void {
+  function addDocument(end: number): void {
     const body = text.slice(start, end);
     const content = /(?:^|\n)[ \t]*[^\s#]/.exec(body);
     if (!content) return;
@@ -56,14 +56,14 @@ function splitYamlStream(text: string, file: string): Chunk[] {
 
   // Looking behind only after a marker is found is several times faster than doing so at every character.
   for (const marker of text.matchAll(/(---|\.\.\.(?=\s|$))(?<=(?:^|\n)...)([^\n]*)\n?/g)) {
-    cut(marker.index);
+    addDocument(marker.index);
     if (!/^\s*(#|$)/.test(marker[2] ?? "")) {
       throw refuse(marker.index, `only a comment may follow \`${marker[1]}\``, "Start the document on the next line.");
     }
     start = marker.index + marker[0].length;
     ended = marker[1] === "...";
   }
-  cut(text.length);
+  addDocument(text.length);
   return chunks;
 }
 
@@ -92,7 +92,7 @@ function splitJsonStream(text: string, file: string): Chunk[] | undefined {
   return depth === 0 ? chunks : undefined;
 }
 
-/** Gives the lines of offsets that only grow, in one pass over the text. */
+/** Maps offsets to line numbers in one pass over the text. The offsets must be asked for in ascending order. */
 function lineCounter(text: string): (offset: number) => number {
   let line = 1;
   let next = text.indexOf("\n");

@@ -7,7 +7,7 @@ import { readPlainScalar } from "./scalars.js";
 import { matchesGlob, type Selector, selects } from "./selector.js";
 import { MARK, parseYaml } from "./yaml.js";
 
-/** What an operator leaves as written although it substitutes. */
+/** The variables and objects that are left as written in an operator that uses substitution. */
 export interface Exemptions {
   exceptNames?: readonly string[] | undefined;
   exceptObjects?: readonly Selector[] | undefined;
@@ -16,19 +16,19 @@ export interface Exemptions {
 /** An expression that could not be filled in. */
 export type UnresolvedExpression = { place: Place } & ({ missing: string } | { invalid: string });
 
-/** What stands in the text for one value while the document is parsed. */
-type Slot = { text: string } | { gaps: UnresolvedExpression[]; text: string };
+/** The text that replaces one token after parsing, and the expressions in it that could not be resolved. */
+type TokenValue = { text: string } | { unresolved: UnresolvedExpression[]; text: string };
 
 const TOKEN = new RegExp(`${MARK}(\\d+)${MARK}`, "g");
 
 /**
- * A parser that fills in `${…}`, and adds what it cannot fill to `gaps`. Each value is a token while the document is
- * parsed, so it can never change the structure, and `[${V}]` is YAML. Tokens in comments are never looked at again.
+ * A parser that substitutes `${…}`, and adds what it cannot resolve to `unresolved`. Each value is a token
+ * during parsing, so a value can never change the structure and `[${V}]` is valid YAML. Comments are ignored.
  */
 export function substitutingParser(
   variables: Variables,
   exemptions: Exemptions,
-  gaps: UnresolvedExpression[],
+  unresolved: UnresolvedExpression[],
 ): ChunkParser {
   const isExempt = (name: string) => exemptions.exceptNames?.some((pattern) => matchesGlob(pattern, name)) ?? false;
   return (chunk, place) => {
@@ -45,15 +45,15 @@ export function substitutingParser(
         });
       }
     }
-    const { text, slots } = tokenise(chunk.text, place, variables, isExempt);
+    const { text, tokenValues } = tokenise(chunk.text, place, variables, isExempt);
     return parseYaml(text, place, {
       fill(marked, plain) {
         const filled = marked.replace(TOKEN, (token, index) => {
-          const slot = slots[Number(index)];
-          if (slot && "gaps" in slot) gaps.push(...slot.gaps);
-          return slot?.text ?? token;
+          const tokenValue = tokenValues[Number(index)];
+          if (tokenValue && "unresolved" in tokenValue) unresolved.push(...tokenValue.unresolved);
+          return tokenValue?.text ?? token;
         });
-        return plain ? typed(filled) : filled;
+        return plain ? inferType(filled) : filled;
       },
     });
   };
@@ -65,22 +65,22 @@ export const parseKeepingExpressions: ChunkParser = (chunk, place) => {
     return parseChunk(chunk, place);
   } catch (error) {
     if (!chunk.text.includes("${")) throw error;
-    const { text, slots } = tokenise(chunk.text, place, new Map(), () => true);
-    const fill = (marked: string) => marked.replace(TOKEN, (token, index) => slots[Number(index)]?.text ?? token);
+    const { text, tokenValues } = tokenise(chunk.text, place, new Map(), () => true);
+    const fill = (marked: string) => marked.replace(TOKEN, (token, index) => tokenValues[Number(index)]?.text ?? token);
     return parseYaml(text, place, { fill });
   }
 };
 
-/** An unquoted placeholder becomes a number or a boolean only if writing that back gives the same text. */
-function typed(text: string): unknown {
+/** The value of an unquoted expression becomes a number or a boolean only if writing that back gives the same text. */
+function inferType(text: string): unknown {
   if (text === "") return null;
   const value = readPlainScalar(text);
   return value !== null && String(value) === text ? value : text;
 }
 
 function tokenise(source: string, place: Place, variables: Variables, isExempt: (name: string) => boolean) {
-  const slots: Slot[] = [];
-  const token = (slot: Slot) => `${MARK}${slots.push(slot) - 1}${MARK}`;
+  const tokenValues: TokenValue[] = [];
+  const token = (tokenValue: TokenValue) => `${MARK}${tokenValues.push(tokenValue) - 1}${MARK}`;
   const special = new RegExp(`\\$?\\$\\{|${MARK}`, "g");
   let text = "";
   let done = 0;
@@ -96,14 +96,17 @@ function tokenise(source: string, place: Place, variables: Variables, isExempt: 
     }
     const { source: written, name, outcome } = readExpression(source, found.index, variables);
     const here = { file: place.file, line };
-    // An open expression swallows nothing, since the rest of its line may close a quote.
+    // Of an unclosed expression only `${` is consumed, since the rest of its line may close a quote.
     const taken = written.endsWith("}") ? written : "${";
     done = special.lastIndex = found.index + taken.length;
     if (isExempt(name) || isExempt(written.slice(2, -1))) text += token({ text: taken });
     else if ("missing" in outcome) {
-      text += token({ text: taken, gaps: outcome.missing.map((missing) => ({ place: here, missing })) });
+      text += token({ text: taken, unresolved: outcome.missing.map((missing) => ({ place: here, missing })) });
     } else if ("invalid" in outcome) {
-      text += token({ text: taken, gaps: [{ place: here, invalid: `${shorten(written, 60)}: ${outcome.invalid}` }] });
+      text += token({
+        text: taken,
+        unresolved: [{ place: here, invalid: `${shorten(written, 60)}: ${outcome.invalid}` }],
+      });
     } else {
       // A default with quotes, brackets or escapes is the author's own YAML, as in `${X:=""}`.
       const authored = outcome.pieces.flatMap((piece) => (piece.from === "author" ? [piece.text] : [])).join("");
@@ -112,17 +115,19 @@ function tokenise(source: string, place: Place, variables: Variables, isExempt: 
       text += pieces.join("") || token({ text: "" });
     }
   }
-  return { text: `${text}${source.slice(done)}`.replace(/(?<!\n)$/, "\n"), slots };
+  return { text: `${text}${source.slice(done)}`.replace(/(?<!\n)$/, "\n"), tokenValues };
 }
 
-/** One error for all gaps: each missing variable once, with the places that use it. */
-export function substitutionError(gaps: readonly UnresolvedExpression[]): LadingError {
+/** One error for all unresolved expressions: each missing variable once, with the places that use it. */
+export function substitutionError(unresolved: readonly UnresolvedExpression[]): LadingError {
   const missing = groupBy(
-    gaps.flatMap((gap) => ("missing" in gap ? [gap] : [])),
-    (gap) => gap.missing,
+    unresolved.flatMap((expression) => ("missing" in expression ? [expression] : [])),
+    (expression) => expression.missing,
   );
   const invalid = unique(
-    gaps.flatMap((gap) => ("invalid" in gap ? `${describePlace(gap.place)}: ${gap.invalid}` : [])),
+    unresolved.flatMap((expression) =>
+      "invalid" in expression ? `${describePlace(expression.place)}: ${expression.invalid}` : [],
+    ),
   );
   const counts = [
     missing.size > 0 && `${plural(missing.size, "variable has", "variables have")} no value`,

@@ -4,7 +4,7 @@ import { isRecord, setOwn } from "../base/json.js";
 import { LIMITS } from "../base/limits.js";
 import { floatKey, readPlainScalar } from "./scalars.js";
 
-/** Text that holds this private-use character is handed to `ParseOptions.fill`. */
+/** Text that contains this private-use character is passed to `ParseOptions.fill`. */
 export const MARK = "\ue000";
 
 export interface ParseOptions {
@@ -17,7 +17,7 @@ let mergeKeys = 0;
 
 /**
  * An unquoted scalar that means one thing as a key and another as a value. js-yaml makes a key by `toString`, as long
- * as the object has a tag of its own, and `settle` unwraps those that are values.
+ * as the object has a tag of its own, and `resolveNode` unwraps those that are values.
  */
 class Plain {
   readonly [Symbol.toStringTag] = "Plain";
@@ -68,7 +68,7 @@ const TAGS = [
     kind: "scalar",
     construct: (text: string | null) => Buffer.from(text ?? "", "base64").toString(),
   }),
-  // kubectl reads through every other tag.
+  // kubectl ignores every other tag, and reads the tagged value.
   ...(["scalar", "sequence", "mapping"] as const).map(
     (kind) => new yaml.Type("", { kind, multi: true, construct: (data: unknown) => data ?? "" }),
   ),
@@ -88,42 +88,43 @@ export function parseYaml(text: string, place: Place, options: ParseOptions = {}
   };
   const refuse = (reason: string, line: number) =>
     new LadingError("invalid-yaml", reason, { place: { file: place.file, line: (place.line ?? 1) + line } });
-  const guard = text.includes("\\/") ? refuseEscapedSlash() : undefined;
+  const checkEscapes = text.includes("\\/") ? refuseEscapedSlash() : undefined;
 
   let tree: unknown;
   try {
-    tree = load(guard);
+    tree = load(checkEscapes);
   } catch (error) {
-    if (error instanceof yaml.YAMLException) throw refuse(...explain(text, error.reason, error.mark?.line ?? 0));
-    // Our own scalar rules do not know where they are, so read again and follow along.
+    if (error instanceof yaml.YAMLException)
+      throw refuse(...explainSyntaxError(text, error.reason, error.mark?.line ?? 0));
+    // Errors from the scalar rules above carry no position, so parse again with a listener that tracks the line.
     let line = 0;
     try {
       load(function (this: yaml.State, event, state) {
         if (event === "open") line = state.line;
-        guard?.call(this, event, state);
+        checkEscapes?.call(this, event, state);
       });
     } catch {}
     throw refuse(messageOf(error), line);
   }
   try {
-    return settle(tree ?? null, { budget: 2 * text.length + LIMITS.aliasExpansion, fill: options.fill }, 0);
+    return resolveNode(tree ?? null, { budget: 2 * text.length + LIMITS.aliasExpansion, fill: options.fill }, 0);
   } catch (error) {
     throw error instanceof LadingError ? error : refuse(messageOf(error), 0);
   }
 }
 
-const MISHAPS: [RegExp, string][] = [
+const COMMON_MISTAKES: [RegExp, string][] = [
   [/^(<{7} |>{7} )/, "the file holds a merge conflict"],
   [/^```/, "this is a Markdown code fence, not YAML: remove it"],
   [/^ *(- |[\w./-]+:)?\u00a0/, "this line has a no-break space where YAML needs a plain one"],
 ];
 
-/** What pasting and merging leave behind trips the parser up to a few lines on, in words that do not help. */
-function explain(text: string, reason: string, line: number): [string, number] {
+/** Finds leftovers of pasting or merging. The parser fails up to three lines after one, with an unhelpful message. */
+function explainSyntaxError(text: string, reason: string, line: number): [string, number] {
   const lines = text.split("\n", line + 1);
   for (let at = line; at >= Math.max(line - 3, 0); at--) {
-    const mishap = MISHAPS.find(([sign]) => sign.test(lines[at] ?? ""));
-    if (mishap) return [mishap[1], at];
+    const mistake = COMMON_MISTAKES.find(([pattern]) => pattern.test(lines[at] ?? ""));
+    if (mistake) return [mistake[1], at];
   }
   return [reason.startsWith("expected a single document") ? "the file must hold one document" : reason, line];
 }
@@ -139,25 +140,25 @@ function refuseEscapedSlash(): NonNullable<yaml.LoadOptions["listener"]> {
   };
 }
 
-interface Settling extends ParseOptions {
+interface ResolveState extends ParseOptions {
   budget: number;
 }
 
-/** Copies the tree, so that aliases share nothing, and on the way unwraps scalars and carries out merges. */
-function settle(node: unknown, state: Settling, depth: number): unknown {
+/** Copies the tree, so that aliases share nothing, and on the way unwraps scalars and applies merge keys. */
+function resolveNode(node: unknown, state: ResolveState, depth: number): unknown {
   state.budget -= typeof node === "string" ? node.length + 1 : 1;
   if (state.budget < 0)
     throw new Error(`aliases expand this document by more than ${LIMITS.aliasExpansion} characters`);
   if (typeof node === "string") return state.fill && node.includes(MARK) ? state.fill(node, false) : node;
   if (typeof node !== "object" || node === null) return node;
   if (depth > LIMITS.depth)
-    throw new Error(`nesting goes deeper than ${LIMITS.depth} levels, or an alias holds itself`);
+    throw new Error(`nesting goes deeper than ${LIMITS.depth} levels, or an alias refers to itself`);
   if (node instanceof Plain) return state.fill && node.text.includes(MARK) ? state.fill(node.text, true) : node.value;
-  if (Array.isArray(node)) return node.map((item) => settle(item, state, depth + 1));
+  if (Array.isArray(node)) return node.map((item) => resolveNode(item, state, depth + 1));
 
   const map: Record<string, unknown> = {};
   for (const key of Object.keys(node)) {
-    const value = settle((node as Record<string, unknown>)[key], state, depth + 1);
+    const value = resolveNode((node as Record<string, unknown>)[key], state, depth + 1);
     state.budget -= key.length;
     if (key.startsWith(MERGE_KEY)) merge(map, value);
     else if (key === "[object Object]")

@@ -4,6 +4,7 @@ import { sha256 } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import { silent } from "../base/events.js";
 import { textAt } from "../base/json.js";
+import { minorOf } from "../base/semver.js";
 import type { Cluster } from "../kube/cluster.js";
 import {
   BUILTIN,
@@ -44,7 +45,7 @@ export interface CaptureResult {
   removed: string[];
 }
 
-/** Snapshots schemas that only a cluster has into locked files, and generates the code anew, all or nothing. */
+/** Snapshots schemas that only a cluster has into locked files, and regenerates the code, all or nothing. */
 export async function capture(options: CaptureOptions): Promise<CaptureResult> {
   const workspace = openWorkspace(options.dir, options.environment);
   const { config } = workspace;
@@ -98,8 +99,8 @@ function groupsFor({ config, lock }: Workspace, operator: string, asked: readonl
       hint: "Add --group, as in --group cilium.io.",
     });
   }
-  const odd = groups.find((group) => !/^[a-z0-9][a-z0-9-]*(\.[a-z0-9-]+)*$/.test(group));
-  if (odd !== undefined) throw new LadingError("usage", `${JSON.stringify(odd)} is not an API group`);
+  const invalid = groups.find((group) => !/^[a-z0-9][a-z0-9-]*(\.[a-z0-9-]+)*$/.test(group));
+  if (invalid !== undefined) throw new LadingError("usage", `${JSON.stringify(invalid)} is not an API group`);
   return groups;
 }
 
@@ -109,9 +110,9 @@ async function kubernetesOf(cluster: Cluster, pin: string | undefined, signal: A
   const running = /\d+\.\d+\.\d+/.exec(textAt(reply, "gitVersion") ?? "")?.[0];
   if (!running)
     throw new LadingError("invalid-reply", `the cluster ${cluster.name} does not say which Kubernetes it runs`);
-  const minor = (version: string) => version.split(".", 2).join(".");
-  if (pin === undefined || minor(pin) === minor(running)) return pin ?? running;
+
+  if (pin === undefined || minorOf(pin) === minorOf(running)) return pin ?? running;
   throw new LadingError("wrong-version", `the project pins Kubernetes ${pin}, but ${cluster.name} runs ${running}`, {
-    hint: `Capture from a cluster that runs ${minor(pin)}, or with --sandbox.`,
+    hint: `Capture from a cluster that runs ${minorOf(pin)}, or with --sandbox.`,
   });
 }

@@ -66,15 +66,17 @@ export async function validate(request: ValidateRequest): Promise<Validation> {
     ].map((known) => [definedKind(known.crd), known]),
   );
   const { kubernetes } = workspace.config;
-  const verdicts = request.sandbox
+  const results = request.sandbox
     ? await withDeadline(request.timeout, request.signal, (signal) =>
         validateOnServer(objects, schemas, { kubernetes, signal, report }),
       )
     : objects.map((object) => validateOffline(object, schemas));
 
-  const notes = (key: "faults" | "unchecked") =>
+  const messages = (key: "faults" | "unchecked") =>
     written.flatMap((one, index) =>
-      (verdicts[index]?.[key] ?? []).map((remark) => noteOn(one, remark)).sort((a, b) => (a.line ?? 0) - (b.line ?? 0)),
+      (results[index]?.[key] ?? [])
+        .map((issue) => messageFor(one, issue))
+        .sort((a, b) => (a.line ?? 0) - (b.line ?? 0)),
     );
   const unreadable = read
     .filter((one) => one instanceof LadingError)
@@ -84,16 +86,16 @@ export async function validate(request: ValidateRequest): Promise<Validation> {
       path: "",
       message: hint ? `${summary}. ${hint}` : summary,
     }));
-  const faultless = verdicts.filter(({ faults }) => faults.length === 0);
+  const faultless = results.filter(({ faults }) => faults.length === 0);
   const valid = faultless.filter(({ unchecked }) => unchecked.length === 0).length;
   return {
     resources: { valid, invalid: read.length - faultless.length, notChecked: faultless.length - valid },
-    faults: [...unreadable, ...notes("faults")],
-    notChecked: notes("unchecked"),
-    updateRules: verdicts.reduce((sum, { onUpdate }) => sum + onUpdate.length, 0),
+    faults: [...unreadable, ...messages("faults")],
+    notChecked: messages("unchecked"),
+    updateRules: results.reduce((sum, { onUpdate }) => sum + onUpdate.length, 0),
   };
 }
 
-function noteOn({ object, placeOf }: UserObject, { at, message }: FieldIssue): ValidationMessage {
+function messageFor({ object, placeOf }: UserObject, { at, message }: FieldIssue): ValidationMessage {
   return { ...placeOf(at), object: refOf(object), path: formatPath(at), message };
 }

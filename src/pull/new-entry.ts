@@ -25,7 +25,7 @@ export interface NewEntry {
 
 const VERSION = /(?<![\d.])v?\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)[.-]?\d*)?(?!\.?\d)/g;
 
-/** The entry in `lading.yaml` that an `add` stands for. */
+/** The entry that `lading add` writes to `lading.yaml`. */
 export function newEntry(request: EntryRequest): NewEntry {
   const { what, repo, chart, urls = [] } = request;
   const exposed = [what, repo, chart, ...urls].find((text) => text && withoutCredentials(text) !== text);
@@ -37,13 +37,13 @@ export function newEntry(request: EntryRequest): NewEntry {
   if ((isWebAddress(what) || urls.length > 0) && (repo ?? chart))
     throw new LadingError("usage", "give URLs or a chart");
   const { name, entry, docs } = sourceFor(request);
-  const { version, ...rest } = entry;
-  // A chart is made to go into a namespace of its own. Plain manifests name theirs.
-  const namespace = request.namespace ?? entry.namespace ?? (entry.helm && (request.name ?? name));
+  const { version, namespace: catalogNamespace, ...rest } = entry;
+  // A chart gets a namespace named after the operator. Plain manifests already name their namespaces.
+  const namespace = request.namespace ?? catalogNamespace ?? (entry.helm && (request.name ?? name));
   return {
     name: request.name ?? name,
     docs,
-    entry: { version, ...{ namespace }, ...rest, ...(namespace && { namespace }) },
+    entry: { version, namespace, ...rest },
   };
 }
 
@@ -89,7 +89,7 @@ function nameFromUrl(url: string): string {
   return toName((repository ?? file).replace(VERSION, "").replaceAll("{version}", ""));
 }
 
-/** The nearest thing to `text` that an operator or a Stack can be called. */
+/** Turns `text` into a valid name for an operator or a Stack. */
 export function toName(text: string): string {
   const plain = text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
   return plain

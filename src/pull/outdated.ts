@@ -20,7 +20,7 @@ export interface PinStatus {
   /** Absent for the operator's own pin. */
   environment?: string | undefined;
   version: string;
-  /** `unknown`: the source has no list of versions, or the pin has no order. `failed`: upstream could not be asked. */
+  /** `unknown`: the source has no list of versions, or the pin is not semver. `failed`: upstream could not be asked. */
   status: "current" | "outdated" | "unknown" | "failed";
   /** Newest first. */
   newer: string[];
@@ -33,9 +33,9 @@ const setsVersion = (file: ConfigFile, environment: string, name: string) =>
 
 /** The versions that `environment` installs, or with none, those written under `operators`. */
 export function pinsIn(file: ConfigFile, environment: string | undefined): Pin[] {
-  const followers = environment === undefined ? environmentNames(file).map((name) => resolveConfig(file, name)) : [];
+  const environments = environment === undefined ? environmentNames(file).map((name) => resolveConfig(file, name)) : [];
   const own = resolveConfig(file, environment).operators;
-  const inherited = followers.flatMap((config) =>
+  const inherited = environments.flatMap((config) =>
     config.operators
       .filter(({ name }) => !setsVersion(file, config.environment ?? "", name))
       .map((operator) => ({ operator, where: config.environment })),
@@ -61,7 +61,7 @@ export function ownPinsIn(file: ConfigFile, environment: string | undefined): Pi
   return pinsIn(file, environment).filter(isOwn);
 }
 
-/** Asks upstream about each pin. One that cannot be asked does not hide the others. */
+/** Asks upstream about each pin. A failure is reported for that pin alone. */
 export function findNewer(pins: Pin[], options: VersionOptions): Promise<PinStatus[]> {
   const listings = new Map<string, Promise<string[] | undefined>>();
   return mapLimited(pins, 4, async ({ operator: { name, pattern }, environment, version, hold }) => {

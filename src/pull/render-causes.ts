@@ -14,7 +14,7 @@ export function explainNewRender(
   const old = copies[key] ?? Object.values(copies).at(-1);
   const content = ({ files }: LockedCopy) => files.map(({ sha256 }) => sha256).join();
   if (!old?.resolved?.helm || !now.resolved?.helm || content(old) === content(now)) return undefined;
-  // Another version differs as a matter of course, and is worth a word only if Helm has changed too.
+  // Another chart version is expected to differ, so it is mentioned only if Helm has changed too.
   if (old !== copies[key] && old.resolved.helm === now.resolved.helm) return undefined;
   const digests = ({ localFiles = [] }: LockedCopy) =>
     Object.fromEntries(localFiles.map((one) => [one.path, one.sha256]));

@@ -6,12 +6,12 @@ import type { Cluster } from "../kube/cluster.js";
 import { apiVersionsOf, builtinApiVersions, readOpenApi } from "../kube/openapi.js";
 import { CRDS, getObject, listObjects } from "../kube/resources.js";
 import { type KindInfo, kindsDefinedBy } from "../manifest/kinds.js";
-import type { KubeObject } from "../manifest/object.js";
+import { joinGroupKind, type KubeObject } from "../manifest/object.js";
 import { writeYamlStream } from "../manifest/yaml.js";
 import { groupOfCrd } from "../project/captures.js";
 import type { OpenApiCapture } from "../schema/openapi.js";
 
-/** Schemas as they are stored. They hold nothing that tells one cluster from another. */
+/** Schemas as they are stored. They contain nothing specific to the cluster that they were read from. */
 export interface SchemaSnapshot {
   /** By name. */
   files: Map<string, string>;
@@ -19,7 +19,7 @@ export interface SchemaSnapshot {
 }
 
 export async function snapshotBuiltin(cluster: Cluster, signal: AbortSignal): Promise<SchemaSnapshot> {
-  return ofOpenApi(await readOpenApi(cluster, await builtinApiVersions(cluster, signal), signal));
+  return snapshotOfOpenApi(await readOpenApi(cluster, await builtinApiVersions(cluster, signal), signal));
 }
 
 /** Each group's CRDs. A group that is served without any, by an aggregated API, is read from OpenAPI v3. */
@@ -35,10 +35,10 @@ export async function snapshotGroups(cluster: Cluster, groups: string[], signal:
     const served = crds.length > 0 ? [] : await apiVersionsOf(cluster, group, signal);
     if (crds.length > 0)
       parts.push({ files: new Map([[`${group}.yaml`, writeYamlStream(crds)]]), kinds: kindsDefinedBy(crds) });
-    else if (served.length === 0) throw absent(cluster, group, names.map(groupOfCrd));
+    else if (served.length === 0) throw unknownGroupError(cluster, group, names.map(groupOfCrd));
     apiVersions.push(...served);
   }
-  if (apiVersions.length > 0) parts.push(ofOpenApi(await readOpenApi(cluster, apiVersions, signal)));
+  if (apiVersions.length > 0) parts.push(snapshotOfOpenApi(await readOpenApi(cluster, apiVersions, signal)));
   return {
     files: new Map(parts.flatMap(({ files }) => [...files])),
     kinds: new Map(parts.flatMap(({ kinds }) => [...kinds])),
@@ -50,14 +50,14 @@ function definitionOnly({ apiVersion, kind, metadata, spec }: KubeObject): KubeO
   return { apiVersion, kind, metadata: { name: metadata.name }, spec: withValueAt(spec, ["conversion"], undefined) };
 }
 
-function ofOpenApi(capture: OpenApiCapture): SchemaSnapshot {
+function snapshotOfOpenApi(capture: OpenApiCapture): SchemaSnapshot {
   const kinds = capture.kinds.map(
-    ({ group, kind, plural, namespaced }) => [group ? `${kind}.${group}` : kind, { plural, namespaced }] as const,
+    ({ group, kind, plural, namespaced }) => [joinGroupKind(group, kind), { plural, namespaced }] as const,
   );
   return { files: new Map([["openapi.json", `${canonicalJson(capture, 1)}\n`]]), kinds: new Map(kinds) };
 }
 
-function absent(cluster: Cluster, group: string, known: string[]): LadingError {
+function unknownGroupError(cluster: Cluster, group: string, known: string[]): LadingError {
   const guess = nearest(group, known);
   return new LadingError("unknown-group", `the cluster ${cluster.name} has no API group ${group}`, {
     hint: guess

@@ -33,27 +33,27 @@ export async function vendorCopy(
   const result = await fetchSource(context);
   if (result === "unchanged") {
     const kept = locked as LockedCopy;
-    // `allowPrivateKeys` is no input of the copy, and may have lost an entry since.
+    // `allowPrivateKeys` is not among the locked inputs, so an entry may have been removed since the last pull.
     const read = kept.files.map(({ path, role }) => ({ origin: path, role, bytes: readBytes(workspace.dir, path) }));
     assertNoPrivateKeys(read, operator, kept);
     return { locked: kept, files: new Map() };
   }
 
   const fetched = await withSchemas(await applyEdits(result, copy, context), context);
-  const { parts, extras = [], ...facts } = fetched;
-  assertNoPrivateKeys([...parts, ...extras.map((extra) => ({ ...extra, origin: extra.name }))], operator, facts);
+  const { parts, extras = [], ...lockFields } = fetched;
+  assertNoPrivateKeys([...parts, ...extras.map((extra) => ({ ...extra, origin: extra.name }))], operator, lockFields);
   const width = Math.max(String(parts.length).length, 2);
   const files = [
     ...parts.map(({ name, bytes }, index) => ({
       name: `${String(index + 1).padStart(width, "0")}-${partName(name) || operator.name}.yaml`,
-      bytes: withEvenLineEnds(bytes),
+      bytes: withConsistentLineEnds(bytes),
       role: undefined,
     })),
     ...extras,
   ].map((file) => ({ ...file, path: `${folderOf(workspace.config, copy)}/${file.name}` }));
   return {
     locked: {
-      ...facts,
+      ...lockFields,
       inputs: recordedInputs(copy),
       files: files.map(({ path, bytes, role }) => ({ path, sha256: sha256(bytes), role })),
     },
@@ -61,7 +61,7 @@ export async function vendorCopy(
   };
 }
 
-/** Upstream's name for a file, cut down to what every file system takes and spells alike. */
+/** Upstream's name for a file, reduced to characters that are valid and stored alike on every file system. */
 function partName(name: string): string {
   const stem = name.replace(/\.(ya?ml|json)$/i, "").replace(/^\d+[-_]/, "");
   const plain = stem.normalize("NFKD").replace(/\p{M}/gu, "");
@@ -71,8 +71,8 @@ function partName(name: string): string {
     .replace(/^[-.]+|[-.]+$/g, "");
 }
 
-/** Git's `autocrlf` cannot give back a file that mixes both kinds of line end. */
-function withEvenLineEnds(bytes: Buffer): Buffer {
+/** Git's `autocrlf` cannot restore a file that mixes both kinds of line end. */
+function withConsistentLineEnds(bytes: Buffer): Buffer {
   return bytes.includes("\r\n") && /(?<!\r)\n/.test(bytes.toString("latin1")) ? withUnixLineEnds(bytes) : bytes;
 }
 

@@ -58,7 +58,7 @@ export interface CrdVersion {
   schema: Schema;
 }
 
-/** Something to say about one field. `path` is written as `formatPath` writes it, and is empty for the whole object. */
+/** A message about one field. `path` is written as `formatPath` writes it, and is empty for the whole object. */
 export interface Finding {
   path: string;
   message: string;

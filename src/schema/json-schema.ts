@@ -5,11 +5,11 @@ export type JsonSchema = Record<string, unknown>;
 
 export const DRAFT = "http://json-schema.org/draft-07/schema#";
 
-const SAME = ["title", "description", "default", "multipleOf", ...SIZE_LIMITS] as const;
+const COPIED_KEYWORDS = ["title", "description", "default", "multipleOf", ...SIZE_LIMITS] as const;
 
 /**
  * A CRD's schema as JSON Schema, draft 7. Unknown fields are refused, and a field with a default may be left out. CEL
- * rules, list keys and formats cannot be said in it, so it takes more than the server does.
+ * rules, list keys and formats cannot be expressed in it, so it accepts more than the server does.
  */
 export function toJsonSchema(schema: Schema): JsonSchema {
   return convert(schema, { isBranch: false, dropsNull: false });
@@ -18,7 +18,7 @@ export function toJsonSchema(schema: Schema): JsonSchema {
 /** A branch of `anyOf` and the like only restricts values. `dropsNull`: the server reads a null here as absence. */
 function convert(written: Schema, { isBranch, dropsNull }: { isBranch: boolean; dropsNull: boolean }): JsonSchema {
   const schema = withResourceFields(written);
-  const out: JsonSchema = Object.fromEntries(SAME.map((key) => [key, schema[key]]));
+  const out: JsonSchema = Object.fromEntries(COPIED_KEYWORDS.map((key) => [key, schema[key]]));
   const takesNull = schema.nullable || dropsNull ? [null] : [];
   const types = [...typeOf(schema).split(" or "), ...takesNull.map(String)];
   if (types[0] !== "any") out.type = types.length === 1 ? types[0] : types;
@@ -49,7 +49,7 @@ function convert(written: Schema, { isBranch, dropsNull }: { isBranch: boolean; 
     oneOf: schema.oneOf?.map(branch),
     not: schema.not && branch(schema.not),
   };
-  // The server judges branches after it has filled in defaults, and never against a null.
+  // The server validates branches after it has applied defaults, and never against a null.
   const hasDefaults = Object.values(schema.properties ?? {}).some((field) => field.default != null);
   if (hasDefaults || !Object.values(junctors).some(Boolean)) return out;
   return takesNull.length > 0 ? { ...out, if: { type: "null" }, else: junctors } : { ...out, ...junctors };

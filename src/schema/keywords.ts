@@ -31,10 +31,10 @@ export function expectedShape(keyword: string, value: unknown): string | undefin
   return shape && value != null && !shape.test(value) ? shape.name : undefined;
 }
 
-/** Stands for the `items` of a list that names none. */
+/** The `items` given to an array whose schema has none. */
 export const NO_ITEMS = { "x-kubernetes-preserve-unknown-fields": true };
 
-/** A schema as upstream wrote it, without its nulls and unreadable keywords, so that the rest has the types it should. */
+/** A schema as upstream wrote it, without its nulls and unreadable keywords, so that it matches the `Schema` type. */
 export function readableSchema(node: unknown): Record<string, unknown> {
   const schema: Record<string, unknown> = {};
   for (const [keyword, value] of Object.entries(isRecord(node) ? node : {})) {

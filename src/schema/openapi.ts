@@ -22,7 +22,7 @@ export interface OpenApiCapture {
   components: { schemas: Record<string, unknown> };
 }
 
-/** Each kind in the form of a CRD, beside its schemas as they are before recursion is cut. */
+/** Each kind in the form of a CRD, with its original schemas, which may be recursive. */
 export function describeAsCrds(capture: OpenApiCapture, place: Place) {
   const resolve = referenceResolver(capture, place);
   const kinds = groupBy(capture.kinds, ({ group, kind }) => joinApiVersion({ group, version: kind }));

@@ -1,9 +1,10 @@
 import { LadingError, type Place } from "../base/errors.js";
 import { isRecord, listAt, recordAt, setOwn, textAt, valueAt } from "../base/json.js";
 import { LIMITS } from "../base/limits.js";
+import { SIZE_LIMITS } from "./crd.js";
 
 /**
- * A schema in a CRD's dialect, except that it may hold itself. Nodes that come from one definition share their
+ * A schema in a CRD's dialect, except that it may be recursive. Nodes that come from one definition share their
  * `properties`, and carry its name as `definition`.
  */
 export type SchemaNode = Record<string, unknown>;
@@ -11,13 +12,27 @@ export type SchemaNode = Record<string, unknown>;
 export const PRESERVE = "x-kubernetes-preserve-unknown-fields";
 export const INT_OR_STRING = "x-kubernetes-int-or-string";
 
-const KEPT = [
-  ...["description", "default", "enum", "format", "pattern", "nullable", "deprecated", "required", "multipleOf"],
-  ...["minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties"],
-  ...[PRESERVE, INT_OR_STRING, "x-kubernetes-list-type", "x-kubernetes-list-map-keys", "x-kubernetes-map-type"],
+const COPIED_KEYWORDS = [
+  "description",
+  "default",
+  "enum",
+  "format",
+  "pattern",
+  "nullable",
+  "deprecated",
+  "required",
+  "multipleOf",
+  "minimum",
+  "maximum",
+  ...SIZE_LIMITS,
+  PRESERVE,
+  INT_OR_STRING,
+  "x-kubernetes-list-type",
+  "x-kubernetes-list-map-keys",
+  "x-kubernetes-map-type",
 ];
 
-/** Swagger cannot say "or", so schemas that descend from it call these two text. Kubernetes takes numbers too. */
+/** Swagger has no unions, so schemas derived from it declare these two as strings. Kubernetes accepts numbers too. */
 const ALSO_A_NUMBER = /\.(IntOrString|Quantity)$/;
 
 /** Gives a function that turns any part of a JSON Schema or OpenAPI v3 `document` into nodes, following each `$ref`. */
@@ -26,7 +41,7 @@ export function referenceResolver(document: unknown, place: Place): (schema: unk
   const nodes = new Map<unknown, SchemaNode>();
   const shared = new Map<unknown, SchemaNode>();
 
-  /** The schema with what it refers to, and the members of its `allOf`, folded in. Its own keywords win. */
+  /** The schema merged with the target of its `$ref` and the members of its `allOf`. Its own keywords win. */
   function flatten(schema: unknown, depth: number): SchemaNode {
     if (depth > LIMITS.depth) throw refuse(`references go deeper than ${LIMITS.depth} levels, or only to each other`);
     if (!isRecord(schema)) return {};
@@ -47,7 +62,7 @@ export function referenceResolver(document: unknown, place: Place): (schema: unk
     const flat = flatten(schema, depth);
     const node: SchemaNode = { definition: flat.definition };
     nodes.set(schema, node);
-    for (const keyword of KEPT) if (flat[keyword] !== undefined) node[keyword] = flat[keyword];
+    for (const keyword of COPIED_KEYWORDS) if (flat[keyword] !== undefined) node[keyword] = flat[keyword];
     if (flat.const !== undefined) node.enum = [flat.const];
     const types = [flat.type ?? (flat.properties ? "object" : [])].flat();
     if (types.includes("null")) node.nullable = true;

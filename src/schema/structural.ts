@@ -5,7 +5,7 @@ import { expectedShape } from "./keywords.js";
 
 type Node = Record<string, unknown>;
 
-/** The path is a stack that is pushed and popped, since large CRDs have 100,000 nodes and no fault. */
+/** `path` is a mutable stack: copying it at each of a large CRD's 100,000 nodes would be slow. */
 interface Walk {
   path: (string | number)[];
   faults: Finding[];
@@ -110,13 +110,13 @@ function checkNode(node: Node, walk: Walk): void {
 function checkJunctors(node: Node, walk: Walk): void {
   for (const junctor of JUNCTORS) {
     const branches = node[junctor];
-    if (!Array.isArray(branches) || (junctor === "anyOf" && spellsIntOrString(branches))) continue;
+    if (!Array.isArray(branches) || (junctor === "anyOf" && isIntOrStringUnion(branches))) continue;
     for (const [index, branch] of branches.entries()) descend(walk, [junctor, index], branch, checkBranch);
   }
   if (node.not != null) descend(walk, ["not"], node.not, checkBranch);
 }
 
-function spellsIntOrString(branches: unknown[]): boolean {
+function isIntOrStringUnion(branches: unknown[]): boolean {
   return branches.map((branch) => valueAt(branch, "type")).join() === "integer,string";
 }
 

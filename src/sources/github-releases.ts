@@ -12,7 +12,7 @@ export interface GithubListing {
   tag: string;
 }
 
-const MOST_PAGES = 100;
+const MAX_PAGES = 100;
 const ASSET = /^(https?:\/\/[^/]+)\/([\w.-]+\/[\w.-]+)\/releases\/download\/(.*\{version\}[^/]*)\/[^/]+$/;
 const RAW_FILE = /^(https?:\/\/[^/]+)\/([\w.-]+\/[\w.-]+)\/(?:raw\/)?(?:refs\/tags\/)?([^/]*\{version\}[^/]*)\//;
 
@@ -25,7 +25,7 @@ export function githubListing(url: string): GithubListing | undefined {
   return { address: `${api}/repos/${repository}/${asset ? "releases" : "tags"}`, tag: tag.replace(/%2F/gi, "/") };
 }
 
-/** The tags over all pages. A draft is left out: only its makers can download from it. */
+/** The tags over all pages. Draft releases are left out, since only maintainers can download from them. */
 export async function listGithubTags(
   address: string,
   { prereleases, signal }: { prereleases: boolean; signal?: AbortSignal | undefined },
@@ -34,7 +34,7 @@ export async function listGithubTags(
   const headers = { accept: "application/vnd.github+json", "x-github-api-version": "2022-11-28" };
   const tags: string[] = [];
   let next = `${address}?per_page=100`;
-  for (let page = 0; page < MOST_PAGES; page++) {
+  for (let page = 0; page < MAX_PAGES; page++) {
     const reply = await download(next, { headers, signal });
     let items: unknown;
     try {
@@ -47,5 +47,5 @@ export async function listGithubTags(
     if (link === undefined) return tags;
     next = link;
   }
-  throw refuse(`the list has more than ${MOST_PAGES} pages`);
+  throw refuse(`the list has more than ${MAX_PAGES} pages`);
 }

@@ -4,7 +4,7 @@ import type { LockedCopy } from "../project/files/lock.js";
 
 /** One manifest file, as upstream has it. */
 export interface Part {
-  /** Becomes `NN-<name>.yaml`, less any number and extension of its own. */
+  /** Becomes `NN-<name>.yaml`, without its own number prefix and extension. */
   name: string;
   bytes: Buffer;
   /** The URL or path that errors name. */
@@ -23,7 +23,7 @@ export interface SourceContext {
   dir: string;
   operator: string;
   inputs: CopyInputs;
-  /** The lock's entry for this copy, if its inputs are the same as now and its files are whole. */
+  /** The lock's entry for this copy, if its inputs are the same as now and its files are intact. */
   locked: LockedCopy | undefined;
   signal: AbortSignal;
   report: Report;

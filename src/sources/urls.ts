@@ -9,8 +9,9 @@ import { download } from "../http/download.js";
 import { splitDocuments } from "../manifest/split.js";
 import type { Fetched, Part, SourceContext } from "./source.js";
 
-const MOVING = /\/(refs\/heads\/[^/]+|latest|main|master|HEAD|trunk|develop|nightly|stable|release-\d+\.(?:\d+|x))\//;
-const MOVING_QUERY = /[?&](?:ref|at|version)=(latest|main|master|HEAD)(?:&|$)/;
+const MUTABLE_REF =
+  /\/(refs\/heads\/[^/]+|latest|main|master|HEAD|trunk|develop|nightly|stable|release-\d+\.(?:\d+|x))\//;
+const MUTABLE_REF_QUERY = /[?&](?:ref|at|version)=(latest|main|master|HEAD)(?:&|$)/;
 
 export async function fetchUrls(urls: readonly string[], context: SourceContext): Promise<Fetched> {
   const parts = await mapLimited(urls, 4, (url) => fetchUrl(url, context));
@@ -25,19 +26,19 @@ export async function fetchUrls(urls: readonly string[], context: SourceContext)
 export async function fetchUrl(url: string, { signal, report, operator }: SourceContext): Promise<Part> {
   const origin = withoutCredentials(url);
   const { bytes } = await download(url, { signal, report });
-  const moving = mutableRefIn(url);
-  if (moving) {
-    const message = `${operator}: ${origin} can change at any time (${moving}): pin a tag or a commit`;
+  const mutableRef = mutableRefIn(url);
+  if (mutableRef) {
+    const message = `${operator}: ${origin} can change at any time (${mutableRef}): pin a tag or a commit`;
     report({ type: "warning", message });
   }
   return { name: percentDecode(posix.basename(new URL(url).pathname)), bytes, origin };
 }
 
-/** The branch or the word, such as `latest`, by which an address plainly names no fixed content. */
+/** The branch or the word, such as `latest`, which shows that the content at this URL can change. */
 export function mutableRefIn(url: string): string | undefined {
-  // A folder called `stable` inside a tagged tree does not move, and neither does a repository called `main`.
+  // A folder called `stable` under a tag is not a mutable ref, and neither is a repository called `main`.
   const path = url
     .replace(/^\w+:\/\/((raw\.githubusercontent|github)\.com\/[^/]+\/)?[^/]+|\?.*/g, "")
     .replace(/\/([\w-]*-)?(v?\d+\.\d+\.\d+[^/]*|[0-9a-f]{40})\/.*/, "/");
-  return (MOVING.exec(path) ?? MOVING_QUERY.exec(url) ?? /[-/](latest)\.\w+$/.exec(path))?.[1];
+  return (MUTABLE_REF.exec(path) ?? MUTABLE_REF_QUERY.exec(url) ?? /[-/](latest)\.\w+$/.exec(path))?.[1];
 }

@@ -30,7 +30,7 @@ export async function listVersions(pattern: Source, options: VersionOptions): Pr
     .map(({ text }) => text);
 }
 
-/** Whether another version would be fetched from another place, or is asked of a chart repository. */
+/** Whether changing the version changes what is fetched: the location has `{version}`, or is a chart repository. */
 export function followsVersion(pattern: Source): boolean {
   return JSON.stringify(pattern).includes("{version}") || (pattern.type === "helm" && !isLocalChart(pattern));
 }

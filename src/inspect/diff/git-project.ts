@@ -1,10 +1,10 @@
-import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { mapLimited } from "../../base/concurrency.js";
 import { LadingError } from "../../base/errors.js";
 import { LOCK_FILE, readLock } from "../../project/files/lock.js";
 import { lastLines, runProgram } from "../../tools/run.js";
+import { withScratchFolder } from "../../tools/scratch.js";
 
 /**
  * Runs `work` on a copy of the project in `dir` as it was at a git revision: its config, its lock and the vendored
@@ -24,15 +24,14 @@ export async function withProjectAt<T>(
       hint: "A shallow clone has to fetch it first.",
     });
   }
-  const folder = await mkdtemp(join(tmpdir(), "lading-base-"));
-  const copy = async (path: string) => {
-    const { code, bytes } = await git("cat-file", "blob", `${resolved.stdout.trim()}:./${path}`);
-    if (code !== 0) return false;
-    await mkdir(dirname(join(folder, path)), { recursive: true });
-    await writeFile(join(folder, path), bytes);
-    return true;
-  };
-  try {
+  return withScratchFolder(async (folder) => {
+    const copy = async (path: string) => {
+      const { code, bytes } = await git("cat-file", "blob", `${resolved.stdout.trim()}:./${path}`);
+      if (code !== 0) return false;
+      await mkdir(dirname(join(folder, path)), { recursive: true });
+      await writeFile(join(folder, path), bytes);
+      return true;
+    };
     if (!((await copy("lading.yaml")) || (await copy("lading.yml"))) || !(await copy(LOCK_FILE)))
       return work(undefined);
     const copies = Object.values(readLock(folder)?.operators ?? {}).flatMap((operator) => Object.values(operator));
@@ -42,7 +41,5 @@ export async function withProjectAt<T>(
       ({ path }) => copy(path),
     );
     return work(folder);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+  });
 }

@@ -8,17 +8,17 @@ export type Concern = "wildcard" | "secrets" | "escalation";
 /** What one subject may do to one resource. */
 export interface Permission {
   subject: string;
-  /** Absent if it holds in every namespace. */
+  /** Absent if it applies in every namespace. */
   namespace?: string | undefined;
   /** As in `deployments/scale.apps`, or a URL's path, or `ClusterRole x` for a role that the release does not ship. */
   resource: string;
-  /** Present if it holds for the object of this name only. */
+  /** Present if it applies to the object of this name only. */
   name?: string | undefined;
   verbs: string[];
   concerns: Concern[];
 }
 
-/** One verb of one rule, as it reaches one subject. */
+/** One verb of one rule, as granted to one subject. */
 interface Grant {
   subject: string;
   namespace: string | undefined;
@@ -34,10 +34,10 @@ const EVERYTHING = [
   { nonResourceURLs: ["*"], verbs: ["*"] },
 ];
 
-/** Compares what each subject may do in the end, so that moving a rule to another role is no change. */
+/** Compares the effective permissions of each subject, so that moving a rule to another role is no change. */
 export function comparePermissions(old: readonly KubeObject[], next: readonly KubeObject[]) {
   const [before, after] = [grantsOf(old), grantsOf(next)];
-  return { gained: beyond(after, before), lost: beyond(before, after) };
+  return { gained: notCoveredBy(after, before), lost: notCoveredBy(before, after) };
 }
 
 function grantsOf(objects: readonly KubeObject[]): Grant[] {
@@ -66,12 +66,12 @@ function grantsOf(objects: readonly KubeObject[]): Grant[] {
     });
   });
   // These labels add a role's rules to Kubernetes' own roles, whoever is bound to them.
-  const lent = clusterRoles.flatMap((role) =>
+  const aggregated = clusterRoles.flatMap((role) =>
     ["admin", "edit", "view"]
       .filter((name) => role.metadata.labels?.[`${RBAC}/aggregate-to-${name}`] === "true")
       .flatMap((name) => expand(rulesOf(role), `ClusterRole ${name}`, undefined)),
   );
-  return [...bound, ...lent];
+  return [...bound, ...aggregated];
 }
 
 function describeSubject(subject: unknown, bindingNamespace: string | undefined): string {
@@ -99,18 +99,19 @@ function expand(rules: readonly unknown[], subject: string, namespace: string | 
 }
 
 function covers(wide: Grant, narrow: Grant): boolean {
-  const fits = (key: "group" | "verb") => wide[key] === narrow[key] || (wide[key] === "*" && narrow[key] !== undefined);
+  const matches = (key: "group" | "verb") =>
+    wide[key] === narrow[key] || (wide[key] === "*" && narrow[key] !== undefined);
   const within = (key: "namespace" | "name") => wide[key] === undefined || wide[key] === narrow[key];
   // RBAC knows `*` and `*/scale`, but not `pods/*`. A URL may end in `*`.
   const isPattern = wide.group === undefined || /^\*(\/|$)/.test(wide.resource);
-  const reaches = isPattern ? matchesGlob(wide.resource, narrow.resource) : wide.resource === narrow.resource;
-  return fits("verb") && fits("group") && reaches && within("namespace") && within("name");
+  const matchesResource = isPattern ? matchesGlob(wide.resource, narrow.resource) : wide.resource === narrow.resource;
+  return matches("verb") && matches("group") && matchesResource && within("namespace") && within("name");
 }
 
-function beyond(grants: readonly Grant[], others: readonly Grant[]): Permission[] {
+function notCoveredBy(grants: readonly Grant[], others: readonly Grant[]): Permission[] {
   const bySubject = groupBy(others, ({ subject }) => subject);
-  const fresh = grants.filter((grant) => !bySubject.get(grant.subject)?.some((other) => covers(other, grant)));
-  const groups = groupBy(fresh, ({ verb: _, ...target }) => JSON.stringify(Object.values(target)));
+  const uncovered = grants.filter((grant) => !bySubject.get(grant.subject)?.some((other) => covers(other, grant)));
+  const groups = groupBy(uncovered, ({ verb: _, ...target }) => JSON.stringify(Object.values(target)));
   return sortBy(groups, ([key]) => key).map(([, same]) => {
     const { subject, namespace, group, resource, name } = same[0] as Grant;
     return {

@@ -77,12 +77,12 @@ export function compareReleases(operator: string, from: ReleaseObjects, to: Rele
   const all: KindChange[] = [
     ...removed
       .filter(isCrd)
-      .map((crd) => about(crd, { type: "kind-removed", breaking: true, message: "the kind is removed" })),
+      .map((crd) => kindChange(crd, { type: "kind-removed", breaking: true, message: "the kind is removed" })),
     ...added
       .filter(isCrd)
-      .map((crd) => about(crd, { type: "kind-added", breaking: false, message: "the kind is added" })),
+      .map((crd) => kindChange(crd, { type: "kind-added", breaking: false, message: "the kind is added" })),
     ...changed.flatMap(({ old, next }) =>
-      isCrd(next) ? compareCrds(old, next).map((change) => about(next, change)) : [],
+      isCrd(next) ? compareCrds(old, next).map((change) => kindChange(next, change)) : [],
     ),
   ];
   const crds = all
@@ -107,7 +107,7 @@ export function compareReleases(operator: string, from: ReleaseObjects, to: Rele
 
 const byId = (objects: readonly KubeObject[]) => new Map(objects.map((object) => [idOf(refOf(object)), object]));
 
-function about(
+function kindChange(
   crd: KubeObject,
   { type, breaking, version, path, message }: Omit<KindChange, "crd" | "kind">,
 ): KindChange {

@@ -7,7 +7,7 @@ import type { ImageChange, KindChange, ReleaseDiff } from "./release-diff.js";
 export interface SummaryLine {
   /** `!` calls for attention, `+` is new, `-` is gone and `~` is changed. */
   mark: "!" | "+" | "-" | "~";
-  /** It holds upstream's text. */
+  /** May contain upstream's text, so it must be escaped for display. */
   text: string;
 }
 
@@ -68,19 +68,21 @@ export function summarise(diff: ReleaseDiff, everything: boolean): Summary {
 
 function crdEntries(changes: readonly KindChange[], everything: boolean): SummaryLine[] {
   // One struct that upstream embeds in many places changes in all of them, under the same last name.
-  const likeness = ({ path = "", message }: KindChange) => message.slice(path.lastIndexOf(".") + 1);
-  return [...groupBy(changes, (change): unknown => (everything ? change : likeness(change))).values()].map((alike) => {
-    const shown = alike.reduce((best, one) => (one.message.length < best.message.length ? one : best));
-    const here = alike.filter(({ message }) => message === shown.message);
-    const kinds = listSome(unique(here.map(({ kind }) => kind)), 3);
-    const versions = shown.path === undefined ? "" : ` ${unique(here.map(({ version }) => version)).join(", ")}`;
-    const others = unique(alike.filter((one) => !here.includes(one)).map(({ crd, path }) => `${crd} ${path}`)).length;
-    const mark = shown.breaking ? "!" : shown.type.endsWith("-added") ? "+" : "~";
-    return {
-      mark,
-      text: `${kinds}${versions}: ${shown.message}${others > 0 ? ` (and in ${plural(others, "more place")})` : ""}`,
-    };
-  });
+  const similarityKey = ({ path = "", message }: KindChange) => message.slice(path.lastIndexOf(".") + 1);
+  return [...groupBy(changes, (change): unknown => (everything ? change : similarityKey(change))).values()].map(
+    (alike) => {
+      const shown = alike.reduce((best, one) => (one.message.length < best.message.length ? one : best));
+      const here = alike.filter(({ message }) => message === shown.message);
+      const kinds = listSome(unique(here.map(({ kind }) => kind)), 3);
+      const versions = shown.path === undefined ? "" : ` ${unique(here.map(({ version }) => version)).join(", ")}`;
+      const others = unique(alike.filter((one) => !here.includes(one)).map(({ crd, path }) => `${crd} ${path}`)).length;
+      const mark = shown.breaking ? "!" : shown.type.endsWith("-added") ? "+" : "~";
+      return {
+        mark,
+        text: `${kinds}${versions}: ${shown.message}${others > 0 ? ` (and in ${plural(others, "more place")})` : ""}`,
+      };
+    },
+  );
 }
 
 function permissionEntries(

@@ -11,7 +11,7 @@ export interface WebhookChange {
   message: string;
 }
 
-interface Hook {
+interface AdmissionCheck {
   kind: string;
   name: string;
   settings: unknown;
@@ -19,7 +19,7 @@ interface Hook {
   writes: string[];
 }
 
-/** The settings that matter, with what the server takes when one is left out. */
+/** The settings that matter, with the server's defaults. */
 const DEFAULTS = {
   failurePolicy: "Fail",
   timeoutSeconds: 10,
@@ -33,10 +33,10 @@ const DEFAULTS = {
 };
 
 /** The admission webhooks and policies among these objects, by kind and name. */
-export function webhooksOf(objects: readonly KubeObject[]): Map<string, Hook> {
-  const hooks = objects
+export function webhooksOf(objects: readonly KubeObject[]): Map<string, AdmissionCheck> {
+  const checks = objects
     .filter(({ apiVersion }) => splitApiVersion(apiVersion).group === "admissionregistration.k8s.io")
-    .flatMap((object): Hook[] => {
+    .flatMap((object): AdmissionCheck[] => {
       if (object.kind.endsWith("AdmissionPolicy")) {
         const writes = writesOf(listAt(object, "spec", "matchConstraints", "resourceRules"));
         return [{ kind: "policy", name: object.metadata.name ?? "", settings: object.spec, writes }];
@@ -46,7 +46,7 @@ export function webhooksOf(objects: readonly KubeObject[]): Map<string, Hook> {
         return { kind, name: textAt(settings, "name") ?? "", settings, writes: writesOf(listAt(settings, "rules")) };
       });
     });
-  return new Map(hooks.map((hook) => [`${hook.kind} ${hook.name}`, hook]));
+  return new Map(checks.map((check) => [`${check.kind} ${check.name}`, check]));
 }
 
 function writesOf(rules: readonly unknown[]): string[] {
@@ -63,11 +63,11 @@ function writesOf(rules: readonly unknown[]): string[] {
 export function compareWebhooks(old: readonly KubeObject[], next: readonly KubeObject[]): WebhookChange[] {
   const [before, after] = [webhooksOf(old), webhooksOf(next)];
   const changes: WebhookChange[] = [];
-  for (const [key, hook] of after) {
-    const { kind, name, settings, writes } = hook;
+  for (const [key, check] of after) {
+    const { kind, name, settings, writes } = check;
     const was = before.get(key);
     if (was) {
-      for (const message of differences(was, hook)) changes.push({ type: "changed", kind, name, message });
+      for (const message of differences(was, check)) changes.push({ type: "changed", kind, name, message });
       continue;
     }
     const policy = textAt(settings, "failurePolicy") ?? DEFAULTS.failurePolicy;
@@ -80,8 +80,8 @@ export function compareWebhooks(old: readonly KubeObject[], next: readonly KubeO
   return changes;
 }
 
-function* differences(was: Hook, is: Hook): Iterable<string> {
-  const only = (a: Hook, b: Hook) =>
+function* differences(was: AdmissionCheck, is: AdmissionCheck): Iterable<string> {
+  const only = (a: AdmissionCheck, b: AdmissionCheck) =>
     listSome(
       a.writes.filter((write) => !b.writes.includes(write)),
       3,
@@ -96,7 +96,7 @@ function* differences(was: Hook, is: Hook): Iterable<string> {
   if (from !== to) yield `moves from ${from} to ${to}`;
 }
 
-function backendOf({ settings }: Hook): string {
+function backendOf({ settings }: AdmissionCheck): string {
   const service = (key: string) => valueAt(settings, "clientConfig", "service", key);
   const address = `${service("name")}.${service("namespace")}:${service("port") ?? 443}${service("path") ?? ""}`;
   return textAt(settings, "clientConfig", "url") ?? address;

@@ -37,10 +37,10 @@ export function lookUp(crds: readonly KubeObject[], query: string, apiVersion: s
   const [name = "", ...steps] = query.replace(/\[(\d*|\*)\]/g, "").split(".");
   const named = crds.filter((crd) => namesOf(crd).some((one) => one.toLowerCase() === name.toLowerCase()));
   if (named.length === 0) {
-    const meant = nearest(name, crds.flatMap(namesOf));
+    const suggestion = nearest(name, crds.flatMap(namesOf));
     throw new LadingError("unknown-kind", `no pinned operator defines ${name}`, {
-      hint: meant
-        ? `Did you mean ${meant}?`
+      hint: suggestion
+        ? `Did you mean ${suggestion}?`
         : "`lading explain` lists the kinds. `lading capture` adds those that only a cluster has.",
     });
   }
@@ -53,11 +53,11 @@ export function lookUp(crds: readonly KubeObject[], query: string, apiVersion: s
   );
   const fields = qualified ? steps.slice(groupOf(qualified).split(".").length) : steps;
   // Kinds of one name in several groups are told apart by the field that is asked for, where only one has it.
-  const having = choices.filter((one) => !(descend(one, fields) instanceof LadingError));
-  const [chosen, rival] = having.length > 0 ? having : choices;
-  if (!chosen || rival) {
-    const cause = rival ? `${name} is a kind in more than one group` : `${name} is not served at ${apiVersion}`;
-    const known = (rival ? choices : offered.flat()).map((one) => one.apiVersion).join(" or ");
+  const withField = choices.filter((one) => !(descend(one, fields) instanceof LadingError));
+  const [chosen, alternative] = withField.length > 0 ? withField : choices;
+  if (!chosen || alternative) {
+    const cause = alternative ? `${name} is a kind in more than one group` : `${name} is not served at ${apiVersion}`;
+    const known = (alternative ? choices : offered.flat()).map((one) => one.apiVersion).join(" or ");
     throw new LadingError("unknown-kind", cause, { hint: `Add --api-version with ${known}.` });
   }
   const found = descend(chosen, fields);
@@ -79,9 +79,13 @@ function descend(root: KindSchema, steps: readonly string[]): FieldSchema | Ladi
     const key = rest.map((_, index) => rest.slice(0, index + 1).join(".")).find((one) => propertyOf(parent, one));
     if (key === undefined) {
       const known = Object.keys(parent.properties ?? {});
-      const meant = nearest(rest[0] ?? "", known);
+      const suggestion = nearest(rest[0] ?? "", known);
       return new LadingError("unknown-field", `${[root.kind, ...path].join(".")} has no field ${rest[0]}`, {
-        hint: meant ? `Did you mean ${meant}?` : known.length > 0 ? `It has ${listSome(known, 20)}.` : undefined,
+        hint: suggestion
+          ? `Did you mean ${suggestion}?`
+          : known.length > 0
+            ? `It has ${listSome(known, 20)}.`
+            : undefined,
       });
     }
     schema = propertyOf(parent, key) ?? {};
@@ -113,7 +117,7 @@ export function typeName(schema: Schema): string {
 
 const LIMITS = ["default", "minimum", "maximum", "multipleOf", ...SIZE_LIMITS] as const;
 
-/** What a value has to satisfy beside its type, one demand a line. */
+/** What a value has to satisfy beside its type, one constraint per line. */
 export function constraintsOf(schema: Schema): string[] {
   const isExclusive = { minimum: schema.exclusiveMinimum, maximum: schema.exclusiveMaximum } as Record<string, unknown>;
   const keys = schema["x-kubernetes-list-type"] === "set" ? ["value"] : schema["x-kubernetes-list-map-keys"];
@@ -128,6 +132,6 @@ export function constraintsOf(schema: Schema): string[] {
     keys && `unique by: ${keys.join(", ")}`,
     schema["x-kubernetes-preserve-unknown-fields"] && "takes any other field",
     ...(schema["x-kubernetes-validations"] ?? []).map(({ message, rule }) => `rule: ${oneLine(message ?? rule)}`),
-    ...(inner ? constraintsOf(inner).map((demand) => `each, ${demand}`) : []),
+    ...(inner ? constraintsOf(inner).map((constraint) => `each, ${constraint}`) : []),
   ].filter((line): line is string => typeof line === "string" && line !== "");
 }

@@ -1,15 +1,16 @@
 import { unique } from "../../base/collections.js";
+import { minorOf } from "../../base/semver.js";
 import { listSome, plural } from "../../base/text.js";
 import { usesConversionWebhook } from "../../install/crds.js";
 import { webhooksOf } from "../diff/webhooks.js";
 import type { ClusterSnapshot } from "./cluster-snapshot.js";
 
-/** What a rehearsal of this upgrade says nothing about. */
+/** What a rehearsal of this upgrade does not test. */
 export function notProved({ kubernetes, next, affected }: ClusterSnapshot, sandboxVersion: string): string[] {
   const items = next.target.items.filter(({ operator }) => next.only?.includes(operator) ?? true);
   const hooks = [...webhooksOf(items.map(({ object }) => object)).values()].filter(({ kind }) => kind !== "policy");
   const converted = affected.filter(({ crd, next = crd }) => [crd, next].some(usesConversionWebhook));
-  const minorOf = (version: string) => version.split(".").slice(0, 2).join(".");
+
   const named = (names: string[]) => (names.length > 0 ? ` (${listSome(unique(names), 3)})` : "");
   return [
     `Admission webhooks were not called${named(hooks.map(({ name }) => name))}, and the cluster's other policies were not copied.`,

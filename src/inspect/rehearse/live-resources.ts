@@ -44,7 +44,7 @@ export async function readLiveKind(
   return { crd, type, resources };
 }
 
-/** An owner that is not there would have the copy collected, and a finalizer would have nobody to remove it. */
+/** Drops owners, which would get the copy garbage-collected, and finalizers, which no controller would remove. */
 function detach(live: KubeObject): LiveResource {
   const { name, namespace, labels, annotations, managedFields = [] } = live.metadata;
   return {
@@ -56,8 +56,8 @@ function detach(live: KubeObject): LiveResource {
 }
 
 /**
- * Stores the resources in a sandbox exactly as they are. Their CRDs take anything for that while, since a cluster may
- * hold what its own schema would now refuse, and so that a status is stored with its object.
+ * Stores the resources in a sandbox exactly as they are. Their CRDs are installed without validation or subresources:
+ * a cluster may hold what its own schema would now refuse, and each status has to be stored with its object.
  */
 export async function copyResources(
   sandbox: Cluster,
@@ -65,14 +65,14 @@ export async function copyResources(
   context: ProgressContext,
 ): Promise<void> {
   const { signal } = context;
-  const filled = kinds.filter(({ resources }) => resources.length > 0);
-  if (filled.length === 0) return;
+  const nonEmpty = kinds.filter(({ resources }) => resources.length > 0);
+  if (nonEmpty.length === 0) return;
   await installCrds(
     sandbox,
-    filled.map(({ crd }) => takingAnything(crd)),
+    nonEmpty.map(({ crd }) => withoutValidation(crd)),
     signal,
   );
-  const copies = filled.flatMap(({ type, resources }) => resources.map(({ object }) => ({ type, object })));
+  const copies = nonEmpty.flatMap(({ type, resources }) => resources.map(({ object }) => ({ type, object })));
   await ensureNamespaces(
     sandbox,
     copies.map(({ object }) => object.metadata.namespace),
@@ -85,7 +85,7 @@ export async function copyResources(
   );
 }
 
-function takingAnything(crd: KubeObject): KubeObject {
+function withoutValidation(crd: KubeObject): KubeObject {
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
   const versions = versionsOf(crd).map(({ name, served, storage }) => ({ name, served, storage, schema }));
   return { ...crd, spec: { ...recordAt(crd, "spec"), versions } };

@@ -7,7 +7,7 @@ import { type KubeObject, refOf, splitApiVersion } from "../../manifest/object.j
 import { compareCrds } from "../../schema/compare/crds.js";
 import { type Finding, RESOURCE_FIELDS } from "../../schema/crd.js";
 import { validateResource } from "../../schema/validate/resource.js";
-import type { FieldIssue } from "../../schema/validate/values.js";
+import { toFinding } from "../../schema/validate/values.js";
 import { isRefusal, issuesOf, serverFaults } from "../server-faults.js";
 import type { AffectedKind } from "./cluster-snapshot.js";
 import { type LiveResource, mapWithProgress, type ProgressContext } from "./live-resources.js";
@@ -23,25 +23,23 @@ export interface ResourceResult extends ObjectRef {
   reason?: string | undefined;
 }
 
-/** The refusals that resources meet already, which are not the upgrade's doing. */
+/** The validation errors that resources have before the upgrade, which are therefore not reported. */
 export type PriorFaults = ReadonlyMap<KubeObject, Finding[]>;
 
-const written = ({ at, message }: FieldIssue): Finding => ({ path: formatPath(at), message });
-
-/** Call it while the sandbox has the live CRDs. Only resources that the offline check doubts are put to the server. */
+/** Call it while the sandbox has the live CRDs. Only resources that do not pass offline are sent to the server. */
 export async function priorFaults(
   sandbox: Cluster,
   kinds: readonly AffectedKind[],
   context: ProgressContext,
 ): Promise<PriorFaults> {
-  const doubtful = kinds.flatMap(({ crd, type, resources }) =>
+  const suspect = kinds.flatMap(({ crd, type, resources }) =>
     resources.flatMap(({ object }) =>
       Object.values(validateResource(object, crd)).flat().length > 0 ? { type, object } : [],
     ),
   );
   return new Map(
-    await mapWithProgress("Checking resources as they are", doubtful, context, async ({ type, object }) => {
-      return [object, (await serverFaults(sandbox, type, object, context.signal)).map(written)] as const;
+    await mapWithProgress("Checking resources as they are", suspect, context, async ({ type, object }) => {
+      return [object, (await serverFaults(sandbox, type, object, context.signal)).map(toFinding)] as const;
     }),
   );
 }
@@ -53,20 +51,20 @@ export async function tryResources(
   prior: PriorFaults,
   context: ProgressContext,
 ): Promise<ResourceResult[]> {
-  const trials: (() => Promise<ResourceResult>)[] = [];
+  const checks: (() => Promise<ResourceResult>)[] = [];
   for (const kind of kinds) {
     const upgraded = await getObject(sandbox, crdAddress(kind.crd.metadata.name ?? ""), context);
-    const method = methodFor(kind, upgraded);
+    const target = dryRunTargetFor(kind, upgraded);
     for (const resource of kind.resources) {
       const { object } = resource;
-      const blank = { operator: kind.operator, ...refOf(object), refusals: [], lostFields: [], defaults: [] };
-      trials.push(async () => {
-        if (typeof method === "string") return { ...blank, outcome: "unknown", reason: method };
-        const found = await tryResource(sandbox, method, resource, context.signal);
+      const emptyResult = { operator: kind.operator, ...refOf(object), refusals: [], lostFields: [], defaults: [] };
+      checks.push(async () => {
+        if (typeof target === "string") return { ...emptyResult, outcome: "unknown", reason: target };
+        const found = await tryResource(sandbox, target, resource, context.signal);
         const refusals = found.refusals.filter((one) => !prior.get(object)?.some((old) => sameJson(old, one)));
         const worst = [refusals, found.lostFields, found.defaults].findIndex((list) => list.length > 0);
         return {
-          ...blank,
+          ...emptyResult,
           ...found,
           refusals,
           outcome: (["refused", "loses-fields", "gains-defaults"] as const)[worst] ?? "fine",
@@ -74,19 +72,22 @@ export async function tryResources(
       });
     }
   }
-  return mapWithProgress("Trying resources", trials, context, (trial) => trial());
+  return mapWithProgress("Trying resources", checks, context, (check) => check());
 }
 
-interface Method {
+interface DryRunTarget {
   type: ResourceType;
   /** Whether a write would be stored as it is in the cluster, with no webhook to convert it. */
   canStore: boolean;
   /** The `apiVersion`s that the upgrade stops serving. */
-  withdrawn: string[];
+  unserved: string[];
 }
 
 /** How to try the resources of a kind, or why that cannot be done. */
-function methodFor({ crd, next = crd, type }: AffectedKind, upgraded: KubeObject | undefined): Method | string {
+function dryRunTargetFor(
+  { crd, next = crd, type }: AffectedKind,
+  upgraded: KubeObject | undefined,
+): DryRunTarget | string {
   const isUpgraded = upgraded && compareCrds(upgraded, next).every((change) => change.type === "conversion-changed");
   if (!isUpgraded) return "the upgrade did not get as far as its CRD";
   const { group, version } = splitApiVersion(type.apiVersion);
@@ -96,19 +97,19 @@ function methodFor({ crd, next = crd, type }: AffectedKind, upgraded: KubeObject
   return {
     type: typeDefinedBy(next, served.includes(version) ? version : undefined),
     canStore: !converts || versionNames(next, "storage").includes(version),
-    withdrawn: versionNames(crd, "served").flatMap((name) => (served.includes(name) ? [] : `${group}/${name}`)),
+    unserved: versionNames(crd, "served").flatMap((name) => (served.includes(name) ? [] : `${group}/${name}`)),
   };
 }
 
 async function tryResource(
   sandbox: Cluster,
-  { type, canStore, withdrawn }: Method,
+  { type, canStore, unserved }: DryRunTarget,
   { object, writers }: LiveResource,
   signal: AbortSignal,
 ) {
   const address = { type, namespace: object.metadata.namespace, name: object.metadata.name ?? "" };
   const refusals: Finding[] = writers
-    .filter(({ apiVersion }) => withdrawn.includes(apiVersion))
+    .filter(({ apiVersion }) => unserved.includes(apiVersion))
     .map(({ manager, apiVersion }) => ({
       path: "apiVersion",
       message: `${manager} writes it as ${apiVersion}, which is no longer served`,
@@ -117,13 +118,13 @@ async function tryResource(
   const stored = canStore
     ? await patchObject(sandbox, address, {}, { dryRun: true, signal }).catch((error) => {
         if (!isRefusal(error)) throw error;
-        refusals.push(...issuesOf(error).map(written));
+        refusals.push(...issuesOf(error).map(toFinding));
       })
     : undefined;
   const after = stored ?? (await getObject(sandbox, address, { signal }));
-  // An update spares the values that it leaves unchanged. A restore from backup or a new cluster does not.
-  const anew = { ...after, apiVersion: type.apiVersion, kind: type.kind, metadata: object.metadata };
-  refusals.push(...(await serverFaults(sandbox, type, anew, signal)).map(written));
+  // An update skips validation of unchanged values (ratcheting). A restore from backup or a new cluster does not.
+  const asNew = { ...after, apiVersion: type.apiVersion, kind: type.kind, metadata: object.metadata };
+  refusals.push(...(await serverFaults(sandbox, type, asNew, signal)).map(toFinding));
   return {
     refusals: refusals.filter((one, index) => refusals.findIndex((other) => sameJson(one, other)) === index),
     lostFields: missingFrom(after, object, []).map(formatPath),

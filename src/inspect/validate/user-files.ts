@@ -14,14 +14,16 @@ export interface UserObject {
   placeOf(path: Path): Place;
 }
 
-/** The objects of a file, and what is wrong with the documents that are none. One bad document hides no other. */
+/** The objects of a file, and an error for each document that is not one. Reading continues after a bad document. */
 export function readUserFile(bytes: Uint8Array, file: string): (UserObject | LadingError)[] {
-  return orFault(file, () =>
-    splitDocuments(decodeText(bytes, file), file).flatMap((chunk) => orFault(file, () => objectsOf(chunk, file))),
+  return catchingErrors(file, () =>
+    splitDocuments(decodeText(bytes, file), file).flatMap((chunk) =>
+      catchingErrors(file, () => objectsOf(chunk, file)),
+    ),
   );
 }
 
-function orFault<T>(file: string, read: () => T[]): (T | LadingError)[] {
+function catchingErrors<T>(file: string, read: () => T[]): (T | LadingError)[] {
   try {
     return read();
   } catch (error) {

@@ -19,13 +19,13 @@ import { serverFaults } from "../server-faults.js";
 /** By `groupKindOf`. */
 export type Schemas = ReadonlyMap<string, Pick<KnownSchema, "crd" | "origin">>;
 
-const verdict = (parts: Partial<ResourceValidation>): ResourceValidation => ({
+const resultOf = (parts: Partial<ResourceValidation>): ResourceValidation => ({
   faults: [],
   unchecked: [],
   onUpdate: [],
   ...parts,
 });
-const notChecked = (message: string) => verdict({ unchecked: [{ at: [], message }] });
+const notChecked = (message: string) => resultOf({ unchecked: [{ at: [], message }] });
 
 export function validateOffline(object: KubeObject, schemas: Schemas): ResourceValidation {
   const known = schemas.get(groupKindOf(object));
@@ -36,29 +36,29 @@ export function validateOffline(object: KubeObject, schemas: Schemas): ResourceV
     }));
     return { ...notChecked("only the structure of a CRD's schemas is checked offline"), faults };
   }
-  if (!known) return judgeUnknown(object, schemas);
-  const judged = checkResource(object, known.crd);
-  if (known.origin !== "openapi") return judged;
-  // Such a kind is validated by code, which its schema describes too loosely to refuse anything else by.
-  const faults = judged.faults.filter(({ shape }) => shape === "unknown" || shape === "type");
+  if (!known) return validateUnknownKind(object, schemas);
+  const checked = checkResource(object, known.crd);
+  if (known.origin !== "openapi") return checked;
+  // The server validates this kind in code. Its OpenAPI schema is reliable only for field names and types.
+  const faults = checked.faults.filter(({ shape }) => shape === "unknown" || shape === "type");
   return { ...notChecked("only the names and types of this kind's fields are checked offline"), faults };
 }
 
-function judgeUnknown(object: KubeObject, schemas: Schemas): ResourceValidation {
+function validateUnknownKind(object: KubeObject, schemas: Schemas): ResourceValidation {
   if (BUILTIN_KINDS.has(groupKindOf(object))) return notChecked("this is a built-in kind; --sandbox checks it");
   const { group } = splitApiVersion(object.apiVersion);
   const siblings = [...schemas.values()].filter(
     ({ crd, origin }) => origin !== "openapi" && textAt(crd, "spec", "group") === group,
   );
-  const meant = nearest(groupKindOf(object), schemas.keys());
-  const hint = meant ? `; did you mean ${meant}?` : "";
+  const suggestion = nearest(groupKindOf(object), schemas.keys());
+  const hint = suggestion ? `; did you mean ${suggestion}?` : "";
   if (siblings.length === 0) return notChecked(`no pinned operator defines ${groupKindOf(object)}${hint}`);
-  return verdict({
+  return resultOf({
     faults: [{ at: ["kind"], message: `${group} has no kind ${object.kind} at the pinned version${hint}` }],
   });
 }
 
-/** The verdicts of a real API server that has the CRDs which these objects need. */
+/** Validates the objects on a real API server that has the CRDs which they need. */
 export function validateOnServer(
   objects: readonly KubeObject[],
   schemas: Schemas,
@@ -77,7 +77,7 @@ export function validateOnServer(
       signal,
     );
     const discovery = new Discovery(cluster, signal);
-    async function judge(object: KubeObject): Promise<ResourceValidation> {
+    async function validateOne(object: KubeObject): Promise<ResourceValidation> {
       const crd = crdOf(object);
       const { version } = splitApiVersion(object.apiVersion);
       if (crd && !versionsOf(crd).some(({ name, served }) => served && name === version))
@@ -85,14 +85,14 @@ export function validateOnServer(
       const type = crd ? typeDefinedBy(crd, version) : await discovery.exact(object);
       if (!type && !BUILTIN_KINDS.has(groupKindOf(object))) return validateOffline(object, schemas);
       if (!type)
-        return verdict({
+        return resultOf({
           faults: [{ at: ["apiVersion"], message: `the server has no ${object.kind} at ${object.apiVersion}` }],
         });
       try {
-        return verdict({ faults: await serverFaults(cluster, type, object, signal) });
+        return resultOf({ faults: await serverFaults(cluster, type, object, signal) });
       } catch (error) {
         if (codeOf(error) === "invalid-name")
-          return verdict({ faults: [{ at: ["metadata", "namespace"], message: messageOf(error) }] });
+          return resultOf({ faults: [{ at: ["metadata", "namespace"], message: messageOf(error) }] });
         // Admission wants something that only the real cluster has, such as a pod's ServiceAccount.
         if (isApiError(error, "forbidden", "not-found")) return notChecked(error.message);
         throw error;
@@ -100,7 +100,7 @@ export function validateOnServer(
     }
     let done = 0;
     return mapLimited(objects, SANDBOX_CONCURRENCY, (object) =>
-      judge(object).finally(() =>
+      validateOne(object).finally(() =>
         report?.({ type: "progress", task: "Asking the server", done: ++done, total: objects.length }),
       ),
     );

@@ -9,17 +9,17 @@ export type PatchTarget = NonNullable<PatchConfig["target"]>;
 export function matchesTarget(target: PatchTarget, { apiVersion, kind, metadata }: KubeObject): boolean {
   const { group, version } = splitApiVersion(apiVersion);
   return (
-    fits(target.group, group) &&
-    fits(target.version, version) &&
-    fits(target.kind, kind) &&
-    fits(target.name, metadata.name) &&
-    fits(target.namespace, metadata.namespace) &&
+    matchesPattern(target.group, group) &&
+    matchesPattern(target.version, version) &&
+    matchesPattern(target.kind, kind) &&
+    matchesPattern(target.name, metadata.name) &&
+    matchesPattern(target.namespace, metadata.namespace) &&
     matchesLabels(parseSelector(target.labelSelector), metadata.labels ?? {}) &&
     matchesLabels(parseSelector(target.annotationSelector), metadata.annotations ?? {})
   );
 }
 
-function fits(pattern: string | undefined, text = ""): boolean {
+function matchesPattern(pattern: string | undefined, text = ""): boolean {
   try {
     return !pattern || pattern === text || new RegExp(`^(?:${pattern})$`).test(text);
   } catch {

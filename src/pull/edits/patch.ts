@@ -42,8 +42,8 @@ export function readPatch(
 }
 
 /**
- * The object as the real kustomize patches it, or none if the patch deletes it. Objects go one at a time, since kustomize
- * refuses one that is shipped twice, and would rewrite those that the patch is not for.
+ * The object as the real kustomize patches it, or none if the patch deletes it. Objects are patched one by one,
+ * since kustomize refuses one that is shipped twice, and would rewrite those that the patch is not for.
  */
 export function applyPatch(
   object: KubeObject,
@@ -59,16 +59,16 @@ export function applyPatch(
     for (const [name, content] of Object.entries({ object, patch, kustomization })) {
       writeFileSync(join(folder, `${name}.yaml`), writeYaml(content));
     }
-    const fault = `${label} cannot be applied to ${describeObject(refOf(object))}`;
-    const text = (await runKustomize(kustomize, folder, fault, signal)).toString();
+    const failureSummary = `${label} cannot be applied to ${describeObject(refOf(object))}`;
+    const text = (await runKustomize(kustomize, folder, failureSummary, signal)).toString();
     return readManifests(text, label).map((document) => inOrderOf(object, document.object) as KubeObject);
   });
 }
 
 /** kustomize sorts keys. Upstream's order keeps the difference small for a reviewer. */
-function inOrderOf(model: unknown, value: unknown): unknown {
-  if (Array.isArray(value)) return value.map((item, index) => inOrderOf(valueAt(model, index), item));
-  if (!isRecord(value) || !isRecord(model)) return value;
-  const keys = Object.keys({ ...model, ...value }).filter((key) => Object.hasOwn(value, key));
-  return Object.fromEntries(keys.map((key) => [key, inOrderOf(valueAt(model, key), value[key])]));
+function inOrderOf(original: unknown, value: unknown): unknown {
+  if (Array.isArray(value)) return value.map((item, index) => inOrderOf(valueAt(original, index), item));
+  if (!isRecord(value) || !isRecord(original)) return value;
+  const keys = Object.keys({ ...original, ...value }).filter((key) => Object.hasOwn(value, key));
+  return Object.fromEntries(keys.map((key) => [key, inOrderOf(valueAt(original, key), value[key])]));
 }

@@ -12,21 +12,21 @@ import type { OperatorConfig } from "../../project/config/config.js";
 import type { LockedCopy } from "../../project/files/lock.js";
 import { unpackChart } from "../../sources/helm/archive.js";
 
-/** The armour alone is no key: descriptions quote it. A key has a body, maybe after headers, quotes or comment marks. */
+/** A PEM header alone is not a key: descriptions quote it. The body may follow headers, quotes or comment marks. */
 const PEM_KEY =
   /-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:(?!-----)[\s\S]){0,300}?(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40}/;
 const BASE64_RUN = /(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{60}[A-Za-z0-9+/\n]*/g;
 /** A kubeconfig in a Secret holds its key in base64 twice. */
-const DEEPEST_ENCODING = 3;
+const MAX_ENCODING_DEPTH = 3;
 
-function holdsPrivateKey(text: string, depth = 0): boolean {
+function containsPrivateKey(text: string, depth = 0): boolean {
   if (text.length < 60) return false;
   if (PEM_KEY.test(text)) return true;
-  if (depth === DEEPEST_ENCODING) return false;
+  if (depth === MAX_ENCODING_DEPTH) return false;
   // Folding and indentation break encoded text into lines.
   for (const [run] of text.replace(/[\r\n ](?<=[A-Za-z0-9+/]{40}.)\s*/gs, "\n").matchAll(BASE64_RUN)) {
     const bytes = Buffer.from(run, "base64");
-    if (isDerKey(bytes) || holdsPrivateKey(bytes.toString("latin1"), depth + 1)) return true;
+    if (isDerKey(bytes) || containsPrivateKey(bytes.toString("latin1"), depth + 1)) return true;
   }
   return false;
 }
@@ -43,7 +43,7 @@ function isDerKey(key: Buffer): boolean {
 }
 
 function keyFields(value: unknown, path: Path): Path[] {
-  if (typeof value === "string") return holdsPrivateKey(value) ? [path] : [];
+  if (typeof value === "string") return containsPrivateKey(value) ? [path] : [];
   if (Array.isArray(value)) return value.flatMap((item, index) => keyFields(item, [...path, index]));
   return isRecord(value) ? Object.entries(value).flatMap(([key, part]) => keyFields(part, [...path, key])) : [];
 }
@@ -51,25 +51,27 @@ function keyFields(value: unknown, path: Path): Path[] {
 /** Where a manifest file holds private keys, one line each and without the values. */
 function findPrivateKeys(text: string, file: string, parse: ChunkParser, allowed: readonly Selector[]): string[] {
   const found: string[] = [];
-  let unexplained = "";
+  let remainingText = "";
   let done = 0;
   for (const { chunk, place, objects } of readChunks(text, file, parse)) {
-    const holders = objects
+    const withKeys = objects
       .map((object) => ({ object, fields: keyFields(object, []) }))
       .filter(({ fields }) => fields.length > 0);
-    for (const { object, fields } of holders) {
+    for (const { object, fields } of withKeys) {
       if (allowed.some((selector) => selects(selector, object))) continue;
       found.push(`${describeObject(refOf(object))}: ${fields.map(formatPath).join(", ")} (${describePlace(place)})`);
     }
-    if (holders.length === 0) continue;
-    unexplained += text.slice(done, chunk.offset) + chunk.text.replace(/^(?![ \t]*#).+/gm, "");
+    if (withKeys.length === 0) continue;
+    remainingText += text.slice(done, chunk.offset) + chunk.text.replace(/^(?![ \t]*#).+/gm, "");
     done = chunk.offset + chunk.text.length;
   }
   // The file is vendored with its comments, and with values that a repeated key hides.
-  unexplained += text.slice(done);
-  if (holdsPrivateKey(unexplained)) {
-    const at = unexplained.search(PEM_KEY);
-    found.push(`outside any field (${describePlace({ file, line: at === -1 ? undefined : lineAt(unexplained, at) })})`);
+  remainingText += text.slice(done);
+  if (containsPrivateKey(remainingText)) {
+    const at = remainingText.search(PEM_KEY);
+    found.push(
+      `outside any field (${describePlace({ file, line: at === -1 ? undefined : lineAt(remainingText, at) })})`,
+    );
   }
   return found;
 }
@@ -80,14 +82,14 @@ export function assertNoPrivateKeys(
   { name, substitute, allowPrivateKeys: allowed }: OperatorConfig,
   { resolved }: Pick<LockedCopy, "resolved">,
 ): void {
-  // An artifact may bring `substitute` along in its own settings.
+  // An artifact or package may turn on `substitute` in its own settings.
   const parse = substitute || resolved?.settings ? parseKeepingExpressions : parseChunk;
   const isAllowed = (path: string) => allowed.some((one) => one.name && !one.kind && matchesGlob(one.name, path));
   const found = files.flatMap(({ origin, bytes, role }) => {
     if (!role) return findPrivateKeys(decodeText(bytes, origin), origin, parse, allowed);
     const inner = role === "chart" ? unpackChart(bytes, origin) : new Map([[posix.basename(origin), bytes]]);
     return [...inner]
-      .filter(([path, content]) => !isAllowed(path) && holdsPrivateKey(content.toString("latin1")))
+      .filter(([path, content]) => !isAllowed(path) && containsPrivateKey(content.toString("latin1")))
       .map(([path]) => `the ${role === "chart" ? "chart's " : ""}file ${path}: to allow it, list { name: ${path} }`);
   });
   if (found.length === 0) return;

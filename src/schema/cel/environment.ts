@@ -5,7 +5,7 @@ import { formatTest, isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName }
 import { addNetworkFunctions } from "./network.js";
 import { addQuantityFunctions } from "./quantity.js";
 
-/** CEL as Kubernetes speaks it, with `self` and `oldSelf`. A rule goes through `inDialect` first. */
+/** CEL with Kubernetes' libraries, `self` and `oldSelf`. Pass a rule through `renameOverriddenCalls` first. */
 export function createEnvironment(): Environment {
   const environment = new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false })
     .registerVariable("self", "dyn")

@@ -48,7 +48,7 @@ function parseCidr(text: string): Cidr | undefined {
 
 function parseUrl(text: string): Url | undefined {
   const isValid = formatTest("uri")?.(text);
-  if (isValid === undefined) throw new EvaluationError("only the server's own parser can judge this URL");
+  if (isValid === undefined) throw new EvaluationError("only the server's own parser can validate this URL");
   const parts = /^(?:(?<scheme>[^:/]+):\/\/(?<host>(?<hostname>[^/:]*)(?::(?<port>\d+))?))?(?<path>[^?]*)/.exec(text);
   return isValid ? new Url({ ...parts?.groups, scheme: parts?.groups?.scheme?.toLowerCase() }) : undefined;
 }
@@ -58,22 +58,24 @@ export function addNetworkFunctions(environment: Environment): void {
   const toIp = addParser(environment, { test: "isIP", convert: "ip", type: "Ip" }, parseIp);
   const toCidr = addParser(environment, { test: "isCIDR", convert: "cidr", type: "Cidr" }, parseCidr);
   addParser(environment, { test: "isURL", convert: "url", type: "Url" }, parseUrl);
-  const holds = ({ ip, bits }: Cidr, other: Ip) =>
+  const containsIp = ({ ip, bits }: Cidr, other: Ip) =>
     ip.width === other.width && (ip.value ^ other.value) >> BigInt(ip.width - bits) === 0n;
-  const covers = (outer: Cidr, inner: Cidr) => outer.bits <= inner.bits && holds(outer, inner.ip);
+  const containsCidr = (outer: Cidr, inner: Cidr) => outer.bits <= inner.bits && containsIp(outer, inner.ip);
   environment
     .registerOperator("Ip == Ip", (a: Ip, b: Ip) => a.width === b.width && a.value === b.value)
     .registerFunction("Ip.family(): int", ({ width }: Ip) => (width === 32 ? 4n : 6n))
     .registerFunction("Ip.isUnspecified(): bool", ({ value }: Ip) => value === 0n)
     .registerFunction("Ip.isLoopback(): bool", (ip: Ip) =>
-      holds(toCidr(ip.width === 32 ? "127.0.0.0/8" : "::1/128"), ip),
+      containsIp(toCidr(ip.width === 32 ? "127.0.0.0/8" : "::1/128"), ip),
     )
     .registerFunction("Cidr.ip(): Ip", ({ ip }: Cidr) => ip)
     .registerFunction("Cidr.prefixLength(): int", ({ bits }: Cidr) => BigInt(bits))
-    .registerFunction("Cidr.containsIP(Ip): bool", holds)
-    .registerFunction("Cidr.containsIP(string): bool", (cidr: Cidr, text: string) => holds(cidr, toIp(text)))
-    .registerFunction("Cidr.containsCIDR(Cidr): bool", covers)
-    .registerFunction("Cidr.containsCIDR(string): bool", (cidr: Cidr, text: string) => covers(cidr, toCidr(text)));
+    .registerFunction("Cidr.containsIP(Ip): bool", containsIp)
+    .registerFunction("Cidr.containsIP(string): bool", (cidr: Cidr, text: string) => containsIp(cidr, toIp(text)))
+    .registerFunction("Cidr.containsCIDR(Cidr): bool", containsCidr)
+    .registerFunction("Cidr.containsCIDR(string): bool", (cidr: Cidr, text: string) =>
+      containsCidr(cidr, toCidr(text)),
+    );
   const getters = { Scheme: "scheme", Host: "host", Hostname: "hostname", Port: "port", EscapedPath: "path" };
   for (const [name, part] of Object.entries(getters)) {
     environment.registerFunction(`Url.get${name}(): string`, ({ parts }: Url) => parts[part] ?? "");

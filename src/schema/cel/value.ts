@@ -10,7 +10,7 @@ const RESERVED = new Set(
 );
 const ESCAPES: Record<string, string> = { __: "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__" };
 
-/** A decoded value as a rule sees it. With `sortSets`, lists whose order does not count are put in one order. */
+/** A decoded value as a rule sees it. With `sortSets`, set and map lists are sorted, since they are unordered. */
 export function toCel(value: unknown, schema: Schema, sortSets: boolean): unknown {
   if (typeof value === "number") return schema.type !== "number" && Number.isInteger(value) ? BigInt(value) : value;
   if (typeof value === "bigint") return schema.type === "number" ? Number(value) : value;
@@ -29,13 +29,13 @@ export function toCel(value: unknown, schema: Schema, sortSets: boolean): unknow
       const names = ["name", "generateName"].map((name) => [name, textAt(part, name)] as const);
       fields.set(key, new Map(names.filter(([, text]) => text !== undefined)));
     } else if (!property) fields.set(key, toCel(part, valuesOf(schema) ?? ANYTHING, sortSets));
-    else if (part !== null) for (const name of spellings(key)) fields.set(name, toCel(part, property, sortSets));
+    else if (part !== null) for (const name of celFieldNames(key)) fields.set(name, toCel(part, property, sortSets));
   }
   return fields;
 }
 
 /** A reserved word is written between underscores, and since Kubernetes 1.31 also as it is. */
-function spellings(key: string): string[] {
+function celFieldNames(key: string): string[] {
   return RESERVED.has(key) ? [key, `__${key}__`] : [key.replace(/__|[./-]/g, (part) => ESCAPES[part] ?? part)];
 }
 

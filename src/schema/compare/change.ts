@@ -25,7 +25,7 @@ export interface SchemaChange {
 /** A field's name, or the schema of the list or map whose members are meant. */
 export type SchemaPathStep = string | Schema;
 
-/** One place in both schemas, and the list that changes are added to. */
+/** The old and the new schema at one path, and the list that changes are added to. */
 export interface SchemaPair {
   old: Schema;
   next: Schema;
@@ -33,26 +33,28 @@ export interface SchemaPair {
   changes: SchemaChange[];
 }
 
-/** For a change that may break users, though no stored value is lost to it or refused by it. */
+/** For a change that may break users, although it neither prunes nor invalidates any stored value. */
 export const AFFECTS_NO_VALUE = () => false;
 
 /**
- * Records a change at the site, or at its `field`. With `hurts`, which judges a value found at the site, the change is
- * a breaking one.
+ * Records a change at the pair's path, or at its `field`. Passing `affectsValue`, which tests a stored value at that
+ * path, marks the change as breaking.
  */
 export function recordChange(
-  site: SchemaPair,
+  pair: SchemaPair,
   type: SchemaChangeType,
   message: string,
-  hurts?: (value: unknown) => boolean,
+  affectsValue?: (value: unknown) => boolean,
   field?: string,
 ): void {
-  const path = [...site.steps, ...(field === undefined ? [] : [field])]
+  const path = [...pair.steps, ...(field === undefined ? [] : [field])]
     .map((step) => (typeof step === "string" ? formatPath(["_", step]).slice(1) : "[*]"))
     .join("")
     .replace(/^\./, "");
-  const change = { type, breaking: hurts !== undefined, path, message: `${path || "the resource"} ${message}` };
-  site.changes.push(hurts ? { ...change, affects: (resource) => valuesAt(resource, site.steps).some(hurts) } : change);
+  const change = { type, breaking: affectsValue !== undefined, path, message: `${path || "the resource"} ${message}` };
+  pair.changes.push(
+    affectsValue ? { ...change, affects: (resource) => valuesAt(resource, pair.steps).some(affectsValue) } : change,
+  );
 }
 
 function valuesAt(root: unknown, steps: readonly SchemaPathStep[]): unknown[] {

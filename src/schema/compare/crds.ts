@@ -26,7 +26,7 @@ export interface CrdChange {
   path?: string;
   /** One line that names the field, but neither the CRD nor the version of a field. */
   message: string;
-  /** Behind `touches`. A change that is not breaking has none. */
+  /** The test that `touches` runs. Only breaking changes have one. */
   affects?: (resource: KubeObject) => boolean;
 }
 
@@ -36,7 +36,7 @@ export function compareCrds(old: KubeObject, next: KubeObject): CrdChange[] {
   const changes = [...compareIdentity(old, next), ...compareStorage(before, after, next)];
   for (const was of before) {
     const is = after.find(({ name }) => name === was.name);
-    if (!is || (was.served && !is.served)) changes.push(withdrawn(old, was, is !== undefined));
+    if (!is || (was.served && !is.served)) changes.push(versionRemoval(old, was, is !== undefined));
     if (is && ((was.served && is.served) || (was.storage && is.storage))) changes.push(...compareVersions(was, is));
   }
   for (const { name, served } of after) {
@@ -54,12 +54,12 @@ export function touches(change: CrdChange, resource: KubeObject): boolean {
 const conversionOf = (crd: KubeObject) => textAt(crd, "spec", "conversion", "strategy") ?? "None";
 
 function* compareIdentity(old: KubeObject, next: KubeObject): Iterable<CrdChange> {
-  const facts = [
+  const properties = [
     { type: "scope-changed", noun: "scope", read: (crd: KubeObject) => textAt(crd, "spec", "scope") },
     { type: "kind-renamed", noun: "kind", read: (crd: KubeObject) => textAt(crd, "spec", "names", "kind") },
     { type: "conversion-changed", noun: "conversion", read: conversionOf },
   ] as const;
-  for (const { type, noun, read } of facts) {
+  for (const { type, noun, read } of properties) {
     if (read(old) === read(next)) continue;
     const message = `the ${noun} changes from ${read(old)} to ${read(next)}`;
     yield type === "conversion-changed"
@@ -78,17 +78,18 @@ function* compareStorage(before: CrdVersion[], after: CrdVersion[], next: KubeOb
   yield { type: "storage-changed", breaking: true, version: was.name, message, affects };
 }
 
-function withdrawn(old: KubeObject, { name, served, storage }: CrdVersion, isStillListed: boolean): CrdChange {
-  const strandsData = !isStillListed && (storage || listAt(old, "status", "storedVersions").includes(name));
+function versionRemoval(old: KubeObject, { name, served, storage }: CrdVersion, isStillListed: boolean): CrdChange {
+  const hasStoredObjects = !isStillListed && (storage || listAt(old, "status", "storedVersions").includes(name));
   const apiVersion = joinApiVersion({ group: textAt(old, "spec", "group") ?? "", version: name });
   return {
     type: isStillListed ? "version-unserved" : "version-removed",
-    breaking: served || strandsData,
+    breaking: served || hasStoredObjects,
     version: name,
     message: `version ${name} is ${isStillListed ? "no longer served" : "removed"}`,
     // Every resource can be read at every version: only its managed fields tell who still writes at this one.
     affects: ({ metadata }) =>
-      strandsData || (served && (metadata.managedFields?.some((entry) => entry.apiVersion === apiVersion) ?? true)),
+      hasStoredObjects ||
+      (served && (metadata.managedFields?.some((entry) => entry.apiVersion === apiVersion) ?? true)),
   };
 }
 

@@ -12,31 +12,31 @@ export function compareSchemas(old: Schema, next: Schema): SchemaChange[] {
   return changes;
 }
 
-/** `isWatched`: something above judges this object as a whole, so that a field with a new default can fail it. */
-function compare(site: SchemaPair, isWatched: boolean): void {
-  const { old, next } = site;
+/** `isConstrained`: an enclosing `enum` or `anyOf`, say, validates the whole object, so a new default can fail it. */
+function compare(pair: SchemaPair, isConstrained: boolean): void {
+  const { old, next } = pair;
   if ((old.description ?? "") !== (next.description ?? ""))
-    recordChange(site, "description-changed", "has a new description");
+    recordChange(pair, "description-changed", "has a new description");
   if (!sameJson(old.default ?? null, next.default ?? null)) {
     const [from, to] = [old.default, next.default].map((value) => (value == null ? "none" : showValue(value)));
-    recordChange(site, "default-changed", `changes its default from ${from} to ${to}`, AFFECTS_NO_VALUE);
+    recordChange(pair, "default-changed", `changes its default from ${from} to ${to}`, AFFECTS_NO_VALUE);
   }
   const [before, after] = [typeOf(old), typeOf(next)];
   if (before !== after) {
     const widens = after === "any" || after.split(" or ").includes(before) || `${before} ${after}` === "integer number";
-    const misfits = (value: unknown) =>
+    const isInvalid = (value: unknown) =>
       unknownFields(value, next).length + checkValue(decode(value, next), next).faults.length > 0;
     recordChange(
-      site,
+      pair,
       widens ? "loosened" : "type-changed",
       `changes type from ${before} to ${after}`,
-      widens ? undefined : misfits,
+      widens ? undefined : isInvalid,
     );
     if (!widens) return;
   }
-  compareConstraints(site);
-  compareRequired(site);
-  compareMembers(site, isWatched || Boolean(next.enum ?? next.allOf ?? next.anyOf ?? next.oneOf ?? next.not));
+  compareConstraints(pair);
+  compareRequired(pair);
+  compareMembers(pair, isConstrained || Boolean(next.enum ?? next.allOf ?? next.anyOf ?? next.oneOf ?? next.not));
 }
 
 function requiredOf(schema: Schema): string[] {
@@ -44,24 +44,24 @@ function requiredOf(schema: Schema): string[] {
   return unique([...implied, ...(schema.required ?? [])]).filter((key) => propertyOf(schema, key)?.default == null);
 }
 
-function compareRequired(site: SchemaPair): void {
-  const [before, after] = [requiredOf(site.old), requiredOf(site.next)];
+function compareRequired(pair: SchemaPair): void {
+  const [before, after] = [requiredOf(pair.old), requiredOf(pair.next)];
   for (const key of after.filter((one) => !before.includes(one))) {
     recordChange(
-      site,
+      pair,
       "field-required",
       "is now required",
       (value) => isRecord(value) && !Object.hasOwn(value, key),
       key,
     );
   }
-  for (const key of before.filter((one) => !after.includes(one) && propertyOf(site.next, one))) {
-    recordChange(site, "loosened", "is no longer required", undefined, key);
+  for (const key of before.filter((one) => !after.includes(one) && propertyOf(pair.next, one))) {
+    recordChange(pair, "loosened", "is no longer required", undefined, key);
   }
 }
 
-/** The schema of the fields that are not declared by name. Nothing if they are dropped. */
-function othersOf(schema: Schema): Schema | undefined {
+/** The schema of the fields that are not declared by name. Undefined if they are pruned. */
+function undeclaredFieldsOf(schema: Schema): Schema | undefined {
   if (schema.type && schema.type !== "object") return undefined;
   return valuesOf(schema) ?? (schema["x-kubernetes-preserve-unknown-fields"] ? ANYTHING : undefined);
 }
@@ -75,23 +75,23 @@ function namedFields(schema: Schema): Record<string, Schema> {
   return { ...fields, metadata: { ...fields.metadata, properties, "x-kubernetes-preserve-unknown-fields": true } };
 }
 
-function compareMembers(site: SchemaPair, isWatched: boolean): void {
-  const at = (step: SchemaPathStep, old = site.old, next = site.next) => ({
-    ...site,
-    steps: [...site.steps, step],
+function compareMembers(pair: SchemaPair, isConstrained: boolean): void {
+  const at = (step: SchemaPathStep, old = pair.old, next = pair.next) => ({
+    ...pair,
+    steps: [...pair.steps, step],
     old,
     next,
   });
-  const [oldFields, newFields] = [{ properties: namedFields(site.old) }, { properties: namedFields(site.next) }];
-  const [oldOthers, newOthers] = [othersOf(site.old), othersOf(site.next)];
+  const [oldFields, newFields] = [{ properties: namedFields(pair.old) }, { properties: namedFields(pair.next) }];
+  const [oldOthers, newOthers] = [undeclaredFieldsOf(pair.old), undeclaredFieldsOf(pair.next)];
   const named = { properties: { ...oldFields.properties, ...newFields.properties } };
   for (const key of Object.keys(named.properties)) {
     const [was, is] = [propertyOf(oldFields, key) ?? oldOthers, propertyOf(newFields, key) ?? newOthers];
     if (!is) recordChange(at(key), "field-removed", "is removed", () => true);
-    else if (was) compare(at(key, was, is), isWatched);
+    else if (was) compare(at(key, was, is), isConstrained);
     else if (is.default == null) recordChange(at(key), "field-added", "is added");
     else {
-      const mayFail = isWatched || site.next.maxProperties != null;
+      const mayFail = isConstrained || pair.next.maxProperties != null;
       recordChange(
         at(key),
         "field-added",
@@ -102,10 +102,10 @@ function compareMembers(site: SchemaPair, isWatched: boolean): void {
   }
   if (oldOthers && !newOthers)
     recordChange(at(named), "field-removed", "(every undeclared field) is removed", () => true);
-  else if (newOthers && !oldOthers) recordChange(site, "loosened", "now keeps undeclared fields");
+  else if (newOthers && !oldOthers) recordChange(pair, "loosened", "now keeps undeclared fields");
   else if (oldOthers && newOthers && !sameJson(oldOthers, newOthers))
-    compare(at(named, oldOthers, newOthers), isWatched);
-  if (site.old.items) compare(at({}, itemsOf(site.old), itemsOf(site.next)), isWatched);
+    compare(at(named, oldOthers, newOthers), isConstrained);
+  if (pair.old.items) compare(at({}, itemsOf(pair.old), itemsOf(pair.next)), isConstrained);
 }
 
 /** A list that preserves unknown fields does so for its items. */

@@ -4,17 +4,17 @@ import { isRecord, listAt, parseJson, recordAt, setOwn, textAt, valueAt } from "
 import type { KubeObject } from "../../manifest/object.js";
 import { INT_OR_STRING, PRESERVE, referenceResolver, referenceTo, type SchemaNode } from "../references.js";
 
-/** Gives the schema of one version of a CRD, with what upstream's JSON Schema adds to it. It may hold itself. */
+/** Gives the schema of one version of a CRD, with what upstream's JSON Schema adds to it. It may be recursive. */
 export type SchemaFiller = (crd: KubeObject, version: unknown) => SchemaNode;
 
 const SECTIONS = ["definitions", "$defs", "components/schemas"];
 
-/** Fewer fields than this in common may be chance. */
-const TELLING_FIELDS = 4;
+/** A definition is matched by its field names only if it has this many. Fewer could match by chance. */
+const MIN_FIELDS_TO_MATCH = 4;
 
 const fieldNames = (schema: unknown) => Object.keys(recordAt(schema, "properties")).sort();
 
-/** Where the CRD and the JSON Schema in `text` disagree, the JSON Schema wins. Where it is silent, the CRD stands. */
+/** Where the CRD and the JSON Schema in `text` disagree, the JSON Schema wins. What it omits is taken from the CRD. */
 export function schemaFiller(text: string, place: Place): SchemaFiller {
   const document = parseDocument(text, place);
   const resolve = referenceResolver(document, place);
@@ -28,27 +28,30 @@ export function schemaFiller(text: string, place: Place): SchemaFiller {
   if (fieldNames(document).length > 0) definitions.push({ name: "", schema: document, reference: document });
   if (definitions.length === 0) throw new LadingError("invalid-schema", "this JSON Schema defines nothing", { place });
   const byFields = groupBy(definitions, ({ schema }) => fieldNames(schema).join());
-  // What a CRD knows about a definition, such as its enums, also holds where that definition fills a gap.
+  // What a CRD knows about a definition, such as its enums, also applies where that definition fills a gap.
   const firstFields = new Map<unknown, SchemaNode>();
   const adopted = new Map<unknown, SchemaNode>();
 
   function definitionOf(group: string | undefined, version: string | undefined, kind: string | undefined) {
-    const claims = (schema: unknown) => listAt(schema, "x-kubernetes-group-version-kind");
-    const isClaim = (claim: unknown) =>
-      textAt(claim, "group") === group && textAt(claim, "version") === version && textAt(claim, "kind") === kind;
+    const declaredKinds = (schema: unknown) => listAt(schema, "x-kubernetes-group-version-kind");
+    const isThisKind = (declared: unknown) =>
+      textAt(declared, "group") === group &&
+      textAt(declared, "version") === version &&
+      textAt(declared, "kind") === kind;
     const isNamed = ({ name, schema }: (typeof definitions)[number]) =>
-      claims(schema).length === 0 && (name === "" || name === kind || name.endsWith(`.${version}.${kind}`));
+      declaredKinds(schema).length === 0 && (name === "" || name === kind || name.endsWith(`.${version}.${kind}`));
     const isKind = ({ name, schema }: (typeof definitions)[number]) =>
       name !== "" || [valueAt(schema, "properties", "kind", "const"), schemaKind(schema)].includes(kind);
     const found =
-      definitions.find(({ schema }) => claims(schema).some(isClaim)) ?? definitions.filter(isNamed).find(isKind);
+      definitions.find(({ schema }) => declaredKinds(schema).some(isThisKind)) ??
+      definitions.filter(isNamed).find(isKind);
     return found && resolve(found.reference);
   }
 
-  /** A kind that upstream does not describe may still hold types that it does, known by their fields. */
-  function lookalike(own: SchemaNode): SchemaNode | undefined {
+  /** A kind that upstream does not describe may still contain types that it does. They are matched by field names. */
+  function definitionWithSameFields(own: SchemaNode): SchemaNode | undefined {
     const names = fieldNames(own);
-    const [only, other] = (names.length >= TELLING_FIELDS && byFields.get(names.join())) || [];
+    const [only, other] = (names.length >= MIN_FIELDS_TO_MATCH && byFields.get(names.join())) || [];
     return only && !other ? resolve(only.reference) : undefined;
   }
 
@@ -73,7 +76,7 @@ export function schemaFiller(text: string, place: Place): SchemaFiller {
 
   function merge(own: unknown, given: unknown): unknown {
     if (!isRecord(own)) return isRecord(given) ? adopt(given) : own;
-    const upstream = isRecord(given) ? given : lookalike(own);
+    const upstream = isRecord(given) ? given : definitionWithSameFields(own);
     const description = own.description ?? upstream?.description;
     const isScalar = upstream?.[INT_OR_STRING] || /^(string|integer|number)$/.test(`${upstream?.type}`);
     if (own[INT_OR_STRING] && isScalar) return { ...own, description };
@@ -103,7 +106,7 @@ export function schemaFiller(text: string, place: Place): SchemaFiller {
     const own = recordAt(version, "schema", "openAPIV3Schema");
     const kind = textAt(crd, "spec", "names", "kind");
     const upstream = definitionOf(textAt(crd, "spec", "group"), textAt(version, "name"), kind);
-    // The server has its own idea of an object's type and metadata, and refuses a CRD that adds to it.
+    // The server defines `apiVersion`, `kind` and `metadata` itself, and refuses a CRD that extends them.
     const { apiVersion: _version, kind: _kind, metadata: _metadata, ...properties } = recordAt(upstream, "properties");
     return {
       ...own,

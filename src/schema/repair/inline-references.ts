@@ -4,35 +4,39 @@ import { LIMITS } from "../../base/limits.js";
 import { PRESERVE, type SchemaNode } from "../references.js";
 
 /** The largest real CRDs have about ten thousand. */
-const MOST_NODES = 500_000;
+const MAX_NODES = 500_000;
 
-/** Settles a node's own keywords. `original` is what stood at its place before, if anything did. */
+/** Adjusts one node's own keywords. `original` is the node at the same path in the original schema, if any. */
 export type NodeTransform = (node: SchemaNode, original: SchemaNode | undefined, path: string) => SchemaNode;
 
 /**
- * Writes out a schema that may hold itself as a tree, which is all that a CRD can be. Where a definition would be
- * entered again, the tree takes any object.
+ * Expands a schema that may be recursive into a tree, since a CRD cannot have references. Where a definition would
+ * recur, the tree accepts any object.
  */
 export function inlineReferences(
   root: SchemaNode,
   original?: SchemaNode,
-  settle: NodeTransform = (node) => node,
+  transform: NodeTransform = (node) => node,
 ): SchemaNode {
-  const open: unknown[] = [];
+  const ancestors: unknown[] = [];
   let count = 0;
 
   function visit(schema: unknown, before: unknown, path: string): SchemaNode {
-    if (++count > MOST_NODES || open.length > LIMITS.depth) {
-      throw new LadingError("too-large", "the schema is too large or too deep when its references are written out");
+    if (++count > MAX_NODES || ancestors.length > LIMITS.depth) {
+      throw new LadingError("too-large", "the schema is too large or too deep when its references are expanded");
     }
     const { definition, ...own } = isRecord(schema) ? schema : {};
     const old = isRecord(before) ? before : undefined;
     const identity = own.type === "object" && definition ? definition : (own.properties ?? schema);
-    const isAgain = open.includes(identity) && !old?.properties && !old?.items;
-    const cut = { description: own.description, type: own.type === "object" ? "object" : undefined, [PRESERVE]: true };
-    const settled = settle(isAgain ? cut : own, old, path);
-    const node = Object.fromEntries(Object.entries(settled).filter(([, value]) => value !== undefined));
-    open.push(identity);
+    const isRecursive = ancestors.includes(identity) && !old?.properties && !old?.items;
+    const anyObject = {
+      description: own.description,
+      type: own.type === "object" ? "object" : undefined,
+      [PRESERVE]: true,
+    };
+    const transformed = transform(isRecursive ? anyObject : own, old, path);
+    const node = Object.fromEntries(Object.entries(transformed).filter(([, value]) => value !== undefined));
+    ancestors.push(identity);
     if (node.properties) {
       const fields: SchemaNode = {};
       for (const [name, field] of Object.entries(recordAt(node, "properties"))) {
@@ -47,7 +51,7 @@ export function inlineReferences(
     if (node.anyOf && node.anyOf !== old?.anyOf) {
       node.anyOf = listAt(node, "anyOf").map((choice) => visit(choice, undefined, path));
     }
-    open.pop();
+    ancestors.pop();
     return node;
   }
 

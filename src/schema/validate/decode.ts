@@ -1,7 +1,7 @@
 import { isRecord, type Path, setOwn } from "../../base/json.js";
 import { fieldOf, RESOURCE_FIELDS, type Schema } from "../crd.js";
 
-/** Told of each field that is dropped, with the names that would have been known in its place. */
+/** Called for each unknown field that is dropped, with the names of the fields that the schema has at that level. */
 export type OnUnknown = (path: Path, known: string[]) => void;
 
 /** A value as the API server holds it before it validates: unknown fields and nulls dropped, defaults filled in. */

@@ -48,15 +48,16 @@ function isUuid(version: string, variant: string): (text: string) => boolean {
   return (text) => shape.test(text);
 }
 
-/** True or false where the server's answer is certain, and nothing in between. */
+/** Whether the server accepts the text, or undefined if that cannot be decided offline. */
 type FormatTest = (text: string) => boolean | undefined;
 
-const between =
-  (surely: RegExp, possibly: RegExp): FormatTest =>
+/** For a format that is only approximated: `valid` matches a subset of it, and `plausible` a superset. */
+const approximate =
+  (valid: RegExp, plausible: RegExp): FormatTest =>
   (text) =>
-    surely.test(text) ? true : possibly.test(text) ? undefined : false;
+    valid.test(text) ? true : plausible.test(text) ? undefined : false;
 
-const unsure: FormatTest = () => undefined;
+const undecidable: FormatTest = () => undefined;
 
 const FORMATS: Record<string, FormatTest> = {
   byte: (text) => text.length % 4 === 0 && /^[A-Za-z0-9+/]+={0,2}$/.test(text),
@@ -72,22 +73,25 @@ const FORMATS: Record<string, FormatTest> = {
   uuid5: isUuid("5", "[89ab]"),
   bsonobjectid: (text) => /^[0-9a-f]{24}$/i.test(text),
   hexcolor: (text) => /^#?([0-9a-f]{3}){1,2}$/i.test(text),
-  uri: between(
+  uri: approximate(
     /^([a-z][a-z\d+.-]*:\/\/[\w.-]+(:\d+)?(?=\/|$)|(?=\/))[\w/.~?=&:@+,-]*$/i,
     /^([a-z][a-z\d+.-]*:|\/|\*$)/i,
   ),
-  email: between(/^[\w+-]+(\.[\w+-]+)*@[\w-]+(\.[\w-]+)*$/, /.@./),
-  hostname: between(/^(?=.{1,255}$)(([a-z\d]([a-z\d-]{0,61}[a-z\d])?\.)+[a-z]{2,63}|[a-z\d]{1,63})$/i, /^[^\s_/:@]+$/),
-  mac: between(/^[\da-f]{2}([:-])([\da-f]{2}\1){4}[\da-f]{2}$/i, /^[\da-f:.-]{12,}$/i),
+  email: approximate(/^[\w+-]+(\.[\w+-]+)*@[\w-]+(\.[\w-]+)*$/, /.@./),
+  hostname: approximate(
+    /^(?=.{1,255}$)(([a-z\d]([a-z\d-]{0,61}[a-z\d])?\.)+[a-z]{2,63}|[a-z\d]{1,63})$/i,
+    /^[^\s_/:@]+$/,
+  ),
+  mac: approximate(/^[\da-f]{2}([:-])([\da-f]{2}\1){4}[\da-f]{2}$/i, /^[\da-f:.-]{12,}$/i),
   // Servers before 1.34 do not know these two, and let anything through.
   k8sshortname: (text) => isDnsLabel(text) || undefined,
   k8slongname: (text) => isDnsSubdomain(text) || undefined,
-  isbn: unsure,
-  isbn10: unsure,
-  isbn13: unsure,
-  creditcard: unsure,
-  ssn: unsure,
-  rgbcolor: unsure,
+  isbn: undecidable,
+  isbn10: undecidable,
+  isbn13: undecidable,
+  creditcard: undecidable,
+  ssn: undecidable,
+  rgbcolor: undecidable,
 };
 
 /** The test for a string's `format`. The server ignores the formats that have none. */

@@ -7,7 +7,7 @@ import { checkValue, type FieldIssue, showValue } from "./values.js";
 const text: Schema = { type: "string" };
 const time: Schema = { type: "string", format: "date-time" };
 const textMap: Schema = { type: "object", additionalProperties: text };
-const given: Schema = { type: "string", minLength: 1 };
+const nonEmpty: Schema = { type: "string", minLength: 1 };
 
 /** `metadata`, which a CRD's schema leaves to the server. */
 const METADATA: Schema = {
@@ -25,8 +25,12 @@ const METADATA: Schema = {
         type: "object",
         required: ["apiVersion", "kind", "name", "uid"],
         properties: {
-          ...{ apiVersion: given, kind: given, name: given, uid: given },
-          ...{ controller: { type: "boolean" }, blockOwnerDeletion: { type: "boolean" } },
+          apiVersion: nonEmpty,
+          kind: nonEmpty,
+          name: nonEmpty,
+          uid: nonEmpty,
+          controller: { type: "boolean" },
+          blockOwnerDeletion: { type: "boolean" },
         },
       },
     },
@@ -42,8 +46,8 @@ const METADATA: Schema = {
 };
 
 const ANNOTATION_BYTES = 256 * 1024;
-const NAME = "must be at most 253 lower-case letters, digits, dashes and dots, with a letter or digit at each end";
-const KEY = "must be at most 63 letters, digits, dashes, underscores and dots, with a letter or digit at each end";
+const NAME_RULE = "must be at most 253 lower-case letters, digits, dashes and dots, with a letter or digit at each end";
+const KEY_RULE = "must be at most 63 letters, digits, dashes, underscores and dots, with a letter or digit at each end";
 
 /** Checks `apiVersion`, `kind` and `metadata` of the resource at `at`: the whole object, or one embedded in it. */
 export function* resourceFaults(resource: unknown, at: Path, onUnknown: OnUnknown): Iterable<FieldIssue> {
@@ -55,31 +59,31 @@ export function* resourceFaults(resource: unknown, at: Path, onUnknown: OnUnknow
   const metadata = decode(valueAt(resource, "metadata") ?? {}, METADATA, base, onUnknown);
   yield* checkValue(metadata, METADATA, base).faults;
 
-  function* demand(test: (text: string) => boolean, message: string, value: unknown, ...steps: Path) {
+  function* check(test: (text: string) => boolean, message: string, value: unknown, ...steps: Path) {
     if (typeof value !== "string" || test(value)) return;
     yield { at: [...base, ...steps], message: `${message}, and is ${showValue(value)}` };
   }
   const name = textAt(metadata, "name") || undefined;
   if (isRoot && !name) yield { at: [...base, "name"], message: "is required, unless there is a generateName" };
-  if (isRoot) yield* demand(isDnsSubdomain, NAME, name, "name");
-  else yield* demand((part) => !/^\.\.?$|[/%]/.test(part), "must be usable in a URL's path", name, "name");
-  yield* demand(isDnsLabel, "must be a namespace's name", textAt(metadata, "namespace") || undefined, "namespace");
+  if (isRoot) yield* check(isDnsSubdomain, NAME_RULE, name, "name");
+  else yield* check((part) => !/^\.\.?$|[/%]/.test(part), "must be usable in a URL's path", name, "name");
+  yield* check(isDnsLabel, "must be a namespace's name", textAt(metadata, "namespace") || undefined, "namespace");
   for (const [key, value] of Object.entries(recordAt(metadata, "labels"))) {
-    yield* demand(isQualifiedName, `its key ${KEY}`, key, "labels", key);
-    yield* demand(isLabelValue, KEY, value, "labels", key);
+    yield* check(isQualifiedName, `its key ${KEY_RULE}`, key, "labels", key);
+    yield* check(isLabelValue, KEY_RULE, value, "labels", key);
   }
   const annotations = Object.entries(recordAt(metadata, "annotations"));
   for (const [key] of annotations)
-    yield* demand(isQualifiedName, `its key ${KEY}`, key.toLowerCase(), "annotations", key);
+    yield* check(isQualifiedName, `its key ${KEY_RULE}`, key.toLowerCase(), "annotations", key);
   if (Buffer.byteLength(annotations.flat().join("")) > ANNOTATION_BYTES) {
     yield { at: [...base, "annotations"], message: `must come to at most ${ANNOTATION_BYTES / 1024} KiB` };
   }
   for (const [index, finalizer] of listAt(metadata, "finalizers").entries()) {
-    yield* demand(isQualifiedName, KEY, finalizer, "finalizers", index);
+    yield* check(isQualifiedName, KEY_RULE, finalizer, "finalizers", index);
   }
 }
 
-/** A resource's schema with the fields that the server adds to it. Any other schema is given back as it is. */
+/** A resource's schema with the fields that the server adds to it. Any other schema is returned unchanged. */
 export function withResourceFields(schema: Schema): Schema {
   if (!schema["x-kubernetes-embedded-resource"]) return schema;
   const own = schema.properties?.metadata;

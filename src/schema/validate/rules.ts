@@ -12,8 +12,8 @@ export type RuleOutcome =
   /** It compares with the stored object, so the server does not run it for a new one. */
   | { result: "on-update" };
 
-/** The errors that a rule would meet on the server too. Any other means that we could not follow the rule. */
-const REAL_ERRORS =
+/** Errors that the server would raise too. Any other error means that the rule cannot be evaluated offline. */
+const SERVER_ERRORS =
   /^(no_such_key|index_out_of_(bounds|range)|(division|modulo)_by_zero|optional_value_missing|invalid_argument)$/;
 
 let environment: Environment | undefined;
@@ -54,25 +54,27 @@ export function runRule(rule: Rule, value: unknown, schema: Schema): RuleOutcome
     result: "unchecked",
     message: `${oneLine(rule.rule)} (${cause})`,
   });
-  const stated = oneLine(rule.message || `failed rule: ${rule.rule}`);
+  const staticMessage = oneLine(rule.message || `failed rule: ${rule.rule}`);
 
   const answer = run(rule.rule);
   if (answer === true) return { result: "passed" };
   if (answer !== false) {
-    const isReal = REAL_ERRORS.test(codeOf(answer) ?? "");
-    return isReal ? { result: "failed", message: `${stated} (${firstLine(answer)})` } : unchecked(firstLine(answer));
+    const failsOnServer = SERVER_ERRORS.test(codeOf(answer) ?? "");
+    return failsOnServer
+      ? { result: "failed", message: `${staticMessage} (${firstLine(answer)})` }
+      : unchecked(firstLine(answer));
   }
   // The server compares sets without regard to order, and the library cannot.
   if (run(rule.rule, true) !== false) return unchecked("it depends on the order of a set");
   const computed = rule.messageExpression && run(rule.messageExpression);
-  return { result: "failed", message: (typeof computed === "string" && oneLine(computed)) || stated };
+  return { result: "failed", message: (typeof computed === "string" && oneLine(computed)) || staticMessage };
 }
 
 function mentionsOldSelf(rule: string): boolean {
   return /(?<![.\w])oldSelf\b/.test(rule.replace(/"(\\.|[^"\\])*"|'(\\.|[^'\\])*'/g, ""));
 }
 
-/** The field that a rule blames, from its `fieldPath`: `.a.b`, or `['a.b']`. */
+/** The field that a rule's failure is reported on, from its `fieldPath`: `.a.b`, or `['a.b']`. */
 export function fieldPathOf({ fieldPath }: Rule): Path {
   return [...(fieldPath ?? "").matchAll(/\.([^.[]+)|\['(.*?)'\]/g)].map(([, plain, quoted]) => plain ?? quoted ?? "");
 }

@@ -1,9 +1,10 @@
-import { canonicalJson, isRecord, type Path, sameJson, stringifyJson, valueAt } from "../../base/json.js";
+import { canonicalJson, formatPath, isRecord, type Path, sameJson, stringifyJson, valueAt } from "../../base/json.js";
 import { listSome, nearest, plural, shorten } from "../../base/text.js";
-import { fieldOf, type Schema, typeOf } from "../crd.js";
+import { type Finding, fieldOf, type Schema, typeOf } from "../crd.js";
 import { compilePattern } from "../pattern.js";
 import { formatTest } from "./formats.js";
 
+/** A `Finding` whose path is still an array of steps. */
 export interface FieldIssue {
   at: Path;
   message: string;
@@ -18,6 +19,8 @@ export interface ValidationResult {
 }
 
 export const emptyResult = (): ValidationResult => ({ faults: [], unchecked: [] });
+
+export const toFinding = ({ at, message }: FieldIssue): Finding => ({ path: formatPath(at), message });
 
 export const showValue = (value: unknown) => shorten(stringifyJson(value), 60);
 
@@ -40,9 +43,9 @@ export function walkValue(
 }
 
 /** Checks a decoded value against everything in its schema but the CEL rules. */
-export function checkValue(value: unknown, schema: Schema, at: Path = [], verdict = emptyResult()): ValidationResult {
-  walkValue(value, schema, at, (part, field, path) => checkOne(part, field, path, verdict));
-  return verdict;
+export function checkValue(value: unknown, schema: Schema, at: Path = [], result = emptyResult()): ValidationResult {
+  walkValue(value, schema, at, (part, field, path) => checkOne(part, field, path, result));
+  return result;
 }
 
 function typeOfValue(value: unknown): string {
@@ -57,14 +60,14 @@ function hasType(value: unknown, schema: Schema): boolean {
   return wanted.split(" or ").includes(found) || (wanted === "number" && found === "integer");
 }
 
-function checkOne(value: unknown, schema: Schema, at: Path, verdict: ValidationResult): void {
-  const fault = (message: string, ...steps: Path) => void verdict.faults.push({ at: [...at, ...steps], message });
-  const within = (count: number, least: number | undefined, most: number | undefined, unit: string) => {
+function checkOne(value: unknown, schema: Schema, at: Path, result: ValidationResult): void {
+  const fault = (message: string, ...steps: Path) => void result.faults.push({ at: [...at, ...steps], message });
+  const checkSize = (count: number, least: number | undefined, most: number | undefined, unit: string) => {
     if (least != null && count < least) fault(`must have at least ${plural(least, unit)}, and has ${count}`);
     if (most != null && count > most) fault(`must have at most ${plural(most, unit)}, and has ${count}`);
   };
   if (!hasType(value, schema)) {
-    verdict.faults.push({
+    result.faults.push({
       at,
       message: `must be of type ${typeOf(schema)}, and is ${showValue(value)}`,
       shape: "type",
@@ -73,39 +76,39 @@ function checkOne(value: unknown, schema: Schema, at: Path, verdict: ValidationR
   }
   if (schema.enum?.length && !schema.enum.some((member) => value !== null && sameJson(member, value))) {
     const names = schema.enum.filter((member) => typeof member === "string");
-    const meant = typeof value === "string" ? nearest(value, names) : undefined;
-    const hint = meant === undefined ? "" : `; did you mean ${showValue(meant)}?`;
+    const suggestion = typeof value === "string" ? nearest(value, names) : undefined;
+    const hint = suggestion === undefined ? "" : `; did you mean ${showValue(suggestion)}?`;
     fault(`must be one of ${listSome(schema.enum.map(showValue), 8)}, and is ${showValue(value)}${hint}`);
   }
   if (value === null) return;
   if (typeof value === "string") {
-    within([...value].length, schema.minLength, schema.maxLength, "character");
-    checkText(value, schema, at, verdict);
+    checkSize([...value].length, schema.minLength, schema.maxLength, "character");
+    checkText(value, schema, at, result);
   } else if (typeof value === "number" || typeof value === "bigint") {
     for (const message of numberFaults(value, schema)) fault(`${message}, and is ${value}`);
   } else if (Array.isArray(value)) {
-    within(value.length, schema.minItems, schema.maxItems, "item");
+    checkSize(value.length, schema.minItems, schema.maxItems, "item");
     for (const [index, key] of repeatedItems(value, schema)) fault(`repeats ${shorten(key, 100)}`, index);
   } else if (isRecord(value)) {
     const keys = Object.keys(value);
-    within(keys.length, schema.minProperties, schema.maxProperties, "field");
+    checkSize(keys.length, schema.minProperties, schema.maxProperties, "field");
     for (const key of schema.required ?? []) {
       if (!Object.hasOwn(value, key))
-        verdict.faults.push({ at: [...at, key], message: "is required", shape: "missing" });
+        result.faults.push({ at: [...at, key], message: "is required", shape: "missing" });
     }
     if (schema.additionalProperties === false) for (const key of keys) fault("is not allowed", key);
   }
-  checkJunctors(value, schema, at, verdict);
+  checkJunctors(value, schema, at, result);
 }
 
-function checkText(text: string, { pattern, format }: Schema, at: Path, verdict: ValidationResult): void {
-  const judge = (passes: boolean | undefined, demand: string) => {
-    if (passes === false) verdict.faults.push({ at, message: `must ${demand}, and is ${showValue(text)}` });
-    if (passes === undefined) verdict.unchecked.push({ at, message: `must ${demand}` });
+function checkText(text: string, { pattern, format }: Schema, at: Path, result: ValidationResult): void {
+  const record = (passes: boolean | undefined, requirement: string) => {
+    if (passes === false) result.faults.push({ at, message: `must ${requirement}, and is ${showValue(text)}` });
+    if (passes === undefined) result.unchecked.push({ at, message: `must ${requirement}` });
   };
-  if (pattern) judge(compilePattern(pattern)?.test(text), `match ${pattern}`);
+  if (pattern) record(compilePattern(pattern)?.test(text), `match ${pattern}`);
   const test = formatTest(format);
-  if (test) judge(test(text), `have the format ${format}`);
+  if (test) record(test(text), `have the format ${format}`);
 }
 
 function* numberFaults(value: number | bigint, schema: Schema): Iterable<string> {
@@ -134,20 +137,20 @@ function* repeatedItems(items: unknown[], schema: Schema): Iterable<[index: numb
   }
 }
 
-function checkJunctors(value: unknown, schema: Schema, at: Path, verdict: ValidationResult): void {
-  for (const branch of schema.allOf ?? []) checkValue(value, branch, at, verdict);
+function checkJunctors(value: unknown, schema: Schema, at: Path, result: ValidationResult): void {
+  for (const branch of schema.allOf ?? []) checkValue(value, branch, at, result);
   const choices = [
-    { branches: schema.anyOf, least: 1, most: Infinity, demand: "at least one" },
-    { branches: schema.oneOf, least: 1, most: 1, demand: "exactly one" },
-    { branches: schema.not && [schema.not], least: 0, most: 0, demand: "none" },
+    { branches: schema.anyOf, least: 1, most: Infinity, quantifier: "at least one" },
+    { branches: schema.oneOf, least: 1, most: 1, quantifier: "exactly one" },
+    { branches: schema.not && [schema.not], least: 0, most: 0, quantifier: "none" },
   ];
-  for (const { branches, least, most, demand } of choices) {
+  for (const { branches, least, most, quantifier } of choices) {
     if (!branches?.length) continue;
     const possible = branches.map((branch) => checkValue(value, branch, at)).filter((one) => one.faults.length === 0);
     const certain = possible.filter((one) => one.unchecked.length === 0);
     if (certain.length >= least && possible.length <= most) continue;
-    const message = `must fit ${demand} of: ${listSome(branches.map(describeBranch))}`;
-    verdict[possible.length < least || certain.length > most ? "faults" : "unchecked"].push({ at, message });
+    const message = `must fit ${quantifier} of: ${listSome(branches.map(describeBranch))}`;
+    result[possible.length < least || certain.length > most ? "faults" : "unchecked"].push({ at, message });
   }
 }
 

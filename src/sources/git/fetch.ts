@@ -43,7 +43,7 @@ async function fetchCommit(git: Git, remote: string, wanted: { commit: string; t
     await fetch("--depth=1", "--", remote, wanted.tag ?? wanted.commit);
   } catch (error) {
     if (codeOf(error) !== "git-failed") throw error;
-    // The start of a commit cannot be asked for, and some servers give neither one commit nor a shallow history.
+    // An abbreviated commit cannot be fetched, and some servers allow neither fetching by commit nor shallow fetches.
     await fetch("--", remote, "+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*");
   }
   try {

@@ -20,8 +20,8 @@ const STABLE_SINCE: Record<string, number> = {
 };
 
 /**
- * The stable kinds of a Kubernetes version, as in `policy/v1/PodDisruptionBudget`. A cluster tells a chart of these, but
- * Helm alone does not, and charts that ask then fall back on APIs that were removed long ago.
+ * The stable kinds of a Kubernetes version, as in `policy/v1/PodDisruptionBudget`. On a cluster, Helm lists them in
+ * `.Capabilities`. `helm template` does not, and charts that check then fall back on APIs that were removed long ago.
  */
 export function builtinApis(kubernetes: string): string[] {
   const minor = Number(kubernetes.split(".")[1]);

@@ -12,7 +12,7 @@ import { readBytes } from "../../project/files/read.js";
 import { readArchive } from "../../tools/archive.js";
 import { packChart } from "../../tools/helm/pack.js";
 
-const DEEPEST_SUBCHART = 10;
+const MAX_SUBCHART_DEPTH = 10;
 
 /** A local chart as an archive, and the files that it was made of. */
 export function readLocalChart(dir: string, chart: string): { bytes: Buffer; localFiles: WrittenFile[] } {
@@ -55,7 +55,7 @@ export function unpackChart(archive: Buffer, origin: string): Map<string, Buffer
     for (const [entry, content] of readArchive(bytes, prefix ? `${prefix} in ${origin}` : origin)) {
       const path = posix.join(prefix, entry.slice(entry.indexOf("/") + 1));
       size += content.length;
-      if (size > LIMITS.unpackedBytes || depth > DEEPEST_SUBCHART) {
+      if (size > LIMITS.unpackedBytes || depth > MAX_SUBCHART_DEPTH) {
         throw new LadingError("too-large", `${origin} holds more or deeper subcharts than Lading unpacks`);
       }
       if (/(^|\/)charts\/[^/_.][^/]*\.tgz$/.test(path)) unpack(content, path, depth + 1);

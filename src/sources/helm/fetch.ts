@@ -33,7 +33,7 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
     ? { ...readLocalChart(dir, source.chart), url: undefined }
     : { ...(await downloadChart(source, inputs.version ?? "", context)), localFiles: [] };
   const digest = sha256(chart.bytes);
-  // Helm's version is left out on purpose: a teammate's other Helm must change nothing.
+  // Helm's version is left out on purpose: a teammate with another Helm must not change the vendored files.
   if (locked && (!chart.url || locked.resolved?.chart === digest)) return "unchanged";
 
   const origin = chart.url ?? portablePath(source.chart);
@@ -57,7 +57,7 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
     namespace: inputs.namespace ?? "default",
     kubernetes,
     apiVersions: [...builtinApis(kubernetes), ...(source.apiVersions ?? [])],
-    // Each goes to Helm as a file of its own, so that merging, `null` and numbers are Helm's business.
+    // Each goes to Helm as a file of its own, so that Helm's rules for merging, `null` and numbers apply.
     values: [
       ...valuesFiles.map(({ path, bytes }) => ({ name: path, text: decodeText(bytes, path) })),
       ...(isRecord(source.values) ? [{ name: "helm.values", text: writeYaml(source.values) }] : []),
@@ -100,15 +100,15 @@ function isExcluded(object: KubeObject, { inputs }: SourceContext): boolean {
 }
 
 function assertVendorable(
-  { variations, structuralDifferences: shifting }: RenderComparison,
+  { variations, structuralDifferences }: RenderComparison,
   { operator, inputs }: SourceContext,
 ): void {
-  if (shifting.length === 0 && (inputs.volatile || variations.length === 0)) return;
+  if (structuralDifferences.length === 0 && (inputs.volatile || variations.length === 0)) return;
   throw new LadingError("volatile-chart", `the chart of ${operator} gives other output each time it is rendered`, {
-    details: inputs.volatile ? shifting : [...describeVariations(variations), ...shifting],
+    details: inputs.volatile ? structuralDifferences : [...describeVariations(variations), ...structuralDifferences],
     hint:
-      shifting.length > 0
-        ? "Names and shapes cannot be left to install time. Fix them through the chart's values, or `exclude` the objects."
-        : "Set `volatile: true` on the operator to have these made at install time, or fix them through the chart's values.",
+      structuralDifferences.length > 0
+        ? "Names, keys and list lengths cannot be generated at install time. Set them in the chart's values, or `exclude` the objects."
+        : "Set `volatile: true` on the operator to have these generated at install time, or set them in the chart's values.",
   });
 }

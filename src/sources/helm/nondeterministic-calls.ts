@@ -1,8 +1,8 @@
 import { groupBy } from "../../base/collections.js";
 import { lineAt, listSome } from "../../base/text.js";
 
-/** Template functions whose result can be the same in two renders, and yet another on the next day or in a cluster. */
-const ELUSIVE: Record<string, { call: RegExp; why: string }> = {
+/** Template functions whose result can be the same in two renders, but different on another day or in a cluster. */
+const NONDETERMINISTIC: Record<string, { call: RegExp; why: string }> = {
   now: { call: /(?:now|ago)\b/, why: "reads the clock" },
   lookup: { call: /lookup\b/, why: "asks the cluster, and finds nothing here" },
   getHostByName: { call: /getHostByName\b/, why: "asks DNS, and finds nothing here" },
@@ -18,7 +18,7 @@ export function findNondeterministicCalls(files: ReadonlyMap<string, Buffer>): {
   warnings: string[];
   readsClock: boolean;
 } {
-  const kinds = Object.entries(ELUSIVE).map(([kind, { call, why }]) => ({
+  const kinds = Object.entries(NONDETERMINISTIC).map(([kind, { call, why }]) => ({
     kind,
     why,
     // After a dot or a dollar sign the word is a field or a variable.
@@ -27,7 +27,7 @@ export function findNondeterministicCalls(files: ReadonlyMap<string, Buffer>): {
   const templates = [...files].filter(([path]) => /(^|\/)templates\/(?!tests?\/|NOTES\.txt)/.test(path));
   const calls = templates.flatMap(([path, bytes]) => {
     const text = bytes.toString();
-    // Without this cut, each `{{` that is never closed would be a search to the end.
+    // The search stops at the last `}}`. Otherwise each unclosed `{{` would be scanned to the end of the file.
     const actions = [...text.slice(0, text.lastIndexOf("}}") + 2).matchAll(ACTION)];
     return actions.flatMap(({ 0: action, index }) => {
       const code = action.replace(NOT_CODE, '""');

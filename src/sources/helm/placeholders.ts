@@ -12,12 +12,13 @@ import {
 import type { VolatileField } from "../../tools/helm/recipe.js";
 import type { Variation } from "./variation.js";
 
-/** The same thing in the first render and in the second. */
+/** A piece of text as it is in the first render and in the second. */
 type Pair = readonly [string, string];
 
-interface Made {
+/** A value that differs between the two renders. */
+interface GeneratedValue {
   pair: Pair;
-  /** Where it is seen first. */
+  /** The first field that contains it. */
   variation: Variation;
 }
 
@@ -31,42 +32,42 @@ const DERIVATIONS = [[], ["newline"]].flatMap((start) =>
 );
 
 /**
- * A placeholder for each field. What is fixed in a field stays as text, so that an upgrade can change it, and what
- * follows from another value says so. Nothing in the result depends on the values that these two renders made.
+ * A placeholder for each field. The constant parts of a field stay literal, so that an upgrade can change them. A value
+ * derived from another is written as that variable with filters. The result never depends on the random values.
  */
 export function makePlaceholders(variations: readonly Variation[]): VolatileField[] {
-  const made = new Map<string, Made>();
+  const generated = new Map<string, GeneratedValue>();
   const inSecret = ({ rendered }: Variation) => Number(isSecret(rendered.object));
-  // Secrets come first, so that a value is named after the place where it is kept.
+  // Secrets come first, so that a value is named after the Secret that stores it.
   const fields = variations
     .toSorted((a, b) => inSecret(b) - inSecret(a))
     .map((variation) => {
       const { encoding, pair } = decode(variation);
       const pieces = (encoding === "json" ? [pair] : align(pair)).map((piece) =>
-        piece[0] === piece[1] ? piece[0] : cached(made, piece.join("\0"), () => ({ pair: piece, variation })),
+        piece[0] === piece[1] ? piece[0] : cached(generated, piece.join("\0"), () => ({ pair: piece, variation })),
       );
       return { variation, encoding, pieces };
     });
 
-  const derivations = findDerivations(made);
+  const derivations = findDerivations(generated);
   const sources = new Set([...derivations.values()].map(({ from }) => from));
-  const originals = [...made.values()].filter((value) => !derivations.has(value));
+  const originals = [...generated.values()].filter((value) => !derivations.has(value));
   const taken = new Set<string>();
-  const names = new Map(originals.map((value) => [value, freeName(value.variation, taken)]));
+  const names = new Map(originals.map((value) => [value, uniqueName(value.variation, taken)]));
 
-  function express(value: Made, filters: string[] = []): string {
+  function toExpression(value: GeneratedValue, filters: string[] = []): string {
     const derivation = derivations.get(value);
-    if (derivation) return express(derivation.from, [...derivation.filters, ...filters]);
-    // What others follow from needs a name of its own.
+    if (derivation) return toExpression(derivation.from, [...derivation.filters, ...filters]);
+    // A value that others are derived from must keep a variable of its own.
     if (!sources.has(value)) {
       if (isChecksum(value)) return writeVariable(CHECKSUM);
       const inner = originals.find((other) => other !== value && isInside(other.pair, value.pair));
-      if (inner) return value.pair[0].replaceAll(inner.pair[0], () => express(inner));
+      if (inner) return value.pair[0].replaceAll(inner.pair[0], () => toExpression(inner));
     }
     return writeVariable([names.get(value), ...filters].join("|"));
   }
   return fields.map(({ variation: { rendered, path }, encoding, pieces }) => {
-    const text = pieces.map((piece) => (typeof piece === "string" ? piece : express(piece))).join("");
+    const text = pieces.map((piece) => (typeof piece === "string" ? piece : toExpression(piece))).join("");
     return { key: rendered.key, path, text: writePlaceholder(encoding, text) };
   });
 }
@@ -85,7 +86,7 @@ function decode({ rendered, path, values: [a, b] }: Variation): { encoding: Enco
   return first && second ? { encoding: "base64", pair: [first, second] } : { encoding: undefined, pair: [a, b] };
 }
 
-/** Cuts both texts into pieces that match one to one: words if they can, else lines, else the whole. */
+/** Splits both texts into pieces that match one to one: words if they can, else lines, else the whole. */
 function align(pair: Pair): Pair[] {
   for (const unit of [TOKEN, LINE]) {
     const [first = [], second = []] = pair.map((text): string[] => text.match(unit) ?? []);
@@ -97,11 +98,13 @@ function align(pair: Pair): Pair[] {
 }
 
 /** The values that are an encoding or a hash of another. */
-function findDerivations(made: ReadonlyMap<string, Made>): Map<Made, { from: Made; filters: string[] }> {
-  const derivations = new Map<Made, { from: Made; filters: string[] }>();
+function findDerivations(
+  generated: ReadonlyMap<string, GeneratedValue>,
+): Map<GeneratedValue, { from: GeneratedValue; filters: string[] }> {
+  const derivations = new Map<GeneratedValue, { from: GeneratedValue; filters: string[] }>();
   for (const filters of DERIVATIONS) {
-    for (const from of made.values()) {
-      const derived = made.get(from.pair.map((text) => applyFilters(text, filters)).join("\0"));
+    for (const from of generated.values()) {
+      const derived = generated.get(from.pair.map((text) => applyFilters(text, filters)).join("\0"));
       if (derived && !derivations.has(derived)) derivations.set(derived, { from, filters });
     }
   }
@@ -112,11 +115,11 @@ function isInside(inner: Pair, outer: Pair): boolean {
   return inner[0].length >= 4 && outer[0].replaceAll(inner[0], "\0") === outer[1].replaceAll(inner[1], "\0");
 }
 
-function isChecksum({ pair, variation: { path } }: Made): boolean {
+function isChecksum({ pair, variation: { path } }: GeneratedValue): boolean {
   return path.at(-2) === "annotations" && pair.every((text) => /^[0-9a-f]{64}$/.test(text));
 }
 
-function freeName({ rendered: { object }, path }: Variation, taken: Set<string>): string {
+function uniqueName({ rendered: { object }, path }: Variation, taken: Set<string>): string {
   const variable = path.at(-1) === "value" ? textAt(object, ...path.slice(0, -1), "name") : undefined;
   const isFixed = variable !== undefined && /^[A-Z_][A-Z\d_]*$/.test(variable);
   const field = isFixed ? variable : path.findLast((step) => typeof step === "string");

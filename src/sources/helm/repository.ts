@@ -61,10 +61,10 @@ export async function downloadChart(
   }
   const written = textAt(entry, "urls", 0) ?? "";
   if (written.startsWith("oci://")) return pullChart(written, version, options);
-  if (!written || !URL.canParse(written, below(repo, "").href)) {
+  if (!written || !URL.canParse(written, resolveInRepository(repo, "").href)) {
     throw new LadingError("invalid-index", `${withoutCredentials(repo)} gives no address for ${chart} ${version}`);
   }
-  const url = URL.canParse(written) ? new URL(written) : below(repo, written);
+  const url = URL.canParse(written) ? new URL(written) : resolveInRepository(repo, written);
   const { bytes } = await fetchFile(repo, url, options);
   // A query is left out whole, since a signed one differs each time.
   const shown = url.origin + url.pathname;
@@ -110,7 +110,7 @@ async function readIndex({ repo = "", chart }: ChartLocation, options: Options):
       hint: "`repo` starts with https:// or oci://. For a local chart, leave it out and give `chart` the path.",
     });
   }
-  const url = below(repo, "index.yaml");
+  const url = resolveInRepository(repo, "index.yaml");
   const file = withoutCredentials(url.href);
   const text = decodeText((await fetchFile(repo, url, options)).bytes, file);
   const index = parseChunk({ text, line: 1, offset: 0, format: text.startsWith("{") ? "json" : "yaml" }, { file });
@@ -126,8 +126,8 @@ async function readIndex({ repo = "", chart }: ChartLocation, options: Options):
   });
 }
 
-/** As in Helm, the repository is a folder whether or not it ends in a slash, and its query goes along. */
-function below(repo: string, path: string): URL {
+/** As in Helm, the repository is a folder whether or not it ends in a slash, and its query is kept. */
+function resolveInRepository(repo: string, path: string): URL {
   const base = new URL(repo);
   base.pathname = base.pathname.replace(/\/*$/, "/");
   const url = new URL(path, base);

@@ -13,23 +13,24 @@ export interface Variation {
 
 export interface RenderComparison {
   variations: Variation[];
-  /** What varies in a way that no placeholder can stand for, one line each. */
+  /** Differences that a placeholder cannot express, such as names, keys and list lengths. One line each. */
   structuralDifferences: string[];
-  /** The first render, with what differed only in comments or in the order of keys written anew. */
+  /** The first render. Objects that differed only in comments or key order are serialised canonically. */
   normalized: HelmObject[];
 }
 
-/** Compares two renders of one chart. What `isLeftOut` is never vendored, so it may vary as it likes. */
+/** Compares two renders of one chart. Excluded objects are never vendored, so their differences are ignored. */
 export function compareRenders(
   first: readonly HelmObject[],
   second: readonly HelmObject[],
-  isLeftOut: (object: KubeObject) => boolean,
+  isExcluded: (object: KubeObject) => boolean,
 ): RenderComparison {
-  const twins = new Map(second.map((rendered) => [rendered.key, rendered]));
+  const secondByKey = new Map(second.map((rendered) => [rendered.key, rendered]));
   const keys = new Set(first.map(({ key }) => key));
   const variations: Variation[] = [];
-  const shifting = new Set<string>();
-  const alone = ({ object, template }: HelmObject) => shifting.add(`a ${object.kind} from ${template}: metadata.name`);
+  const structuralDifferences = new Set<string>();
+  const addUnmatched = ({ object, template }: HelmObject) =>
+    structuralDifferences.add(`a ${object.kind} from ${template}: metadata.name`);
 
   function compare(rendered: HelmObject, a: unknown, b: unknown, path: Path): void {
     if (sameJson(a, b)) return;
@@ -39,19 +40,23 @@ export function compareRenders(
     } else if (isRecord(a) && isRecord(b) && sameJson(Object.keys(a).sort(), Object.keys(b).sort())) {
       for (const [key, value] of Object.entries(a)) compare(rendered, value, b[key], [...path, key]);
     } else if (isScalar(a) && isScalar(b)) variations.push({ rendered, path, values: [a, b] });
-    else shifting.add(`${describeObject(refOf(rendered.object))}: the entries of ${formatPath(path) || "the object"}`);
+    else
+      structuralDifferences.add(
+        `${describeObject(refOf(rendered.object))}: the entries of ${formatPath(path) || "the object"}`,
+      );
   }
 
-  const steady = first.map((rendered) => {
-    const twin = twins.get(rendered.key);
-    if (isLeftOut(rendered.object) || (rendered.text !== undefined && twin?.text === rendered.text)) return rendered;
-    if (twin) compare(rendered, rendered.object, twin.object, []);
-    else alone(rendered);
-    if (!sameJson(twin?.object, rendered.object)) return rendered;
+  const normalized = first.map((rendered) => {
+    const counterpart = secondByKey.get(rendered.key);
+    if (isExcluded(rendered.object) || (rendered.text !== undefined && counterpart?.text === rendered.text))
+      return rendered;
+    if (counterpart) compare(rendered, rendered.object, counterpart.object, []);
+    else addUnmatched(rendered);
+    if (!sameJson(counterpart?.object, rendered.object)) return rendered;
     return { ...rendered, object: parseJson(canonicalJson(rendered.object)) as KubeObject, text: undefined };
   });
-  for (const rendered of second) if (!keys.has(rendered.key) && !isLeftOut(rendered.object)) alone(rendered);
-  return { variations, structuralDifferences: [...shifting], normalized: steady };
+  for (const rendered of second) if (!keys.has(rendered.key) && !isExcluded(rendered.object)) addUnmatched(rendered);
+  return { variations, structuralDifferences: [...structuralDifferences], normalized };
 }
 
 /** One line for each object, with its fields and without their values. */
@@ -68,7 +73,9 @@ export function withFields(
 ) {
   const byObject = groupBy(fields, ({ key }) => key);
   return rendered.map((one): HelmObject => {
-    const object = byObject.get(one.key)?.reduce((so, { path, text }) => withValueAt(so, path, text), one.object);
+    const object = byObject
+      .get(one.key)
+      ?.reduce((patched, { path, text }) => withValueAt(patched, path, text), one.object);
     return object ? { ...one, object, text: undefined } : one;
   });
 }

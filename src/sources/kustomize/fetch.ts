@@ -13,12 +13,12 @@ import { mutableRefIn } from "../urls.js";
 import { type Kustomization, readKustomization } from "./kustomization.js";
 
 export async function fetchKustomize(path: string, context: SourceContext): Promise<SourceResult> {
-  // While its files are the same the locked bytes stay, so that a teammate's other kustomize changes nothing.
+  // Unchanged inputs are not built again, so that a teammate with another kustomize does not change the vendored files.
   if (context.locked) return "unchanged";
   const { dir } = context;
   const kustomization = readKustomization(dir, path);
   const read = kustomization.files.map((file) => ({ file, bytes: readBytes(dir, file) }));
-  // Built from a copy, so that no file outside the lock takes part, and neither do the line ends that git checked out.
+  // Built from a copy, so that the output depends neither on files outside the lock nor on git's line-end settings.
   return withScratchFolder(async (scratch) => {
     for (const { file, bytes } of read) {
       const target = join(scratch, resolve(dir, file));
@@ -46,10 +46,10 @@ export async function buildKustomization(
 }
 
 /** Gives what `kustomize build` prints. Plugins stay off, so a kustomization cannot run programs. */
-export async function runKustomize(program: string, folder: string, fault: string, signal: AbortSignal) {
+export async function runKustomize(program: string, folder: string, failureSummary: string, signal: AbortSignal) {
   const { code, bytes, stderr } = await runProgram(program, ["build", "."], { cwd: folder, signal });
   if (code === 0) return bytes;
-  throw new LadingError("kustomize-failed", fault, {
+  throw new LadingError("kustomize-failed", failureSummary, {
     details: lastLines(withoutCredentials(stderr).replaceAll(`${folder}/`, "")),
     hint: stderr.includes("--enable-helm") ? "Pin the chart with `helm:`, and change it with `patches`." : undefined,
   });

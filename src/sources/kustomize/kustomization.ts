@@ -7,7 +7,7 @@ import { splitDocuments } from "../../manifest/split.js";
 import { isFolder, KUSTOMIZATION_FILES, type PathGuard, portablePath } from "../../project/files/local-files.js";
 import { readTextFile } from "../../project/files/read.js";
 
-/** A kustomization and what it draws on. Paths are from the folder that it was looked for in. */
+/** A kustomization and the files that it uses. Paths are relative to the `dir` given to `readKustomization`. */
 export interface Kustomization {
   folder: string;
   files: string[];
