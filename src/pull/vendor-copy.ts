@@ -1,5 +1,5 @@
 import { sha256 } from "../base/digest.js";
-import { decodeText, withUnixLineEnds } from "../base/encoding.js";
+import { decodeText, withUniformLineEnds } from "../base/encoding.js";
 import { LadingError, messageOf } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { isWebAddress } from "../http/address.js";
@@ -46,7 +46,7 @@ export async function vendorCopy(
   const files = [
     ...parts.map(({ name, bytes }, index) => ({
       name: `${String(index + 1).padStart(width, "0")}-${partName(name) || operator.name}.yaml`,
-      bytes: withConsistentLineEnds(bytes),
+      bytes: withUniformLineEnds(bytes),
       role: undefined,
     })),
     ...extras,
@@ -69,11 +69,6 @@ function partName(name: string): string {
     .replace(/[^\w.]+/g, "-")
     .slice(0, 80)
     .replace(/^[-.]+|[-.]+$/g, "");
-}
-
-/** Git's `autocrlf` cannot restore a file that mixes both kinds of line end. */
-function withConsistentLineEnds(bytes: Buffer): Buffer {
-  return bytes.includes("\r\n") && /(?<!\r)\n/.test(bytes.toString("latin1")) ? withUnixLineEnds(bytes) : bytes;
 }
 
 async function withSchemas(fetched: Fetched, context: SourceContext): Promise<Fetched> {

@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { decodeText } from "../../base/encoding.js";
 import { describeObject, LadingError, type Place } from "../../base/errors.js";
 import { isRecord, textAt, valueAt } from "../../base/json.js";
 import { literalPattern } from "../../base/text.js";
@@ -60,7 +61,7 @@ export function applyPatch(
       writeFileSync(join(folder, `${name}.yaml`), writeYaml(content));
     }
     const failureSummary = `${label} cannot be applied to ${describeObject(refOf(object))}`;
-    const text = (await runKustomize(kustomize, folder, failureSummary, signal)).toString();
+    const text = decodeText(await runKustomize(kustomize, folder, failureSummary, signal), label);
     return readManifests(text, label).map((document) => inOrderOf(object, document.object) as KubeObject);
   });
 }

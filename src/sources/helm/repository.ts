@@ -8,7 +8,7 @@ import { isRecord, listAt, recordAt, textAt, valueAt } from "../../base/json.js"
 import { listSome, nearest } from "../../base/text.js";
 import { isWebAddress, withoutCredentials } from "../../http/address.js";
 import { basic } from "../../http/credentials.js";
-import { type Download, download } from "../../http/download.js";
+import { type Download, download, HttpStatusError } from "../../http/download.js";
 import { parseChunk } from "../../manifest/read.js";
 import { parseYaml } from "../../manifest/yaml.js";
 import { pullLayer, pullManifest } from "../../oci/content.js";
@@ -139,7 +139,7 @@ async function fetchFile(repo: string, url: URL, { signal, report }: Options): P
   try {
     return await download(url.href, { signal, report, headers: loginFor(repo, url) });
   } catch (error) {
-    if (!(error instanceof LadingError) || !/answered 40[13]/.test(error.summary)) throw error;
+    if (!(error instanceof HttpStatusError) || ![401, 403].includes(error.status)) throw error;
     const hint = `Log in with \`helm repo add NAME ${withoutCredentials(repo)} --username USER\`, or in ~/.netrc.`;
     throw new LadingError(error.code, error.summary, { hint });
   }
