@@ -5,9 +5,9 @@ import type { HookEvent } from "../../manifest/hooks.js";
 import { isApplied, recordOf } from "../inventory.js";
 import { type DesiredObject, type HookRun, isSelected, type Session } from "../model.js";
 import { allows } from "../policy/consents.js";
-import { claim, newStep } from "./object.js";
+import { addressOf, servedType } from "../resource-types.js";
+import { claim, newStep } from "./object/object.js";
 import type { Planner } from "./planner.js";
-import { addressOf, servedType } from "./resolve.js";
 
 /** Among hooks of one weight Helm goes by kind, so that an account comes before the Job that uses it. */
 const KIND_ORDER =

@@ -8,7 +8,7 @@ import { splitApiVersion } from "../../manifest/object.js";
 import { crdAddress, typeDefinedBy } from "../crds.js";
 import { type Action, type InstallPlan, needsWrite, type Session } from "../model.js";
 import { hasReadiness } from "../readiness/rules.js";
-import { addressOf, typeToWrite } from "./resolve.js";
+import { addressOf, typeToWrite } from "../resource-types.js";
 
 /** Something that a run will do. Without a name it is done to any object of the type. */
 export interface Access extends Omit<Address, "name"> {

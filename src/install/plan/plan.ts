@@ -19,15 +19,15 @@ import { buildGraph } from "../order/edges.js";
 import type { Graph } from "../order/graph.js";
 import { node, parseNode } from "../order/nodes.js";
 import { consentError } from "../policy/consents.js";
+import { resolveItems } from "../resource-types.js";
 import { claimHook, planDeleteHooks, planHooks } from "./hooks.js";
-import { localFaults, schemaFaults } from "./local.js";
-import { newStep, planObject } from "./object.js";
+import { localFaults, schemaFaults } from "./object/local-checks.js";
+import { newStep, planObject } from "./object/object.js";
 import { checkOperators } from "./operators.js";
 import { type Access, accessNeededBy, missingPermissions } from "./permissions.js";
 import { createPlanner, type Planner } from "./planner.js";
 import { type Prefetch, startPrefetch } from "./prefetch.js";
-import { planRemovals } from "./removal.js";
-import { resolveItems } from "./resolve.js";
+import { planRemovals } from "./prune/removals.js";
 
 /** Reads are cheap for the server, so on a distant cluster many are in flight. */
 const READ_WIDTH = 24;

@@ -12,10 +12,10 @@ import {
 } from "../../kube/resources.js";
 import { BUILTIN_KINDS } from "../../manifest/kinds.js";
 import { groupKindOf, isCrd, isNamespace, isSecret, type KubeObject } from "../../manifest/object.js";
+import { fieldsOwnedBy } from "../apply/managed-fields.js";
 import type { InventoryEntry } from "../inventory.js";
-import { fieldsOwnedBy } from "../managed-fields.js";
 import type { Planner } from "../plan/planner.js";
-import { addressOf, servedType } from "../plan/resolve.js";
+import { addressOf, servedType } from "../resource-types.js";
 
 const CLAIMS = builtinType("v1", "PersistentVolumeClaim");
 const VOLUMES = builtinType("v1", "PersistentVolume");

@@ -14,12 +14,12 @@ import {
   type ResourceType,
 } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
+import { foldManagers, repairVersions } from "../apply/managed-fields.js";
 import { crdAddress, crdVersion, typeDefinedBy, versionNames } from "../crds.js";
-import { foldManagers, repairVersions } from "../managed-fields.js";
 import type { DesiredObject, Step } from "../model.js";
-import { dropsConversion } from "../plan/crd.js";
-import { addressOf } from "../plan/resolve.js";
+import { dropsConversion } from "../plan/object/crd.js";
 import { allows } from "../policy/consents.js";
+import { addressOf } from "../resource-types.js";
 import { type Runner, reportObject } from "./runner.js";
 import { CRD_LAG_MILLISECONDS, writeObject } from "./write.js";
 

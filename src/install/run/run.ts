@@ -9,9 +9,9 @@ import { type DesiredObject, type InstallPlan, isSelected, needsWrite, type Sess
 import { errorAbout } from "../object-errors.js";
 import type { NodeResult } from "../order/graph.js";
 import { node, parseNode } from "../order/nodes.js";
-import { addressOf } from "../plan/resolve.js";
 import { absence, apiServiceReadiness } from "../readiness/rules.js";
 import { untilReady } from "../readiness/wait.js";
+import { addressOf } from "../resource-types.js";
 import { runHooks } from "./hooks.js";
 import { predecessorsOf, removeTogether, runRemovals } from "./remove.js";
 import { type Runner, type RunSettings, reportObject } from "./runner.js";

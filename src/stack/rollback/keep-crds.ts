@@ -1,8 +1,8 @@
 import { mapLimited } from "../../base/concurrency.js";
 import { isRecord, recordAt, sameJson, withValueAt } from "../../base/json.js";
+import { fieldsOwnedBy, onlyFields } from "../../install/apply/managed-fields.js";
 import { crdAddress } from "../../install/crds.js";
 import { fingerprintOf } from "../../install/inventory.js";
-import { fieldsOwnedBy, onlyFields } from "../../install/managed-fields.js";
 import type { DesiredObject } from "../../install/model.js";
 import { PART_OF } from "../../install/ownership.js";
 import { getObject } from "../../kube/resources.js";

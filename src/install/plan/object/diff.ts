@@ -1,4 +1,4 @@
-import { unique } from "../../base/collections.js";
+import { unique } from "../../../base/collections.js";
 import {
   canonicalJson,
   formatPath,
@@ -8,13 +8,13 @@ import {
   textAt,
   valueAt,
   withValueAt,
-} from "../../base/json.js";
-import { isCrd, isSecret, type KubeObject } from "../../manifest/object.js";
-import type { RenderedObject } from "../../render/model.js";
-import { LAST_APPLIED } from "../body.js";
-import type { FieldChange } from "../model.js";
-import { MASK, redact } from "../object-errors.js";
-import { PART_OF } from "../ownership.js";
+} from "../../../base/json.js";
+import { isCrd, isSecret, type KubeObject } from "../../../manifest/object.js";
+import type { RenderedObject } from "../../../render/model.js";
+import { LAST_APPLIED } from "../../apply/body.js";
+import type { FieldChange } from "../../model.js";
+import { MASK, redact } from "../../object-errors.js";
+import { PART_OF } from "../../ownership.js";
 
 const NOISE: Path[] = [
   ["apiVersion"],

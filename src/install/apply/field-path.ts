@@ -1,4 +1,4 @@
-import { isRecord, type Path, valueAt } from "../base/json.js";
+import { isRecord, type Path, valueAt } from "../../base/json.js";
 
 /**
  * Every place in `value` that a field path names. It reads the API server's spelling, in which keys hold bare dots

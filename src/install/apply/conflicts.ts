@@ -1,15 +1,15 @@
-import { sha256 } from "../base/digest.js";
-import { LadingError } from "../base/errors.js";
-import { isRecord, type Path, recordAt, valueAt, withValueAt } from "../base/json.js";
-import { type ApiCause, isApiError } from "../kube/api-error.js";
-import { type Address, applyObject } from "../kube/resources.js";
-import { isSecret, type KubeObject } from "../manifest/object.js";
-import { selects } from "../manifest/selector.js";
+import { sha256 } from "../../base/digest.js";
+import { LadingError } from "../../base/errors.js";
+import { isRecord, type Path, recordAt, valueAt, withValueAt } from "../../base/json.js";
+import { type ApiCause, isApiError } from "../../kube/api-error.js";
+import { type Address, applyObject } from "../../kube/resources.js";
+import { isSecret, type KubeObject } from "../../manifest/object.js";
+import { selects } from "../../manifest/selector.js";
+import type { DesiredObject, Session } from "../model.js";
+import { MANAGER_PREFIX, PART_OF } from "../ownership.js";
 import { isCertificateBundle } from "./body.js";
 import { locate, startsWith } from "./field-path.js";
 import { isInstaller } from "./managed-fields.js";
-import type { DesiredObject, Session } from "./model.js";
-import { MANAGER_PREFIX, PART_OF } from "./ownership.js";
 
 export interface Conflict {
   field: string;

@@ -1,18 +1,18 @@
-import { groupBy, unique } from "../../base/collections.js";
-import { LadingError } from "../../base/errors.js";
-import { listAt, textAt, valueAt } from "../../base/json.js";
-import { listSome, plural } from "../../base/text.js";
-import { isApiError } from "../../kube/api-error.js";
-import { getObject, listPages } from "../../kube/resources.js";
-import { idOf, type KubeObject, refOf } from "../../manifest/object.js";
-import type { CrdChange } from "../../schema/compare/crds.js";
-import { crdAddress, typeDefinedBy, usesConversionWebhook, versionNames } from "../crds.js";
-import { fieldsOwnedBy, hasMarks, isInstaller, withoutFields } from "../managed-fields.js";
-import { addNote, type Owner, type Step } from "../model.js";
-import type { Planner } from "./planner.js";
+import { groupBy, unique } from "../../../base/collections.js";
+import { LadingError } from "../../../base/errors.js";
+import { listAt, textAt, valueAt } from "../../../base/json.js";
+import { listSome, plural } from "../../../base/text.js";
+import { isApiError } from "../../../kube/api-error.js";
+import { getObject, listPages } from "../../../kube/resources.js";
+import { idOf, type KubeObject, refOf } from "../../../manifest/object.js";
+import type { CrdChange } from "../../../schema/compare/crds.js";
+import { fieldsOwnedBy, hasMarks, isInstaller, withoutFields } from "../../apply/managed-fields.js";
+import { crdAddress, typeDefinedBy, usesConversionWebhook, versionNames } from "../../crds.js";
+import { addNote, type Owner, type Step } from "../../model.js";
+import type { Planner } from "../planner.js";
 
 /** It brings a CEL evaluator and a pattern engine, which a plan that changes no CRD should not wait for. */
-const loadComparison = () => import("../../schema/compare/crds.js");
+const loadComparison = () => import("../../../schema/compare/crds.js");
 
 /** Someone else's CRD is only read: to take our marks off, and to say where it falls short of ours. */
 export async function planUnmanagedCrd(planner: Planner, step: Step): Promise<void> {

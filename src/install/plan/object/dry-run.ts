@@ -1,19 +1,19 @@
-import { describeObject } from "../../base/errors.js";
-import { sameJson, valueAt } from "../../base/json.js";
-import { isApiError, tolerate } from "../../kube/api-error.js";
-import { type ResourceType, replaceObject } from "../../kube/resources.js";
-import type { KubeObject } from "../../manifest/object.js";
-import { findPlaceholders } from "../../manifest/placeholders.js";
-import { bodyOf } from "../body.js";
-import { type ApplyResult, applyResolvingConflicts, describeConflict, lastApplied } from "../conflicts.js";
-import { fieldsOwnedBy, isInstaller, withoutFields, withoutFilledIn } from "../managed-fields.js";
-import { addNote, type DesiredObject, type Step } from "../model.js";
-import { errorAbout } from "../object-errors.js";
-import { isMarked } from "../ownership.js";
+import { describeObject } from "../../../base/errors.js";
+import { sameJson, valueAt } from "../../../base/json.js";
+import { isApiError, tolerate } from "../../../kube/api-error.js";
+import { type ResourceType, replaceObject } from "../../../kube/resources.js";
+import type { KubeObject } from "../../../manifest/object.js";
+import { findPlaceholders } from "../../../manifest/placeholders.js";
+import { bodyOf } from "../../apply/body.js";
+import { type ApplyResult, applyResolvingConflicts, describeConflict, lastApplied } from "../../apply/conflicts.js";
+import { fieldsOwnedBy, isInstaller, withoutFields, withoutFilledIn } from "../../apply/managed-fields.js";
+import { addNote, type DesiredObject, type Step } from "../../model.js";
+import { errorAbout } from "../../object-errors.js";
+import { isMarked } from "../../ownership.js";
+import { addressOf } from "../../resource-types.js";
+import type { Planner } from "../planner.js";
 import { diffObjects } from "./diff.js";
 import { planAroundRefusal } from "./immutable.js";
-import type { Planner } from "./planner.js";
-import { addressOf } from "./resolve.js";
 
 /** Where the server cannot say what would change, the manifest's own history is the best guide. */
 export async function guessFromManifests(planner: Planner, { item, change }: Step): Promise<void> {

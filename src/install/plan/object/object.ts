@@ -1,21 +1,21 @@
-import { describeObject } from "../../base/errors.js";
-import { sameJson, textAt } from "../../base/json.js";
-import { isApiError } from "../../kube/api-error.js";
-import { getObject, type ResourceType } from "../../kube/resources.js";
-import { groupKindOf, isCrd, isNamespace, type KubeObject, makeId } from "../../manifest/object.js";
-import { appliedDigest, otherStackError } from "../conflicts.js";
-import { crdsOf, isUnmanaged } from "../crds.js";
-import { fingerprintOf } from "../inventory.js";
-import { addNote, type DesiredObject, type Step } from "../model.js";
-import { ownershipOf } from "../ownership.js";
-import { readinessOf, removesItself } from "../readiness/rules.js";
+import { describeObject } from "../../../base/errors.js";
+import { sameJson, textAt } from "../../../base/json.js";
+import { isApiError } from "../../../kube/api-error.js";
+import { getObject, type ResourceType } from "../../../kube/resources.js";
+import { groupKindOf, isCrd, isNamespace, type KubeObject, makeId } from "../../../manifest/object.js";
+import { appliedDigest, otherStackError } from "../../apply/conflicts.js";
+import { crdsOf, isUnmanaged } from "../../crds.js";
+import { fingerprintOf } from "../../inventory.js";
+import { addNote, type DesiredObject, type Step } from "../../model.js";
+import { ownershipOf } from "../../ownership.js";
+import { readinessOf, removesItself } from "../../readiness/rules.js";
+import { addressOf, servedType, typeToWrite } from "../../resource-types.js";
+import type { Planner } from "../planner.js";
+import { needsOnlyMetadata } from "../prefetch.js";
 import { planCrdChange, planUnmanagedCrd } from "./crd.js";
 import { dryRun, guessFromManifests } from "./dry-run.js";
 import { planReplacement } from "./immutable.js";
-import { localFaults, schemaFaults } from "./local.js";
-import type { Planner } from "./planner.js";
-import { needsOnlyMetadata } from "./prefetch.js";
-import { addressOf, servedType, typeToWrite } from "./resolve.js";
+import { localFaults, schemaFaults } from "./local-checks.js";
 
 export function newStep(item: DesiredObject): Step {
   const { operator, ref, unresolved } = item;

@@ -1,10 +1,10 @@
-import { LadingError } from "../../base/errors.js";
-import { groupKindOf, isCrd } from "../../manifest/object.js";
-import { structuralFaults } from "../../schema/structural.js";
-import { checkBody } from "../body.js";
-import { crdsOf, isUnmanaged } from "../crds.js";
-import type { DesiredObject, Session } from "../model.js";
-import { errorAbout } from "../object-errors.js";
+import { LadingError } from "../../../base/errors.js";
+import { groupKindOf, isCrd } from "../../../manifest/object.js";
+import { structuralFaults } from "../../../schema/structural.js";
+import { checkBody } from "../../apply/body.js";
+import { crdsOf, isUnmanaged } from "../../crds.js";
+import type { DesiredObject, Session } from "../../model.js";
+import { errorAbout } from "../../object-errors.js";
 
 type Context = Pick<Session, "target" | "report">;
 
@@ -35,7 +35,7 @@ export function localFaults({ target, report }: Context, item: DesiredObject): L
 export async function schemaFaults({ target }: Context, item: DesiredObject): Promise<LadingError[]> {
   const crd = crdsOf(target).get(groupKindOf(item.ref));
   if (!crd || isUnmanaged(target, crd.ref)) return [];
-  const { validateResource } = await import("../../schema/validate/resource.js");
+  const { validateResource } = await import("../../../schema/validate/resource.js");
   const { status: _, ...object } = item.object;
   const { faults } = validateResource(object as DesiredObject["object"], crd.object);
   return faults.length > 0 ? [errorAbout(item, faultsError(`it does not fit ${crd.ref.name}`, faults))] : [];

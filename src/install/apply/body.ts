@@ -1,13 +1,13 @@
-import { LadingError } from "../base/errors.js";
-import { formatPath, isRecord, listAt, type Path, recordAt, textAt, valueAt, withValueAt } from "../base/json.js";
-import { tolerate } from "../kube/api-error.js";
-import { getObject, type ResourceType } from "../kube/resources.js";
-import { BUILTIN_KINDS } from "../manifest/kinds.js";
-import { groupKindOf, isCrd, isSecret, type KubeObject, splitApiVersion } from "../manifest/object.js";
-import { crdAddress, crdsOf, crdVersion } from "./crds.js";
-import type { DesiredObject, Session } from "./model.js";
-import { withMarks } from "./ownership.js";
-import { templatePath } from "./workloads.js";
+import { LadingError } from "../../base/errors.js";
+import { formatPath, isRecord, listAt, type Path, recordAt, textAt, valueAt, withValueAt } from "../../base/json.js";
+import { tolerate } from "../../kube/api-error.js";
+import { getObject, type ResourceType } from "../../kube/resources.js";
+import { BUILTIN_KINDS } from "../../manifest/kinds.js";
+import { groupKindOf, isCrd, isSecret, type KubeObject, splitApiVersion } from "../../manifest/object.js";
+import { crdAddress, crdsOf, crdVersion } from "../crds.js";
+import type { DesiredObject, Session } from "../model.js";
+import { withMarks } from "../ownership.js";
+import { templatePath } from "../workloads.js";
 
 const SERVER_SET = [
   "uid",

@@ -1,9 +1,9 @@
-import { isRecord, parseJson, recordAt, sameJson, setOwn, valueAt, withValueAt } from "../base/json.js";
-import { isApiError } from "../kube/api-error.js";
-import { type Address, getObject, patchObject } from "../kube/resources.js";
-import { isSecret, type KubeObject, type ManagedFieldsEntry } from "../manifest/object.js";
-import type { Owner, Session } from "./model.js";
-import { isMarked, PART_OF } from "./ownership.js";
+import { isRecord, parseJson, recordAt, sameJson, setOwn, valueAt, withValueAt } from "../../base/json.js";
+import { isApiError } from "../../kube/api-error.js";
+import { type Address, getObject, patchObject } from "../../kube/resources.js";
+import { isSecret, type KubeObject, type ManagedFieldsEntry } from "../../manifest/object.js";
+import type { Owner, Session } from "../model.js";
+import { isMarked, PART_OF } from "../ownership.js";
 
 type FieldSet = Record<string, unknown>;
 type Connection = Pick<Session, "cluster" | "owner" | "signal">;

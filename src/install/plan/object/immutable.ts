@@ -1,16 +1,16 @@
-import { describeObject, LadingError } from "../../base/errors.js";
-import { type Path, valueAt, withValueAt } from "../../base/json.js";
-import { type ApiError, isApiError, tolerate } from "../../kube/api-error.js";
-import { createObject, type ResourceType, replaceObject } from "../../kube/resources.js";
-import { groupKindOf, isCrd, isNamespace, type KubeObject } from "../../manifest/object.js";
-import { locate } from "../field-path.js";
-import { addNote, type Step } from "../model.js";
-import { errorAbout } from "../object-errors.js";
-import { isBinding } from "../order/edges.js";
-import { isVolume, reasonToKeep } from "../policy/user-data.js";
+import { describeObject, LadingError } from "../../../base/errors.js";
+import { type Path, valueAt, withValueAt } from "../../../base/json.js";
+import { type ApiError, isApiError, tolerate } from "../../../kube/api-error.js";
+import { createObject, type ResourceType, replaceObject } from "../../../kube/resources.js";
+import { groupKindOf, isCrd, isNamespace, type KubeObject } from "../../../manifest/object.js";
+import { locate } from "../../apply/field-path.js";
+import { addNote, type Step } from "../../model.js";
+import { errorAbout } from "../../object-errors.js";
+import { isBinding } from "../../order/edges.js";
+import { isVolume, reasonToKeep } from "../../policy/user-data.js";
+import { addressOf } from "../../resource-types.js";
+import type { Planner } from "../planner.js";
 import { diffObjects } from "./diff.js";
-import type { Planner } from "./planner.js";
-import { addressOf } from "./resolve.js";
 
 export function withParts(live: KubeObject, body: KubeObject, paths: readonly Path[]): KubeObject {
   return paths.reduce((object, path) => withValueAt(object, path, valueAt(body, ...path)), live);

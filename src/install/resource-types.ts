@@ -1,10 +1,10 @@
-import { LadingError } from "../../base/errors.js";
-import { tolerate } from "../../kube/api-error.js";
-import type { Address, ResourceType } from "../../kube/resources.js";
-import { BUILTIN_KINDS, withScope } from "../../manifest/kinds.js";
-import { groupKindOf, idOf, refOf, splitApiVersion } from "../../manifest/object.js";
-import { crdsOf, isUnmanaged, typeDefinedBy, versionNames } from "../crds.js";
-import type { DesiredObject, Session } from "../model.js";
+import { LadingError } from "../base/errors.js";
+import { tolerate } from "../kube/api-error.js";
+import type { Address, ResourceType } from "../kube/resources.js";
+import { BUILTIN_KINDS, withScope } from "../manifest/kinds.js";
+import { groupKindOf, idOf, refOf, splitApiVersion } from "../manifest/object.js";
+import { crdsOf, isUnmanaged, typeDefinedBy, versionNames } from "./crds.js";
+import type { DesiredObject, Session } from "./model.js";
 
 export function addressOf(
   type: ResourceType,

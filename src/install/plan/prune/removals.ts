@@ -1,22 +1,22 @@
-import { groupBy } from "../../base/collections.js";
-import { mapLimited } from "../../base/concurrency.js";
-import { describeObject } from "../../base/errors.js";
-import { listSome, plural } from "../../base/text.js";
-import { isApiError } from "../../kube/api-error.js";
-import { getObject } from "../../kube/resources.js";
-import { definedKind } from "../../manifest/kinds.js";
-import { groupKindOf, idOf, isCrd, isNamespace, type KubeObject, refOf } from "../../manifest/object.js";
-import { crdAddress, isUnmanaged } from "../crds.js";
-import type { InventoryEntry } from "../inventory.js";
-import { hasMarks } from "../managed-fields.js";
-import { addNote, isSelected, type Removal } from "../model.js";
-import { ownershipOf } from "../ownership.js";
-import { allows } from "../policy/consents.js";
-import { type Contents, contentsOf } from "../policy/contents.js";
-import { reasonToKeep } from "../policy/user-data.js";
-import type { Planner } from "./planner.js";
-import { addressOf } from "./resolve.js";
-import { warnOfStrandedCallers } from "./stranded.js";
+import { groupBy } from "../../../base/collections.js";
+import { mapLimited } from "../../../base/concurrency.js";
+import { describeObject } from "../../../base/errors.js";
+import { listSome, plural } from "../../../base/text.js";
+import { isApiError } from "../../../kube/api-error.js";
+import { getObject } from "../../../kube/resources.js";
+import { definedKind } from "../../../manifest/kinds.js";
+import { groupKindOf, idOf, isCrd, isNamespace, type KubeObject, refOf } from "../../../manifest/object.js";
+import { hasMarks } from "../../apply/managed-fields.js";
+import { crdAddress, isUnmanaged } from "../../crds.js";
+import type { InventoryEntry } from "../../inventory.js";
+import { addNote, isSelected, type Removal } from "../../model.js";
+import { ownershipOf } from "../../ownership.js";
+import { allows } from "../../policy/consents.js";
+import { type Contents, contentsOf } from "../../policy/contents.js";
+import { reasonToKeep } from "../../policy/user-data.js";
+import { addressOf } from "../../resource-types.js";
+import type { Planner } from "../planner.js";
+import { warnOfStrandedCallers } from "./stranded-callers.js";
 
 /** Decides what happens to everything in the inventory that is no longer wanted. */
 export async function planRemovals(

@@ -1,10 +1,10 @@
-import { describeObject } from "../../base/errors.js";
-import { tolerate } from "../../kube/api-error.js";
-import { builtinType, listObjects } from "../../kube/resources.js";
-import { idOf, isCrd, type KubeObject } from "../../manifest/object.js";
-import type { Removal } from "../model.js";
-import { servicesCalledBy } from "../order/webhooks.js";
-import type { Planner } from "./planner.js";
+import { describeObject } from "../../../base/errors.js";
+import { tolerate } from "../../../kube/api-error.js";
+import { builtinType, listObjects } from "../../../kube/resources.js";
+import { idOf, isCrd, type KubeObject } from "../../../manifest/object.js";
+import type { Removal } from "../../model.js";
+import { servicesCalledBy } from "../../order/webhooks.js";
+import type { Planner } from "../planner.js";
 
 /** Operators also make webhooks at run time, and a CRD that stays may need its conversion webhook. */
 export async function warnOfStrandedCallers(planner: Planner, removals: readonly Removal[]): Promise<void> {
