@@ -6,34 +6,40 @@ import type { Report } from "../base/events.js";
 import { findProgram, resolveProgram } from "../tools/programs.js";
 import { lastLines } from "../tools/run.js";
 import { checkRules, type WorkloadRule } from "./fake-kubelet/rules.js";
-import { type Launch, type SandboxInfo, type SupervisorReply, unwrap } from "./protocol.js";
+import { type SandboxInfo, type SupervisorConfig, type SupervisorReply, unwrap } from "./protocol.js";
 
 export interface SandboxOptions {
   /** The version to run, such as `1.34.3` or `1.34`. It is installed if it is missing. */
   kubernetes?: string | undefined;
   /** Whether admission webhooks are called. They are not by default, since no pod serves them. */
   webhooks?: boolean | undefined;
-  /** What becomes of pods. The first rule that matches counts, and a pod that none matches becomes ready. */
+  /**
+   * Keeps a pod from starting while a Secret, a ConfigMap, a key of one, or a claim that it requires is missing, and
+   * binds a `WaitForFirstConsumer` claim only once a pod uses it. By default every pod starts and every claim is bound.
+   */
+  strictPods?: boolean | undefined;
+  /** How pods behave. The first rule that matches a pod applies, and a pod that no rule matches becomes ready. */
   workloads?: readonly WorkloadRule[] | undefined;
   /** Cancels the start. It has no effect on a sandbox that has started. */
   signal?: AbortSignal | undefined;
   report?: Report | undefined;
 }
 
-/** Starts a supervisor and waits for its sandbox. That ends with this process, unless it is given a `link`. */
+/** Starts a supervisor and waits until its sandbox is ready. Without a `link`, the sandbox ends with this process. */
 export async function launchSandbox(options: SandboxOptions, link?: string): Promise<SandboxInfo> {
-  const { webhooks = false, workloads = [], signal } = options;
+  const { webhooks = false, strictPods = false, workloads = [], signal } = options;
   if (process.platform === "win32") {
     throw new LadingError("unsupported-platform", "the sandbox runs on Linux and macOS only", {
       hint: "On Windows, run Lading in WSL.",
     });
   }
   checkRules(workloads);
-  const launch: Launch = { ...(await findControlPlane(options)), webhooks, workloads, link };
+  const config: SupervisorConfig = { ...(await findControlPlane(options)), webhooks, strictPods, workloads, link };
   signal?.throwIfAborted();
   const script = createRequire(import.meta.url).resolve("#sandbox-supervisor");
-  // In a process group of its own, Ctrl-C reaches only the caller, which may still need the cluster to clean up.
-  const child = spawn(process.execPath, [script, JSON.stringify(launch)], {
+  // The supervisor gets a process group of its own, so that Ctrl-C does not stop a cluster that the caller still needs
+  // for cleaning up.
+  const child = spawn(process.execPath, [script, JSON.stringify(config)], {
     detached: true,
     env: { ...process.env, NODE_OPTIONS: undefined, NODE_EXTRA_CA_CERTS: undefined },
     stdio: ["ignore", "ignore", "pipe", "ipc"],
@@ -52,7 +58,7 @@ export async function launchSandbox(options: SandboxOptions, link?: string): Pro
   }).finally(() => signal?.removeEventListener("abort", cancel));
   signal?.throwIfAborted();
   if (!reply)
-    throw new LadingError("sandbox-failed", "the sandbox ended as it started", { details: lastLines(output) });
+    throw new LadingError("sandbox-failed", "the sandbox exited while it was starting", { details: lastLines(output) });
   for (const handle of [child, child.channel, child.stderr as Socket | null]) handle?.unref();
   return unwrap(reply);
 }

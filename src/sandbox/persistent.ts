@@ -8,7 +8,7 @@ import { type SandboxInfo, send } from "./protocol.js";
 
 const link = () => join(stateFolder(), "sandbox");
 
-/** The sandbox that `sandbox up` left running. Only an answer on its socket counts, never a file that is left over. */
+/** The sandbox that `sandbox up` left running. It must answer on its socket, since its files may be left from a crash. */
 export async function findPersistent(): Promise<SandboxInfo | undefined> {
   let dir: string;
   try {
@@ -37,14 +37,15 @@ export async function startPersistent(options: SandboxOptions): Promise<{ info: 
   }
 }
 
-/** Says whether there was one to stop. */
+/** Stops the persistent sandbox, and gives whether one was running. */
 export async function stopPersistent(): Promise<boolean> {
   const running = await findPersistent();
   if (running) await send(running.dir, { type: "stop" });
   return running !== undefined;
 }
 
-export function assertFits(running: SandboxInfo, { kubernetes, webhooks }: SandboxOptions): SandboxInfo {
+/** Refuses a running sandbox that is of another version than the one asked for, or lacks a feature that was. */
+export function assertFits(running: SandboxInfo, { kubernetes, webhooks, strictPods }: SandboxOptions): SandboxInfo {
   const refuse = (cause: string) =>
     new LadingError("sandbox-mismatch", `the running sandbox ${cause}`, {
       hint: "Remove it first, with `lading sandbox down`.",
@@ -53,5 +54,6 @@ export function assertFits(running: SandboxInfo, { kubernetes, webhooks }: Sandb
     throw refuse(`is Kubernetes ${running.kubernetes}, not ${kubernetes}`);
   }
   if (webhooks && !running.webhooks) throw refuse("calls no admission webhooks");
+  if (strictPods && !running.strictPods) throw refuse("was started without --strict-pods");
   return running;
 }

@@ -4,14 +4,15 @@ import { text } from "node:stream/consumers";
 import { LadingError } from "../base/errors.js";
 import type { WorkloadRule } from "./fake-kubelet/rules.js";
 
-/** What the supervisor is told when it starts. */
-export interface Launch {
+/** The supervisor's one argument, as JSON. */
+export interface SupervisorConfig {
   programs: Record<"etcd" | "kube-apiserver" | "kube-controller-manager", string>;
   kubernetes: string;
   etcd: string;
   webhooks: boolean;
+  strictPods: boolean;
   workloads: readonly WorkloadRule[];
-  /** If set, the sandbox outlives its starter, and is found through a link at this path. */
+  /** If set, the sandbox outlives the process that started it, and a symbolic link at this path leads to its folder. */
   link: string | undefined;
 }
 
@@ -22,6 +23,8 @@ export interface SandboxInfo {
   server: string;
   kubernetes: string;
   webhooks: boolean;
+  /** Absent if an older Lading started the sandbox. */
+  strictPods?: boolean | undefined;
 }
 
 export type Command =
@@ -38,7 +41,7 @@ export function unwrap(reply: SupervisorReply): SandboxInfo {
   throw new LadingError(reply.error.code, reply.error.summary, { details: reply.error.details });
 }
 
-/** Has the supervisor of the sandbox in `dir` do something. Gives `undefined` if there is none, or no longer one. */
+/** Sends a command to the supervisor of the sandbox in `dir`. Gives `undefined` if it is not running, or has exited. */
 export async function send(dir: string, command: Command): Promise<SandboxInfo | undefined> {
   const answer = await text(connect(socketIn(dir)).end(JSON.stringify(command))).catch(() => "");
   return answer ? unwrap(JSON.parse(answer)) : undefined;

@@ -2,7 +2,7 @@
 import { LadingError } from "../base/errors.js";
 import { checkRules, type WorkloadRule } from "./fake-kubelet/rules.js";
 import { launchSandbox, type SandboxOptions } from "./launch.js";
-import { type SandboxInfo, send } from "./protocol.js";
+import { send } from "./protocol.js";
 
 /** A running control plane. */
 export interface Sandbox extends AsyncDisposable {
@@ -32,9 +32,10 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   return { kubeconfig, server, kubernetes, setWorkloads, stop, [Symbol.asyncDispose]: stop };
 }
 
-/** What a result from the sandbox says nothing about. */
-export function describeLimits({ webhooks }: Pick<SandboxInfo, "webhooks">): string {
+/** A note for the user on what success in the sandbox does not prove. */
+export function describeLimits({ webhooks, strictPods }: Pick<SandboxOptions, "webhooks" | "strictPods">): string {
   const lacks = `runs no containers${webhooks ? "" : " and calls no admission webhooks"}`;
   const unproved = `images pull, pods start and Jobs succeed${webhooks ? "" : ", or that webhooks accept the objects"}`;
-  return `The sandbox ${lacks}: it does not prove that ${unproved}.`;
+  const strict = strictPods ? " Pods do wait for the Secrets, ConfigMaps and claims that they require." : "";
+  return `The sandbox ${lacks}: it does not prove that ${unproved}.${strict}`;
 }

@@ -1,5 +1,5 @@
-// The process that owns a sandbox. Being apart from its starter, it keeps workloads moving while that one blocks, and
-// cleans up after it however it ends.
+// The process that owns a sandbox. As a separate process, it keeps pods' statuses up to date while the caller is
+// blocked, and it cleans up even if the caller is killed.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
@@ -10,22 +10,22 @@ import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { connectCluster } from "../kube/connect.js";
 import { ControlPlane } from "./control-plane/control-plane.js";
 import { FakeKubelet } from "./fake-kubelet/fake-kubelet.js";
-import { type Command, type Launch, type SandboxInfo, type SupervisorReply, socketIn } from "./protocol.js";
+import { type Command, type SandboxInfo, type SupervisorConfig, type SupervisorReply, socketIn } from "./protocol.js";
 
-/** The system cuts a longer path of a socket short without a word. */
+/** The path of a Unix socket is limited to about 100 bytes, and a longer one is silently truncated. */
 const LONGEST_TEMPORARY_FOLDER = 70;
 
-const launch: Launch = JSON.parse(process.argv[2] ?? "");
+const config: SupervisorConfig = JSON.parse(process.argv[2] ?? "");
 process.umask(0o077);
 const temporary = resolve(tmpdir());
 const dir = mkdtempSync(
   join(Buffer.byteLength(temporary) > LONGEST_TEMPORARY_FOLDER ? "/tmp" : temporary, "lading-sandbox-"),
 );
-const plane = new ControlPlane(dir, launch);
+const plane = new ControlPlane(dir, config);
 
-// Should this process be killed outright, the pipe closes and a shell ends its process group: the three programs.
-const sweep = 'read _; kill -s KILL -- "-$1"; rm -rf "$2"';
-const guard = spawn("/bin/sh", ["-c", sweep, "lading-sandbox", `${process.pid}`, dir], {
+// If this process gets SIGKILL, the shell's input closes, and the shell kills the three programs by their process group.
+const cleanUpScript = 'read _; kill -s KILL -- "-$1"; rm -rf "$2"';
+const watchdog = spawn("/bin/sh", ["-c", cleanUpScript, "lading-sandbox", `${process.pid}`, dir], {
   detached: true,
   stdio: ["pipe", "ignore", "ignore"],
 });
@@ -36,16 +36,16 @@ let ending: Promise<never> | undefined;
 function end(): Promise<never> {
   ending ??= (async () => {
     await plane.stop();
-    if (launch.link && isLinked) rmSync(launch.link, { force: true });
+    if (config.link && isLinked) rmSync(config.link, { force: true });
     rmSync(dir, { recursive: true, force: true });
-    guard.kill("SIGKILL");
-    await once(guard, "exit");
+    watchdog.kill("SIGKILL");
+    await once(watchdog, "exit");
     process.exit();
   })();
   return ending;
 }
 
-function failure(error: unknown): SupervisorReply {
+function errorReply(error: unknown): SupervisorReply {
   const { summary, details } = error instanceof LadingError ? error : { summary: messageOf(error), details: [] };
   return { error: { code: error instanceof LadingError ? error.code : "sandbox-failed", summary, details } };
 }
@@ -54,15 +54,16 @@ async function start(): Promise<SandboxInfo> {
   await plane.start();
   plane.onCrash = end;
   const { kubeconfig, server } = plane;
-  const standIn = new FakeKubelet(await connectCluster({ kubeconfig }), launch.workloads);
-  await standIn.registerNode();
-  standIn.run().catch(end);
-  const info = { dir, kubeconfig, server, kubernetes: launch.kubernetes, webhooks: launch.webhooks };
+  const kubelet = new FakeKubelet(await connectCluster({ kubeconfig }), config);
+  await kubelet.registerNode();
+  kubelet.run().catch(end);
+  const { kubernetes, webhooks, strictPods } = config;
+  const info = { dir, kubeconfig, server, kubernetes, webhooks, strictPods };
 
-  async function obey(command: Command): Promise<SupervisorReply> {
-    // The caller learns that all is gone when its connection closes.
+  async function execute(command: Command): Promise<SupervisorReply> {
+    // `stop` gets no reply: the connection closes when this process exits, after it has cleaned up.
     if (command.type === "stop") await end();
-    else if (command.type === "set-workloads") standIn.setRules(command.workloads);
+    else if (command.type === "set-workloads") kubelet.setRules(command.workloads);
     else if (command.type === "stop-api-server") await plane.stopApiServer();
     else if (command.type === "start-api-server") await plane.startApiServer();
     return { info };
@@ -72,16 +73,16 @@ async function start(): Promise<SandboxInfo> {
     socket.setEncoding("utf8").on("error", () => {});
     socket.on("data", (part) => (request += part));
     socket.on("end", async () => {
-      const reply = await (async () => obey(JSON.parse(request)))().catch(failure);
+      const reply = await (async () => execute(JSON.parse(request)))().catch(errorReply);
       socket.end(JSON.stringify(reply));
     });
   }
   await once(createServer({ allowHalfOpen: true }, serve).listen(socketIn(dir)), "listening");
-  if (launch.link) claim(launch.link);
+  if (config.link) createLink(config.link);
   return info;
 }
 
-function claim(link: string): void {
+function createLink(link: string): void {
   try {
     symlinkSync(dir, link);
   } catch (error) {
@@ -93,5 +94,5 @@ function claim(link: string): void {
 
 for (const event of ["disconnect", "SIGINT", "SIGTERM", "SIGHUP"]) process.on(event, end);
 if (!process.connected) await end();
-const reply = await start().then((info): SupervisorReply => ({ info }), failure);
+const reply = await start().then((info): SupervisorReply => ({ info }), errorReply);
 process.send?.(reply, undefined, undefined, () => "error" in reply && end());

@@ -157,6 +157,11 @@ test("`sandbox up` leaves one running for `env` and --sandbox, until `down`", as
   const project = folder({ "lading.yaml": "name: old\nkubernetes: 1.28\n" });
   expect((await sandbox("up", "-C", project)).stderr).toContain(mismatch);
   expect((await sandbox("up", "--webhooks")).stderr).toContain("the running sandbox calls no admission webhooks");
+  expect(JSON.parse(up.stdout).strictPods).toBe(false);
+  expect(await sandbox("up", "--strict-pods")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("the running sandbox was started without --strict-pods"),
+  });
 
   expect((await sandbox("down")).stdout).toContain("is down");
   expect([existsSync(dirname(kubeconfig)), readdirSync(state)]).toEqual([false, []]);

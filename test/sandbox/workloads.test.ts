@@ -59,6 +59,32 @@ test("every kind of workload comes up, Jobs succeed and claims are bound", async
   await statusOf("/api/v1/namespaces/default/persistentvolumeclaims/data-db-1").toMatchObject({ phase: "Bound" });
 });
 
+test("without strictPods, a pod starts though its Secret is missing, and no claim waits for a pod", async () => {
+  const containers = [{ name: "main", image: "app:1", envFrom: [{ secretRef: { name: "missing" } }] }];
+  await apply(
+    {
+      apiVersion: "storage.k8s.io/v1",
+      kind: "StorageClass",
+      metadata: { name: "delayed" },
+      provisioner: "example.com/disk",
+      volumeBindingMode: "WaitForFirstConsumer",
+    },
+    {
+      apiVersion: "v1",
+      kind: "PersistentVolumeClaim",
+      metadata: { name: "unused" },
+      spec: {
+        storageClassName: "delayed",
+        accessModes: ["ReadWriteOnce"],
+        resources: { requests: { storage: "1Gi" } },
+      },
+    },
+    workload("Deployment", "lenient", { pod: { containers } }),
+  );
+  await appStatus("deployments", "lenient").toMatchObject({ availableReplicas: 1 });
+  await statusOf("/api/v1/namespaces/default/persistentvolumeclaims/unused").toMatchObject({ phase: "Bound" });
+});
+
 test("an update rolls out, and deleting a workload takes its pods, even those that name a node", async () => {
   const pod = { nodeName: "sandbox" };
   await apply(workload("Deployment", "rolling", { pod }));

@@ -11,8 +11,12 @@ import { folder } from "./files.js";
 
 const shared = new Map();
 
-/** This worker's control plane, started on first use. Tests keep to names of their own, and never stop it. */
-export const sharedSandbox = ({ webhooks = false } = {}) => cached(shared, webhooks, () => freshSandbox({ webhooks }));
+/**
+ * This worker's control plane, started on first use. Tests keep to names of their own, and never stop it. It has
+ * `strictPods`: a pod waits for its Secrets, ConfigMaps and claims, and a `WaitForFirstConsumer` claim for its pod.
+ */
+export const sharedSandbox = ({ webhooks = false } = {}) =>
+  cached(shared, webhooks, () => freshSandbox({ webhooks, strictPods: true }));
 
 /** A new control plane, with `startSandbox`'s options. The test ends it with `stop()`. */
 export async function freshSandbox(options = {}) {

@@ -8,6 +8,7 @@ import { advise, print, printJson } from "../terminal.js";
 interface UpFlags extends EnvironmentFlags, OutputFlags {
   kubernetes?: string;
   webhooks?: boolean;
+  strictPods?: boolean;
 }
 
 const USE_ENV = 'eval "$(lading sandbox env)"';
@@ -23,13 +24,15 @@ export function registerSandbox(program: Command): void {
     .description("start the sandbox, and leave it running")
     .option("--kubernetes <version>", "run this version, not the project's")
     .option("--webhooks", "call admission webhooks, which you then have to serve")
+    .option("--strict-pods", "make pods wait for their Secrets, ConfigMaps and claims, and honour WaitForFirstConsumer")
     .addOption(environmentOption())
     .addOption(outputOption("json"))
     .addHelpText("after", examples("lading sandbox up", "lading sandbox up --kubernetes 1.31"))
     .action(
-      action<UpFlags>(async ({ dir, flags: { env, kubernetes, webhooks, output }, signal, report, settle }) => {
+      action<UpFlags>(async ({ dir, flags, signal, report, settle }) => {
+        const { env, kubernetes, webhooks, strictPods, output } = flags;
         const { sandboxUp } = await import("../../operations/sandbox-up.js");
-        const info = await sandboxUp({ dir, environment: env, kubernetes, webhooks, signal, report });
+        const info = await sandboxUp({ dir, environment: env, kubernetes, webhooks, strictPods, signal, report });
         settle();
         if (output === "json") return printInfo(info);
         print(`The sandbox is up: Kubernetes ${info.kubernetes} at ${info.server}`);
@@ -63,6 +66,6 @@ export function registerSandbox(program: Command): void {
     );
 }
 
-function printInfo({ kubeconfig, server, kubernetes, webhooks }: SandboxInfo): void {
-  printJson({ formatVersion: 1, kubeconfig, server, kubernetes, webhooks });
+function printInfo({ kubeconfig, server, kubernetes, webhooks, strictPods = false }: SandboxInfo): void {
+  printJson({ formatVersion: 1, kubeconfig, server, kubernetes, webhooks, strictPods });
 }

@@ -15,7 +15,7 @@ export interface Authority {
   issue(subject: string, hosts?: readonly string[]): Promise<Identity>;
 }
 
-// Elliptic keys take a millisecond to make, where RSA takes hundreds.
+// An elliptic-curve key takes a millisecond to generate, and an RSA key takes hundreds.
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const DAY = 86_400_000;
 

@@ -5,28 +5,28 @@ import type { Dispatcher } from "undici";
 import { codeOf, type LadingError } from "../../base/errors.js";
 import { createDispatcher } from "../../http/dispatcher.js";
 import { writeYaml } from "../../manifest/yaml.js";
-import type { Launch } from "../protocol.js";
+import type { SupervisorConfig } from "../protocol.js";
 import { createAuthority } from "./certificates.js";
 import { Daemon, freePort } from "./daemon.js";
 import { apiServerFlags, CONTROLLER_MANAGER_FLAGS, etcdFlags, HOST, type Ports, urlOf } from "./flags.js";
 
-type Name = keyof Launch["programs"];
+type Name = keyof SupervisorConfig["programs"];
 
 /** etcd, kube-apiserver and kube-controller-manager, with all their files in one folder. */
 export class ControlPlane {
   readonly kubeconfig: string;
   readonly #dir: string;
-  readonly #launch: Launch;
+  readonly #config: SupervisorConfig;
   readonly #daemons = new Map<Name, Daemon>();
   #ports: Ports = { etcd: 0, peer: 0, api: 0 };
   #admin: Dispatcher | undefined;
   #isStopped = false;
-  /** Called if a process ends by itself once it was ready. */
+  /** Called if a process exits by itself after it became ready. */
   onCrash: (error: LadingError) => void = () => {};
 
-  constructor(dir: string, launch: Launch) {
+  constructor(dir: string, config: SupervisorConfig) {
     this.#dir = dir;
-    this.#launch = launch;
+    this.#config = config;
     this.kubeconfig = join(dir, "kubeconfig");
   }
 
@@ -55,7 +55,7 @@ export class ControlPlane {
 
   async startApiServer(): Promise<void> {
     await this.stopApiServer();
-    await this.#run("kube-apiserver", apiServerFlags(this.#ports, this.#launch), "/readyz");
+    await this.#run("kube-apiserver", apiServerFlags(this.#ports, this.#config), "/readyz");
   }
 
   async stopApiServer(): Promise<void> {
@@ -73,15 +73,15 @@ export class ControlPlane {
 
   #spawn(name: Name, flags: Record<string, string | number | boolean>): Daemon {
     if (this.#isStopped) throw new Error("the sandbox was stopped");
-    const daemon = new Daemon(name, this.#launch.programs[name], this.#dir, flags);
+    const daemon = new Daemon(name, this.#config.programs[name], this.#dir, flags);
     this.#daemons.set(name, daemon);
     return daemon;
   }
 
-  /** Starts a program, which is ready once the API server has something at `path`. */
+  /** Starts a program, and waits until the API server answers `path` with 200. */
   async #run(name: Name, flags: Record<string, string | number | boolean>, path: string): Promise<void> {
     const daemon = this.#spawn(name, flags);
-    await daemon.until(async () => {
+    await daemon.waitUntil(async () => {
       const response = await this.#admin?.request({ origin: this.server, path, method: "GET", headersTimeout: 5000 });
       await response?.body.dump();
       return response?.statusCode === 200;

@@ -3,15 +3,15 @@ import { randomInt } from "node:crypto";
 import { closeSync, openSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { pause } from "../../base/deadline.js";
 import { LadingError } from "../../base/errors.js";
+import { poll } from "../../base/retry.js";
 import { lastLines } from "../../tools/run.js";
 
 const START_TIMEOUT = 120_000;
 
 /** One of the control plane's processes. It logs to `<name>.log` in its folder. */
 export class Daemon {
-  /** Gives the failure, if the process ends without being stopped. */
+  /** Resolves with the error if the process exits without being stopped. */
   readonly crashed: Promise<LadingError>;
   readonly #name: string;
   readonly #log: string;
@@ -25,8 +25,8 @@ export class Daemon {
     this.#log = join(dir, `${name}.log`);
     const log = openSync(this.#log, "w");
     const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
-    // With none of the user's variables, no proxy or ETCD_ setting can reach it. Go collects garbage half as often as
-    // by default, which saves a fifth of the time that large CRDs take.
+    // The user's variables are left out, so that no proxy or ETCD_ setting applies. GOGC=200 halves Go's garbage
+    // collections, which saves a fifth of the time that large CRDs take.
     const env = {
       PATH: process.env.PATH,
       GOGC: "200",
@@ -49,17 +49,19 @@ export class Daemon {
     });
   }
 
-  /** Waits until `probe` holds. A probe that throws has not held yet. */
-  async until(probe: () => Promise<boolean>): Promise<void> {
+  /** Waits until `isReady` gives true. An error from it counts as false. */
+  async waitUntil(isReady: () => Promise<boolean>): Promise<void> {
     const deadline = Date.now() + START_TIMEOUT;
-    while (!(await probe().catch(() => false))) {
+    const check = async () => {
+      if (await isReady().catch(() => false)) return true;
       if (this.#failure) throw this.#failure;
       if (this.#isStopped || Date.now() > deadline) throw this.#error("did not become ready");
-      await pause(40);
-    }
+      return undefined;
+    };
+    await poll(check, { firstDelay: 40, longestDelay: 40 });
   }
 
-  /** Its data is thrown away, so there is nothing to shut down in good order. */
+  /** Kills the process. Its data is thrown away, so it needs no graceful shutdown. */
   async stop(): Promise<void> {
     this.#isStopped = true;
     this.#kill();
@@ -73,7 +75,7 @@ export class Daemon {
   }
 }
 
-/** A free loopback port below the range of outgoing connections, so that none takes it during a restart. */
+/** A free loopback port below the ephemeral range, so that no outgoing connection takes it during a restart. */
 export async function freePort(): Promise<number> {
   const port = randomInt(16_384, 32_768);
   const server = createServer();

@@ -1,5 +1,5 @@
 import satisfies from "semver/functions/satisfies.js";
-import type { Launch } from "../protocol.js";
+import type { SupervisorConfig } from "../protocol.js";
 
 export const HOST = "127.0.0.1";
 
@@ -22,7 +22,7 @@ export function etcdFlags({ etcd, peer }: Ports) {
     "listen-peer-urls": urlOf(peer),
     "initial-advertise-peer-urls": urlOf(peer),
     "initial-cluster": `default=${urlOf(peer)}`,
-    // Other users of the machine can reach loopback too.
+    // Client certificates are required, since other users of the machine can reach loopback too.
     "client-cert-auth": true,
     "trusted-ca-file": "etcd-ca.crt",
     "cert-file": "etcd.crt",
@@ -40,15 +40,15 @@ export function etcdFlags({ etcd, peer }: Ports) {
   };
 }
 
-export function apiServerFlags({ etcd, api }: Ports, launch: Launch) {
-  // Streaming lists need a newer etcd. Left on, they make every watch that names no resourceVersion fail.
-  const cannotStream = satisfies(launch.etcd, "<3.4.31 || 3.5.0 - 3.5.12") && satisfies(launch.kubernetes, ">=1.32");
-  const unserved = launch.webhooks ? [] : ["MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"];
+export function apiServerFlags({ etcd, api }: Ports, config: SupervisorConfig) {
+  // Streaming lists need a newer etcd. With an older one they make every watch without a resourceVersion fail.
+  const cannotStream = satisfies(config.etcd, "<3.4.31 || 3.5.0 - 3.5.12") && satisfies(config.kubernetes, ">=1.32");
+  const disabledWebhooks = config.webhooks ? [] : ["MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"];
   return {
     "bind-address": HOST,
     "advertise-address": HOST,
     "secure-port": api,
-    // Endpoints refuse a loopback address.
+    // An Endpoints object cannot hold a loopback address, so the `kubernetes` Service gets none.
     "endpoint-reconciler-type": "none",
     "service-cluster-ip-range": SERVICE_RANGE,
     "etcd-servers": urlOf(etcd),
@@ -63,13 +63,13 @@ export function apiServerFlags({ etcd, api }: Ports, launch: Launch) {
     "service-account-key-file": "accounts.key",
     "service-account-signing-key-file": "accounts.key",
     "allow-privileged": true,
-    "disable-admission-plugins": ["TaintNodesByCondition", ...unserved].join(","),
+    "disable-admission-plugins": ["TaintNodesByCondition", ...disabledWebhooks].join(","),
     profiling: false,
     ...(cannotStream && { "feature-gates": "WatchList=false" }),
   };
 }
 
-/** Those that make workloads, clean up, or fill in what installs depend on. The rest need nodes or a network. */
+/** The controllers that create pods, clean up, or provide what installs depend on. The rest need nodes or a network. */
 const CONTROLLERS = `clusterrole-aggregation cronjob daemonset deployment disruption garbagecollector job namespace
   pv-protection pvc-protection replicaset replicationcontroller resourcequota root-ca-cert-publisher serviceaccount
   serviceaccount-token statefulset ttl-after-finished`;

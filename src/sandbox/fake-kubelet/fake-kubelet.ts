@@ -1,142 +1,146 @@
 import { cached } from "../../base/collections.js";
 import { createLimiter } from "../../base/concurrency.js";
-import { backoff, type Deadline, pause, startDeadline } from "../../base/deadline.js";
 import { listAt, sameJson, textAt, valueAt } from "../../base/json.js";
-import { isApiError, tolerate } from "../../kube/api-error.js";
+import { retry } from "../../base/retry.js";
+import { isApiError } from "../../kube/api-error.js";
 import type { Cluster } from "../../kube/cluster.js";
-import { builtinType, createObject, deleteObject, PODS, patchObject, type ResourceType } from "../../kube/resources.js";
+import { builtinType, createObject, deleteObject, PODS, type ResourceType } from "../../kube/resources.js";
 import { watchObjects } from "../../kube/watch.js";
-import { type KubeObject, refOf } from "../../manifest/object.js";
-import { podStatus } from "./pod-status.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { bindClaim, bindUnlessDelayed, CLAIMS } from "./claims.js";
+import { reportBlocker, reportOutcome } from "./pod-status.js";
+import { preparePod, REQUIRED_TYPES } from "./prepare-pod.js";
+import type { Blocker } from "./requirements.js";
 import { ruleFor, type WorkloadRule } from "./rules.js";
+import { addressOf, FIELD_MANAGER, recordEvent, writeStatus } from "./writes.js";
 
-const CLAIMS = builtinType("v1", "PersistentVolumeClaim");
-const manager = "lading-sandbox";
+const LONGEST_TIMER = 2 ** 31 - 1;
 
 interface TrackedPod {
   pod: KubeObject;
   firstSeen: number;
-  rule?: WorkloadRule;
-  /** Cancels the report that is on its way. */
-  report?: Deadline;
+  /** Whether nothing is left to check before it starts. A pod that has started outlives its Secrets. */
+  isPrepared: boolean;
+  /** What its status was last written for. */
+  reported?: WorkloadRule | Blocker;
+  /** Ends the delay that its rule asks for. */
+  timer?: NodeJS.Timeout;
+  /** The last of its syncs, which run one after another. */
+  lastSync: Promise<void>;
+  isSyncQueued: boolean;
 }
 
-/** Plays the kubelet and the volume provisioner, so that the real controllers see their workloads come up. */
+/** Does the work of the kubelet and the volume provisioner, so that the real controllers see their workloads come up. */
 export class FakeKubelet {
   readonly #cluster: Cluster;
+  readonly #isStrict: boolean;
   readonly #pods = new Map<string | undefined, TrackedPod>();
   readonly #limit = createLimiter(8);
   #rules: readonly WorkloadRule[];
 
-  constructor(cluster: Cluster, rules: readonly WorkloadRule[]) {
+  constructor(cluster: Cluster, options: { workloads: readonly WorkloadRule[]; strictPods: boolean }) {
     this.#cluster = cluster;
-    this.#rules = rules;
+    this.#rules = options.workloads;
+    this.#isStrict = options.strictPods;
   }
 
-  /** DaemonSets need a node to have a pod. Pods are not bound to it, so that deleting one takes no grace period. */
+  /** A DaemonSet makes a pod only for a node. Pods are not bound to the node, so deleting one takes no grace period. */
   async registerNode(): Promise<void> {
     const name = "sandbox";
     const labels = { "kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64" };
     const node = { metadata: { name, labels }, status: { conditions: [{ type: "Ready", status: "True" }] } };
-    await createObject(this.#cluster, { type: builtinType("v1", "Node") }, node, { manager });
+    await createObject(this.#cluster, { type: builtinType("v1", "Node") }, node, { manager: FIELD_MANAGER });
   }
 
-  /** Ends only by failing. */
+  /** Runs until a watch fails for good. */
   async run(): Promise<void> {
-    await Promise.all([this.#followPods(), this.#followClaims()]);
+    const required = this.#isStrict ? REQUIRED_TYPES : [];
+    await Promise.all([this.#watchPods(), this.#watchClaims(), ...required.map((type) => this.#watchRequired(type))]);
   }
 
-  /** Pods that exist are judged again, unless they have finished. */
+  /** The new rules also apply to the pods that exist and have not finished. */
   setRules(rules: readonly WorkloadRule[]): void {
     this.#rules = rules;
-    for (const tracked of this.#pods.values()) this.#judge(tracked);
+    for (const tracked of this.#pods.values()) this.#queueSync(tracked);
   }
 
-  async #followPods(): Promise<void> {
+  async #watchPods(): Promise<void> {
     for await (const event of watchObjects(this.#cluster, { type: PODS })) {
       if (event.type === "SYNCED") continue;
       const pod = event.object;
-      const tracked = cached(this.#pods, pod.metadata.uid, (): TrackedPod => ({ pod, firstSeen: Date.now() }));
+      const { uid, deletionTimestamp } = pod.metadata;
+      const tracked = cached(this.#pods, uid, () => this.#track(pod));
       tracked.pod = pod;
       if (event.type === "DELETED") {
-        tracked.report?.cancel();
-        this.#pods.delete(pod.metadata.uid);
-      } else if (!pod.metadata.deletionTimestamp) this.#judge(tracked);
-      // A pod that names its own node waits for that node's kubelet to confirm that it is gone.
+        clearTimeout(tracked.timer);
+        this.#pods.delete(uid);
+      } else if (!deletionTimestamp) this.#queueSync(tracked);
+      // A pod that names its own node is not removed until that node's kubelet confirms that it has stopped.
       else if (valueAt(pod, "metadata", "deletionGracePeriodSeconds")) {
-        const options = { uid: pod.metadata.uid, gracePeriod: 0 };
-        void this.#persist(() => deleteObject(this.#cluster, addressOf(PODS, pod), options));
+        void this.#withRetries(() => deleteObject(this.#cluster, addressOf(PODS, pod), { uid, gracePeriod: 0 }));
       }
     }
   }
 
-  #judge(tracked: TrackedPod): void {
-    const { pod, firstSeen } = tracked;
-    const rule = ruleFor(pod, this.#rules);
-    const hasFinished = ["Succeeded", "Failed"].includes(textAt(pod, "status", "phase") ?? "");
-    const isGated = listAt(pod, "spec", "schedulingGates").length > 0;
-    if (hasFinished || isGated || sameJson(rule, tracked.rule)) return;
-    tracked.rule = rule;
-    tracked.report?.cancel();
-    tracked.report = startDeadline(undefined);
-    const { signal } = tracked.report;
-    const wait = Math.min(Math.max(firstSeen + (rule.delay ?? 0) - Date.now(), 0), 2 ** 31 - 1);
-    pause(wait, signal)
-      .then(() => this.#persist(() => this.#reportPod(pod, rule), signal))
-      .catch(() => {});
-  }
-
-  async #reportPod(pod: KubeObject, rule: WorkloadRule): Promise<void> {
-    const { status, warning } = podStatus(pod, rule);
-    if (warning) {
-      const { name, namespace, uid } = pod.metadata;
-      const event = {
-        ...warning,
-        metadata: { generateName: `${name}.` },
-        type: "Warning",
-        involvedObject: { ...refOf(pod), uid },
-        source: { component: manager },
-        count: 1,
-        lastTimestamp: new Date().toISOString(),
-      };
-      const events = { type: builtinType("v1", "Event"), namespace };
-      await createObject(this.#cluster, events, event, { manager }).catch(tolerate());
-    }
-    await this.#writeStatus(PODS, pod, status);
-  }
-
-  async #followClaims(): Promise<void> {
+  async #watchClaims(): Promise<void> {
+    const bind = this.#isStrict ? bindUnlessDelayed : bindClaim;
     for await (const event of watchObjects(this.#cluster, { type: CLAIMS })) {
-      if (event.type !== "ADDED") continue;
-      const claim = event.object;
-      const accessModes = valueAt(claim, "spec", "accessModes");
-      const capacity = valueAt(claim, "spec", "resources", "requests");
-      void this.#persist(() => this.#writeStatus(CLAIMS, claim, { phase: "Bound", accessModes, capacity }));
+      if (event.type === "ADDED") void this.#withRetries(() => bind(this.#cluster, event.object));
     }
   }
 
-  /** The uid keeps a late write from reaching a successor of the same name. */
-  #writeStatus(type: ResourceType, object: KubeObject, status: unknown): Promise<unknown> {
-    const address = { ...addressOf(type, object), subresource: "status" };
-    const patch = { metadata: { uid: object.metadata.uid }, status };
-    return patchObject(this.#cluster, address, patch, { manager, metadataOnly: true });
-  }
-
-  /** Tries a write until it is done or pointless, since a test may have taken the server or a webhook down. */
-  async #persist(write: () => Promise<unknown>, signal?: AbortSignal): Promise<void> {
-    for (let attempt = 0; ; attempt++) {
-      try {
-        await this.#limit(async () => signal?.aborted || write());
-        return;
-      } catch (error) {
-        if (isApiError(error, "not-found", "namespace-missing", "conflict", "invalid")) return;
+  /** A change to an object of this type may let a pod in its namespace start. */
+  async #watchRequired(type: ResourceType): Promise<void> {
+    for await (const event of watchObjects(this.#cluster, { type }, { metadataOnly: true })) {
+      if (event.type === "SYNCED") continue;
+      for (const tracked of this.#pods.values()) {
+        const isAffected = !tracked.isPrepared && tracked.pod.metadata.namespace === event.object.metadata.namespace;
+        if (isAffected) this.#queueSync(tracked);
       }
-      await pause(backoff(attempt), signal);
     }
   }
-}
 
-function addressOf(type: ResourceType, object: KubeObject) {
-  const { namespace, name } = refOf(object);
-  return { type, namespace, name };
+  #track(pod: KubeObject): TrackedPod {
+    const isPrepared = !this.#isStrict;
+    return { pod, firstSeen: Date.now(), isPrepared, lastSync: Promise.resolve(), isSyncQueued: false };
+  }
+
+  /** One sync of a pod runs at a time, so that an older status cannot overwrite a newer one. */
+  #queueSync(tracked: TrackedPod): void {
+    if (tracked.isSyncQueued) return;
+    tracked.isSyncQueued = true;
+    tracked.lastSync = tracked.lastSync.then(() => {
+      tracked.isSyncQueued = false;
+      return this.#withRetries(() => this.#sync(tracked));
+    });
+  }
+
+  /** Writes the status that the pod should have now, unless it has it already. */
+  async #sync(tracked: TrackedPod): Promise<void> {
+    const { pod } = tracked;
+    clearTimeout(tracked.timer);
+    const isDeleted = !this.#pods.has(pod.metadata.uid) || pod.metadata.deletionTimestamp !== undefined;
+    const hasFinished = ["Succeeded", "Failed"].includes(textAt(pod, "status", "phase") ?? "");
+    if (isDeleted || hasFinished || listAt(pod, "spec", "schedulingGates").length > 0) return;
+
+    const rule = ruleFor(pod, this.#rules);
+    const delay = tracked.firstSeen + (rule.delay ?? 0) - Date.now();
+    if (delay > 0) {
+      tracked.timer = setTimeout(() => this.#queueSync(tracked), Math.min(delay, LONGEST_TIMER));
+      return;
+    }
+    const blocker = tracked.isPrepared ? undefined : await preparePod(this.#cluster, pod);
+    tracked.isPrepared = !blocker;
+    if (sameJson(blocker ?? rule, tracked.reported)) return;
+    const { status, warning } = blocker ? reportBlocker(pod, blocker) : reportOutcome(pod, rule);
+    if (warning) await recordEvent(this.#cluster, pod, { type: "Warning", ...warning });
+    await writeStatus(this.#cluster, PODS, pod, status);
+    tracked.reported = blocker ?? rule;
+  }
+
+  /** Retries without limit, since a test may have stopped the API server or a webhook. A final refusal ends the work. */
+  async #withRetries(work: () => Promise<unknown>): Promise<void> {
+    const isFinal = (error: unknown) => isApiError(error, "not-found", "namespace-missing", "conflict", "invalid");
+    await retry(() => this.#limit(work), { when: (error) => !isFinal(error) }).catch(() => {});
+  }
 }

@@ -3,7 +3,7 @@ import { isRecord, listAt, textAt } from "../../base/json.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { matchesGlob } from "../../manifest/selector.js";
 
-/** Says what becomes of some pods. Each of `namespace`, `name` and `image` that is set must match; `*` is any text. */
+/** Sets how some pods behave. Each of `namespace`, `name` and `image` that is set must match; `*` is any text. */
 export interface WorkloadRule {
   namespace?: string | undefined;
   /** The name of the Deployment, StatefulSet, DaemonSet or Job, or of the pod itself. */
@@ -25,19 +25,19 @@ export interface WorkloadRule {
 const OUTCOMES: unknown[] = ["ready", "unready", "waiting", "failed"];
 const TEXT_KEYS = ["namespace", "name", "image", "reason", "message"];
 
-/** Refuses a misspelt rule, which would otherwise match every pod or make it ready. */
+/** Refuses a misspelled rule, which would otherwise match every pod or make it ready. */
 export function checkRules(rules: readonly WorkloadRule[]): void {
   if (!Array.isArray(rules) || !rules.every(isRecord))
     throw new LadingError("usage", "workloads must be a list of rules");
   for (const [index, rule] of rules.entries()) {
     for (const [key, value] of Object.entries(rule)) {
-      const fault = value === undefined ? undefined : faultOf(key, value);
-      if (fault) throw new LadingError("usage", `workloads[${index}].${key} ${fault}`);
+      const problem = value === undefined ? undefined : problemWith(key, value);
+      if (problem) throw new LadingError("usage", `workloads[${index}].${key} ${problem}`);
     }
   }
 }
 
-function faultOf(key: string, value: unknown): string | undefined {
+function problemWith(key: string, value: unknown): string | undefined {
   if (key === "outcome") return OUTCOMES.includes(value) ? undefined : `must be one of ${OUTCOMES.join(", ")}`;
   if (key === "delay") return typeof value === "number" && value >= 0 ? undefined : "must be a number of milliseconds";
   if (TEXT_KEYS.includes(key)) return typeof value === "string" ? undefined : "must be text";
