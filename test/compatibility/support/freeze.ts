@@ -2,6 +2,10 @@ import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { writeFiles } from "../../support/files.js";
 import { startRegistry } from "../../support/registry.js";
+import { readCommands } from "../surface/commands.js";
+import { errorCodesIn, readSource } from "../surface/error-codes.js";
+import { clusterRuns, offlineRuns, registryRuns } from "../surface/runs.js";
+import { readStackCrd, withoutProse } from "../surface/schemas.js";
 import { downloadArtifact, FROZEN_REGISTRY, writeLayout } from "./artifacts.js";
 import { connectTo, dumpState, withContexts } from "./cluster-state.js";
 import { builtPackage, copyOf, editConfig, readJson, TO_FIRST_REVISION } from "./release.js";
@@ -57,5 +61,29 @@ async function makeRevisions(release, dir) {
   } finally {
     await api.close();
     await sandbox.stop();
+  }
+}
+
+/** Records the public surface of the release in `home`. Its commands run on what `freezeData` wrote to `out`. */
+export async function freezeSurface(home, out) {
+  const release = builtPackage(home);
+  const dir = join(out, "surface");
+  remove(out, "surface");
+  cpSync(join(home, "dist/types"), join(dir, "types"), { recursive: true });
+  const { exports, bin, engines } = readJson(home, "package.json");
+  const registry = await startRegistry();
+  try {
+    writeFiles(dir, {
+      "manifest.json": asJson({ bin, engines, exports }),
+      "commands.json": asJson(await readCommands(release)),
+      "config.schema.json": asJson(withoutProse(readJson(home, "dist/lading.schema.json"))),
+      "stack-crd.json": asJson(await readStackCrd(release)),
+      "error-codes.json": asJson(errorCodesIn(readSource(home))),
+      "runs/offline.json": asJson(await offlineRuns(release, out)),
+      "runs/registry.json": asJson(await registryRuns(release, out, registry.host)),
+      "runs/cluster.json": asJson(await clusterRuns(release, out)),
+    });
+  } finally {
+    await registry.stop();
   }
 }

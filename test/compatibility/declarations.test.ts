@@ -1,0 +1,111 @@
+import { cpSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, it } from "vitest";
+import { folder, writeFiles } from "../support/files.js";
+import { fixture, root } from "../support/paths.js";
+import { RELEASES, readJson, today } from "./support/release.js";
+import { installDeclarations } from "./support/user-code.js";
+import { declarationBreaks, exportsIn } from "./surface/declarations.js";
+
+/** Uses that depend on more than the shape of a type. */
+const PROGRAM = `
+import { LadingError } from "lading";
+import { ApiError, type ApiErrorCode, isApiError } from "lading/client";
+import { startSandbox } from "lading/sandbox";
+
+export const fromText = (code: string): LadingError["code"] => code;
+export const toText = (error: LadingError): string => error.code;
+export const ownError = (code: string): Error => new LadingError(code, "summary", { hint: "hint" });
+export const isOwn = (error: LadingError) => error.code === "a-code-of-the-user";
+export const parent = (error: ApiError): LadingError => error;
+export const narrowed = (error: unknown): ApiErrorCode | undefined => isApiError(error, "conflict") ? error.code : undefined;
+export async function disposed() {
+  await using sandbox = await startSandbox();
+  return sandbox.kubeconfig;
+}
+`;
+
+describe.each(RELEASES)("the entry points of %s", (release) => {
+  const surface = fixture(release, "surface");
+  const manifest = readJson(surface, "manifest.json");
+  const entries = Object.entries(manifest.exports)
+    .filter(([, { types }]) => types)
+    .map(([path, { types }]) => ({ path, old: types.replace("./dist/", ""), now: `lading${path.slice(1)}` }));
+
+  it("are still in the package, with its command", () => {
+    const { exports, bin } = readJson(root, "package.json");
+    expect(Object.keys(exports)).toEqual(expect.arrayContaining(Object.keys(manifest.exports)));
+    expect(Object.keys(bin)).toEqual(expect.arrayContaining(Object.keys(manifest.bin)));
+  });
+
+  it.each(entries)("still export each function and class of $now", async ({ path, old }) => {
+    const values = exportsIn(readFileSync(join(surface, old), "utf8")).filter(({ isType }) => !isType);
+    const loaded = await today.load(path === "." ? "index" : path);
+    expect(values).not.toEqual([]);
+    expect(values.filter(({ name }) => typeof loaded[name] !== "function")).toEqual([]);
+  });
+
+  it("have compatible declarations", async () => {
+    const dir = installDeclarations(folder({ "program.ts": PROGRAM }));
+    cpSync(join(surface, "types"), join(dir, "types"), { recursive: true });
+    expect(await declarationBreaks(dir, entries)).toEqual([]);
+  });
+});
+
+describe("the comparison of declarations", () => {
+  const OLD = `
+export interface RunOptions { dir: string; deep?: { flag?: boolean }; names?: readonly string[]; report?: (event: Event) => void }
+export interface Result { id: string; action: "create" | "keep"; items: { note?: string; size: number }[] }
+export type Event = { type: "note"; text: string } | { type: "warning"; line?: number };
+export declare function run(options: RunOptions): Promise<Result>;
+export declare class Failure { readonly code: string; constructor(code: string) }
+export declare function watch(): AsyncIterable<{ object?: string }>;
+`;
+  const ADDITIONS = [
+    ["dir: string;", "dir?: string | URL; more?: number;"],
+    ['"keep"', '"keep" | "move"'],
+    ["size: number", "size: number; added: string"],
+    ["note?: string", "note: string"],
+    ["line?: number }", 'line?: number } | { type: "step" }'],
+    ["options: RunOptions", "options: RunOptions, more?: boolean"],
+    ["readonly code: string", 'readonly code: "known" | (string & {})'],
+  ];
+  const CHANGES = [
+    ["flag?: boolean", "other?: boolean", "RunOptions.deep.flag is removed"],
+    ["deep?:", "deep:", "RunOptions.deep lost undefined"],
+    ["dir: string;", "dir: string; more: number;", "RunOptions.more is now required"],
+    ["readonly string[]", "string[]", "RunOptions.names differs in being readonly"],
+    ["note?: string; ", "", "run().items[].note is removed"],
+    ["id: string", "id?: string", "Result.id may be of another type"],
+    ["size: number", "size: string", "Result.items[].size lost number"],
+    [' | "keep"', "", "Result.action lost keep"],
+    ["; line?: number", "", "run(0).report(0).line is removed"],
+    [' | { type: "warning"; line?: number }', "", "Event lost warning"],
+    ["options: RunOptions", "options: RunOptions, more: boolean", "run(1) is now required"],
+    ["Promise<Result>", "Result", "run() is no longer a promise"],
+    ["readonly code: string", 'readonly code: "known"', "Failure.code lost string"],
+    ["constructor(code: string)", 'constructor(code: "known")', "Failure(0) lost string"],
+    ["object?: string", "other?: string", "watch()[].object is removed"],
+    ["function watch", "function observe", expect.stringContaining("'watch'")],
+  ];
+
+  function compare(versions) {
+    const dir = folder({ "old.d.ts": OLD });
+    writeFiles(dir, Object.fromEntries(versions.map((text, index) => [`new-${index}.d.ts`, text])));
+    return declarationBreaks(
+      dir,
+      versions.map((_, index) => ({ old: "old.d.ts", now: `./new-${index}.js` })),
+    );
+  }
+
+  it("passes additions", async () => {
+    const added = ADDITIONS.reduce((text, [from, to]) => text.replace(from, to), OLD);
+    for (const [, to] of ADDITIONS) expect(added).toContain(to);
+    expect(await compare([added])).toEqual([]);
+  });
+
+  it("finds each removal and incompatible change", async () => {
+    const found = await compare(CHANGES.map(([from, to]) => OLD.replace(from, to)));
+    expect(found).toEqual(expect.arrayContaining(CHANGES.map(([, , expected]) => expected)));
+  });
+});
