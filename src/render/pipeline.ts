@@ -14,7 +14,7 @@ import {
 import type { NamedComponent } from "../project/component.js";
 import { schemaFiller } from "../schema/repair/fill.js";
 import { repairCrd } from "../schema/repair/repair.js";
-import { mergeDuplicates } from "./merge-duplicates.js";
+import { mergeDuplicates } from "./transforms/merge-duplicates.js";
 import type { RenderedObject, Rendering } from "./model.js";
 
 /** The objects of a component in upstream's order, as written: nothing is substituted, scoped or merged. */

@@ -68,7 +68,7 @@ export async function renderRevision(
   const holders = components.flatMap(({ name, content }) => (content.rolledBack ? name : []));
   const items =
     holders.length > 0
-      ? (await import("../../render/fit-to-kept-crds.js")).fitToKeptCrds(rendering.items, holders, report)
+      ? (await import("../../render/transforms/fit-to-kept-crds.js")).fitToKeptCrds(rendering.items, holders, report)
       : rendering.items;
   const byOperator = groupBy(items, (item) => item.operator);
   const blobs: Blobs = new Map();

@@ -1,13 +1,13 @@
-import { describeObject } from "../base/errors.js";
-import type { Report } from "../base/events.js";
-import { formatPath, withValueAt } from "../base/json.js";
-import { listSome } from "../base/text.js";
-import { typeDefinedBy, usesConversionWebhook } from "../install/crds.js";
-import { definedKind } from "../manifest/kinds.js";
-import { groupKindOf, isCrd, refOf, splitApiVersion } from "../manifest/object.js";
-import { asResource, versionsOf } from "../schema/crd.js";
-import { unknownFields } from "../schema/validate/decode.js";
-import type { RenderedObject } from "./model.js";
+import { describeObject } from "../../base/errors.js";
+import type { Report } from "../../base/events.js";
+import { formatPath, withValueAt } from "../../base/json.js";
+import { listSome } from "../../base/text.js";
+import { typeDefinedBy, usesConversionWebhook } from "../../install/crds.js";
+import { definedKind } from "../../manifest/kinds.js";
+import { groupKindOf, isCrd, refOf, splitApiVersion } from "../../manifest/object.js";
+import { asResource, versionsOf } from "../../schema/crd.js";
+import { unknownFields } from "../../schema/validate/decode.js";
+import type { RenderedObject } from "../model.js";
 
 /**
  * After a rollback, old resources meet the newer CRDs that `holders` kept. Each is made what the server would have made

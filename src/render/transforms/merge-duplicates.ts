@@ -1,7 +1,7 @@
-import { groupBy } from "../base/collections.js";
-import { describePlace, LadingError } from "../base/errors.js";
-import { sameJson } from "../base/json.js";
-import type { RenderedObject } from "./model.js";
+import { groupBy } from "../../base/collections.js";
+import { describePlace, LadingError } from "../../base/errors.js";
+import { sameJson } from "../../base/json.js";
+import type { RenderedObject } from "../model.js";
 
 /** An object shipped twice with equal content is one object. Hooks for different phases may share a name. */
 export function mergeDuplicates(shipped: readonly RenderedObject[]): RenderedObject[] {
