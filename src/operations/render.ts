@@ -3,7 +3,8 @@ import { kindsDefinedBy } from "../manifest/kinds.js";
 import type { KubeObject } from "../manifest/object.js";
 import { loadComponent, loadComponents, openWorkspace, type Workspace } from "../project/workspace.js";
 import type { Rendering } from "../render/model.js";
-import { readComponent, renderComponents } from "../render/pipeline.js";
+import { renderComponents } from "../render/pipeline.js";
+import { parseAsWritten } from "../render/transforms/substitute.js";
 
 export interface RenderRequest {
   dir: string;
@@ -31,7 +32,7 @@ export function renderOperator(workspace: Workspace, name: string, version?: str
   if (!alone.items.some((item) => item.unresolved)) return alone;
   const others = operators
     .filter((operator) => operator.name !== name)
-    .flatMap((operator) => readComponent(loadComponent(workspace, operator.name)));
+    .flatMap((operator) => parseAsWritten(loadComponent(workspace, operator.name)));
   return renderComponents([component], {
     substitutions,
     otherKinds: kindsDefinedBy(others.map(({ object }) => object)),

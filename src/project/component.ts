@@ -1,20 +1,15 @@
 import { LadingError } from "../base/errors.js";
-import { canonicalJson, isRecord, listAt, numberAt, parseJson, textAt } from "../base/json.js";
+import { canonicalJson, formatPath, isRecord, numberAt, type Path, parseJson, textAt } from "../base/json.js";
+import { refuseNewerFormat } from "../base/newer-format.js";
 import type { KindInfo } from "../manifest/kinds.js";
-import type { Exemptions } from "../manifest/substitute.js";
-import type { IgnoredFields } from "../render/model.js";
+import { formatVersionFor, NEWEST_FORMAT } from "./settings/format-version.js";
+import { publishedSettings, type Settings, settingsOf } from "./settings/settings.js";
 
-export const COMPONENT_FORMAT = 1;
-
-/** One operator version, complete in itself. It has this one format in the cluster and in an OCI profile. */
-export interface Component {
-  formatVersion: typeof COMPONENT_FORMAT;
+/** One version of an operator: its manifests and its settings. A cluster and an artifact store it in this form. */
+export interface Component extends Settings {
+  formatVersion: number;
   version?: string | undefined;
-  namespace?: string | undefined;
-  /** Present if variables are filled in. */
-  substitute?: Exemptions | undefined;
-  ignoreFields?: IgnoredFields[] | undefined;
-  /** The manifests were rendered from a chart, so their hook annotations count. */
+  /** The manifests were rendered from a chart, so their Helm hooks are run. */
   hooks?: true | undefined;
   /** Captured kinds, by `Kind.group`. */
   kinds?: Record<string, KindInfo> | undefined;
@@ -22,18 +17,18 @@ export interface Component {
   manifests: { name: string; text: string }[];
   /** Upstream's JSON Schema, as text. */
   schemas?: string | undefined;
-  /** A volatile chart: its archive in base64, and as text what it is rendered with. */
+  /** For a volatile chart: its archive in base64, and the inputs to render it with, as JSON text. */
   chart?: { archive: string; render: string } | undefined;
-  /** Set by a rollback: the version whose CRDs these manifests hold, and the digest of the component as it was. */
+  /** Set by a rollback: the version whose CRDs these manifests hold, and the digest of the original component. */
   rolledBack?: { crdsOf?: string | undefined; digest: string } | undefined;
 }
 
-/** A component in its place in a Stack. */
+/** A component with the name and the `needs` that a project or a Stack gives it. */
 export interface NamedComponent {
   name: string;
   needs: string[];
   content: Component;
-  /** Where the manifests are, for errors. */
+  /** The folder of the manifests, for errors. */
   folder?: string | undefined;
 }
 
@@ -42,20 +37,37 @@ export function encodeComponent(component: Component): Buffer {
   return Buffer.from(canonicalJson(component));
 }
 
+/** `origin` names the component in errors. */
 export function decodeComponent(bytes: Buffer, origin: string): Component {
   let value: unknown;
   try {
     value = parseJson(bytes.toString());
   } catch {}
   const format = numberAt(value, "formatVersion") ?? 0;
-  if (format > COMPONENT_FORMAT) {
-    throw new LadingError("newer-format", `${origin} has format ${format}, newer than this Lading reads`, {
-      hint: "Upgrade Lading. Nothing was changed.",
-    });
-  }
-  const isPart = (part: unknown) => textAt(part, "name") !== undefined && textAt(part, "text") !== undefined;
-  if (format < 1 || !isRecord(value) || !Array.isArray(value.manifests) || !listAt(value, "manifests").every(isPart)) {
+  refuseNewerFormat(origin, format, NEWEST_FORMAT);
+  const isManifest = (file: unknown) => textAt(file, "name") !== undefined && textAt(file, "text") !== undefined;
+  if (format < 1 || !isRecord(value) || !Array.isArray(value.manifests) || !value.manifests.every(isManifest)) {
     throw new LadingError("invalid-component", `${origin} is not a Lading component`);
   }
-  return value as unknown as Component;
+  const settings = publishedSettings.safeParse(value);
+  if (settings.success) return { ...(value as unknown as Component), ...settings.data };
+  throw new LadingError("invalid-component", `${origin} has invalid settings`, {
+    details: settings.error.issues.map(({ path, message }) => `${formatPath(path as Path)}: ${message}`),
+  });
+}
+
+/** What a component from an artifact or a package has beside its files. The lock keeps it as `resolved.settings`. */
+type PublishedMetadata = Settings & Pick<Component, "hooks" | "kinds">;
+
+export function encodePublished(published: PublishedMetadata): string {
+  const { hooks, kinds } = published;
+  const version = formatVersionFor(published);
+  // Format 1 has no version here, and its locks must keep their bytes.
+  return canonicalJson({ ...settingsOf(published), hooks, kinds, formatVersion: version > 1 ? version : undefined });
+}
+
+export function decodePublished(text: string, origin: string): PublishedMetadata {
+  const published = JSON.parse(text);
+  refuseNewerFormat(origin, numberAt(published, "formatVersion"), NEWEST_FORMAT);
+  return published;
 }

@@ -5,13 +5,15 @@ import { decodeText } from "../base/encoding.js";
 import { LadingError } from "../base/errors.js";
 import { sameJson, valueAt } from "../base/json.js";
 import { BUILTIN_KINDS, type KindInfo } from "../manifest/kinds.js";
-import { COMPONENT_FORMAT, type Component, type NamedComponent } from "./component.js";
+import { decodePublished, type NamedComponent } from "./component.js";
 import { type Config, resolveConfig, unknownName } from "./config/config.js";
 import { type ConfigFile, readConfigFile } from "./config/file.js";
 import { allCopies, type Copy, copiesOf, recordedInputs, UNVERSIONED } from "./copies.js";
-import { type Lock, type LockedCopy, matchesDigest, readLock, type WrittenFile } from "./files/lock.js";
+import { LOCK_FILE, type Lock, type LockedCopy, matchesDigest, readLock, type WrittenFile } from "./files/lock.js";
 import { readBytes } from "./files/read.js";
 import { settleFiles } from "./files/transaction.js";
+import { formatVersionFor } from "./settings/format-version.js";
+import { settingsOf } from "./settings/settings.js";
 
 /** A project on disk, as one environment (or none) sees it. */
 export interface Workspace {
@@ -96,19 +98,18 @@ export function loadComponent(workspace: Workspace, name: string, version?: stri
   const manifests = locked.files
     .filter((file) => !file.role)
     .map((file) => ({ name: posix.basename(file.path), text: textOf(file) }));
-  // A component that someone published brings its settings along. Those in lading.yaml come first.
-  const published = JSON.parse(locked.resolved?.settings ?? "{}") as Partial<Component>;
+  const published = decodePublished(locked.resolved?.settings ?? "{}", `${name} ${copy.key} in ${LOCK_FILE}`);
+  // The settings in lading.yaml override those of a published component.
+  const settings = { ...settingsOf(published), ...settingsOf(operator) };
   const kinds = capturedKinds(workspace, manifests);
   return {
     name,
     needs: operator.needs,
     folder: posix.dirname(locked.files[0]?.path ?? name),
     content: {
-      formatVersion: COMPONENT_FORMAT,
+      formatVersion: formatVersionFor(settings),
       version: inputs.version,
-      namespace: operator.namespace ?? published.namespace,
-      substitute: operator.substitute ?? published.substitute,
-      ignoreFields: operator.ignoreFields.length > 0 ? operator.ignoreFields : published.ignoreFields,
+      ...settings,
       hooks: inputs.source.type === "helm" || published.hooks,
       kinds: published.kinds ? { ...published.kinds, ...kinds } : kinds,
       manifests,

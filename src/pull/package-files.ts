@@ -10,12 +10,13 @@ import { groupKindOf } from "../manifest/object.js";
 import { UNVERSIONED } from "../project/copies.js";
 import type { StagedWorkspace } from "../project/files/commit.js";
 import { formatLock, LOCK_FILE, lockedFiles } from "../project/files/lock.js";
-import { PACKED_FORMAT, PACKED_INDEX, type PackedIndex } from "../project/packed.js";
+import { PACKED_INDEX, type PackedIndex } from "../project/packed.js";
+import { formatVersionFor } from "../project/settings/format-version.js";
 import { copiesFor, findCopy, loadComponent, readLockedFile } from "../project/workspace.js";
 import { knownSchemas } from "../render/known-schemas.js";
-import { readComponent } from "../render/pipeline.js";
+import { parseAsWritten } from "../render/transforms/substitute.js";
 
-/** The folder of the compiled code. Users never name it: the exports lead there. */
+/** The folder of the compiled code. Users never name it, since the package's `exports` map to it. */
 const CODE = "_types";
 
 /** Every file of the project's npm package, by path. */
@@ -34,7 +35,7 @@ export function packageFiles(
     versions: copiesFor(workspace, id).map(({ inputs: { version = UNVERSIONED } }, position) => {
       const component = loadComponent(workspace, id, version);
       const { manifests: _manifests, schemas: _schemas, chart: _chart, ...settings } = component.content;
-      const kinds = readComponent(component).map(({ object }) => ({
+      const kinds = parseAsWritten(component).map(({ object }) => ({
         apiVersion: object.apiVersion,
         kind: object.kind,
         hasSchema: position === 0 || owners.get(groupKindOf(object)) !== id,
@@ -43,7 +44,7 @@ export function packageFiles(
     }),
   }));
   const index: PackedIndex = {
-    formatVersion: PACKED_FORMAT,
+    formatVersion: formatVersionFor(...operators.flatMap(({ versions }) => versions.map(({ settings }) => settings))),
     operators: operators.map((operator) => ({
       ...operator,
       versions: operator.versions.map(({ kinds: _, ...rest }) => rest),

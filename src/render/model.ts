@@ -1,45 +1,64 @@
 import type { ObjectRef, Place } from "../base/errors.js";
+import type { Report } from "../base/events.js";
 import type { Path } from "../base/json.js";
 import type { Hook } from "../manifest/hooks.js";
 import type { KindTable } from "../manifest/kinds.js";
-import type { KubeObject } from "../manifest/object.js";
-import type { Selector } from "../manifest/selector.js";
-
-/** Fields that are left to whoever else sets them, in the objects that the selector picks. */
-export interface IgnoredFields extends Selector {
-  fields: string[];
-}
+import { idOf, type KubeObject, refOf } from "../manifest/object.js";
+import type { NamedComponent } from "../project/component.js";
+import type { InstallSettings } from "../project/settings/settings.js";
 
 export interface RenderedOperator {
   name: string;
   version?: string | undefined;
   needs: string[];
-  settings: { namespace: string; ignoreFields: IgnoredFields[] };
+  /** @internal Its type is inferred from a zod schema, which the published declarations must not need. */
+  settings: InstallSettings;
   namespace: string;
-  ignoreFields: IgnoredFields[];
+  /** @internal */
+  ignoreFields: InstallSettings["ignoreFields"];
 }
 
-/** One object as it should be in the cluster: substituted, in its namespace, and without ownership marks. */
+/** One object as it should be in the cluster: substituted, in its namespace, and without Lading's ownership labels. */
 export interface RenderedObject {
   /** `idOf(ref)`. */
   id: string;
   ref: ObjectRef;
+  /** The name of the operator that owns it. */
   operator: string;
   object: KubeObject;
   place?: Place | undefined;
-  /** Nothing says whether its kind has a namespace, so it stands as written until a cluster does. */
+  /** Only a cluster can tell whether its kind is namespaced, so its namespace is still as written. */
   unresolved?: true | undefined;
-  /** The operator's `namespace`, which its manifests do not make. */
+  /** It is the Namespace that the operator's `namespace` setting names, and no manifest has it. */
   implied?: true | undefined;
   hook?: Hook | undefined;
-  /** Fields that are made at install time, and are never shown or stored. */
+  /** Fields whose values are filled in at install time, and are never shown or stored. */
   sensitivePaths?: Path[] | undefined;
 }
 
-/** Everything that a project or a revision wants in a cluster. Each identity is in it once. */
+/** The objects that a project or a revision should have in a cluster. */
 export interface Rendering {
   operators: RenderedOperator[];
   items: RenderedObject[];
   /** Every kind that is known without a cluster. */
   kinds: KindTable;
+}
+
+/** @internal */
+export interface RenderInput {
+  components: readonly NamedComponent[];
+  /** `"as-written"` leaves every variable in place. */
+  substitutions: Readonly<Record<string, string>> | "as-written";
+  /** The kinds that other operators define, when only some of a project's operators are rendered. */
+  otherKinds?: KindTable | undefined;
+  report: Report;
+}
+
+/** @internal One step of the pipeline. It changes neither argument, and reads no file, clock or cluster. */
+export type Transform = (rendering: Rendering, input: RenderInput) => Rendering;
+
+/** The fields of a `RenderedObject` that follow from its object. */
+export function identify(object: KubeObject): Pick<RenderedObject, "id" | "ref" | "object"> {
+  const ref = refOf(object);
+  return { id: idOf(ref), ref, object };
 }

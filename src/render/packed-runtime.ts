@@ -4,13 +4,13 @@ import { fileURLToPath } from "node:url";
 import { LadingError } from "../base/errors.js";
 import type { KubeObject } from "../manifest/object.js";
 import { readTextFile } from "../project/files/read.js";
-import { PACKED_INDEX, type PackedIndex, type PackedOperator, type PackedVersion } from "../project/packed.js";
+import { PACKED_INDEX, type PackedIndex } from "../project/packed.js";
 import { renderComponents } from "./pipeline.js";
 
 const root = fileURLToPath(new URL(".", import.meta.url));
 const index: PackedIndex = JSON.parse(readTextFile(root, PACKED_INDEX));
 
-function operatorOf(id: string): PackedOperator {
+function operatorOf(id: string) {
   const operator = index.operators.find((candidate) => candidate.id === id);
   if (operator) return operator;
   throw new LadingError(
@@ -19,7 +19,7 @@ function operatorOf(id: string): PackedOperator {
   );
 }
 
-function versionOf(id: string, version: string | undefined): PackedVersion {
+function versionOf(id: string, version: string | undefined) {
   const found = operatorOf(id).versions.find((candidate) => version === undefined || candidate.version === version);
   if (found) return found;
   const known = getOperatorVersions(id).join(", ");

@@ -1,13 +1,12 @@
 import { LadingError } from "../base/errors.js";
-import { canonicalJson } from "../base/json.js";
 import { formatReference, parseReference } from "../oci/reference.js";
-import type { Component } from "../project/component.js";
+import { type Component, encodePublished } from "../project/component.js";
 import type { Source } from "../project/config/config.js";
 import { pullProfile } from "./artifact.js";
 import { chartFiles } from "./helm/parts.js";
 import type { Fetched, SourceContext, SourceResult } from "./source.js";
 
-/** A reference with neither a tag nor a digest stands for the tag of the operator's version. */
+/** If the reference has neither a tag nor a digest, the operator's version is its tag. */
 export async function fetchArtifact(
   source: Extract<Source, { type: "oci" }>,
   { operator, inputs, locked, signal }: SourceContext,
@@ -34,13 +33,13 @@ export async function fetchArtifact(
 
 /** A published component as files to vendor. Its settings go into the lock, where `loadComponent` finds them. */
 function fromComponent(component: Component, origin: string): Fetched {
-  const { manifests, schemas, chart, namespace, substitute, ignoreFields, hooks, kinds } = component;
+  const { manifests, schemas, chart } = component;
   const extras: Fetched["extras"] = [];
   if (schemas !== undefined) extras.push({ name: "schemas.json", role: "schemas", bytes: Buffer.from(schemas) });
   if (chart) extras.push(...chartFiles(Buffer.from(chart.archive, "base64"), Buffer.from(chart.render)));
   return {
     parts: manifests.map(({ name, text }) => ({ name, bytes: Buffer.from(text), origin: `${name} in ${origin}` })),
     extras,
-    resolved: { settings: canonicalJson({ namespace, substitute, ignoreFields, hooks, kinds }) },
+    resolved: { settings: encodePublished(component) },
   };
 }

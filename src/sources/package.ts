@@ -4,24 +4,25 @@ import * as z from "zod";
 import { sha256 } from "../base/digest.js";
 import { decodeText } from "../base/encoding.js";
 import { LadingError } from "../base/errors.js";
-import { canonicalJson, numberAt } from "../base/json.js";
+import { numberAt } from "../base/json.js";
+import { refuseNewerFormat } from "../base/newer-format.js";
+import { encodePublished } from "../project/component.js";
 import { isFolder } from "../project/files/local-files.js";
 import { copyFiles, matchesDigest } from "../project/files/lock.js";
 import { readBytes } from "../project/files/read.js";
-import { PACKED_FORMAT, PACKED_INDEX } from "../project/packed.js";
+import { PACKED_INDEX } from "../project/packed.js";
+import { NEWEST_FORMAT } from "../project/settings/format-version.js";
+import { publishedSettings } from "../project/settings/settings.js";
 import { readArchive } from "../tools/archive.js";
 import type { Fetched, SourceContext } from "./source.js";
 
-const selector = z.looseObject({});
-const settings = z.object({
-  namespace: z.string().optional(),
-  substitute: z
-    .object({ exceptNames: z.array(z.string()).optional(), exceptObjects: z.array(selector).optional() })
-    .optional(),
-  ignoreFields: z.array(selector.extend({ fields: z.array(z.string()) })).optional(),
-  hooks: z.literal(true).optional(),
-  kinds: z.record(z.string(), z.object({ plural: z.string(), namespaced: z.boolean() })).optional(),
-});
+const settings = z.intersection(
+  publishedSettings,
+  z.object({
+    hooks: z.literal(true).optional(),
+    kinds: z.record(z.string(), z.object({ plural: z.string(), namespaced: z.boolean() })).optional(),
+  }),
+);
 const indexSchema = z.object({
   operators: z.array(
     z.object({ id: z.string(), versions: z.array(z.object({ version: z.string(), settings, files: copyFiles })) }),
@@ -59,9 +60,9 @@ export function readPackage(name: string, { dir, operator, inputs }: SourceConte
   return {
     parts: files.filter(({ role }) => !role),
     extras: files.flatMap(({ name, bytes, role }) => (role ? [{ name, bytes, role }] : [])),
-    // Not the package's own version: a new release of it that holds the same manifests changes nothing here.
+    // The digest covers only these files, so a new release of the package with the same manifests changes nothing.
     downloads: [{ url: `package:${name}`, sha256: sha256(packed.files.map((file) => file.sha256).join()) }],
-    resolved: { settings: canonicalJson(packed.settings) },
+    resolved: { settings: encodePublished(packed.settings) },
   };
 }
 
@@ -90,12 +91,7 @@ function readIndex(read: Reader, name: string): z.infer<typeof indexSchema> {
   try {
     value = bytes && JSON.parse(decodeText(bytes, PACKED_INDEX));
   } catch {}
-  const format = numberAt(value, "formatVersion") ?? 0;
-  if (format > PACKED_FORMAT) {
-    throw new LadingError("newer-format", `the package ${name} has format ${format}, newer than this Lading reads`, {
-      hint: "Upgrade Lading. Nothing was changed.",
-    });
-  }
+  refuseNewerFormat(`the package ${name}`, numberAt(value, "formatVersion"), NEWEST_FORMAT);
   const parsed = indexSchema.safeParse(value);
   if (parsed.success) return parsed.data;
   throw new LadingError("invalid-package", `${name} was not made by \`lading pack\`: it has no valid ${PACKED_INDEX}`);

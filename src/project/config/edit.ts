@@ -1,4 +1,5 @@
 import { Document, isAlias, isMap, isNode, isScalar, type Pair, parseDocument, type YAMLMap } from "yaml";
+import { encodeTextLike } from "../../base/encoding.js";
 import { LadingError } from "../../base/errors.js";
 import { formatPath, isRecord, sameJson, withValueAt } from "../../base/json.js";
 import { readBytes } from "../files/read.js";
@@ -106,10 +107,5 @@ function block(value: unknown, indent: number): string {
 
 /** The bytes of an edited config, in the encoding and with the line ends of the one on disk. */
 export function encodeLike({ dir }: Workspace, file: ConfigFile): Buffer {
-  const old = readBytes(dir, file.name);
-  const [isLittle, isBig] = [old[0] === 0xff, old[0] === 0xfe];
-  const mark = isLittle || isBig || old[0] === 0xef ? "\ufeff" : "";
-  const text = mark + (old.includes("\r") ? file.text.replaceAll("\n", "\r\n") : file.text);
-  const bytes = Buffer.from(text, isLittle || isBig ? "utf16le" : "utf8");
-  return isBig ? bytes.swap16() : bytes;
+  return encodeTextLike(file.text, readBytes(dir, file.name));
 }

@@ -8,6 +8,7 @@ import { parseYaml } from "../../manifest/yaml.js";
 import { readTextFile } from "../files/read.js";
 import { configError } from "./errors.js";
 import { configSchema, type RawConfig } from "./schema.js";
+import { acceptsType } from "./schema-lookup.js";
 
 export interface ConfigFile {
   /** `lading.yaml`, or `lading.yml`. */
@@ -40,7 +41,7 @@ export function readConfigFile(dir: string): ConfigFile {
   }
 }
 
-/** Every scalar is text. The library's own check for repeated keys takes quadratic time. */
+/** Parser options that read every scalar as text. The parser's own check for repeated keys takes quadratic time. */
 export const AS_WRITTEN = { schema: "failsafe", merge: true, uniqueKeys: false } as const;
 
 export function parseConfigFile(text: string, name: string): ConfigFile {
@@ -50,8 +51,8 @@ export function parseConfigFile(text: string, name: string): ConfigFile {
       hint: "Move long values and patches to files: `valuesFiles`, and a patch's `path`.",
     });
   }
-  // Read twice: chart values need Helm's scalar rules, and everything else needs the text as it was written. This
-  // reader goes first, since it holds the limits.
+  // The file is parsed twice: chart values need Helm's scalar rules, and most other values need the text as it was
+  // written. This parser runs first, since it enforces the limits on depth and aliases.
   const typed = parseYaml(text, { file: name });
 
   const lines = new LineCounter();
@@ -67,7 +68,7 @@ export function parseConfigFile(text: string, name: string): ConfigFile {
   } catch (error) {
     throw new LadingError("invalid-config", messageOf(error), { place: { file: name } });
   }
-  const value = blend(written, typed, []) ?? {};
+  const value = combineReadings(written, typed, []) ?? {};
   const parsed = configSchema.safeParse(value);
   if (!parsed.success) throw configError(parsed.error.issues, value, placeOf);
   return { name, text, raw: parsed.data, placeOf };
@@ -86,23 +87,27 @@ function assertUniqueKeys(document: Document, placeAt: (offset: number) => Place
   });
 }
 
-const SWITCHES = new Set(["enabled", "substitute", "volatile"]);
-
-function blend(written: unknown, typed: unknown, path: Path): unknown {
+/**
+ * Combines the two readings of the file. A scalar is the text that was written, except in chart values and where the
+ * schema takes a boolean or a number. A key without a value counts as absent, unless its name alone has a meaning.
+ */
+function combineReadings(written: unknown, typed: unknown, path: Path): unknown {
   const [parent, key] = [path.at(-2), String(path.at(-1))];
   if (parent === "helm" && key === "values" && path.length > 3) return typed ?? undefined;
-  if (Array.isArray(written)) return written.map((item, index) => blend(item, valueAt(typed, index), [...path, index]));
+  if (Array.isArray(written))
+    return written.map((item, index) => combineReadings(item, valueAt(typed, index), [...path, index]));
   if (isRecord(written)) {
     const map: Record<string, unknown> = {};
     for (const [name, part] of Object.entries(written)) {
-      const value = blend(part, valueAt(typed, name), [...path, name]);
+      const value = combineReadings(part, valueAt(typed, name), [...path, name]);
       if (value !== undefined) setOwn(map, name, value);
     }
     return map;
   }
   if (parent === "substitutions") return written ?? "";
   if (typed === null) return parent === "environments" || parent === "operators" ? {} : undefined;
-  return typeof typed === "boolean" && parent !== "labels" && SWITCHES.has(key) ? typed : written;
+  const type = typeof typed;
+  return (type === "boolean" || type === "number") && acceptsType(path, type) ? typed : written;
 }
 
 /** Where the key at `path` starts, or its nearest parent that is written. */

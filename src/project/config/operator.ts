@@ -1,8 +1,9 @@
 import { LadingError, type Place } from "../../base/errors.js";
 import { isRecord, type Path, setOwn, valueAt, withValueAt } from "../../base/json.js";
 import type { Selector } from "../../manifest/selector.js";
-import type { IgnoredFields } from "../../render/model.js";
-import { type HelmSettings, type PatchConfig, type RawOperator, type RawSelector, SOURCE_KEYS } from "./schema.js";
+import { normalizeSettings, type Settings } from "../settings/settings.js";
+import { toSelector } from "./common-schemas.js";
+import { type HelmSettings, type PatchConfig, type RawOperator, SOURCE_KEYS } from "./schema.js";
 
 /** Where one version comes from, with `{version}` filled in. */
 export type Source =
@@ -24,17 +25,15 @@ export interface Release {
   schemas: string | undefined;
 }
 
-export interface OperatorConfig {
+/** An operator of `lading.yaml`, with an environment's overrides merged in and its short forms expanded. */
+export interface OperatorConfig extends Settings {
   name: string;
   /** The pinned release first, then those of `alsoVendor`. */
   releases: [Release, ...Release[]];
   /** The pinned source with `{version}` left in, to look for other versions by. */
   pattern: Source;
   hold: string | undefined;
-  namespace: string | undefined;
   needs: string[];
-  substitute: { exceptNames: string[]; exceptObjects: Selector[] } | undefined;
-  ignoreFields: IgnoredFields[];
   allowPrivateKeys: Selector[];
   volatile: boolean;
   place: Place;
@@ -68,18 +67,13 @@ export function resolveOperator(name: string, raw: RawOperator, placeOf: (...key
   if (raw.volatile && pinned.source.type !== "helm") {
     throw new LadingError("invalid-config", "only a `helm` source can be `volatile`", { place: placeOf("volatile") });
   }
-  const exemptions = typeof raw.substitute === "object" ? raw.substitute : {};
   return {
+    ...normalizeSettings(raw),
     name,
     releases,
     pattern: resolveRelease(name, { ...raw, version: "{version}" }, placeOf()).source,
     hold: raw.hold,
-    namespace: raw.namespace,
     needs: raw.needs ?? [],
-    substitute: raw.substitute
-      ? { exceptNames: exemptions.exceptNames ?? [], exceptObjects: (exemptions.exceptObjects ?? []).map(toSelector) }
-      : undefined,
-    ignoreFields: (raw.ignoreFields ?? []).map((entry) => (typeof entry === "string" ? { fields: [entry] } : entry)),
     allowPrivateKeys: (raw.allowPrivateKeys ?? []).map(toSelector),
     volatile: raw.volatile ?? false,
     place: placeOf(),
@@ -127,11 +121,4 @@ function resolveRelease(name: string, raw: RawOperator, place: Place): Release {
     patches: (raw.patches ?? []).map((patch) => (patch.path ? { ...patch, path: fill(patch.path) } : patch)),
     schemas: raw.schemas && fill(raw.schemas),
   };
-}
-
-function toSelector(raw: RawSelector): Selector {
-  if (typeof raw !== "string") return raw;
-  const parts = raw.split("/");
-  const name = parts.pop();
-  return { kind: parts[0], namespace: parts[1], name };
 }

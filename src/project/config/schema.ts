@@ -1,74 +1,51 @@
 import * as z from "zod";
+import { settingKeys } from "../settings/settings.js";
+import { dnsLabel, nonEmpty, selector, text } from "./common-schemas.js";
 
-/** Numbers and booleans are read as the text that was written, so `1.10` stays `1.10`: see config-file.ts. */
-const text = z.string();
-const filled = text.min(1, "must not be empty");
-
-const label = (what: string) =>
-  text.regex(
-    /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/,
-    `${what} takes up to 63 lower-case letters, digits and inner dashes`,
-  );
-
-const operatorName = label("an operator's name");
-const environmentName = label("an environment's name");
+const operatorName = dnsLabel("an operator's name");
+const environmentName = dnsLabel("an environment's name");
 const version = text.regex(
   /^[A-Za-z0-9][\w.+-]{0,127}$/,
   "a version starts with a letter or digit, and holds only those and . _ + -",
 );
 const kubernetes = text.regex(/^v?1\.\d+(\.\d+)?$/, "expected a Kubernetes version such as 1.34.3");
-const oneOrMore = z.union([filled, z.array(filled).min(1)]);
-
-const selectorKeys = {
-  apiVersion: text.optional().describe("The object's `apiVersion`."),
-  group: text.optional().describe("Its API group, in any version."),
-  kind: text.optional().describe("Its kind."),
-  namespace: text.optional().describe("Its namespace."),
-  name: text.optional().describe("Its name."),
-  labels: z.record(text, text).optional().describe("Labels that it has."),
-};
-const selector = z.union([
-  filled.describe("`name`, `Kind/name` or `Kind/namespace/name`."),
-  z
-    .strictObject(selectorKeys)
-    .refine((keys) => Object.keys(keys).length > 0, "an empty selector would pick everything"),
-]);
+const oneOrMore = z.union([nonEmpty, z.array(nonEmpty).min(1)]);
 
 const helm = z.strictObject({
-  repo: filled.optional().describe("A chart repository, or `oci://…`. Leave it out for a local chart."),
-  chart: filled.describe("The chart's name, or the path of a local folder or archive."),
-  release: label("a release name").optional().describe("The release name. Defaults to the operator's name."),
+  repo: nonEmpty.optional().describe("A chart repository, or `oci://…`. Leave it out for a local chart."),
+  chart: nonEmpty.describe("The chart's name, or the path of a local folder or archive."),
+  release: dnsLabel("a release name").optional().describe("The release name. Defaults to the operator's name."),
   values: z.record(text, z.unknown()).optional().describe("Values, merged over those from `valuesFiles`."),
-  valuesFiles: z.array(filled).optional().describe("Files of values. Later ones win."),
-  apiVersions: z.array(filled).optional().describe("APIs that the chart is told exist, beside the built-in ones."),
+  valuesFiles: z.array(nonEmpty).optional().describe("Files of values. Later ones win."),
+  apiVersions: z.array(nonEmpty).optional().describe("APIs that the chart is told exist, beside the built-in ones."),
 });
 
 const git = z.strictObject({
-  repo: filled.describe("The repository's URL."),
-  ref: filled.optional().describe("A tag or a commit. Defaults to the version."),
+  repo: nonEmpty.describe("The repository's URL."),
+  ref: nonEmpty.optional().describe("A tag or a commit. Defaults to the version."),
   path: oneOrMore
     .optional()
     .describe("Files or folders in the repository, or one kustomization. Defaults to its root."),
 });
 
 const oci = z.strictObject({
-  ref: filled.describe("An artifact made by `lading push`, by tag or digest."),
-  profile: filled.optional().describe("The profile in it. Defaults to `default`."),
+  ref: nonEmpty.describe("An artifact made by `lading push`, by tag or digest."),
+  profile: nonEmpty.optional().describe("The profile in it. Defaults to `default`."),
 });
 
 const sourceKeys = {
-  urls: z.array(filled).min(1).optional().describe("Manifest files to download, in order."),
+  urls: z.array(nonEmpty).min(1).optional().describe("Manifest files to download, in order."),
   path: oneOrMore.optional().describe("A local file, a folder (recursive, sorted) or a list of them."),
   helm: helm.optional().describe("A Helm chart."),
-  kustomize: filled.optional().describe("A local folder with a kustomization."),
+  kustomize: nonEmpty.optional().describe("A local folder with a kustomization."),
   git: git.optional().describe("Manifests or a kustomization in a git repository."),
   oci: oci.optional().describe("An OCI artifact."),
-  package: filled.optional().describe("A package made by `lading pack`: an installed name, a folder or a tarball."),
+  package: nonEmpty.optional().describe("A package made by `lading pack`: an installed name, a folder or a tarball."),
 };
 
 const patch = z.strictObject({
-  patch: filled.optional().describe("A strategic merge patch or a JSON patch, as YAML text."),
-  path: filled.optional().describe("A file that holds the patch."),
+  patch: nonEmpty.optional().describe("A strategic merge patch or a JSON patch, as YAML text."),
+  path: nonEmpty.optional().describe("A file that holds the patch."),
   target: z
     .strictObject({
       group: text.optional().describe("Their API group."),
@@ -86,7 +63,7 @@ const patch = z.strictObject({
 const editKeys = {
   exclude: z.array(selector).optional().describe("Objects to leave out when pulling."),
   patches: z.array(patch).optional().describe("Changes to make when pulling, in kustomize's format."),
-  schemas: filled.optional().describe("Upstream's JSON Schema (a path or URL), which fills gaps in its CRDs."),
+  schemas: nonEmpty.optional().describe("Upstream's JSON Schema (a path or URL), which fills gaps in its CRDs."),
 };
 
 const operator = z.strictObject({
@@ -95,33 +72,12 @@ const operator = z.strictObject({
     .array(z.union([version, z.strictObject({ version, ...sourceKeys, ...editKeys })]))
     .optional()
     .describe("More versions to vendor. An entry may be a map with `version` and its own source."),
-  hold: filled.optional().describe("Why `lading update` must leave this version alone."),
+  hold: nonEmpty.optional().describe("Why `lading update` must leave this version alone."),
   enabled: z.boolean().optional().describe("`false` leaves the operator out."),
-  namespace: label("a namespace")
-    .optional()
-    .describe("For objects that name none (else `default`). Created if missing."),
   needs: z.array(operatorName).optional().describe("Operators that must be ready first."),
   ...sourceKeys,
   ...editKeys,
-  substitute: z
-    .union([
-      z.boolean(),
-      z.strictObject({
-        exceptNames: z.array(filled).optional().describe("Variables to leave as written."),
-        exceptObjects: z.array(selector).optional().describe("Objects to leave as written."),
-      }),
-    ])
-    .optional()
-    .describe("Fill in variables from `substitutions`. A map turns it on with exemptions."),
-  ignoreFields: z
-    .array(
-      z.union([
-        filled,
-        z.strictObject({ ...selectorKeys, fields: z.array(filled).min(1).describe("The fields' paths.") }),
-      ]),
-    )
-    .optional()
-    .describe("Fields to leave to whoever else sets them: a path, or a selector with `fields`."),
+  ...settingKeys,
   allowPrivateKeys: z.array(selector).optional().describe("Objects that may be vendored with a private key in them."),
   volatile: z.boolean().optional().describe("The chart makes secrets when rendered: make them at install time."),
 });
@@ -148,19 +104,19 @@ const overridable = {
 };
 
 const environment = z.strictObject({
-  context: filled.optional().describe("The kubeconfig context of this environment's cluster."),
+  context: nonEmpty.optional().describe("The kubeconfig context of this environment's cluster."),
   operators: z.record(operatorName, operatorOverride).optional().describe("Merged over the operators above."),
   ...overridable,
 });
 
 export const configSchema = z.strictObject({
-  name: label("the Stack's name").describe("The Stack's name in a cluster."),
+  name: dnsLabel("the Stack's name").describe("The Stack's name in a cluster."),
   operators: z.record(operatorName, operator).optional().describe("The operators, by name."),
   ...overridable,
   environments: z.record(environmentName, environment).optional().describe("Overrides, chosen with `--env`."),
-  vendorDir: filled.optional().describe("The folder for vendored files. Defaults to `vendored`."),
+  vendorDir: nonEmpty.optional().describe("The folder for vendored files. Defaults to `vendored`."),
   generate: z
-    .strictObject({ out: filled.describe("The folder for the generated code.") })
+    .strictObject({ out: nonEmpty.describe("The folder for the generated code.") })
     .optional()
     .describe("Generate types and a client on every pull."),
 });
@@ -173,6 +129,5 @@ export const SOURCE_KEYS = Object.keys(sourceKeys) as (keyof typeof sourceKeys)[
 /** `lading.yaml` as written. */
 export type RawConfig = z.infer<typeof configSchema>;
 export type RawOperator = z.infer<typeof operator>;
-export type RawSelector = z.infer<typeof selector>;
 export type HelmSettings = z.infer<typeof helm>;
 export type PatchConfig = z.infer<typeof patch>;

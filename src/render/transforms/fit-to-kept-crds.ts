@@ -1,40 +1,41 @@
 import { describeObject } from "../../base/errors.js";
 import type { Report } from "../../base/events.js";
-import { formatPath, withValueAt } from "../../base/json.js";
+import { formatPath, textAt, withValueAt } from "../../base/json.js";
 import { listSome } from "../../base/text.js";
-import { typeDefinedBy, usesConversionWebhook } from "../../install/crds.js";
 import { definedKind } from "../../manifest/kinds.js";
-import { groupKindOf, isCrd, refOf, splitApiVersion } from "../../manifest/object.js";
+import { groupKindOf, isCrd, type KubeObject, splitApiVersion } from "../../manifest/object.js";
 import { asResource, versionsOf } from "../../schema/crd.js";
 import { unknownFields } from "../../schema/validate/decode.js";
-import type { RenderedObject } from "../model.js";
+import { identify, type RenderedObject, type Transform } from "../model.js";
 
 /**
- * After a rollback, old resources meet the newer CRDs that `holders` kept. Each is made what the server would have made
- * of it had it been stored all along: without the fields that have gone, and in a version that is still served.
+ * A rollback keeps the newer CRDs, so the old custom resources must fit them. Each becomes what the API server would
+ * return had it stayed in the cluster: in a version that is still served, and without the fields that were removed.
  */
-export function fitToKeptCrds(
-  items: readonly RenderedObject[],
-  holders: readonly string[],
-  report: Report,
-): RenderedObject[] {
-  const held = items.filter(({ ref, operator }) => isCrd(ref) && holders.includes(operator));
-  const crds = new Map(held.map(({ object }) => [definedKind(object), object]));
-  return items.map((item) => {
+export const fitToKeptCrds: Transform = (rendering, { components, report }) => {
+  const rolledBack = new Set(components.filter(({ content }) => content.rolledBack).map(({ name }) => name));
+  const kept = rendering.items.filter(({ ref, operator }) => rolledBack.has(operator) && isCrd(ref));
+  const crds = new Map(kept.map(({ object }) => [definedKind(object), object]));
+  const items = rendering.items.map((item) => {
     const crd = crds.get(groupKindOf(item.ref));
-    if (!crd) return item;
-    const served = versionsOf(crd).filter((version) => version.served);
-    const versionOf = (apiVersion: string) => served.find(({ name }) => name === splitApiVersion(apiVersion).version);
-    const mayRelabel = !versionOf(item.ref.apiVersion) && !usesConversionWebhook(crd);
-    const { apiVersion } = mayRelabel ? typeDefinedBy(crd) : item.ref;
-    const version = versionOf(apiVersion);
-    if (!version) return item;
-    const gone = unknownFields(item.object, asResource(version.schema));
-    if (gone.length > 0) {
-      const message = `${describeObject(item.ref)} goes back without ${listSome(gone.map(formatPath))}, which its CRD no longer has`;
-      report({ type: "warning", message });
-    }
-    const object = gone.reduce((rest, path) => withValueAt(rest, path, undefined), { ...item.object, apiVersion });
-    return { ...item, object, ref: refOf(object) };
+    return crd ? fitToCrd(item, crd, report) : item;
   });
+  return { ...rendering, items };
+};
+
+function fitToCrd(item: RenderedObject, crd: KubeObject, report: Report): RenderedObject {
+  const { group, version: written } = splitApiVersion(item.ref.apiVersion);
+  const served = versionsOf(crd).filter((version) => version.served);
+  // Without a conversion webhook, the versions of a resource differ only in `apiVersion`.
+  const hasWebhook = textAt(crd, "spec", "conversion", "strategy") === "Webhook";
+  const fallback = hasWebhook ? undefined : (served.find(({ storage }) => storage) ?? served[0]);
+  const version = served.find(({ name }) => name === written) ?? fallback;
+  if (!version) return item;
+  const removed = unknownFields(item.object, asResource(version.schema));
+  if (removed.length > 0) {
+    const message = `${describeObject(item.ref)} goes back without ${listSome(removed.map(formatPath))}, which its CRD no longer has`;
+    report({ type: "warning", message });
+  }
+  const converted = { ...item.object, apiVersion: `${group}/${version.name}` };
+  return { ...item, ...identify(removed.reduce((rest, path) => withValueAt(rest, path, undefined), converted)) };
 }

@@ -1,30 +1,49 @@
 import { groupBy } from "../../base/collections.js";
 import { describePlace, LadingError } from "../../base/errors.js";
 import { sameJson } from "../../base/json.js";
-import type { RenderedObject } from "../model.js";
+import type { RenderedObject, Transform } from "../model.js";
+import { needsFirst } from "../needs-order.js";
 
-/** An object shipped twice with equal content is one object. Hooks for different phases may share a name. */
-export function mergeDuplicates(shipped: readonly RenderedObject[]): RenderedObject[] {
-  const items = new Map<string, RenderedObject>();
-  const clashes: [RenderedObject, RenderedObject][] = [];
-  for (const item of shipped) {
-    const key = `${item.id} ${item.hook?.phases ?? ""} ${item.unresolved && !item.ref.namespace ? item.operator : ""}`;
-    const first = items.get(key);
-    if (!first) items.set(key, item);
-    else if (!sameJson(first.object, item.object)) clashes.push([first, item]);
+type Conflict = [first: RenderedObject, second: RenderedObject];
+
+/**
+ * Merges objects that have the same identity and content, and refuses those whose content differs. A merged object
+ * keeps the position of its first occurrence, and its owner is decided by `needsFirst`.
+ */
+export const mergeDuplicates: Transform = (rendering, { components }) => {
+  const order = needsFirst(components).map(({ name }) => name);
+  const merged = new Map<string, RenderedObject>();
+  const conflicts: Conflict[] = [];
+  for (const item of rendering.items) {
+    const key = mergeKey(item);
+    const first = merged.get(key);
+    if (!first) merged.set(key, item);
+    else if (!sameJson(first.object, item.object)) conflicts.push([first, item]);
+    else if (order.indexOf(item.operator) < order.indexOf(first.operator)) {
+      merged.set(key, { ...first, operator: item.operator, place: item.place });
+    }
   }
-  if (clashes.length === 0) return [...items.values()];
+  if (conflicts.length > 0) throw conflictError(conflicts);
+  return { ...rendering, items: [...merged.values()] };
+};
+
+/** Hooks for different phases may share a name. So may objects that may still get their own operator's namespace. */
+function mergeKey({ id, hook, unresolved, ref, operator }: RenderedObject): string {
+  return `${id} ${hook?.phases ?? ""} ${unresolved && !ref.namespace ? operator : ""}`;
+}
+
+function conflictError(conflicts: readonly Conflict[]): LadingError {
   const where = ({ operator, place }: RenderedObject) => `${operator} (${place && describePlace(place)})`;
-  const isWithinOne = clashes.every(([first, second]) => first.operator === second.operator);
-  throw new LadingError("duplicate-object", "an object is shipped twice, with different content", {
-    details: clashes.map((pair) => `${pair[0].ref.kind} ${pair[0].ref.name}: ${pair.map(where).join(" and ")}`),
-    hint: isWithinOne
-      ? "Leave out one of the parts, or `exclude` the object and ship the one you want from a `path`."
-      : `Give one of the operators \`exclude: [${selectorsFor(clashes.map(([first]) => first)).join(", ")}]\`.`,
+  const isWithinOneOperator = conflicts.every(([first, second]) => first.operator === second.operator);
+  return new LadingError("duplicate-object", "an object is shipped twice, with different content", {
+    details: conflicts.map((pair) => `${pair[0].ref.kind} ${pair[0].ref.name}: ${pair.map(where).join(" and ")}`),
+    hint: isWithinOneOperator
+      ? "Leave out one of the files, or `exclude` the object and ship the one you want from a `path`."
+      : `Give one of the operators \`exclude: [${selectorsFor(conflicts.map(([first]) => first)).join(", ")}]\`.`,
   });
 }
 
-/** CRDs come and go by the group. */
+/** Selectors for `exclude` that match these objects. Several CRDs of one API group get one wildcard. */
 function selectorsFor(items: RenderedObject[]): string[] {
   const nameOf = ({ ref }: RenderedObject) =>
     ref.kind === "CustomResourceDefinition" ? ref.name.replace(/^[^.]*/, "*") : ref.name;

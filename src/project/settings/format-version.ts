@@ -1,0 +1,17 @@
+import { valueAt } from "../../base/json.js";
+import { SETTINGS } from "./schema.js";
+import type { Settings } from "./settings.js";
+
+/** The newest format version of a component, a package or a revision's content that this release reads. */
+export const NEWEST_FORMAT = Math.max(...Object.values(SETTINGS).map(({ since }) => since));
+
+/**
+ * The format version for content that holds these settings: the highest `since` among those that are set. Content that
+ * uses nothing new keeps its bytes, and an older release refuses content with a setting that it would ignore.
+ */
+export function formatVersionFor(...used: readonly Settings[]): number {
+  const versions = Object.entries(SETTINGS)
+    .filter(([key]) => used.some((settings) => valueAt(settings, key) !== undefined))
+    .map(([, { since }]) => since);
+  return Math.max(1, ...versions);
+}

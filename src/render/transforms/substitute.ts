@@ -1,0 +1,35 @@
+import type { Document } from "../../manifest/object.js";
+import { type ChunkParser, readManifests } from "../../manifest/read.js";
+import {
+  parseKeepingExpressions,
+  substitutingParser,
+  substitutionError,
+  type UnresolvedExpression,
+} from "../../manifest/substitute.js";
+import type { NamedComponent } from "../../project/component.js";
+import { identify, type Transform } from "../model.js";
+
+/** Parses the manifests and fills in their variables. This is one step, since text with variables may not be YAML. */
+export const parseAndSubstitute: Transform = (rendering, { components, substitutions }) => {
+  const variables = substitutions === "as-written" ? undefined : new Map(Object.entries(substitutions));
+  const unresolved: UnresolvedExpression[] = [];
+  const items = components.flatMap((component) => {
+    const { substitute } = component.content;
+    const documents =
+      substitute && variables
+        ? parseWith(component, substitutingParser(variables, substitute, unresolved))
+        : parseAsWritten(component);
+    return documents.map(({ object, place }) => ({ ...identify(object), operator: component.name, place }));
+  });
+  if (unresolved.length > 0) throw substitutionError(unresolved);
+  return { ...rendering, items };
+};
+
+/** A component's documents with their variables left in place: enough to tell which kinds it defines and uses. */
+export function parseAsWritten(component: NamedComponent): Document[] {
+  return parseWith(component, component.content.substitute && parseKeepingExpressions);
+}
+
+function parseWith({ name, folder = name, content }: NamedComponent, parser: ChunkParser | undefined): Document[] {
+  return content.manifests.flatMap((file) => readManifests(file.text, `${folder}/${file.name}`, parser));
+}

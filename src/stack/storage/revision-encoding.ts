@@ -1,0 +1,153 @@
+// The stored form of a revision's content: for each operator its component and its rendered objects, and one index.
+import { compareText, groupBy, sortBy } from "../../base/collections.js";
+import { digestOf, sha256 } from "../../base/digest.js";
+import { canonicalJson, numberAt, parseJson } from "../../base/json.js";
+import { refuseNewerFormat } from "../../base/newer-format.js";
+import type { DesiredObject, DesiredState } from "../../install/model.js";
+import { hookOf } from "../../manifest/hooks.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { encodeComponent, type NamedComponent } from "../../project/component.js";
+import { formatVersionFor, NEWEST_FORMAT } from "../../project/settings/format-version.js";
+import { type InstallSettings, installSettingsOf } from "../../project/settings/settings.js";
+import { identify, type RenderedObject, type Rendering } from "../../render/model.js";
+import type { RevisionInputs } from "../api/stack.js";
+import type { Blobs } from "./content.js";
+
+/** One operator in a revision's index. The entries are in the order of the revision's components. */
+export interface IndexEntry {
+  name: string;
+  version?: string | undefined;
+  needs: string[];
+  /** The digest of its rendered objects. */
+  rendered: string;
+  /** The digest of the component that they were rendered from. */
+  component: string;
+  /** Some of its values are generated at install time. */
+  volatile?: true | undefined;
+}
+
+/** What is stored under an index entry's `rendered` digest. */
+export interface StoredObjects {
+  settings: InstallSettings;
+  items: DesiredObject[];
+}
+
+/** What a revision installs. */
+export interface RevisionContent {
+  contentID: string;
+  target: DesiredState;
+  entries: IndexEntry[];
+  /** The digest of the stored index. */
+  index: string;
+  /** Everything that must be stored. It is empty if this was read from the cluster. */
+  blobs: Blobs;
+}
+
+const encodings = new WeakMap<object, { bytes: Buffer; digest: string }>();
+
+/** A component's stored bytes and their digest. They are computed once, since a component can be megabytes long. */
+export function encoded({ content }: Pick<NamedComponent, "content">): { bytes: Buffer; digest: string } {
+  const bytes = encodings.get(content)?.bytes ?? encodeComponent(content);
+  const encoding = encodings.get(content) ?? { bytes, digest: digestOf(bytes) };
+  encodings.set(content, encoding);
+  return encoding;
+}
+
+/** `rendering` is what the render pipeline made of `components`. */
+export function encodeRevision(
+  components: readonly NamedComponent[],
+  rendering: Rendering,
+  inputs: RevisionInputs,
+): RevisionContent {
+  const itemsByOperator = groupBy(rendering.items, ({ operator }) => operator);
+  const blobs: Blobs = new Map();
+  const operators = rendering.operators.map(({ name, version, needs, settings }, position) => {
+    const component = components[position] as NamedComponent;
+    const { bytes, ...objects } = encodeObjects(installSettingsOf(settings), itemsByOperator.get(name) ?? []);
+    const entry: IndexEntry = {
+      name,
+      version,
+      needs,
+      rendered: digestOf(bytes),
+      component: encoded(component).digest,
+      volatile: component.content.chart && true,
+    };
+    blobs.set(entry.rendered, bytes).set(entry.component, encoded(component).bytes);
+    return { entry, ...objects };
+  });
+  // The index has the version of its newest component, so an older release stops before it writes over the revision.
+  const formatVersion = formatVersionFor(...components.map(({ content }) => content));
+  const index = Buffer.from(canonicalJson({ formatVersion, operators: operators.map(({ entry }) => entry) }));
+  blobs.set(digestOf(index), index);
+  return { ...describeContent(operators, inputs), index: digestOf(index), blobs };
+}
+
+/** The JSON is joined from pieces, so that each object is serialized once for both its own digest and the whole. */
+function encodeObjects(settings: InstallSettings, items: readonly RenderedObject[]): StoredObjects & { bytes: Buffer } {
+  const serialized = sortBy(items, ({ id, hook }) => `${id} ${hook?.phases}`).map((item) => {
+    const json = canonicalJson(item.object);
+    const digest = sha256(json);
+    const { hook, implied, unresolved } = item;
+    const head = canonicalJson({ digest, hook: hook && true, implied, unresolved }).slice(0, -1);
+    return { item: { ...item, digest }, text: `${head},"object":${json}}` };
+  });
+  const head = canonicalJson({ formatVersion: formatVersionFor(settings), ...settings }).slice(0, -1);
+  const bytes = Buffer.from(`${head},"items":[${serialized.map(({ text }) => text).join(",")}]}`);
+  return { settings, items: serialized.map(({ item }) => item), bytes };
+}
+
+/** `origin` names the content in errors. */
+export function decodeObjects(bytes: Buffer, operator: string, origin: string): StoredObjects {
+  type Item = { digest: string; object: KubeObject; hook?: true; implied?: true; unresolved?: true };
+  const stored = decode<InstallSettings & { items: Item[] }>(bytes, origin);
+  return {
+    settings: installSettingsOf(stored),
+    items: stored.items.map(({ hook, object, ...rest }) => ({
+      ...rest,
+      ...identify(object),
+      operator,
+      hook: hook && hookOf(object),
+    })),
+  };
+}
+
+export function decodeIndex(bytes: Buffer, origin: string): IndexEntry[] {
+  return decode<{ operators: IndexEntry[] }>(bytes, origin).operators;
+}
+
+function decode<T>(bytes: Buffer, origin: string): T {
+  const value = parseJson(bytes.toString());
+  refuseNewerFormat(origin, numberAt(value, "formatVersion"), NEWEST_FORMAT);
+  return value as T;
+}
+
+/** The part of a revision's content that is the same whether it was just encoded or read back. */
+export function describeContent(
+  operators: readonly (StoredObjects & { entry: IndexEntry })[],
+  inputs: RevisionInputs,
+): Pick<RevisionContent, "contentID" | "target" | "entries"> {
+  const entries = operators.map(({ entry }) => entry);
+  const unmanaged = (inputs.unmanagedCustomResourceDefinitions ?? []).toSorted(compareText);
+  const target: DesiredState = {
+    operators: operators.map(({ entry: { name, version, needs, rendered }, settings }) => ({
+      name,
+      version,
+      needs,
+      digest: rendered,
+      settings,
+      ...settings,
+    })),
+    items: operators.flatMap(({ items }) => items),
+    unmanaged,
+  };
+  return { contentID: contentIdOf(entries, unmanaged), target, entries };
+}
+
+/** Operators are identified by the digest of their objects, so renaming or reordering them keeps the ID. */
+function contentIdOf(entries: readonly IndexEntry[], unmanaged: readonly string[]): string {
+  const digests = new Map(entries.map(({ name, rendered }) => [name, rendered]));
+  const operators = entries.map(({ rendered, needs }) =>
+    [rendered, ...needs.map((name) => digests.get(name) ?? name).sort(compareText)].join(" "),
+  );
+  return sha256(canonicalJson({ operators: operators.sort(compareText), unmanaged }));
+}
