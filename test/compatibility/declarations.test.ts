@@ -1,7 +1,7 @@
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { folder, writeFiles } from "../support/files.js";
+import { folder, snapshot, writeFiles } from "../support/files.js";
 import { fixture, root } from "../support/paths.js";
 import { RELEASES, readJson, today } from "./support/release.js";
 import { installDeclarations } from "./support/user-code.js";
@@ -102,6 +102,32 @@ export declare function watch(): AsyncIterable<{ object?: string }>;
     const added = ADDITIONS.reduce((text, [from, to]) => text.replace(from, to), OLD);
     for (const [, to] of ADDITIONS) expect(added).toContain(to);
     expect(await compare([added])).toEqual([]);
+  });
+
+  it("tells additions from removals in the real declarations, where they are nested and generic", async () => {
+    const types = snapshot(fixture("release-1/surface/types"));
+    const edit = (text) =>
+      text
+        .replace(/^(?:export )?interface \w+.*\{$/gm, "$& added?: number;")
+        .replace('"unchanged" | "unknown"', '$& | "added"')
+        .replace("readonly code: string", 'readonly code: "known" | (string & {})')
+        .replace(/^ *(before|pageSize|delay)\?: .*$/gm, "");
+    const dir = folder();
+    writeFiles(join(dir, "old"), types);
+    writeFiles(join(dir, "new"), Object.fromEntries(Object.entries(types).map(([path, text]) => [path, edit(text)])));
+    const entries = ["index", "client/index", "sandbox/index"].map((name) => ({
+      old: `old/${name}.d.ts`,
+      now: `./new/${name}.js`,
+    }));
+    const found = await declarationBreaks(dir, entries);
+    expect(found.filter((text) => !/\.(before|pageSize|delay) is removed$/.test(text))).toEqual([]);
+    expect(found).toEqual(
+      expect.arrayContaining([
+        "apply(0).confirm(0).changes[].fields[].before is removed",
+        "connect().resource().list(0).pageSize is removed",
+        "startSandbox().setWorkloads(0)[].delay is removed",
+      ]),
+    );
   });
 
   it("finds each removal and incompatible change", async () => {

@@ -79,8 +79,10 @@ export async function registryRuns(built, frozen, host) {
   const { runs, json } = recorder(built);
   await Promise.all(readLayout(join(frozen, "artifacts")).map((artifact) => uploadArtifact(host, artifact)));
   const oci = { ref: `${host}/frozen/widgets:{version}` };
-  const consumer = (settings) =>
-    folder({ "lading.yaml": { name: "consumer", operators: { widgets: { version: "v1.0.0", oci, ...settings } } } });
+  const consumer = (settings) => {
+    const operators = { widgets: { version: "v1.0.0", oci, ...settings } };
+    return folder({ "lading.yaml": { name: "consumer", operators, substitutions: { REGION: "test" } } });
+  };
   const [dir, held] = [consumer({}), consumer({ hold: "not yet" })];
   const local = copyOf(join(frozen, "project"));
   await json("push", local, "push", `${host}/again`, "--env=prod");
