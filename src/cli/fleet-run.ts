@@ -1,6 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { codeOf, LadingError, messageOf } from "../base/errors.js";
-import type { Report } from "../base/events.js";
+import { LadingError } from "../base/errors.js";
 import type { Visit } from "../operations/fleet.js";
 import { errorJson, type WriteFlags } from "./cluster-run.js";
 import type { Run } from "./run.js";
@@ -26,13 +25,14 @@ export function withFleetOptions(command: Command): Command {
 export const isFleet = ({ env = [], allEnvs }: FleetFlags<unknown>) => allEnvs === true || env.length > 1;
 
 /**
- * Runs `work` for each environment that was asked for. With `-o json`, what it gives to `emit` is printed: as it is for
- * one environment, and in one document for a fleet. `summarise` is called for a fleet otherwise, also after a failure.
+ * Runs `work` for each environment that the flags name. With `-o json`, what it passes to `emit` is printed: directly
+ * for one environment, and in one document for several. Without it, `summarise` is called after several environments,
+ * even if one failed.
  */
 export async function forEachEnvironment<Flags extends WriteFlags & { offline?: boolean }>(
   run: Run<FleetFlags<Flags>>,
   work: (run: Run<Flags>, emit: (result: unknown) => void) => Promise<void>,
-  summarise?: (visits: Visit[]) => void,
+  summarise?: (results: Visit[]) => void,
 ): Promise<void> {
   const flags = run.flags as FleetFlags<WriteFlags & { offline?: boolean }>;
   const runFor = (env: string | undefined) => ({ ...run, flags: { ...flags, env } as Flags });
@@ -40,42 +40,22 @@ export async function forEachEnvironment<Flags extends WriteFlags & { offline?: 
   const single = (["context", "sandbox", "expect", "stack"] as const).find((name) => flags[name] !== undefined);
   if (single) throw new LadingError("usage", `--${single} is for one environment, and cannot go with several`);
 
-  const { fleetOf, visitFleet } = await import("../operations/fleet.js");
-  const results = new Map<string, unknown>();
-  const visits = await visitFleet(fleetOf(run.dir, flags.env, flags.offline), flags.parallel ?? 1, (name) =>
-    work({ ...runFor(name), report: labelled(run.report, name) }, (result) => results.set(name, result)),
+  const { fleetError, runFleet } = await import("../operations/fleet.js");
+  const { env: environments, parallel, offline } = flags;
+  const emitted = new Map<string, unknown>();
+  const results = await runFleet(
+    { dir: run.dir, environments, parallel, offline, report: run.report },
+    (name, report) => work({ ...runFor(name), report }, (json) => emitted.set(name, json)),
   );
   run.settle();
-  const environments = visits.map(({ environment, outcome, error }) => ({
+  const toJson = ({ environment, outcome, error }: Visit) => ({
     environment,
     outcome,
-    result: results.get(environment),
+    result: emitted.get(environment),
     error: outcome === "failed" ? errorJson(error) : undefined,
-  }));
-  if (flags.output === "json") printJson({ formatVersion: 1, environments });
-  else summarise?.(visits);
-  const failure = failureOf(visits);
-  if (failure) throw failure;
-}
-
-function labelled(report: Report, environment: string): Report {
-  return (event) => {
-    if (event.type === "object") report({ ...event, operator: `${environment}/${event.operator}` });
-    else if (event.type === "progress") report({ ...event, task: `${environment}: ${event.task}` });
-    else report({ ...event, message: `${environment}: ${event.message}` });
-  };
-}
-
-function failureOf(visits: readonly Visit[]): LadingError | undefined {
-  const having = (wanted: Visit["outcome"]) => visits.filter(({ outcome }) => outcome === wanted);
-  const [first, ...others] = having("failed");
-  if (!first) return undefined;
-  const describe = ({ environment, error }: Visit) => `environment ${environment}: ${messageOf(error)}`;
-  const list = (label: string, some: Visit[]) =>
-    some.length > 0 ? [`${label}: ${some.map(({ environment }) => environment).join(", ")}`] : [];
-  return new LadingError(codeOf(first.error) ?? "internal", describe(first), {
-    details: [...others.map(describe), ...list("done", having("done")), ...list("not started", having("skipped"))],
-    hint: first.error instanceof LadingError ? first.error.hint : undefined,
-    cause: first.error,
   });
+  if (flags.output === "json") printJson({ formatVersion: 1, environments: results.map(toJson) });
+  else summarise?.(results);
+  const failure = fleetError(results);
+  if (failure) throw failure;
 }

@@ -1,15 +1,41 @@
 import { resolve } from "node:path";
 import { groupBy } from "../base/collections.js";
 import { mapLimited } from "../base/concurrency.js";
-import { LadingError } from "../base/errors.js";
+import { codeOf, LadingError, messageOf } from "../base/errors.js";
+import type { Report } from "../base/events.js";
 import { environmentNames, resolveConfig } from "../project/config/config.js";
 import { readConfigFile } from "../project/config/file.js";
 
-/**
- * The environments to go through: those named, or else all, in the order of `lading.yaml`. Unless the run is `offline`,
- * each needs a context of its own, or one environment's pins would go to whichever cluster happens to be current.
- */
-export function fleetOf(dir: string, names: readonly string[] | undefined, offline = false): string[] {
+export interface FleetOptions {
+  dir: string;
+  /** By default all, in the order of `lading.yaml`. */
+  environments?: readonly string[] | undefined;
+  /** How many environments are worked on at once. By default one. */
+  parallel?: number | undefined;
+  /** Whether the work needs no cluster. */
+  offline?: boolean | undefined;
+  report: Report;
+}
+
+export interface Visit {
+  environment: string;
+  /** `skipped` means that another environment failed before this one was started. */
+  outcome: "done" | "failed" | "skipped";
+  error?: unknown;
+}
+
+/** Runs `work` for several environments. The events that it reports are labelled with the environment's name. */
+export function runFleet(
+  options: FleetOptions,
+  work: (environment: string, report: Report) => Promise<void>,
+): Promise<Visit[]> {
+  return runEnvironments(selectEnvironments(options), options.parallel ?? 1, (environment) =>
+    work(environment, labelEvents(options.report, environment)),
+  );
+}
+
+/** Each environment needs a context of its own, or its pins would go to whichever cluster happens to be current. */
+function selectEnvironments({ dir, environments: names, offline }: FleetOptions): string[] {
   const file = readConfigFile(resolve(dir));
   const environments = [...(names ?? environmentNames(file))];
   if (environments.length === 0) throw new LadingError("usage", "lading.yaml has no `environments`");
@@ -23,34 +49,50 @@ export function fleetOf(dir: string, names: readonly string[] | undefined, offli
       : `the environment ${first} has no context`;
     throw new LadingError("usage", cause, {
       place: file.placeOf(["environments", context ? (second ?? first) : first]),
-      hint: "To go through several environments, give each a `context` of its own.",
+      hint: "To work on several environments, give each a `context` of its own.",
     });
   }
   return environments;
 }
 
-export interface Visit {
-  environment: string;
-  /** `skipped` means that another failed before its turn. */
-  outcome: "done" | "failed" | "skipped";
-  error?: unknown;
-}
-
-/** Starts on the environments in order, `width` at a time. After a failure it starts no more, and lets the others end. */
-export async function visitFleet(
+/** Starts the environments in order, `parallel` at a time. After a failure it starts no more, and lets the others finish. */
+export async function runEnvironments(
   environments: readonly string[],
-  width: number,
+  parallel: number,
   work: (environment: string) => Promise<void>,
 ): Promise<Visit[]> {
-  const visits = environments.map((environment): Visit => ({ environment, outcome: "skipped" }));
-  await mapLimited(visits, width, async (visit) => {
+  const results = environments.map((environment): Visit => ({ environment, outcome: "skipped" }));
+  await mapLimited(results, parallel, async (result) => {
     try {
-      await work(visit.environment);
-      visit.outcome = "done";
+      await work(result.environment);
+      result.outcome = "done";
     } catch (error) {
-      Object.assign(visit, { outcome: "failed", error });
+      Object.assign(result, { outcome: "failed", error });
       throw error;
     }
   }).catch(() => {});
-  return visits;
+  return results;
+}
+
+function labelEvents(report: Report, environment: string): Report {
+  return (event) => {
+    if (event.type === "object") report({ ...event, operator: `${environment}/${event.operator}` });
+    else if (event.type === "progress") report({ ...event, task: `${environment}: ${event.task}` });
+    else report({ ...event, message: `${environment}: ${event.message}` });
+  };
+}
+
+/** The first environment's failure, with what became of the others, or `undefined` if none failed. */
+export function fleetError(results: readonly Visit[]): LadingError | undefined {
+  const having = (wanted: Visit["outcome"]) => results.filter(({ outcome }) => outcome === wanted);
+  const [first, ...others] = having("failed");
+  if (!first) return undefined;
+  const describe = ({ environment, error }: Visit) => `environment ${environment}: ${messageOf(error)}`;
+  const list = (label: string, some: Visit[]) =>
+    some.length > 0 ? [`${label}: ${some.map(({ environment }) => environment).join(", ")}`] : [];
+  return new LadingError(codeOf(first.error) ?? "internal", describe(first), {
+    details: [...others.map(describe), ...list("done", having("done")), ...list("not started", having("skipped"))],
+    hint: first.error instanceof LadingError ? first.error.hint : undefined,
+    cause: first.error,
+  });
 }

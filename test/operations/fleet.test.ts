@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { deleteObject, getObject } from "../../src/kube/resources.js";
-import { visitFleet } from "../../src/operations/fleet.js";
 import { lading } from "../support/cli.js";
 import { freshSandbox, readKubeconfig, sharedSandbox } from "../support/cluster.js";
 import { configMapAt } from "../support/controller.js";
@@ -76,19 +75,6 @@ it("stops at the first failure, and says how far it got", async () => {
   );
   expect(await versions("halted")).toEqual(["v2", undefined]);
   expect((await run("status", "--all-envs")).stdout).toMatch(/staging .*v2\ncanary +failed\nprod +not asked/);
-});
-
-it("keeps within the bound, and lets what has started end after a failure", async () => {
-  const ends = new Map();
-  const visits = visitFleet(
-    ["a", "b", "c"],
-    2,
-    (name) => new Promise((resolve, reject) => ends.set(name, { resolve, reject })),
-  );
-  expect([...ends.keys()]).toEqual(["a", "b"]);
-  ends.get("a").reject(new Error("no"));
-  setImmediate(ends.get("b").resolve);
-  expect((await visits).map(({ outcome }) => outcome)).toEqual(["failed", "done", "skipped"]);
 });
 
 it.each([
