@@ -8,8 +8,8 @@ import { LIMITS } from "../base/limits.js";
 const FILES = new Set(["File", "OldFile", "ContiguousFile"]);
 
 /**
- * The files of a tar archive, gzipped or not, by their paths. `name` is what errors call it. A link, a device or a path
- * that leads outside is refused. With `only`, every other entry is passed over.
+ * The files of a tar archive, gzipped or not, by their paths. `name` names the archive in errors. A link, a device or
+ * a path that leads outside is refused. With `only`, every other entry is skipped.
  */
 export function readArchive(bytes: Uint8Array, name: string, only?: string): Map<string, Buffer> {
   const refuse = (cause: string) => new LadingError("invalid-archive", `${name} ${cause}`);

@@ -3,10 +3,10 @@ import { withoutCredentials } from "../http/address.js";
 import { githubToken } from "../http/github.js";
 import { lastLines, runProgram } from "./run.js";
 
-/** Set when Lading runs inside a git hook, where they would point git at the user's own repository. */
+/** Git sets these for its hooks. If Lading runs in a hook, they would point git at the user's own repository. */
 const REPOSITORY_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|\w*OBJECT_DIRECTOR\w+)$/;
 
-/** A helper is asked only by the host that it is set for, and only when that host wants a login. */
+/** Git asks a credential helper only for the host that it is set for, and only when that host requires a login. */
 const TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$LADING_GIT_TOKEN"; }; f';
 
 /** Runs git on the upstream repository `repo`, with the user's own logins, and gives what it printed. */

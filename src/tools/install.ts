@@ -1,16 +1,8 @@
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readlinkSync,
-  renameSync,
-  rmSync,
-  symlinkSync,
-} from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { pause } from "../base/deadline.js";
-import { codeOf, LadingError } from "../base/errors.js";
+import { LadingError } from "../base/errors.js";
+import { withFileLock } from "../base/file-lock.js";
+import { isProcessAlive } from "../base/process.js";
 import { type Platform, PROGRAMS, settingFor } from "./catalog.js";
 import type { Installation } from "./installation.js";
 import { lastLines, runProgram } from "./run.js";
@@ -20,11 +12,13 @@ const ARCHITECTURES: Record<string, string> = { x64: "amd64", arm64: "arm64" };
 
 /** Installs into a folder aside and then renames it, so that a program in the cache is always whole. */
 export async function installProgram(installation: Installation): Promise<void> {
-  const { path } = installation;
+  const { path, signal, report } = installation;
   const install = chooseInstaller(installation);
   const home = dirname(dirname(path));
-  mkdirSync(dirname(home), { recursive: true });
-  await inTurn(join(dirname(home), ".lock"), installation, async () => {
+  // Not `.lock`, which an older Lading that shares the cache creates as a symbolic link.
+  const lock = join(dirname(home), ".install-lock");
+  const onWait = () => report?.({ type: "note", message: `Waiting for another installation (it holds ${lock})` });
+  await withFileLock(lock, { signal, onWait }, async () => {
     if (isExecutable(path)) return;
     removeAbandoned(dirname(home));
     const staging = mkdtempSync(join(dirname(home), `.staging-${process.pid}-`));
@@ -81,53 +75,10 @@ async function installWithConda(conda: string, prefix: string, installation: Ins
   });
 }
 
-/** Lets one process install at a time, so that nothing is fetched twice. The lock is a link to its holder's pid. */
-async function inTurn(lock: string, { signal, report }: Installation, work: () => Promise<void>): Promise<void> {
-  for (let attempt = 0; !tryLock(lock); attempt++) {
-    if (attempt === 1) report?.({ type: "note", message: `Waiting for another installation (it holds ${lock})` });
-    await pause(100, signal);
-  }
-  try {
-    await work();
-  } finally {
-    rmSync(lock, { force: true });
-  }
-}
-
-function tryLock(lock: string): boolean {
-  try {
-    symlinkSync(String(process.pid), lock);
-    return true;
-  } catch (error) {
-    if (codeOf(error) !== "EEXIST") throw error;
-  }
-  // Two processes may both break a dead holder's lock. That costs a second download, and no more.
-  const holder = holderOf(lock);
-  if (holder && !isAlive(Number(holder)) && holderOf(lock) === holder) rmSync(lock, { force: true });
-  return false;
-}
-
-function holderOf(lock: string): string | undefined {
-  try {
-    return readlinkSync(lock);
-  } catch (error) {
-    if (codeOf(error) === "ENOENT") return undefined;
-    throw error;
-  }
-}
-
+/** Removes the staging folders of installations that were killed. */
 function removeAbandoned(folder: string): void {
   for (const entry of readdirSync(folder)) {
     const owner = /^\.staging-(\d+)-/.exec(entry)?.[1];
-    if (owner && !isAlive(Number(owner))) rmSync(join(folder, entry), { recursive: true, force: true });
-  }
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    // Signal 0 only asks. Another user's process, which refuses it, is not one of ours.
-    return process.kill(pid, 0);
-  } catch {
-    return false;
+    if (owner && !isProcessAlive(Number(owner))) rmSync(join(folder, entry), { recursive: true, force: true });
   }
 }

@@ -1,6 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { sha256 } from "../base/digest.js";
+import { decodeText } from "../base/encoding.js";
 import { LadingError, messageOf } from "../base/errors.js";
 import { download } from "../http/download.js";
 import { readArchive } from "./archive.js";
@@ -22,7 +23,8 @@ export async function installRelease(prefix: string, platform: Platform, install
     });
 
   report?.({ type: "note", message: `Downloading ${name} ${version} from ${new URL(url).host}` });
-  const expected = checksumOf(posix.basename(url), (await get(mirrored(release.checksums))).bytes);
+  const checksums = await get(mirrored(release.checksums));
+  const expected = checksumOf(posix.basename(url), decodeText(checksums.bytes, release.checksums));
   const { bytes } = await get(url);
   if (sha256(bytes) !== expected) {
     throw new LadingError("checksum-mismatch", `${release.url} does not have the checksum that its makers published`, {
@@ -47,7 +49,7 @@ function mirrored(url: string): string {
 }
 
 /** Reads the output of `sha256sum`, or a sum that stands alone. */
-function checksumOf(file: string, list: Uint8Array): string | undefined {
-  const lines = new TextDecoder().decode(list).matchAll(/^([\da-f]{64})(?:[ \t]+\*?(\S+))?\s*$/gim);
+function checksumOf(file: string, list: string): string | undefined {
+  const lines = list.matchAll(/^([\da-f]{64})(?:[ \t]+\*?(\S+))?\s*$/gim);
   return [...lines].find(([, , named]) => !named || posix.basename(named) === file)?.[1]?.toLowerCase();
 }

@@ -22,10 +22,10 @@ export interface ProgramResult {
   bytes: Buffer;
 }
 
-/** How long a program that was asked to end may take before it is killed. */
-const GRACE = 2000;
+/** The milliseconds between SIGTERM and SIGKILL. */
+const GRACE_PERIOD = 2000;
 
-/** Runs a program without a shell, and gives what it printed. An exit code other than 0 is for the caller to judge. */
+/** Runs a program without a shell, and gives what it printed. An exit code other than 0 is not an error here. */
 export function runProgram(path: string, args: readonly string[], options: RunOptions = {}): Promise<ProgramResult> {
   const { cwd, env, input, signal, inherit = [] } = options;
   return new Promise((resolve, reject) => {
@@ -39,7 +39,7 @@ export function runProgram(path: string, args: readonly string[], options: RunOp
     function end(reason: unknown): void {
       failure ??= reason;
       child.kill();
-      setTimeout(() => child.kill("SIGKILL"), GRACE).unref();
+      setTimeout(() => child.kill("SIGKILL"), GRACE_PERIOD).unref();
       // The program's own children may hold the pipes open for longer.
       child.stdout?.destroy();
       child.stderr?.destroy();

@@ -10,7 +10,7 @@ export function isExecutable(path: string): boolean {
   }
 }
 
-/** The folders of PATH. A relative one is left out: it would run whatever a cloned project put there. */
+/** The folders of PATH. Relative ones are left out, since they could lead to a program inside a cloned project. */
 export function pathFolders(): string[] {
   return (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
 }

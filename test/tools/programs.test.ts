@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
-import { chmodSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync } from "node:fs";
+import { hostname } from "node:os";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -8,7 +9,7 @@ import { PROGRAMS, settingFor } from "../../src/tools/catalog.js";
 import { findProgram, nearestKubernetes } from "../../src/tools/programs.js";
 import { runProgram } from "../../src/tools/run.js";
 import { pathFolders, programsIn } from "../../src/tools/search.js";
-import { folder } from "../support/files.js";
+import { folder, writeFiles } from "../support/files.js";
 import { root } from "../support/paths.js";
 import { startUpstream } from "../support/upstream.js";
 import { tarball } from "./tarball.js";
@@ -178,7 +179,8 @@ describe("installing from the makers", () => {
     const mirror = await startMirror(Object.assign({}, ...routes.map((path) => published(path, script("new")))));
     const { pid: dead } = spawnSync(process.execPath, ["-e", ""]);
     mkdirSync(join(cache, `programs/.staging-${dead}-left`), { recursive: true });
-    symlinkSync(String(dead), join(cache, "programs/.lock"));
+    const host = sha256(hostname()).slice(0, 8);
+    writeFiles(cache, { [`programs/.install-lock/claim-${host}-${dead}-left`]: "" });
     const outfile = join(folder(), "programs.cjs");
     buildSync({ entryPoints: [join(root, "src/tools/programs.ts")], bundle: true, platform: "node", outfile });
     const find = 'require(process.argv[1]).findProgram("kubectl").then(console.log)';

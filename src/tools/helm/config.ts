@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 
-/** A file in the user's own Helm configuration. Lading reads logins from there, and never shows it to Helm. */
+/** A file in the user's own Helm configuration. Lading reads logins from it, but runs Helm without it. */
 export function helmConfigFile(name: string): string {
   const { HELM_CONFIG_HOME, XDG_CONFIG_HOME, APPDATA } = process.env;
   const byPlatform: Record<string, string | undefined> = {

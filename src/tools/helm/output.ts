@@ -1,4 +1,5 @@
 import { cached } from "../../base/collections.js";
+import { normalizeJoinedText } from "../../base/encoding.js";
 import { isTestHook } from "../../manifest/hooks.js";
 import { idOf, type KubeObject, refOf } from "../../manifest/object.js";
 import { objectsIn, parseChunk } from "../../manifest/read.js";
@@ -6,18 +7,18 @@ import { splitDocuments } from "../../manifest/split.js";
 
 /** One object that Helm printed. */
 export interface HelmObject {
-  /** Tells it from all others, and finds it again in another render. */
+  /** Identifies it within the output, and matches it to the same object in another render. */
   key: string;
   /** The chart's file that it came from. */
   template: string;
   object: KubeObject;
-  /** As Helm printed it. Absent if it has to be written anew. */
+  /** As Helm printed it. Absent if the object was part of a list, and so has no document of its own. */
   text?: string | undefined;
 }
 
 /** The objects in Helm's output, without test hooks. */
 export function readHelmOutput(output: string): HelmObject[] {
-  const text = output.replace(/\r\n?/g, "\n").replace(/^\ufeff/gm, "");
+  const text = normalizeJoinedText(output);
   const rendered: HelmObject[] = [];
   const counts = new Map<string, { seen: number }>();
   let template = "";
@@ -29,7 +30,8 @@ export function readHelmOutput(output: string): HelmObject[] {
     const place = { file: `${template}, as rendered` };
     const value = parseChunk(chunk, place);
     const objects = objectsIn(value, place);
-    // Helm's versions differ in the blank lines after a document, which are data only after a `|+`.
+    // Helm's versions print different numbers of blank lines after a document. They are dropped, unless a `|+` block
+    // makes them part of a value.
     const written = /[|>]\d?\+\d?[ \t]*(#.*)?$/m.test(chunk.text) ? chunk.text : `${chunk.text.replace(/\n+$/, "")}\n`;
     const isWhole = objects.length === 1 && objects[0]?.kind === (value as KubeObject).kind;
     for (const object of objects.filter((one) => !isTestHook(one))) {

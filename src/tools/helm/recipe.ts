@@ -6,7 +6,7 @@ import { readPlaceholder, readVariables } from "../../manifest/placeholders.js";
 import { readHelmOutput } from "./output.js";
 import { type RenderInputs, renderChart } from "./template.js";
 
-/** A placeholder, and where it stands in Helm's output. */
+/** A placeholder, and where it is in Helm's output. */
 export interface VolatileField {
   key: string;
   path: Path;

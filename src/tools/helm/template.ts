@@ -5,7 +5,7 @@ import { shorten } from "../../base/text.js";
 import { lastLines, runProgram } from "../run.js";
 import { withScratchFolder } from "../scratch.js";
 
-/** Everything beside the chart and Helm itself that decides what is rendered. */
+/** Everything besides the chart and Helm itself that decides what is rendered. */
 export interface RenderInputs {
   release: string;
   namespace: string;
@@ -46,24 +46,24 @@ export async function renderChart(
     ];
     const { code, stdout, stderr } = await runProgram(helm, args, {
       cwd,
-      env: emptyEnvironment(cwd),
+      env: isolatedEnvironment(cwd),
       input: inputs.secretValues,
       signal,
     });
-    const said = lastLines(stderr, 20)
+    const messages = lastLines(stderr, 20)
       .filter((line) => !line.includes("--debug"))
       .map((line) => line.replace(/lading-values-(\d+)/g, (_, index) => inputs.values[Number(index)]?.name ?? ""))
       .map((line) => shorten(line.replace(LOG_PREFIX, ""), 500));
-    if (code === 0) return { text: stdout, warnings: said };
+    if (code === 0) return { text: stdout, warnings: messages };
     throw new LadingError("helm-failed", `Helm cannot render the chart of ${inputs.release}`, {
-      details: said,
+      details: messages,
       hint: HINTS.find(([pattern]) => pattern.test(stderr))?.[1],
     });
   });
 }
 
-/** `PATH` and `HOME` stay for a version manager's shim. Helm's own uses of `HOME` are all overridden. */
-function emptyEnvironment(dir: string): NodeJS.ProcessEnv {
+/** `PATH` and `HOME` are kept because `helm` may be a version manager's shim. Helm's own folders all point into `dir`. */
+function isolatedEnvironment(dir: string): NodeJS.ProcessEnv {
   const { PATH, HOME, SystemRoot } = process.env;
   const own = ["HELM_CONFIG_HOME", "HELM_CACHE_HOME", "HELM_DATA_HOME", "DOCKER_CONFIG", "KUBECONFIG"];
   return { PATH, HOME, SystemRoot, TZ: "UTC", ...Object.fromEntries(own.map((name) => [name, join(dir, name)])) };
