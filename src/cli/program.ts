@@ -83,7 +83,7 @@ export function createProgram(): Command {
 }
 
 function addCommonParts(command: Command): void {
-  // `-C` may stand before the command or after it.
+  // `-C` may come before the command or after it.
   command.option("-C, --directory <dir>", "use the project in this folder").exitOverride((error) => {
     throw usageError(command, error);
   });

@@ -11,7 +11,7 @@ type Objects = Map<string, ObjectEvent>;
 const FRAME_MILLISECONDS = 80;
 const BAR_WIDTH = 24;
 
-/** Draws events on standard error: a live board on a terminal, and plain lines elsewhere. */
+/** Draws events on standard error: live progress bars on a terminal, and plain lines elsewhere. */
 export class Reporter {
   readonly #live = isInteractive(process.stderr) && !process.env.CI;
   readonly #operators = new Map<string, Objects>();
@@ -29,7 +29,7 @@ export class Reporter {
     if (this.#live) this.#frame ??= setTimeout(() => this.#redraw(), FRAME_MILLISECONDS).unref();
   };
 
-  /** Leaves the board as it stands. Call it before printing anything else. */
+  /** Draws the progress bars a last time, and leaves them on the screen. Call it before printing anything else. */
   settle(): void {
     if (this.#live) this.#redraw();
     this.#drawnLines = 0;
@@ -83,7 +83,7 @@ export class Reporter {
       ...[...this.#operators].map(([name, objects]) => operatorRow(name.padEnd(width), [...objects.values()])),
     ].slice(0, Math.max((process.stderr.rows || 24) - 2, 1));
     this.#erase();
-    // Wrapping is off while the board is drawn, so that each row is one line to erase.
+    // Wrapping is off while the bars are drawn, so that each row is one line to erase.
     if (lines.length > 0)
       process.stderr.write(`\x1b[?7l${lines.map((l) => `${draw(l, process.stderr)}\n`).join("")}\x1b[?7h`);
     this.#drawnLines = lines.length;

@@ -4,7 +4,7 @@ import { LadingError } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { Reporter } from "./reporter.js";
 
-/** Exit code 3: the command ran well, and found differences or faults. */
+/** Exit code 3: the command ran without error, and found differences or faults. */
 export const FOUND = 3;
 
 /** What every command is given. */
@@ -21,8 +21,8 @@ export interface Run<Flags> {
 }
 
 /**
- * Makes a command's action. Its file is loaded for `--help` too, so it imports anything heavy inside the action. The
- * action gives its exit code, or nothing for 0.
+ * Makes a command's action from `work`, which returns the exit code, or nothing for 0. A command's file is loaded for
+ * `--help` too, so `work` should import large modules dynamically.
  */
 export function action<Flags>(work: (run: Run<Flags>) => Promise<number | undefined> | Promise<void>) {
   return async function (this: Command): Promise<void> {

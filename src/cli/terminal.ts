@@ -3,7 +3,7 @@ import { stringifyJson } from "../base/json.js";
 
 type Style = Parameters<typeof styleText>[0];
 
-/** Text that the CLI made itself, and that may hold colour codes. All other text is cleaned before it is shown. */
+/** Text with a colour or style, which is applied only on a terminal. */
 export class Styled {
   constructor(
     readonly style: Style,
@@ -22,7 +22,7 @@ export const bold = (text: string) => new Styled("bold", text);
 // Control characters other than tab and newline, and those that reorder text.
 const UNPRINTABLE = /(?![\t\n])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu;
 
-/** Spells out what could move the cursor or change the colours, so that upstream text cannot. */
+/** Escapes control characters, so that text from upstream cannot move the cursor or change the colours. */
 export function printable(text: string): string {
   return text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
@@ -50,12 +50,12 @@ export function say(...lines: Line[]): void {
   process.stderr.write(lines.map((line) => `${draw(line, process.stderr)}\n`).join(""));
 }
 
-/** What to do next: after a success, or as a hint after a fault. */
+/** What to do next: after a success, or as a hint after an error. */
 export function advise(label: "next" | "hint", text: string): void {
   say([dim(`${label}: `), text]);
 }
 
-/** The escapes that `printable` writes are JSON's own, so the value is unchanged. */
+/** `printable` writes escapes that are valid in JSON, so the printed value is unchanged. */
 export function printJson(value: unknown): void {
   print(stringifyJson(value, 2));
 }

@@ -1,8 +1,8 @@
 import type { Command, CommanderError } from "commander";
 import { LadingError } from "../base/errors.js";
 
-/** What users of Helm, kubectl and npm type first. */
-const KNOWN_AS = new Map([
+/** Commands of Helm, kubectl and npm, with Lading's equivalent of each. */
+const EQUIVALENTS = new Map([
   ["install", "apply"],
   ["upgrade", "update"],
   ["delete", "uninstall"],
@@ -18,12 +18,12 @@ export function fullName(command: Command): string {
   return command.parent ? `${fullName(command.parent)} ${command.name()}` : command.name();
 }
 
-/** Commander's complaint, as an error like any other. Help and the version end the run as they are. */
+/** Turns Commander's error into a `LadingError`. Those by which it exits after help or the version are left as they are. */
 export function usageError(command: Command, error: CommanderError): Error {
   if (error.exitCode === 0 || error.code === "commander.help") return error;
   const [, summary = error.message, guess] = /^error: (.*?)\.?(?:\n\((Did you mean .*)\))?$/s.exec(error.message) ?? [];
   const isCommand = error.code === "commander.unknownCommand";
-  const known = isCommand && !command.parent ? KNOWN_AS.get(command.args[0] ?? "") : undefined;
+  const known = isCommand && !command.parent ? EQUIVALENTS.get(command.args[0] ?? "") : undefined;
   const help = `\`${fullName(command)} --help\` ${isCommand ? "lists the commands" : "shows the usage, with examples"}.`;
   return new LadingError("usage", summary, { hint: known ? `Did you mean \`lading ${known}\`?` : (guess ?? help) });
 }

@@ -24,7 +24,7 @@ export function registerApply(program: Command): void {
     .action(
       action<FleetFlags<WriteFlags>>(async (run) => {
         if (isFleet(run.flags) && (run.flags.parallel ?? 1) > 1 && !run.flags.yes)
-          throw new LadingError("usage", "--parallel cannot ask about each plan, so it needs --yes");
+          throw new LadingError("usage", "--parallel cannot ask you to confirm each plan, so it needs --yes");
         const { apply } = await import("../../operations/apply.js");
         await forEachEnvironment<WriteFlags>(run, (one, emit) =>
           runChange(one, "Apply", (options) => apply({ ...options, operators: run.args }), emit),

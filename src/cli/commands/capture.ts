@@ -25,7 +25,7 @@ export function registerCapture(program: Command): void {
       group,
     ])
     .addOption(new Option("--builtin", "capture Kubernetes' own kinds").conflicts("group"))
-    .addOption(new Option("--remove", "forget the capture instead").conflicts("group"))
+    .addOption(new Option("--remove", "remove the capture instead").conflicts("group"))
     .addOption(environmentOption());
   withClusterOptions(command)
     .addOption(outputOption("json"))

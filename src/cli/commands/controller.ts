@@ -17,7 +17,7 @@ export function registerController(program: Command): void {
   timeout.description = "end one attempt at a Stack after this long, and try again";
   controller
     .command("run")
-    .description("watch the cluster's Stacks, and keep them true")
+    .description("watch the cluster's Stacks, and reconcile them")
     .option("--kubeconfig <file>", "read this kubeconfig")
     .option("--context <name>", "use this kubeconfig context")
     .addOption(
@@ -29,7 +29,7 @@ export function registerController(program: Command): void {
     .addHelpText("after", examples("lading controller run --listen :8080", "lading controller run --context staging"))
     .action(
       action<ClusterFlags & { listen: Listen }>(async ({ flags, signal }) => {
-        // V8 sizes its heap for the machine, and would keep what one large rollout took for the life of the pod.
+        // By default V8 sizes its heap for the whole machine, and never gives back the memory of one large rollout.
         (await import("node:v8")).setFlagsFromString("--optimize-for-size");
         const { runController } = await import("../../controller/run.js");
         const log: Log = (level, message, fields) =>
@@ -40,7 +40,7 @@ export function registerController(program: Command): void {
 
   controller
     .command("manifests")
-    .description("print what installs the controller")
+    .description("print the manifests that install the controller")
     .requiredOption("--image <ref>", "the image that was built from Lading's Dockerfile", parseImage)
     .addOption(outputOption("yaml", "json"))
     .addHelpText("after", examples(INSTALL))

@@ -34,12 +34,13 @@ export function registerPlan(program: Command): void {
       ),
     )
     .action(
-      action<FleetFlags<PlanFlags>>(async (whole) => {
-        if (whole.flags.graph && isFleet(whole.flags)) throw new LadingError("usage", "--graph is for one environment");
+      action<FleetFlags<PlanFlags>>(async (fleetRun) => {
+        if (fleetRun.flags.graph && isFleet(fleetRun.flags))
+          throw new LadingError("usage", "--graph is for one environment");
         const { plan, planGraph } = await import("../../operations/plan.js");
         const { drawPlan } = await import("../views/plan.js");
         const results: Plan[] = [];
-        await forEachEnvironment<PlanFlags>(whole, async (run, emit) => {
+        await forEachEnvironment<PlanFlags>(fleetRun, async (run, emit) => {
           const options = { ...stackOptionsOf(run), operators: run.args, offline: run.flags.offline };
           if (run.flags.graph) return print(await planGraph(options));
           const result = await plan(options);
@@ -48,7 +49,7 @@ export function registerPlan(program: Command): void {
           else print(...(results.length > 0 ? [""] : []), ...drawPlan(result));
           results.push(result);
         });
-        return whole.flags.exitCode && results.some(({ hasChanges }) => hasChanges) ? FOUND : 0;
+        return fleetRun.flags.exitCode && results.some(({ hasChanges }) => hasChanges) ? FOUND : 0;
       }),
     );
 }

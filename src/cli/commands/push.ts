@@ -16,7 +16,7 @@ export function registerPush(program: Command): void {
   program
     .command("push")
     .description("publish the operators as OCI artifacts, and print their Stack")
-    .argument("<registry>", "where to: each operator gets a repository below it")
+    .argument("<registry>", "a registry and path; each operator gets a repository below it")
     .addOption(environmentOption())
     .addOption(timeoutOption())
     .addOption(outputOption("yaml", "json"))

@@ -15,20 +15,20 @@ export function registerStatus(program: Command): void {
       examples("lading status", "lading status --env prod -o json", "lading status --all-envs --parallel 8"),
     )
     .action(
-      action<FleetFlags<StackFlags>>(async (whole) => {
+      action<FleetFlags<StackFlags>>(async (fleetRun) => {
         const { status } = await import("../../operations/status.js");
         const { drawFleet, drawStatus } = await import("../views/status.js");
         const results = new Map<string | undefined, Status>();
         await forEachEnvironment<StackFlags>(
-          whole,
+          fleetRun,
           async (run, emit) => {
             const result = await status(stackOptionsOf(run));
             run.settle();
             results.set(run.flags.env, result);
             if (run.flags.output === "json") emit(result);
-            else if (!isFleet(whole.flags)) print(...drawStatus(result));
+            else if (!isFleet(fleetRun.flags)) print(...drawStatus(result));
           },
-          (visits) => print(...drawFleet(visits, results)),
+          (outcomes) => print(...drawFleet(outcomes, results)),
         );
       }),
     );

@@ -8,7 +8,7 @@ export function registerUninstall(program: Command): void {
     .command("uninstall")
     .description("remove operators from the cluster, keeping users' data")
     .argument("[names...]", "only these operators; without any, all of them and the Stack")
-    .option("--orphan", "let go of the objects, and delete none")
+    .option("--orphan", "stop managing the objects, and delete none")
     .addOption(stackOption());
   withWriteOptions(command)
     .addHelpText(

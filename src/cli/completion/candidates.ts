@@ -7,7 +7,7 @@ import type { RawConfig } from "../../project/config/schema.js";
 import { findPosition, type Position } from "./position.js";
 import { splitWords } from "./words.js";
 
-/** The lines that the scripts read: see scripts.ts. */
+/** The completions for a command line, in the format that scripts.ts describes. */
 export async function complete(program: Command, line: string): Promise<string[]> {
   const position = findPosition(program, splitWords(line).slice(1));
   const found = await candidates(position);
@@ -15,7 +15,7 @@ export async function complete(program: Command, line: string): Promise<string[]
   return ["words", ...unique(found).filter((word) => word.startsWith(position.typed))];
 }
 
-/** A flag or an argument says what it takes by its choices, or by the name of its placeholder. */
+/** The values of a flag or an argument come from its choices, or else from the name of its placeholder, such as `<dir>`. */
 async function candidates(position: Position): Promise<string[] | "files" | "folders"> {
   const { command, args, wants, typed } = position;
   const help = command.createHelp();

@@ -1,6 +1,6 @@
 import type { Argument, Command, Option } from "commander";
 
-/** What a half-written command line has settled, and what its last word stands for. */
+/** Where the cursor is in a partly typed command line: in which command, and at which flag or argument. */
 export interface Position {
   command: Command;
   /** The command's arguments before the last word. */
@@ -11,7 +11,7 @@ export interface Position {
   typed: string;
 }
 
-/** `words` are those after `lading`. Commander cannot be asked, since it refuses a line that is not whole. */
+/** `words` are those after `lading`. Commander cannot parse them, since it refuses an incomplete line. */
 export function findPosition(program: Command, words: readonly string[]): Position {
   let command = program;
   let directory: string | undefined;
@@ -41,14 +41,14 @@ export function findPosition(program: Command, words: readonly string[]): Positi
   }
 
   const typed = words.at(-1) ?? "";
-  const settled = { command, args, directory, typed };
-  if (waiting) return { ...settled, wants: { type: "value", option: waiting } };
+  const context = { command, args, directory, typed };
+  if (waiting) return { ...context, wants: { type: "value", option: waiting } };
   if (isFlag(typed)) {
     const { option, value } = readFlag(typed);
-    if (!option || value === undefined || !typed.startsWith("--")) return { ...settled, wants: { type: "flag" } };
-    return { ...settled, typed: value, wants: { type: "value", option } };
+    if (!option || value === undefined || !typed.startsWith("--")) return { ...context, wants: { type: "flag" } };
+    return { ...context, typed: value, wants: { type: "value", option } };
   }
   const last = command.registeredArguments.at(-1);
   const argument = command.registeredArguments[args.length] ?? (last?.variadic ? last : undefined);
-  return { ...settled, wants: { type: "argument", argument } };
+  return { ...context, wants: { type: "argument", argument } };
 }

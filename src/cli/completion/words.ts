@@ -1,7 +1,7 @@
 const QUOTED = /'([^']*)'?|"((?:\\.|[^"\\])*)"?|\\(.?)/gs;
 const WORD = new RegExp(`(?:${QUOTED.source}|[^\\s'"\\\\])+`, "gs");
 
-/** A command line's words without their quotes, of which the last may be open. After a space comes an empty word. */
+/** A command line's words, without quotes. The last quote may be unclosed. A trailing space starts an empty word. */
 export function splitWords(line: string): string[] {
   const found = [...line.matchAll(WORD)];
   const last = found.at(-1);

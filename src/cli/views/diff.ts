@@ -3,25 +3,25 @@ import type { ReleaseDiff } from "../../inspect/diff/release-diff.js";
 import { type Section, type SummaryLine, summarise } from "../../inspect/diff/summary.js";
 import { bold, dim, green, type Line, printable, red, yellow } from "../terminal.js";
 
-/** The entries that one operator may have on a screen, and in a pull request, whose body GitHub limits. */
-const ROOM = { screen: 24, markdown: 80 };
+/** The most entries that are shown for one operator: on a screen, and in a pull request, whose length GitHub limits. */
+const MAX_ENTRIES = { screen: 24, markdown: 80 };
 const LONGEST_MARKDOWN = 60_000;
 const COLOURS = { "!": red, "+": green, "-": yellow, "~": dim };
 
-/** Shares the room among the sections, a line at a time. Entries that call for attention count for a third of a turn. */
-function fitInto(sections: readonly Section[], room: number): (Section & { hidden: number })[] {
+/** Picks `limit` entries from the sections round-robin. Entries marked `!` are picked three times as fast as others. */
+function fitInto(sections: readonly Section[], limit: number): (Section & { hidden: number })[] {
   const ranked = sections.flatMap(({ entries }) =>
-    entries.map((entry, index) => ({ entry, turn: entry.mark === "!" ? index / 3 : index })),
+    entries.map((entry, index) => ({ entry, rank: entry.mark === "!" ? index / 3 : index })),
   );
   const kept = new Set<SummaryLine>(
     ranked
-      .sort((a, b) => a.turn - b.turn)
-      .slice(0, room)
+      .sort((a, b) => a.rank - b.rank)
+      .slice(0, limit)
       .map(({ entry }) => entry),
   );
   return sections.map(({ title, entries }) => {
     const fitting = entries.filter((entry) => kept.has(entry));
-    // A line that says "1 more" would take the room of the one that it hides.
+    // A line that says "1 more" would take as much space as the entry that it hides.
     const shown = entries.length - fitting.length === 1 ? entries : fitting;
     return { title, entries: shown, hidden: entries.length - shown.length };
   });
@@ -30,7 +30,7 @@ function fitInto(sections: readonly Section[], room: number): (Section & { hidde
 export function diffLines(diff: ReleaseDiff, everything = false): Line[] {
   const { title, sections, rest } = summarise(diff, everything);
   const lines: Line[] = [[bold(title), ": ", diff.breaking ? red("can break users") : green("no breaking CRD change")]];
-  const fitted = fitInto(sections, everything ? Infinity : ROOM.screen);
+  const fitted = fitInto(sections, everything ? Infinity : MAX_ENTRIES.screen);
   for (const { title, entries, hidden } of fitted) {
     lines.push(
       bold(title),
@@ -42,7 +42,7 @@ export function diffLines(diff: ReleaseDiff, everything = false): Line[] {
   return lines;
 }
 
-/** Upstream's text stands only inside code spans, where it cannot become a link, a mention or markup. */
+/** Text from upstream goes only inside code spans, where it cannot become a link, a mention or markup. */
 function code(text: string): string {
   const plain = shorten(printable(text).replace(/\s+/g, " "), 400);
   const fence = "`".repeat(Math.max(0, ...(plain.match(/`+/g) ?? []).map((run) => run.length)) + 1);
@@ -51,16 +51,16 @@ function code(text: string): string {
 
 export function diffMarkdown(diffs: readonly ReleaseDiff[], everything: boolean): string {
   const words = { "!": "⚠️", "+": "➕", "-": "➖", "~": "✏️" };
-  const write = (room: number) =>
+  const write = (limit: number) =>
     diffs
       .flatMap((diff) => {
         const { title, sections, rest } = summarise(diff, everything);
         return [
           `## ${code(title)}`,
           diff.breaking
-            ? "**This can break users.** Run `lading rehearse` against a cluster to see whom."
+            ? "**This can break users.** Run `lading rehearse` against a cluster to see which resources are affected."
             : "No breaking CRD change.",
-          ...fitInto(sections, room).flatMap(({ title, entries, hidden }) => [
+          ...fitInto(sections, limit).flatMap(({ title, entries, hidden }) => [
             `### ${title}`,
             [
               ...entries.map(({ mark, text }) => `- ${words[mark]} ${code(text)}`),
@@ -72,7 +72,7 @@ export function diffMarkdown(diffs: readonly ReleaseDiff[], everything: boolean)
       })
       .join("\n\n");
   if (everything) return write(Infinity);
-  let room = ROOM.markdown;
-  while (room > 0 && write(room).length > LONGEST_MARKDOWN) room >>= 1;
-  return write(room);
+  let limit = MAX_ENTRIES.markdown;
+  while (limit > 0 && write(limit).length > LONGEST_MARKDOWN) limit >>= 1;
+  return write(limit);
 }
