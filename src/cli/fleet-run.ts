@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { LadingError } from "../base/errors.js";
-import type { Visit } from "../operations/fleet.js";
+import type { EnvironmentResult } from "../operations/fleet.js";
 import { errorJson, type WriteFlags } from "./cluster-run.js";
 import type { Run } from "./run.js";
 import { printJson } from "./terminal.js";
@@ -32,7 +32,7 @@ export const isFleet = ({ env = [], allEnvs }: FleetFlags<unknown>) => allEnvs =
 export async function forEachEnvironment<Flags extends WriteFlags & { offline?: boolean }>(
   run: Run<FleetFlags<Flags>>,
   work: (run: Run<Flags>, emit: (result: unknown) => void) => Promise<void>,
-  summarise?: (results: Visit[]) => void,
+  summarise?: (results: EnvironmentResult[]) => void,
 ): Promise<void> {
   const flags = run.flags as FleetFlags<WriteFlags & { offline?: boolean }>;
   const runFor = (env: string | undefined) => ({ ...run, flags: { ...flags, env } as Flags });
@@ -48,7 +48,7 @@ export async function forEachEnvironment<Flags extends WriteFlags & { offline?: 
     (name, report) => work({ ...runFor(name), report }, (json) => emitted.set(name, json)),
   );
   run.settle();
-  const toJson = ({ environment, outcome, error }: Visit) => ({
+  const toJson = ({ environment, outcome, error }: EnvironmentResult) => ({
     environment,
     outcome,
     result: emitted.get(environment),

@@ -17,7 +17,7 @@ export interface FleetOptions {
   report: Report;
 }
 
-export interface Visit {
+export interface EnvironmentResult {
   environment: string;
   /** `skipped` means that another environment failed before this one was started. */
   outcome: "done" | "failed" | "skipped";
@@ -28,7 +28,7 @@ export interface Visit {
 export function runFleet(
   options: FleetOptions,
   work: (environment: string, report: Report) => Promise<void>,
-): Promise<Visit[]> {
+): Promise<EnvironmentResult[]> {
   return runEnvironments(selectEnvironments(options), options.parallel ?? 1, (environment) =>
     work(environment, labelEvents(options.report, environment)),
   );
@@ -60,8 +60,8 @@ export async function runEnvironments(
   environments: readonly string[],
   parallel: number,
   work: (environment: string) => Promise<void>,
-): Promise<Visit[]> {
-  const results = environments.map((environment): Visit => ({ environment, outcome: "skipped" }));
+): Promise<EnvironmentResult[]> {
+  const results = environments.map((environment): EnvironmentResult => ({ environment, outcome: "skipped" }));
   await mapLimited(results, parallel, async (result) => {
     try {
       await work(result.environment);
@@ -83,12 +83,12 @@ function labelEvents(report: Report, environment: string): Report {
 }
 
 /** The first environment's failure, with what became of the others, or `undefined` if none failed. */
-export function fleetError(results: readonly Visit[]): LadingError | undefined {
-  const having = (wanted: Visit["outcome"]) => results.filter(({ outcome }) => outcome === wanted);
+export function fleetError(results: readonly EnvironmentResult[]): LadingError | undefined {
+  const having = (wanted: EnvironmentResult["outcome"]) => results.filter(({ outcome }) => outcome === wanted);
   const [first, ...others] = having("failed");
   if (!first) return undefined;
-  const describe = ({ environment, error }: Visit) => `environment ${environment}: ${messageOf(error)}`;
-  const list = (label: string, some: Visit[]) =>
+  const describe = ({ environment, error }: EnvironmentResult) => `environment ${environment}: ${messageOf(error)}`;
+  const list = (label: string, some: EnvironmentResult[]) =>
     some.length > 0 ? [`${label}: ${some.map(({ environment }) => environment).join(", ")}`] : [];
   return new LadingError(codeOf(first.error) ?? "internal", describe(first), {
     details: [...others.map(describe), ...list("done", having("done")), ...list("not started", having("skipped"))],

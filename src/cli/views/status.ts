@@ -1,6 +1,6 @@
 import { unique } from "../../base/collections.js";
 import { plural, shorten } from "../../base/text.js";
-import type { Visit } from "../../operations/fleet.js";
+import type { EnvironmentResult } from "../../operations/fleet.js";
 import type { OperatorStatus, Status } from "../../operations/status.js";
 import { bold, dim, green, type Line, red, type Styled, table, yellow } from "../terminal.js";
 import { drawChange } from "./plan.js";
@@ -71,7 +71,10 @@ export function drawStatus(status: Status): Line[] {
 }
 
 /** One row for each cluster, and one column for each operator. */
-export function drawFleet(visits: readonly Visit[], statuses: ReadonlyMap<string | undefined, Status>): Line[] {
+export function drawFleet(
+  visits: readonly EnvironmentResult[],
+  statuses: ReadonlyMap<string | undefined, Status>,
+): Line[] {
   const names = unique(
     visits.flatMap(({ environment }) => statuses.get(environment)?.operators.map(({ name }) => name) ?? []),
   );
