@@ -5,4 +5,6 @@ Object.assign(Dispatcher.prototype, require("../node_modules/undici/lib/api/inde
 
 exports.Agent = require("../node_modules/undici/lib/dispatcher/agent.js");
 exports.ProxyAgent = require("../node_modules/undici/lib/dispatcher/proxy-agent.js");
-exports.EnvHttpProxyAgent = require("../node_modules/undici/lib/dispatcher/env-http-proxy-agent.js");
+exports.Socks5ProxyAgent = require("../node_modules/undici/lib/dispatcher/socks5-proxy-agent.js");
+exports.Pool = require("../node_modules/undici/lib/dispatcher/pool.js");
+exports.buildConnector = require("../node_modules/undici/lib/core/connect.js");

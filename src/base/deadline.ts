@@ -47,7 +47,18 @@ export async function withDeadline<T>(
   }
 }
 
-/** The gap between two attempts. Rejects with the signal's own reason. */
+/** Settles as `work` does, or rejects with the signal's reason as soon as it aborts. The work itself is not stopped. */
+export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
+/** Waits between two attempts. Rejects with the signal's own reason. */
 export async function pause(milliseconds: number, signal?: AbortSignal): Promise<void> {
   try {
     await sleep(milliseconds, undefined, { signal });

@@ -1,5 +1,9 @@
+import { unescape as percentDecode } from "node:querystring";
 import { createSecureContext } from "node:tls";
-import { Agent, type Dispatcher, EnvHttpProxyAgent, ProxyAgent } from "undici";
+import { Agent, buildConnector, type Dispatcher, Pool, ProxyAgent, Socks5ProxyAgent } from "undici";
+import { trustedCertificates } from "./certificates.js";
+import { basic } from "./credentials.js";
+import { connectTimeout } from "./timeouts.js";
 
 export interface TlsSettings {
   ca?: string | undefined;
@@ -9,38 +13,34 @@ export interface TlsSettings {
   rejectUnauthorized?: boolean | undefined;
 }
 
-const CONNECT_TIMEOUT = 15_000;
+/** TCP keep-alive probes start after this long, as in Go. They also keep a NAT from forgetting a quiet connection. */
+const KEEP_ALIVE_DELAY = 15_000;
 
-/**
- * A pool of connections. It goes through `proxyUrl` if one is given, and otherwise follows `HTTPS_PROXY`, `HTTP_PROXY`
- * and `NO_PROXY`, unless `proxyUrl` is `null`. Only the caller's signal limits how long a reply may take.
- */
-export function createDispatcher(tls: TlsSettings = {}, proxyUrl?: string | null): Dispatcher {
-  const { ca, cert, key, ...rest } = tls;
-  // Made once, since to parse the keys again would be most of what a new connection costs.
-  const secureContext = ca || cert ? createSecureContext({ ca, cert, key }) : undefined;
-  const set = Object.fromEntries(Object.entries({ ...rest, secureContext }).filter(([, value]) => value !== undefined));
-  const connect = { ...set, timeout: CONNECT_TIMEOUT };
-  const options = { connect, headersTimeout: 0, bodyTimeout: 0 };
-  if (proxyUrl) return new ProxyAgent({ ...options, uri: proxyUrl, requestTls: connect });
-  const hasProxy = Object.entries(process.env).some(([name, value]) => value && /^https?_proxy$/i.test(name));
-  return hasProxy && proxyUrl !== null
-    ? new EnvHttpProxyAgent({ ...options, requestTls: connect, proxyTunnel: false })
-    : new Agent(options);
+/** An undici dispatcher, direct or through `proxy`. `signal` closes all its sockets, also those still connecting. */
+export function createDispatcher(tls: TlsSettings = {}, proxy?: URL | null, signal?: AbortSignal): Dispatcher {
+  const socket = { timeout: connectTimeout(), keepAliveInitialDelay: KEEP_ALIVE_DELAY, signal };
+  const connect = { ...socket, ...tlsOptions(tls) };
+  if (!proxy) return new Agent({ connect });
+  if (proxy.protocol === "socks5:") {
+    // A variable, since undici's types lack `requestTls` here.
+    const options = { connect: buildConnector(socket), requestTls: connect };
+    return new Socks5ProxyAgent(proxy, options);
+  }
+  const { username, password } = proxy;
+  return new ProxyAgent({
+    uri: proxy.origin,
+    token: username || password ? basic(percentDecode(username), percentDecode(password)) : undefined,
+    requestTls: connect,
+    proxyTls: { ...socket, ...(proxy.protocol === "https:" && tlsOptions({ ca: trustedCertificates() })) },
+    // As in Go, plain HTTP is forwarded by the proxy, and only HTTPS is tunnelled.
+    proxyTunnel: false,
+    clientFactory: (origin, options) => new Pool(origin, { ...options, headersTimeout: socket.timeout }),
+  });
 }
 
-/** How long a `Retry-After` header asks to wait, in milliseconds. */
-export function retryAfter(header: string | string[] | undefined): number | undefined {
-  if (typeof header !== "string") return undefined;
-  const wait = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return Number.isNaN(wait) ? undefined : Math.max(wait, 0);
-}
-
-const DROPPED =
-  /^(ECONNRESET|EPIPE|UND_ERR_SOCKET|UND_ERR_RES_CONTENT_LENGTH_MISMATCH|UND_ERR_DESTROYED|UND_ERR_CLOSED)$/;
-const UNREACHABLE = /^(ECONNREFUSED|ETIMEDOUT|EHOSTUNREACH|ENETUNREACH|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$/;
-
-/** Sorts a failure below HTTP by its code. What is neither of these, such as a bad certificate, will not pass. */
-export function transportFault(code: string | undefined): "dropped" | "unreachable" | undefined {
-  return DROPPED.test(code ?? "") ? "dropped" : UNREACHABLE.test(code ?? "") ? "unreachable" : undefined;
+function tlsOptions({ ca, cert, key, servername, rejectUnauthorized = true }: TlsSettings) {
+  // As in Go, a trusted certificate ends the chain even if it is an intermediate one.
+  const context = { ca, cert, key, allowPartialTrustChain: ca !== undefined };
+  // One context serves all connections, since parsing the keys again would be most of what a new one costs.
+  return { servername, rejectUnauthorized, ...((ca || cert) && { secureContext: createSecureContext(context) }) };
 }

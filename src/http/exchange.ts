@@ -1,10 +1,8 @@
-import { readFileSync } from "node:fs";
-import { rootCertificates } from "node:tls";
-import type { Dispatcher } from "undici";
 import { cached } from "../base/collections.js";
-import { LadingError, messageOf } from "../base/errors.js";
 import { VERSION } from "../base/version.js";
-import { createDispatcher } from "./dispatcher.js";
+import { trustedCertificates } from "./certificates.js";
+import { ConnectionPool } from "./pool.js";
+import { proxyFor } from "./proxy.js";
 
 export interface HttpReply {
   status: number;
@@ -13,31 +11,33 @@ export interface HttpReply {
   body: Buffer;
 }
 
-export interface Message {
+export interface HttpMessage {
   method: string;
   headers: Record<string, string>;
-  body: Uint8Array | string | undefined;
+  body: Uint8Array | undefined;
   maxBytes: number;
   signal: AbortSignal | undefined;
 }
 
-/** How long a server may say nothing. A slow download is fine as long as it moves. */
-const SILENCE = 60_000;
-
-/** One request and its whole reply, or `"too-large"` as soon as that is known. */
-export async function exchange(url: URL, { maxBytes, ...message }: Message): Promise<HttpReply | "too-large"> {
-  const reply = await upstreamDispatcher().request({
-    ...message,
+/**
+ * One request to an upstream host and its whole reply, or `"too-large"` as soon as that is known. It fails after
+ * `silence` milliseconds in which no byte moves.
+ */
+export async function exchange(url: URL, message: HttpMessage, silence: number): Promise<HttpReply | "too-large"> {
+  const { method, body, maxBytes, signal } = message;
+  const reply = await poolFor(url).request({
     origin: url.origin,
     path: url.pathname + url.search,
+    method,
     headers: { "user-agent": `lading/${VERSION}`, ...message.headers },
-    headersTimeout: SILENCE,
-    bodyTimeout: SILENCE,
+    body,
+    silence,
+    signal,
   });
   const headers = Object.fromEntries(
     Object.entries(reply.headers).map(([name, all]) => [name, [all].flat().join(", ")]),
   );
-  if (message.method !== "HEAD" && Number(headers["content-length"]) > maxBytes) {
+  if (method !== "HEAD" && Number(headers["content-length"]) > maxBytes) {
     reply.body.on("error", () => {}).destroy();
     return "too-large";
   }
@@ -51,24 +51,11 @@ export async function exchange(url: URL, { maxBytes, ...message }: Message): Pro
   return { status: reply.statusCode, headers, body: Buffer.concat(chunks) };
 }
 
-const dispatchers = new Map<string, Dispatcher>();
+const pools = new Map<string, ConnectionPool>();
 
-/** One pool for each setting of the variables that shape it, since a library's caller may change them. */
-function upstreamDispatcher(): Dispatcher {
-  const settings = Object.entries(process.env).filter(([name]) => /_proxy$|^SSL_CERT_FILE$/i.test(name));
-  return cached(dispatchers, JSON.stringify(settings), () => createDispatcher({ ca: trustedCertificates() }));
-}
-
-/** Node reads `NODE_EXTRA_CA_CERTS` by itself, but not `SSL_CERT_FILE`, which Helm and curl follow. */
-function trustedCertificates(): string | undefined {
-  if (!process.env.SSL_CERT_FILE) return undefined;
-  const extra = ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"].map((variable) => {
-    const file = process.env[variable];
-    try {
-      return file ? readFileSync(file, "utf8") : "";
-    } catch (cause) {
-      throw new LadingError("unreadable-file", `${variable} cannot be read: ${messageOf(cause)}`, { cause });
-    }
-  });
-  return [...rootCertificates, ...extra].join("\n");
+/** The variables are read for each request, since a program that uses the library may change them. */
+function poolFor(url: URL): ConnectionPool {
+  const proxy = proxyFor(url);
+  const key = JSON.stringify([proxy, process.env.SSL_CERT_FILE]);
+  return cached(pools, key, () => new ConnectionPool({ ca: trustedCertificates() }, proxy));
 }

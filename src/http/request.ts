@@ -1,11 +1,9 @@
-import { backoff, formatDuration, pause } from "../base/deadline.js";
-import { codeOf, LadingError, messageOf } from "../base/errors.js";
+import { LadingError } from "../base/errors.js";
 import { LIMITS } from "../base/limits.js";
 import { isWebAddress, withoutCredentials } from "./address.js";
 import { authorizationFor } from "./credentials.js";
-import { retryAfter, transportFault } from "./dispatcher.js";
-import { exchange, type HttpReply, type Message } from "./exchange.js";
-import { githubApi, githubToken } from "./github.js";
+import type { HttpMessage, HttpReply } from "./exchange.js";
+import { exchangeWithRetries } from "./retries.js";
 
 export interface RequestOptions {
   method?: string | undefined;
@@ -18,17 +16,18 @@ export interface RequestOptions {
 }
 
 export interface Response extends HttpReply {
-  /** The address that answered, after redirects. It may be signed, so it is not for printing. */
+  /** The address that answered, after redirects. It may hold a signature, so it must not be printed. */
   url: string;
   /** Where permanent redirects say that the address has moved to. */
   movedTo?: string | undefined;
 }
 
-const ATTEMPTS = 3;
 const MOST_REDIRECTS = 10;
-const LONGEST_WAIT = 10_000;
 
-/** Asks an upstream host, following redirects and retrying what may pass. Any status but a spent rate limit is given. */
+/**
+ * Sends a request to an upstream host, following redirects and retrying transient failures. It returns a reply of any
+ * status, except that a rate limit which outlasts the retries is an error.
+ */
 export async function request(address: string, options: RequestOptions = {}): Promise<Response> {
   const shown = withoutCredentials(address);
   const refuse = (cause: string) => new LadingError("download-failed", `${shown}: ${cause}`);
@@ -38,17 +37,17 @@ export async function request(address: string, options: RequestOptions = {}): Pr
   let url = new URL(address);
   const authorization = authorizationFor(url);
   const given = Object.entries(options.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]);
-  const message: Message = {
+  const message: HttpMessage = {
     method: options.method ?? "GET",
     headers: { ...(authorization && { authorization }), ...Object.fromEntries(given) },
-    body: options.body,
+    body: typeof options.body === "string" ? Buffer.from(options.body) : options.body,
     maxBytes: options.maxBytes ?? LIMITS.fileBytes,
     signal: options.signal,
   };
   let movedTo: string | undefined;
   let permanent = true;
   for (let hop = 0; hop <= MOST_REDIRECTS; hop++) {
-    const reply = await persist(url, message, shown);
+    const reply = await exchangeWithRetries(url, message, shown);
     const { location } = reply.headers;
     if (![301, 302, 303, 307, 308].includes(reply.status) || !location) return { ...reply, url: url.href, movedTo };
     const next = URL.canParse(location, url.href) ? new URL(location, url) : undefined;
@@ -64,50 +63,6 @@ export async function request(address: string, options: RequestOptions = {}): Pr
     url = next;
   }
   throw refuse(`it redirects more than ${MOST_REDIRECTS} times`);
-}
-
-async function persist(url: URL, message: Message, shown: string): Promise<HttpReply> {
-  for (let attempt = 1; ; attempt++) {
-    let wait = backoff(attempt, 100);
-    try {
-      const reply = await exchange(url, message);
-      if (reply === "too-large") {
-        throw new LadingError("too-large", `${shown} is larger than ${message.maxBytes / 2 ** 20} MiB`);
-      }
-      const asked = retryAfter(reply.headers["retry-after"]);
-      const isSpent = reply.headers["x-ratelimit-remaining"] === "0";
-      if (reply.status === 429 || (reply.status === 403 && (isSpent || asked !== undefined))) {
-        const isBrief = !isSpent && asked !== undefined && asked <= LONGEST_WAIT;
-        if (!isBrief || attempt === ATTEMPTS) throw rateLimited(url, reply, asked, shown);
-      } else if (![408, 500, 502, 503, 504].includes(reply.status)) return reply;
-      else if (attempt === ATTEMPTS || (asked ?? 0) > LONGEST_WAIT) return reply;
-      wait = asked ?? wait;
-    } catch (error) {
-      message.signal?.throwIfAborted();
-      if (error instanceof LadingError) throw error;
-      if (attempt === ATTEMPTS || !transportFault(codeOf(error))) throw unanswered(error, shown);
-    }
-    await pause(wait, message.signal);
-  }
-}
-
-function rateLimited(url: URL, { headers }: HttpReply, asked: number | undefined, shown: string): LadingError {
-  const wait = asked ?? Number(headers["x-ratelimit-reset"]) * 1000 - Date.now();
-  const when = wait > 0 ? `in ${formatDuration(wait)}` : "later";
-  const couldSignIn = githubApi(url.origin) && !githubToken(url.origin);
-  return new LadingError("rate-limited", `${shown}: the rate limit of ${url.host} is spent`, {
-    hint: `Try again ${when}${couldSignIn ? ", or set GITHUB_TOKEN for a higher limit" : ""}.`,
-  });
-}
-
-function unanswered(cause: unknown, shown: string): LadingError {
-  const code = codeOf(cause) ?? "";
-  const fault = transportFault(code);
-  const reason = fault === "dropped" ? "the connection broke before the reply was complete" : messageOf(cause) || code;
-  const hint = /CERT|UNABLE_TO_VERIFY/.test(code)
-    ? "If the host uses a private CA, name its certificate in SSL_CERT_FILE or NODE_EXTRA_CA_CERTS."
-    : "Check the address and the network. Behind a proxy, set HTTPS_PROXY.";
-  return new LadingError("download-failed", `${shown}: ${withoutCredentials(reason)}`, { hint, cause });
 }
 
 /** The address of the next page of a list, from the `Link` header. */

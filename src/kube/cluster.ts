@@ -1,11 +1,13 @@
 import type { Dispatcher } from "undici";
 import { cached } from "../base/collections.js";
-import { backoff, pause, startDeadline } from "../base/deadline.js";
+import { backoff, formatDuration, pause, startDeadline, untilAborted, withDeadline } from "../base/deadline.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { isRecord, parseJson, stringifyJson } from "../base/json.js";
 import { VERSION } from "../base/version.js";
-import { isLoopback } from "../http/address.js";
-import { createDispatcher, retryAfter, transportFault } from "../http/dispatcher.js";
+import { retryAfter, transportFailure } from "../http/failures.js";
+import { ConnectionPool } from "../http/pool.js";
+import { proxyFor } from "../http/proxy.js";
+import { silenceTimeout } from "../http/timeouts.js";
 import type { ClusterAccess, Credentials } from "./access.js";
 import { ApiError } from "./api-error.js";
 import { parseWarnings } from "./warnings.js";
@@ -17,32 +19,48 @@ export interface ApiRequest {
   body?: unknown;
   contentType?: string;
   accept?: string | undefined;
-  /** Set if doing the request twice could do harm: it is then not sent again when its outcome is unknown. */
+  /** The request is not idempotent, so it is not sent again when its outcome is unknown. */
   once?: boolean | undefined;
   signal?: AbortSignal | undefined;
   /** Called once for each warning in the reply, also if the request is refused. */
   onWarning?: ((text: string) => void) | undefined;
 }
 
-/** How often each kind of passing fault is tried again. The caller's signal may end it sooner. */
-const ATTEMPTS = { throttled: 30, unavailable: 6, connection: 12 };
+export interface StreamRequest extends ApiRequest {
+  /** After this many milliseconds without a byte, the stream fails as `unreachable`, with no retry. */
+  silence?: number | undefined;
+  /** Called when the server has accepted the request. */
+  onOpen?: (() => void) | undefined;
+  /** Called when the server has ended the reply, and not when the connection broke. */
+  onEnd?: (() => void) | undefined;
+}
 
-/** A connection to one API server. It retries passing faults of the transport, and nothing else. */
+/** How often each kind of transient failure is retried. The caller's signal may end the retries sooner. */
+const RETRIES = { throttled: 30, unavailable: 6, connection: 12, silent: 2 };
+
+type RetriesLeft = typeof RETRIES;
+
+/** A connection to one API server. It retries throttling, outages and transport failures, and no other refusal. */
 export class Cluster {
   readonly name: string;
   readonly server: string;
   readonly namespace: string;
   readonly #access: ClusterAccess;
   /** By client certificate: a renewed one needs new connections, while watches go on over the old ones. */
-  readonly #pools = new Map<string | undefined, Dispatcher>();
-  readonly #life = startDeadline(undefined);
-  #hasAnswered = false;
+  readonly #pools = new Map<string | undefined, ConnectionPool>();
+  readonly #lifetime = startDeadline(undefined);
+  #lastAnsweredAt: number | undefined;
 
   constructor(access: ClusterAccess) {
     this.name = access.name;
     this.server = access.server;
     this.namespace = access.namespace;
     this.#access = access;
+  }
+
+  /** When the server last sent a reply of any status, or a part of a stream, as `Date.now()` gave it. */
+  get lastAnsweredAt(): number | undefined {
+    return this.#lastAnsweredAt;
   }
 
   /** Sends a request, and gives its JSON reply. */
@@ -57,21 +75,28 @@ export class Cluster {
     }
   }
 
-  /** Sends a request, and gives each line of its reply as JSON. A dropped connection just ends the lines. */
-  async *stream(request: ApiRequest): AsyncGenerator<unknown> {
-    const body = await this.#exchange(request, async (response) => response.body);
+  /** Sends a request, and gives each line of its reply as JSON. A dropped connection ends the lines without an error. */
+  async *stream(request: StreamRequest): AsyncGenerator<unknown> {
+    const silence = request.silence ?? silenceTimeout("patient");
+    const body = await this.#exchange({ ...request, silence }, async (response) => response.body);
     const decoder = new TextDecoder();
     let partial = "";
     try {
+      request.onOpen?.();
       for await (const chunk of body) {
+        this.#lastAnsweredAt = Date.now();
         const lines = decoder.decode(chunk, { stream: true }).split("\n");
         lines[0] = partial + lines[0];
         partial = lines.pop() ?? "";
         for (const line of lines) if (line) yield parseJson(line);
       }
+      this.#lastAnsweredAt = Date.now();
+      request.onEnd?.();
     } catch (error) {
       request.signal?.throwIfAborted();
-      if (!transportFault(codeOf(error))) throw error;
+      const failure = transportFailure(error);
+      if (failure === "silent") throw this.#unreachable(error, silence);
+      if (!failure && !this.#lifetime.signal.aborted) throw error;
     } finally {
       body.on("error", () => {}).destroy();
     }
@@ -79,55 +104,64 @@ export class Cluster {
 
   /** Ends all requests and closes the connections. */
   async close(): Promise<void> {
-    this.#life.cancel(new LadingError("closed", `the connection to ${this.name} was closed`));
-    await Promise.all([...this.#pools.values()].map((pool) => pool.destroy()));
+    this.#lifetime.cancel(new LadingError("closed", `the connection to ${this.name} was closed`));
+    await Promise.all([...this.#pools.values()].map((pool) => pool.close()));
   }
 
-  async #exchange<T>(request: ApiRequest, read: (response: Dispatcher.ResponseData) => Promise<T>): Promise<T> {
+  async #exchange<T>(request: StreamRequest, read: (response: Dispatcher.ResponseData) => Promise<T>): Promise<T> {
     const { signal } = request;
     const body = request.body === undefined ? undefined : encodeBody(request.body);
     let credentials = await this.#access.credentials(undefined, signal);
     let isRenewed = false;
-    const left = { ...ATTEMPTS };
+    const left = { ...RETRIES };
     const warned = new Set<string>();
     for (let attempt = 0; ; attempt++) {
       this.#throwIfEnded(signal);
-      let wait = backoff(attempt);
+      // A request that seemed silent may only have been slow. One that cannot be sent again gets the longer time at once.
+      const silence =
+        request.silence ?? silenceTimeout(request.once || left.silent < RETRIES.silent ? "patient" : "first");
+      let delay = backoff(attempt);
       let refusal: ApiError | undefined;
       try {
-        const response = await this.#send(request, body, credentials);
-        this.#hasAnswered = true;
+        const response = await this.#send(request, body, credentials, silence);
+        this.#lastAnsweredAt = Date.now();
         for (const text of parseWarnings(response.headers.warning)) {
           if (!warned.has(text)) request.onWarning?.(text);
           warned.add(text);
         }
         if (response.statusCode < 300) return await read(response);
         refusal = new ApiError(response.statusCode, statusOrText(await response.body.text()));
-        wait = Math.max(wait, retryAfter(response.headers["retry-after"]) ?? 0);
+        delay = Math.max(delay, retryAfter(response.headers["retry-after"]) ?? 0);
       } catch (error) {
         this.#throwIfEnded(signal);
-        if (!this.#mayReconnect(error, request) || left.connection-- === 0) throw this.#unreachable(error);
+        if (error instanceof LadingError) throw error;
+        if (!this.#mayRetryFailure(error, request, left)) throw this.#unreachable(error, silence);
       }
       if (refusal?.code === "unauthorized" && !isRenewed) {
         isRenewed = true;
         credentials = await this.#access.credentials(credentials, signal);
         continue;
       }
-      if (refusal && !mayRepeat(refusal, request, left)) throw refusal;
-      await pause(wait, AbortSignal.any([this.#life.signal, ...(signal ? [signal] : [])]));
+      if (refusal && !mayRetryRefusal(refusal, request, left)) throw refusal;
+      await withDeadline(undefined, this.#lifetime.signal, (open) => untilAborted(pause(delay, open), signal));
     }
   }
 
   #throwIfEnded(signal: AbortSignal | undefined): void {
     signal?.throwIfAborted();
-    this.#life.signal.throwIfAborted();
+    this.#lifetime.signal.throwIfAborted();
   }
 
-  #send(request: ApiRequest, body: Buffer | undefined, credentials: Credentials): Promise<Dispatcher.ResponseData> {
+  #send(
+    request: ApiRequest,
+    body: Buffer | undefined,
+    credentials: Credentials,
+    silence: number,
+  ): Promise<Dispatcher.ResponseData> {
     const url = new URL(this.server);
     const query = new URLSearchParams();
     for (const [key, value] of Object.entries(request.query ?? {})) if (value !== undefined) query.set(key, `${value}`);
-    return this.#dispatcher(credentials, url).request({
+    return this.#poolFor(credentials, url).request({
       origin: url.origin,
       path: `${url.pathname.replace(/\/$/, "")}${request.path}${query.size > 0 ? `?${query}` : ""}`,
       method: request.method ?? "GET",
@@ -138,34 +172,46 @@ export class Cluster {
         ...credentials.headers,
       },
       body,
+      silence,
       signal: request.signal,
     });
   }
 
-  #dispatcher({ cert, key }: Credentials, { hostname }: URL): Dispatcher {
-    const { ca, serverName, insecure, proxyUrl } = this.#access;
-    // As in Go, the proxy variables do not apply to loopback.
-    const proxy = proxyUrl ?? (isLoopback(hostname) ? null : undefined);
-    const tls = { ca, cert, key, servername: serverName, rejectUnauthorized: !insecure };
-    return cached(this.#pools, cert, () => createDispatcher(tls, proxy));
+  #poolFor({ cert, key }: Credentials, server: URL): ConnectionPool {
+    return cached(this.#pools, cert, () => {
+      const { ca, serverName, insecure, proxyUrl } = this.#access;
+      const tls = { ca, cert, key, servername: serverName, rejectUnauthorized: !insecure };
+      return new ConnectionPool(tls, proxyUrl ? new URL(proxyUrl) : proxyFor(server));
+    });
   }
 
-  /** A server that has never answered is misconfigured or down, and waiting for it would only hide that. */
-  #mayReconnect(error: unknown, request: ApiRequest): boolean {
-    const fault = transportFault(codeOf(error));
-    return fault === "dropped" ? !request.once : fault === "unreachable" && this.#hasAnswered;
+  #mayRetryFailure(error: unknown, request: StreamRequest, left: RetriesLeft): boolean {
+    switch (transportFailure(error)) {
+      case "unreachable":
+        // A server that has never answered is misconfigured or down, and waiting for it would only hide that.
+        return this.#lastAnsweredAt !== undefined && left.connection-- > 0;
+      case "dropped":
+        return !request.once && left.connection-- > 0;
+      case "silent":
+        return !request.once && request.silence === undefined && left.silent-- > 0;
+      default:
+        return false;
+    }
   }
 
-  #unreachable(cause: unknown): LadingError {
-    const why = messageOf(cause) || codeOf(cause);
+  #unreachable(cause: unknown, silence: number): LadingError {
+    const isSilent = transportFailure(cause) === "silent";
+    const why = isSilent ? `it sent nothing for ${formatDuration(silence)}` : messageOf(cause) || codeOf(cause);
     return new LadingError("unreachable", `cannot reach the cluster ${this.name} at ${this.server}: ${why}`, {
       cause,
-      hint: "Check the kubeconfig and --context, or try --sandbox.",
+      hint: isSilent
+        ? "Check the network, and any proxy, VPN or load balancer on the way."
+        : "Check the kubeconfig and --context, or try --sandbox.",
     });
   }
 }
 
-function mayRepeat(refusal: ApiError, request: ApiRequest, left: typeof ATTEMPTS): boolean {
+function mayRetryRefusal(refusal: ApiError, request: ApiRequest, left: RetriesLeft): boolean {
   if (refusal.code === "throttled") return left.throttled-- > 0;
   return refusal.code === "unavailable" && !request.once && left.unavailable-- > 0;
 }

@@ -1,3 +1,4 @@
+import { untilAborted } from "../base/deadline.js";
 import { listAt, recordAt, textAt } from "../base/json.js";
 import type { ClusterAccess, Credentials, Grant } from "./access.js";
 import { bearer, entryError, fileOf, type KubeconfigEntry, pemOf, textOf } from "./kubeconfig.js";
@@ -31,13 +32,14 @@ function renewing(obtain: Obtain): ClusterAccess["credentials"] {
       renewal ??= { done: obtain(signal), signal };
       const joined = renewal;
       try {
-        grant = await joined.done;
+        grant = await untilAborted(joined.done, signal);
         break;
       } catch (error) {
         // The request that began the renewal was cancelled, and this one was not.
         if (signal?.aborted || !joined.signal?.aborted) throw error;
       } finally {
-        if (renewal === joined) renewal = undefined;
+        // A request that only joined the renewal leaves it running when it is cancelled.
+        if (renewal === joined && (!signal?.aborted || joined.signal?.aborted)) renewal = undefined;
       }
     }
     return grant.credentials;

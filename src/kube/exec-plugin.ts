@@ -1,6 +1,8 @@
 import { resolve } from "node:path";
+import { formatDuration, withDeadline } from "../base/deadline.js";
 import { codeOf, LadingError } from "../base/errors.js";
 import { listAt, recordAt, textAt, valueAt } from "../base/json.js";
+import { credentialProgramTimeout } from "../http/timeouts.js";
 import { runProgram } from "../tools/run.js";
 import type { Grant } from "./access.js";
 import { bearer, entryError, type KubeconfigEntry, pemOf, textOf } from "./kubeconfig.js";
@@ -30,11 +32,18 @@ export async function runPlugin(
   const added = listAt(exec.settings, "env").map((item) => [textAt(item, "name"), `${valueAt(item, "value") ?? ""}`]);
   const info = JSON.stringify({ kind: "ExecCredential", apiVersion, spec });
   const path = /[\\/]/.test(command) ? resolve(user.file, "..", command) : command;
-  const { code, stdout } = await runProgram(path, listAt(exec.settings, "args").map(String), {
-    env: { ...process.env, ...Object.fromEntries(added), KUBERNETES_EXEC_INFO: info },
-    inherit: interactive ? ["stdin", "stderr"] : ["stderr"],
-    signal,
-  }).catch((error) => {
+  const timeout = credentialProgramTimeout();
+  const { code, stdout } = await withDeadline(timeout, signal, (deadline) =>
+    runProgram(path, listAt(exec.settings, "args").map(String), {
+      env: { ...process.env, ...Object.fromEntries(added), KUBERNETES_EXEC_INFO: info },
+      inherit: interactive ? ["stdin", "stderr"] : ["stderr"],
+      signal: deadline,
+    }),
+  ).catch((error) => {
+    signal?.throwIfAborted();
+    if (codeOf(error) === "timeout") {
+      throw fail(`did not finish in ${formatDuration(timeout)}`, "Run it by hand to see what it is waiting for.");
+    }
     throw codeOf(error) === "program-missing" ? fail("is not installed", textOf(exec, "installHint")) : error;
   });
   if (code !== 0) throw fail(`failed with exit code ${code}`, "Log in again.");

@@ -1,6 +1,8 @@
 import { backoff, pause } from "../base/deadline.js";
-import { codeOf } from "../base/errors.js";
+import { codeOf, LadingError } from "../base/errors.js";
 import { numberAt } from "../base/json.js";
+import { transportFailure } from "../http/failures.js";
+import { watchTimeouts } from "../http/timeouts.js";
 import type { KubeObject } from "../manifest/object.js";
 import { ApiError, isApiError } from "./api-error.js";
 import type { Cluster } from "./cluster.js";
@@ -8,24 +10,32 @@ import { acceptFor, type Collection, type ListRequestOptions, listPages, pathOf,
 
 export type WatchNotification =
   | { type: "ADDED" | "MODIFIED" | "DELETED"; object: KubeObject }
-  /** All that exists has been given. It comes again after each new listing. */
+  /** Every existing object has been given. This comes again after each new list. */
   | { type: "SYNCED" };
 
-/** The server ends a watch after this long, as it does for client-go, and it is then resumed. */
-const WATCH_SECONDS = 300;
+export interface WatchOptions extends ListRequestOptions {
+  /**
+   * Called whenever the watch is known to be current: it was established, gave an event or a bookmark, or was ended by
+   * the server. On a healthy watch that happens at least every 20 seconds.
+   */
+  onContact?: (() => void) | undefined;
+}
+
+/** A watch that ends sooner than this without an event counts as a failure, as in client-go. */
+const SHORTEST_HEALTHY_WATCH = 900;
 
 const keyOf = ({ metadata }: KubeObject) => `${metadata.namespace}/${metadata.name}`;
 
 /**
  * Every object that exists, and then every change, until the signal aborts or the caller stops. It resumes after a
- * disconnect. When the server has forgotten where it was (410), it lists again and gives the differences.
+ * connection breaks or goes silent. When its resourceVersion has expired (410), it lists again and gives the differences.
  */
 export async function* watchObjects(
   cluster: Cluster,
   collection: Collection,
-  options: ListRequestOptions = {},
+  options: WatchOptions = {},
 ): AsyncGenerator<WatchNotification> {
-  const { labelSelector, fieldSelector, signal } = options;
+  const { labelSelector, fieldSelector, signal, onContact } = options;
   const known = new Map<string, KubeObject>();
   let resourceVersion: string | undefined;
 
@@ -53,21 +63,33 @@ export async function* watchObjects(
   }
 
   let hasListed = false;
+  let wasSilent = false;
   for (let failures = 0; ; failures++) {
     try {
       if (resourceVersion === undefined) yield* list();
       hasListed = true;
-      const query = { labelSelector, fieldSelector, resourceVersion, timeoutSeconds: WATCH_SECONDS };
+      const { seconds, silence } = watchTimeouts();
+      const query = { labelSelector, fieldSelector, resourceVersion, timeoutSeconds: seconds };
+      const started = performance.now();
       const lines = cluster.stream({
         path: pathOf({ type: collection.type, namespace: collection.namespace }),
         query: { ...query, watch: true, allowWatchBookmarks: true },
         accept: acceptFor(options),
         signal,
+        silence,
+        onOpen: onContact,
+        onEnd() {
+          wasSilent = false;
+          if (performance.now() - started >= SHORTEST_HEALTHY_WATCH) failures = 0;
+          onContact?.();
+        },
       });
       for await (const line of lines) {
         const event = line as { type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK" | "ERROR"; object: KubeObject };
         if (event.type === "ERROR") throw new ApiError(numberAt(event.object, "code") ?? 500, event.object);
         failures = 0;
+        wasSilent = false;
+        onContact?.();
         resourceVersion = event.object.metadata.resourceVersion;
         if (event.type === "BOOKMARK") continue;
         const object = withType(event.object, collection.type);
@@ -80,7 +102,10 @@ export async function* watchObjects(
       const isOutage =
         isApiError(error, "throttled", "unavailable", "webhook-unreachable") || codeOf(error) === "unreachable";
       if (!isApiError(error, "expired") && !(isOutage && hasListed)) throw error;
-      if (isApiError(error)) resourceVersion = undefined;
+      const isSilent = error instanceof LadingError && transportFailure(error.cause) === "silent";
+      // If the replacement of a silent watch is silent too, a proxy may be holding back all watches. Lists still get through.
+      if (isApiError(error) || (isSilent && wasSilent)) resourceVersion = undefined;
+      wasSilent ||= isSilent;
     }
     await pause(backoff(failures, 20), signal);
   }

@@ -91,7 +91,11 @@ describe("objects", () => {
     expect((await patchObject(cluster, address, [{ op: "remove", path: "/data/a" }])).data).toEqual({ b: "2" });
     expect(await codeOf(replaceObject(cluster, address, first))).toBe("conflict");
     expect(await codeOf(deleteObject(cluster, address, { uid: "another" }))).toBe("conflict");
-    expect(await deleteObject(cluster, address, { uid: first.metadata.uid })).toBe(true);
+    const { uid, resourceVersion } = first.metadata;
+    expect(await codeOf(deleteObject(cluster, address, { uid, resourceVersion }))).toBe("conflict");
+    expect(await codeOf(deleteObject(cluster, address, { resourceVersion }))).toBe("conflict");
+    const current = (await getObject(cluster, address)).metadata.resourceVersion;
+    expect(await deleteObject(cluster, address, { uid, resourceVersion: current })).toBe(true);
   });
 
   test("refusals are sorted by what they mean", async () => {
@@ -108,6 +112,49 @@ describe("objects", () => {
     const nobody = await connectCluster({ kubeconfig: await shared.accountKubeconfig(maps.namespace, "nobody") });
     onTestFinished(() => nobody.close());
     expect(await codeOf(listObjects(nobody, maps))).toBe("forbidden");
+  });
+});
+
+describe("what a reply says besides", () => {
+  test("each warning reaches the caller, on reads, writes, deletions and refusals", async () => {
+    const text = 'v1 is "old", très \\ vieux';
+    const old = { type: await defineWidgets(cluster, "warnings.test", { deprecationWarning: text }) };
+    const address = { ...old, name: "a" };
+    const warnings = [];
+    const options = { onWarning: (warning) => warnings.push(warning) };
+    await put(cluster, old, "a", {}, options);
+    await getObject(cluster, address, options);
+    await listObjects(cluster, old, options);
+    await deleteObject(cluster, address, options);
+    expect(await getObject(cluster, address, options)).toBeUndefined();
+    expect(warnings).toEqual(Array(5).fill(text));
+  });
+
+  test("one reply can hold several warnings", async () => {
+    const labels = { "pod-security.kubernetes.io/warn": "restricted" };
+    await put(cluster, { type: NAMESPACES }, "warned", { metadata: { labels } });
+    const env = [{ name: "A" }, { name: "A" }];
+    const body = { metadata: { name: "a" }, template: { spec: { containers: [{ name: "a", image: "a", env }] } } };
+    const templates = { type: builtinType("v1", "PodTemplate"), namespace: "warned" };
+    const warnings = [];
+    await createObject(cluster, templates, body, { dryRun: true, onWarning: (text) => warnings.push(text) });
+    expect(warnings.sort()).toEqual([expect.stringContaining('"A"'), expect.stringContaining("violate PodSecurity")]);
+  });
+
+  test("an RBAC refusal says whether a permission is missing or would be escalated", async () => {
+    const rbac = (kind) => ({ type: builtinType("rbac.authorization.k8s.io/v1", kind), namespace: maps.namespace });
+    const rules = [{ apiGroups: ["rbac.authorization.k8s.io"], resources: ["roles"], verbs: ["create", "patch"] }];
+    await put(cluster, rbac("Role"), "granter", { rules });
+    await put(cluster, rbac("RoleBinding"), "granter", {
+      roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "Role", name: "granter" },
+      subjects: [{ kind: "ServiceAccount", name: "granter" }],
+    });
+    const granter = await connectCluster({ kubeconfig: await shared.accountKubeconfig(maps.namespace, "granter") });
+    onTestFinished(() => granter.close());
+    await expect(put(granter, maps, "a")).rejects.toMatchObject({ code: "forbidden", denial: "missing-permission" });
+    const wider = { rules: [{ apiGroups: [""], resources: ["secrets"], verbs: ["get"] }] };
+    const denial = () => put(granter, rbac("Role"), "wider", wider).catch((error) => error.denial);
+    await expect.poll(denial, { timeout: 30_000 }).toBe("escalation");
   });
 });
 

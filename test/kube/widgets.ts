@@ -2,14 +2,25 @@ import { applyObject, CRDS } from "../../src/kube/resources.js";
 import { untilEstablished } from "../support/crds.js";
 
 /** Defines a cluster-scoped Widget with a free-form spec in `group`, waits until it is served, and gives its type. */
-export async function defineWidgets(cluster, group, { versions = ["v1"], description, conversion } = {}) {
+export async function defineWidgets(
+  cluster,
+  group,
+  { versions = ["v1"], description, conversion, deprecationWarning } = {},
+) {
   const name = `widgets.${group}`;
   const schema = { openAPIV3Schema: { type: "object", description, "x-kubernetes-preserve-unknown-fields": true } };
+  const deprecation = deprecationWarning && { deprecated: true, deprecationWarning };
   const spec = {
     group,
     scope: "Cluster",
     names: { kind: "Widget", plural: "widgets" },
-    versions: versions.map((version, index) => ({ name: version, served: true, storage: index === 0, schema })),
+    versions: versions.map((version, index) => ({
+      name: version,
+      served: true,
+      storage: index === 0,
+      schema,
+      ...deprecation,
+    })),
     conversion,
   };
   const crd = { apiVersion: CRDS.apiVersion, kind: CRDS.kind, metadata: { name }, spec };
