@@ -1,18 +1,41 @@
+import { type Report, silent } from "../base/events.js";
 import { withLock } from "../project/files/commit.js";
 import { openWorkspace } from "../project/workspace.js";
 import { captureDisagreements } from "../pull/captures.js";
 import { type Disagreement, findDisagreements } from "../pull/check.js";
 import { generatedDisagreements } from "../pull/generated.js";
+import { describeUncheckedAddresses } from "../pull/masked-addresses.js";
+import { assertStacksFit } from "./stack-limits.js";
 
-/** Everything in which the project's files disagree. It works offline. */
-export async function check({ dir }: { dir: string }): Promise<Disagreement[]> {
+export interface CheckOptions {
+  dir: string;
+  report?: Report | undefined;
+}
+
+export interface CheckResult {
+  disagreements: Disagreement[];
+  /** A message for each input that could not be compared with the lock. */
+  unchecked: string[];
+}
+
+/** Compares config, lock, vendored files and generated code, offline. It throws if a Stack would be over a limit. */
+export function checkProject({ dir, report = silent }: CheckOptions): CheckResult {
   const workspace = openWorkspace(dir);
+  assertStacksFit(workspace.file, report);
   const found = findDisagreements(workspace);
-  // Code is compared with what the vendored files give, which means nothing while they are wrong themselves.
+  // The generated code is compared with what the vendored files give, so those must be right first.
   const canGenerate = found.every(({ kind }) => kind === "stray" || kind === "source");
-  return [
+  const disagreements = [
     ...found,
     ...captureDisagreements(workspace),
     ...(canGenerate ? generatedDisagreements(withLock(workspace)) : []),
   ];
+  return { disagreements, unchecked: describeUncheckedAddresses(workspace.file) };
+}
+
+/** Only the disagreements. What could not be compared is reported as warnings. */
+export async function check(options: CheckOptions): Promise<Disagreement[]> {
+  const { disagreements, unchecked } = checkProject(options);
+  for (const message of unchecked) options.report?.({ type: "warning", message });
+  return disagreements;
 }

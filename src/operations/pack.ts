@@ -47,7 +47,7 @@ export async function pack(options: PackOptions): Promise<PackResult> {
       hint: "Give one such as `--version 1.2.0`.",
     });
   }
-  const found = await check({ dir });
+  const found = await check({ dir, report });
   if (found.length > 0) {
     throw new LadingError("out-of-date", "a project that fails `lading check` is not packed", {
       details: found.map(({ file, message }) => `${file}: ${message}`),
@@ -56,19 +56,20 @@ export async function pack(options: PackOptions): Promise<PackResult> {
   }
   const files = [...packageFiles(withLock(workspace), { name, version }, report)];
   const file = resolve(options.out ?? workspace.dir, `${name.replace("@", "").replace("/", "-")}-${version}.tgz`);
-  writeWhole(file, writeArchive(new Map(files.map(([path, bytes]) => [`package/${path}`, bytes]))));
+  writeAtomically(file, writeArchive(new Map(files.map(([path, bytes]) => [`package/${path}`, bytes]))));
   return { name, version, file };
 }
 
-function writeWhole(file: string, bytes: Buffer): void {
-  const draft = `${file}.${process.pid}.partial`;
+/** Writes through a temporary file, so that `file` is never left incomplete. */
+function writeAtomically(file: string, bytes: Buffer): void {
+  const temporary = `${file}.${process.pid}.partial`;
   try {
     mkdirSync(dirname(file), { recursive: true });
     try {
-      writeFileSync(draft, bytes);
-      renameSync(draft, file);
+      writeFileSync(temporary, bytes);
+      renameSync(temporary, file);
     } finally {
-      rmSync(draft, { force: true });
+      rmSync(temporary, { force: true });
     }
   } catch (cause) {
     throw new LadingError("write-failed", `the package could not be written: ${messageOf(cause)}`, { cause });

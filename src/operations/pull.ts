@@ -7,6 +7,7 @@ import { commitWorkspace } from "../project/files/commit.js";
 import { openWorkspace, type Workspace } from "../project/workspace.js";
 import { strayFiles } from "../pull/check.js";
 import { stagePull } from "../pull/stage.js";
+import { assertStacksFit } from "./stack-limits.js";
 
 export interface PullOptions {
   /** The project's folder. */
@@ -33,13 +34,15 @@ export async function pull(options: PullOptions): Promise<PullResult> {
   return pullWorkspace(workspace, workspace, options);
 }
 
-/** @internal `wanted` is `onDisk`, or that with an edited config staged, which is then written with all the rest. */
+/** @internal `wanted` is `onDisk`, or a copy of it with an edited config, which is written with the pulled files. */
 export async function pullWorkspace(onDisk: Workspace, wanted: Workspace, options: PullOptions): Promise<PullResult> {
   const { acceptChanged = false, report = silent } = options;
   const copies = allCopies(wanted.file);
   const names = unique(copies.map((copy) => copy.operator.name));
   const unknown = typeof acceptChanged === "boolean" ? undefined : acceptChanged.find((name) => !names.includes(name));
   if (unknown !== undefined) throw unknownName("operator", unknown, names, "unknown-operator");
+
+  assertStacksFit(wanted.file, report);
 
   const next = await withDeadline(options.timeout, options.signal, async (signal) => {
     const staged = await stagePull(wanted, { acceptChanged, signal, report });

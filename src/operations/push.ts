@@ -1,4 +1,4 @@
-import { groupBy, sortBy } from "../base/collections.js";
+import { groupBy } from "../base/collections.js";
 import { mapLimited } from "../base/concurrency.js";
 import { withDeadline } from "../base/deadline.js";
 import { LadingError } from "../base/errors.js";
@@ -15,13 +15,14 @@ import { loadComponent, loadComponents, openWorkspace, type Workspace } from "..
 import { assertInSync } from "../pull/check.js";
 import { renderComponents } from "../render/pipeline.js";
 import { buildArtifact, DEFAULT_PROFILE } from "../sources/artifact.js";
-import { STACKS } from "../stack/api/stack.js";
+import { inputsFor, stackManifest } from "../stack/api/spec.js";
+import { ANY_DIGEST } from "./stack-limits.js";
 
 export interface PushOptions {
   dir: string;
   /** A registry, with or without a path. Each operator gets a repository below it. */
   registry: string;
-  /** Whose Stack to give. What is pushed is the same for all. */
+  /** The environment whose Stack is returned. The artifacts are the same for every environment. */
   environment?: string | undefined;
   /** In milliseconds. */
   timeout?: number | undefined;
@@ -32,7 +33,7 @@ export interface PushOptions {
 interface PushedArtifact {
   operator: string;
   version: string;
-  /** By digest. */
+  /** The artifact's reference, by digest. */
   ref: string;
   profiles: string[];
 }
@@ -51,15 +52,25 @@ export function push(options: PushOptions): Promise<PushResult> {
 async function publish({ dir, registry, environment, signal, report = silent }: PushOptions): Promise<PushResult> {
   const workspace = openWorkspace(dir, environment);
   assertInSync(workspace);
-  // A Stack that no controller could render is better refused before anything is published.
+  const releases = releasesOf(workspace).map((release) => {
+    const reference = parseReference(`${registry.replace(/\/+$/, "")}/${release.operator}:${release.version}`);
+    return { ...release, reference, repository: new Repository(reference, "pull,push", { signal }) };
+  });
+  const describe = ({ operator, version, profiles, repository }: (typeof releases)[number], digest: string) => ({
+    operator,
+    version,
+    ref: `${repository.name}@${digest}`,
+    profiles: [...profiles.keys()],
+  });
+  // Nothing is published for a Stack that a cluster would refuse, or that a controller could not render.
+  stackFor(
+    workspace.config,
+    releases.map((release) => describe(release, ANY_DIGEST)),
+  );
   renderComponents(loadComponents(workspace), { substitutions: workspace.config.substitutions, report });
-  const releases = releasesOf(workspace).map((release) => ({
-    ...release,
-    reference: parseReference(`${registry.replace(/\/+$/, "")}/${release.operator}:${release.version}`),
-  }));
 
-  const artifacts = await mapLimited(releases, 4, async ({ operator, version, profiles, reference }) => {
-    const repository = new Repository(reference, "pull,push", { signal });
+  const artifacts = await mapLimited(releases, 4, async (release) => {
+    const { operator, version, profiles, reference, repository } = release;
     const { digest, previous } = await pushArtifact(
       repository,
       reference.tag ?? "",
@@ -71,32 +82,32 @@ async function publish({ dir, registry, environment, signal, report = silent }: 
       const message = `${tagged} was ${previous} before. A Stack that still refers to that needs the registry to keep it`;
       report({ type: "warning", message });
     }
-    return { operator, version, ref: `${repository.name}@${digest}`, profiles: [...profiles.keys()] };
+    return describe(release, digest);
   });
-  return { artifacts, stack: stackManifest(workspace.config, artifacts) };
+  return { artifacts, stack: stackFor(workspace.config, artifacts) };
 }
 
-/** Each version that any environment vendors, with a profile for each environment that has it otherwise. */
+/** Each version that any environment vendors, with a profile for each environment whose component differs. */
 function releasesOf(workspace: Workspace): { operator: string; version: string; profiles: Map<string, Component> }[] {
-  const sightings = [undefined, ...environmentNames(workspace.file).sort()].flatMap((environment) => {
+  const uses = [undefined, ...environmentNames(workspace.file).sort()].flatMap((environment) => {
     const view = { ...workspace, config: resolveConfig(workspace.file, environment) };
     return view.config.operators.flatMap(({ name: operator, releases }) =>
       releases.map(({ version = UNVERSIONED }) => ({ operator, version, environment, view })),
     );
   });
   const base = { ...workspace, config: resolveConfig(workspace.file) };
-  return [...groupBy(sightings, ({ operator, version }) => `${operator} ${version}`).values()].flatMap((group) => {
+  return [...groupBy(uses, ({ operator, version }) => `${operator} ${version}`).values()].flatMap((group) => {
     const [first] = group;
     if (!first) return [];
     const { operator, version } = first;
-    // A version that only an environment pins has the plain folder too, if nothing else is overridden.
-    const isPlain =
+    // A version that only an environment pins is also the default profile, if that environment overrides nothing else.
+    const hasDefault =
       base.config.operators.some(({ name }) => name === operator) && workspace.lock?.operators[operator]?.[version];
-    const plain = isPlain ? loadComponent(base, operator, version).content : undefined;
-    const profiles = new Map(plain ? [[DEFAULT_PROFILE, plain]] : []);
+    const defaultContent = hasDefault ? loadComponent(base, operator, version).content : undefined;
+    const profiles = new Map(defaultContent ? [[DEFAULT_PROFILE, defaultContent]] : []);
     for (const { environment, view } of group) {
-      const content = environment === undefined ? plain : loadComponent(view, operator, version).content;
-      if (environment === undefined || !content || sameJson(content, plain)) continue;
+      const content = environment === undefined ? defaultContent : loadComponent(view, operator, version).content;
+      if (environment === undefined || !content || sameJson(content, defaultContent)) continue;
       if (profiles.has(environment)) {
         throw new LadingError(
           "invalid-config",
@@ -113,23 +124,15 @@ function releasesOf(workspace: Workspace): { operator: string; version: string; 
   });
 }
 
-function stackManifest(config: Config, artifacts: readonly PushedArtifact[]): KubeObject {
-  const { name, environment } = config;
-  const components = config.operators.flatMap(({ name, needs, releases: [{ version = UNVERSIONED }] }) =>
+function stackFor(config: Config, artifacts: readonly PushedArtifact[]): KubeObject {
+  const { environment, substitutions, unmanagedCRDs } = config;
+  const members = config.operators.flatMap(({ name, needs, releases: [{ version = UNVERSIONED }] }) =>
     artifacts
       .filter((artifact) => artifact.operator === name && artifact.version === version)
       .map(({ ref, profiles }) => {
         const profile = environment !== undefined && profiles.includes(environment) ? environment : DEFAULT_PROFILE;
-        return { name, type: "Image", image: { ref, profile }, ...(needs.length > 0 && { needs }) };
+        return { spec: { name, type: "Image" as const, image: { ref, profile }, ...(needs.length > 0 && { needs }) } };
       }),
   );
-  const substitutions = Object.entries(config.substitutions).map(([key, value]) => ({ key, value }));
-  const lists = {
-    components,
-    manifestSubstitutions: sortBy(substitutions, ({ key }) => key),
-    unmanagedCustomResourceDefinitions: config.unmanagedCRDs,
-  };
-  const filled = Object.fromEntries(Object.entries(lists).filter(([, list]) => list.length > 0));
-  const spec = { ...(environment !== undefined && { environment }), ...filled };
-  return { apiVersion: STACKS.apiVersion, kind: STACKS.kind, metadata: { name }, spec };
+  return stackManifest(config.name, environment, inputsFor({ members, substitutions, unmanaged: unmanagedCRDs }));
 }

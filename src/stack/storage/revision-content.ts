@@ -3,6 +3,7 @@ import { cached } from "../../base/collections.js";
 import { LadingError } from "../../base/errors.js";
 import type { Report } from "../../base/events.js";
 import type { NamedComponent } from "../../project/component.js";
+import { assertWithinLimits } from "../api/spec.js";
 import { type Revision, type RevisionInputs, type StackContext, substitutionsOf } from "../api/stack.js";
 import { loadContent } from "./content.js";
 import {
@@ -23,6 +24,8 @@ export async function renderRevision(
   inputs: RevisionInputs,
   report: Report,
 ): Promise<RevisionContent> {
+  // A Stack that was written with kubectl has not been through `inputsFor`.
+  assertWithinLimits(inputs);
   // Imported here, since an apply that changes nothing reads the stored objects and never renders.
   const { renderComponents } = await import("../../render/pipeline.js");
   const rendering = renderComponents(components, { substitutions: substitutionsOf(inputs), report });
