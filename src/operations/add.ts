@@ -44,7 +44,7 @@ export async function add(options: AddOptions): Promise<NewEntry[]> {
     (edited, { name, entry }) => editConfig(edited, ["operators", name], entry),
     workspace.file,
   );
-  // The new entry must also fit what each environment says of an operator of that name.
+  // Throws if the new entry conflicts with an environment's override of the same name.
   allCopies(file);
   commitConfig(workspace, file);
   return added;

@@ -27,7 +27,7 @@ export function diffVersions({ dir, environment }: DiffRequest, name: string, fr
   return compareReleases(name, releaseOf(workspace, name, from), releaseOf(workspace, name, to));
 }
 
-/** Every pin that differs from the one at a git revision. Without an environment, those of all of them. */
+/** Every pin that differs from the one at a git revision. Without `environment`, every environment is compared. */
 export function diffSince({ dir, environment, signal }: DiffRequest, ref: string): Promise<ReleaseDiff[]> {
   const { file } = openWorkspace(dir, environment);
   const environments = environment === undefined ? [undefined, ...environmentNames(file)] : [environment];
@@ -62,7 +62,7 @@ export function diffSince({ dir, environment, signal }: DiffRequest, ref: string
   });
 }
 
-/** An environment that is new is compared with the project without one. */
+/** Opens the project without an environment if it does not define this one, as when the environment is new. */
 function openIfDefined(folder: string, environment: string | undefined): Workspace {
   const plain = openWorkspace(folder);
   return environment && environmentNames(plain.file).includes(environment) ? openWorkspace(folder, environment) : plain;
@@ -78,10 +78,10 @@ function pinOf(workspace: Workspace | undefined, name: string): string | undefin
 }
 
 /**
- * Reads these operators before their pins move, and gives a function that says afterwards what changed. A version that
- * cannot be rendered costs its summary, and not the move.
+ * Reads these operators before their pins move, and returns a function that compares them afterwards. A version that
+ * cannot be rendered gives a warning in place of its diff, and does not stop the update.
  */
-export function diffLater(
+export function prepareDiffs(
   { dir, environment }: DiffRequest,
   names: readonly string[],
   report?: Report,

@@ -13,11 +13,11 @@ export interface InitOptions {
   dir: string;
   /** The Stack's name. Defaults to the folder's. */
   name?: string | undefined;
-  /** Also write the GitHub workflows, or in a project that exists, only those. */
+  /** Also write the GitHub workflows. In an existing project, write only those. */
   github?: boolean | undefined;
 }
 
-/** Starts a project, and gives the files that it wrote, from `dir`. It overwrites none. */
+/** Starts a project, and returns the paths that it wrote, relative to `dir`. It overwrites no file. */
 export function init({ dir: folder, name, github }: InitOptions): string[] {
   const dir = resolve(folder);
   const existing = findConfigFile(dir);
@@ -35,7 +35,7 @@ export function init({ dir: folder, name, github }: InitOptions): string[] {
   if (different.length > 0) {
     throw new LadingError("file-in-the-way", "these workflows exist already, with other content", {
       details: different,
-      hint: "Delete them to have them written anew. Nothing was changed.",
+      hint: "Delete them to have them written again. Nothing was changed.",
     });
   }
   const missing = [...files].filter(([path]) => !present.includes(path));
@@ -48,8 +48,8 @@ export function init({ dir: folder, name, github }: InitOptions): string[] {
 
 function starter(dir: string, name: string): string {
   const schema = "node_modules/lading/dist/lading.schema.json";
-  const way = portablePath(relative(dir, folderWith(dir, schema)));
-  return `# yaml-language-server: $schema=${way}/${schema}
+  const prefix = portablePath(relative(dir, folderWith(dir, schema)));
+  return `# yaml-language-server: $schema=${prefix}/${schema}
 name: ${name}
 
 # \`lading add NAME\` writes an entry here, and \`lading pull\` vendors it.

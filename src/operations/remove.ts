@@ -6,7 +6,7 @@ import { editConfig } from "../project/config/edit.js";
 import { commitConfig } from "../project/files/commit.js";
 import { openWorkspace } from "../project/workspace.js";
 
-/** Takes an operator out of `lading.yaml`, with what the environments say of it. Its files go at the next pull. */
+/** Removes an operator and its overrides from `lading.yaml`. The next pull deletes its files. */
 export function remove({ dir, name }: { dir: string; name: string }): void {
   const workspace = openWorkspace(dir);
   const { raw } = workspace.file;

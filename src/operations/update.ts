@@ -8,7 +8,7 @@ import { versionSchema } from "../project/config/schema.js";
 import { openWorkspace, type Workspace } from "../project/workspace.js";
 import { findNewer, ownPinsIn, type Pin, pinsIn } from "../pull/outdated.js";
 import { followsVersion, type VersionOptions } from "../sources/versions.js";
-import { diffLater } from "./diff.js";
+import { prepareDiffs } from "./diff.js";
 import type { OutdatedOptions } from "./outdated.js";
 import { type PullResult, pullWorkspace } from "./pull.js";
 
@@ -29,7 +29,7 @@ export interface UpdateResult extends PullResult {
 
 type Choice = Pick<UpdateResult, "updated" | "skipped">;
 
-/** Moves pins and pulls. The config is written together with the lock and the vendored files, or not at all. */
+/** Changes pinned versions, and then pulls. The config is written together with the lock and the vendored files, or not at all. */
 export async function update(options: UpdateOptions): Promise<UpdateResult> {
   const { environment, prereleases = false, report } = options;
   const workspace = openWorkspace(options.dir);
@@ -43,7 +43,7 @@ export async function update(options: UpdateOptions): Promise<UpdateResult> {
     );
     const staged = new Map(updated.length > 0 ? [[file.name, encodeLike(workspace, file)]] : []);
     const wanted = { ...workspace, file, config: resolveConfig(file), staged };
-    const diffs = diffLater(
+    const diffs = prepareDiffs(
       { dir, environment },
       updated.map(({ operator }) => operator),
       report,

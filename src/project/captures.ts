@@ -4,14 +4,14 @@ import type { Config } from "./config/config.js";
 import { UNVERSIONED } from "./copies.js";
 import type { Lock, LockedCapture } from "./files/lock.js";
 
-/** Stands for an operator's name in the capture of the built-in kinds. No operator can be called this. */
+/** The owner of the capture of the built-in kinds. It is not a valid name for an operator. */
 export const BUILTIN = "_builtin";
 
 export interface FoundCapture {
   /** An operator's name, or `BUILTIN`. */
   owner: string;
   capture: LockedCapture;
-  /** What the owner is pinned to. Absent for the built-in kinds, if `kubernetes` is not set. */
+  /** The version that the owner is pinned to. Absent for the built-in kinds if `kubernetes` is not set. */
   pin: string | undefined;
 }
 
@@ -28,13 +28,13 @@ export function captureOwnerOf(key: string): string {
   return key.split("/")[0] ?? key;
 }
 
-/** The version of everything in `config` that can have a capture. */
+/** The pinned version of each possible owner of a capture: the operators, and the built-in kinds. */
 export function capturablePins(config: Config): Map<string, string | undefined> {
   const operators = config.operators.map(({ name, releases }) => [name, releases[0].version ?? UNVERSIONED] as const);
   return new Map([...operators, [BUILTIN, config.kubernetes]]);
 }
 
-/** The capture that `config` uses for each owner: the one of its pinned version, or failing that a stale one. */
+/** The capture that `config` uses for each owner: the one of its pinned version, or else a stale one. */
 export function capturesFor(config: Config, lock: Lock | undefined): FoundCapture[] {
   return [...capturablePins(config)].flatMap(([owner, pin]) => {
     const own = sortBy(Object.entries(lock?.captures ?? {}), ([key]) => key).filter(
@@ -46,7 +46,7 @@ export function capturesFor(config: Config, lock: Lock | undefined): FoundCaptur
   });
 }
 
-/** Says what is wrong and how to capture again, if the pin has moved since. */
+/** An error that says how to capture again, if the capture is from another version than the pinned one. */
 export function staleCapture({ owner, capture, pin }: FoundCapture, environment?: string): LadingError | undefined {
   if (pin === undefined || pin === capture.version) return undefined;
   const name = owner === BUILTIN ? "Kubernetes" : owner;

@@ -6,15 +6,15 @@ import type { ConfigFile } from "./config/file.js";
 
 /** Everything in `lading.yaml` that decides the bytes of a vendored copy. The lock records it. */
 export interface CopyInputs extends Release {
-  /** These three matter to a chart only. */
+  /** This and the next two are set only for a chart. */
   namespace?: string | undefined;
   kubernetes?: string | undefined;
   volatile?: true | undefined;
-  /** This matters to `exclude` and `patches` only, which must then keep placeholders as they are written. */
+  /** Set only with `exclude` or `patches`, which must then leave variables as they are written. */
   substitute?: true | undefined;
 }
 
-/** One folder under `vendored/<operator>/`. */
+/** A vendored copy of one version of an operator: one folder under `vendored/<operator>/`. */
 export interface Copy {
   /** The folder's name: `<version>`, or `<version>@<environment>`. */
   key: string;
@@ -55,17 +55,17 @@ export function copiesOf(file: ConfigFile, config: Config): Copy[] {
       const inputs = inputsOf(config, operator, release);
       const folder = version ?? UNVERSIONED;
       if (config.environment === undefined) return { key: folder, operator, inputs };
-      // An environment shares the plain folder when the base entry, at that version, would be pulled the same way.
+      // An environment needs no folder of its own if its overrides change none of the copy's inputs but the version.
       const base = cached(bases, `${operator.name}/${folder}`, () => baseAt(file, operator.name, version));
-      const twin = base.operators[0];
-      const same = twin?.releases.find((other) => other.version === version);
-      const shared = twin && same && sameJson(inputsOf(base, twin, same), inputs);
+      const baseOperator = base.operators[0];
+      const same = baseOperator?.releases.find((other) => other.version === version);
+      const shared = baseOperator && same && sameJson(inputsOf(base, baseOperator, same), inputs);
       return { key: shared ? folder : `${folder}@${config.environment}`, operator, inputs };
     }),
   );
 }
 
-/** The config without environments, cut down to one operator that also has `version`. */
+/** The config without environments, reduced to one operator, with `version` added to its `alsoVendor`. */
 function baseAt(file: ConfigFile, name: string, version: string | undefined): Config {
   const entry = Object.hasOwn(file.raw.operators ?? {}, name) ? file.raw.operators?.[name] : undefined;
   const alsoVendor = [...(entry?.alsoVendor ?? []), ...(version === undefined ? [] : [version])];

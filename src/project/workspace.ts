@@ -17,7 +17,7 @@ import { settingsOf } from "./settings/settings.js";
 
 /** A project on disk, as one environment (or none) sees it. */
 export interface Workspace {
-  /** Absolute. */
+  /** The project's folder, as an absolute path. */
   dir: string;
   file: ConfigFile;
   config: Config;
@@ -43,7 +43,7 @@ export function copiesFor(workspace: Workspace, name: string): [Copy, ...Copy[]]
     throw unknownName("operator", name, known, "unknown-operator");
   }
   const own = new Set([pinned, ...others].map((copy) => copy.inputs.version));
-  // A version that only another environment pins is vendored all the same.
+  // A version that only another environment pins is vendored too, so it can be read here.
   const shared = allCopies(file)
     .filter((copy) => copy.operator.name === name && !copy.key.includes("@") && !own.has(copy.inputs.version))
     .map((copy) => ({ ...copy, operator: pinned.operator }));
@@ -125,7 +125,7 @@ export function loadComponents(workspace: Workspace): NamedComponent[] {
   return workspace.config.operators.map((operator) => loadComponent(workspace, operator.name));
 }
 
-/** Only the kinds that the manifests mention, so that an unrelated capture does not change a component. */
+/** The captured kinds that the manifests mention. Others are left out, so that an unrelated capture changes no component. */
 function capturedKinds(workspace: Workspace, manifests: { text: string }[]): Record<string, KindInfo> | undefined {
   const used = Object.values(workspace.lock?.captures ?? {})
     .flatMap((capture) => Object.entries(capture.kinds))

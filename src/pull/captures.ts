@@ -9,7 +9,7 @@ import type { Disagreement } from "./check.js";
 const allConfigs = ({ file }: Workspace) =>
   [undefined, ...environmentNames(file)].map((name) => resolveConfig(file, name));
 
-/** Each capture whose pin has moved, for no environment and for each one. */
+/** The captures that are from another version than the pinned one, for no environment and for each one. */
 export function captureDisagreements(workspace: Workspace): Disagreement[] {
   const found = new Map<string, Disagreement>();
   for (const config of allConfigs(workspace)) {
@@ -24,8 +24,8 @@ export function captureDisagreements(workspace: Workspace): Disagreement[] {
 }
 
 /**
- * The workspace with only the captures that something still uses, and with those in the vendor folder as it is called
- * now. A stale capture stays until there is a new one, since only a cluster can replace it.
+ * Drops the captures that no environment uses, and moves the others if `vendorDir` has changed.
+ * A stale capture stays until there is a new one, since only a cluster can replace it.
  */
 export function settleCaptures(workspace: StagedWorkspace): StagedWorkspace {
   const { captures: before = {}, ...lock } = workspace.lock;

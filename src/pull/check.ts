@@ -11,7 +11,7 @@ export interface Disagreement {
   /** What disagrees with the lock. `stray` is a file in the vendor folder that it does not list. */
   kind: "config" | "source" | "vendored" | "stray" | "generated" | "capture";
   operator?: string | undefined;
-  /** From the project's folder. */
+  /** Relative to the project's folder. */
   file: string;
   message: string;
 }
@@ -76,7 +76,7 @@ export function copyDisagreements(workspace: Workspace, copy: Copy): Disagreemen
   ].map((found) => ({ ...found, operator }));
 }
 
-/** The files of a source that takes whatever is in a folder. Other sources name theirs in a file that is locked. */
+/** The files that a source now has, if it takes every file in a folder. Only such a source can gain a file unnoticed. */
 function localSourceFiles(dir: string, { inputs: { source } }: Copy): string[] {
   if (source.type === "helm" && !source.repo && isFolder(dir, source.chart)) return listChartFiles(dir, source.chart);
   if (source.type !== "path") return [];

@@ -10,7 +10,7 @@ import type { Workspace } from "../project/workspace.js";
 import { knownSchemas } from "../render/known-schemas.js";
 import { type Disagreement, fileDisagreements } from "./check.js";
 
-/** The environment that the code was last generated for, which holds until `generate` is run for another. */
+/** The environment that the code was last generated for. Pulls keep using it until `generate` names another. */
 export function generatedEnvironment({ file, lock }: Workspace): string | undefined {
   return environmentNames(file).find((name) => name === lock?.generated?.environment);
 }

@@ -83,8 +83,8 @@ function imagesIn(
 }
 
 /**
- * The images in free text. A word counts if it can be nothing else, with a registry and a tag or with a digest, or if
- * it has a tag or a path and follows a name that ends in "image".
+ * The images in free text. A word counts if it has a digest, or both a registry and a tag. After a name that ends in
+ * "image", a tag or a path is enough.
  */
 function scan(text: string, name: string): string[] {
   const words = text
@@ -95,7 +95,7 @@ function scan(text: string, name: string): string[] {
     const match = word.length <= LONGEST_REFERENCE ? REFERENCE.exec(word) : null;
     if (!match) return false;
     const { host, tag, digest } = match.groups ?? {};
-    const isAnnounced = /image([-_]?(name|ref|url))?:?$/i.test(words[index - 1] ?? name);
-    return Boolean(digest || (host && tag) || (isAnnounced && (tag || word.includes("/"))));
+    const followsImageName = /image([-_]?(name|ref|url))?:?$/i.test(words[index - 1] ?? name);
+    return Boolean(digest || (host && tag) || (followsImageName && (tag || word.includes("/"))));
   });
 }

@@ -16,14 +16,14 @@ import { schemaFiller } from "../schema/repair/fill.js";
 import { repairCrd } from "../schema/repair/repair.js";
 
 export interface KnownSchema {
-  /** As a cluster has it. A kind without a CRD is described as if it had one; the core group is `""`. */
+  /** The CRD as it is installed. A kind without a CRD is described as if it had one; the core group is `""`. */
   crd: KubeObject;
   /** The operator's name, or `BUILTIN`. */
   operator: string;
   /** `openapi` is a captured kind that has no CRD. */
   origin: "pinned" | "captured" | "openapi";
   place: Place;
-  /** By version: schemas that say more than a CRD can, and may hold themselves. */
+  /** By version: the full schemas, which may be recursive or use keywords that a CRD cannot. */
   exact?: ReadonlyMap<string, SchemaNode> | undefined;
 }
 
@@ -50,7 +50,7 @@ export function knownSchemas(workspace: Workspace, report: Report = silent): Kno
 
 function pinnedSchemas(component: NamedComponent, variables: Record<string, string>, report: Report): KnownSchema[] {
   const { name, folder = name, content } = component;
-  // A variable that has no value yet stays as written: schemas are needed before the values are.
+  // A variable that has no value yet stays as written, since code can be generated before all values are set.
   const parse = content.substitute
     ? substitutingParser(new Map(Object.entries(variables)), content.substitute, [])
     : parseChunk;

@@ -6,7 +6,7 @@ export interface CatalogEntry {
   docs: string;
   /** What upstream's versions start with. */
   prefix: "v" | "";
-  /** Copied into `lading.yaml` by `add`, so that a later catalog changes nobody's project. */
+  /** Copied into `lading.yaml` by `add`, so that a change to the catalog never changes a project. */
   entry: RawOperator;
 }
 

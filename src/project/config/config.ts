@@ -18,7 +18,7 @@ export interface Config {
   context: string | undefined;
   /** Without a leading `v`. */
   kubernetes: string | undefined;
-  /** Those that are enabled. */
+  /** Only the enabled ones. */
   operators: OperatorConfig[];
   substitutions: Record<string, string>;
   unmanagedCRDs: string[];
@@ -52,12 +52,12 @@ export function resolveConfig(file: ConfigFile, environment?: string): Config {
       if (!names.includes(needed))
         throw unknownName("operator", needed, names, "invalid-config", file.placeOf([...path, "needs"]));
     }
-    // An environment that turns an operator off has it from elsewhere, or does without.
+    // A disabled operator is dropped from `needs`: the cluster gets it some other way, or does not need it.
     const needs = unique(entry.needs ?? []).filter((needed) => enabled.some((other) => other.name === needed));
     return resolveOperator(name, { ...entry, needs }, (...keys) => file.placeOf([...path, ...keys]));
   });
   const vendorDir = innerFolder(raw.vendorDir ?? "vendored", file.placeOf(["vendorDir"]));
-  for (const operator of operators) assertReadsNoOutput(operator, vendorDir);
+  for (const operator of operators) assertOutsideVendorDir(operator, vendorDir);
   return {
     name: raw.name,
     environment,
@@ -88,8 +88,8 @@ function innerFolder(written: string, place: Place): string {
   return folder;
 }
 
-/** Otherwise each pull would vendor the last one's files again. */
-function assertReadsNoOutput({ name, releases, place }: OperatorConfig, vendorDir: string): void {
+/** Refuses a local source that overlaps the vendor folder, since each pull would vendor the previous pull's files. */
+function assertOutsideVendorDir({ name, releases, place }: OperatorConfig, vendorDir: string): void {
   const paths = releases.flatMap(({ source }) => (source.type === "path" ? source.paths.map(portablePath) : []));
   const overlaps = (path: string) => `${vendorDir}/`.startsWith(`${path}/`) || path.startsWith(`${vendorDir}/`);
   const path = paths.find((one) => one === "." || overlaps(one));

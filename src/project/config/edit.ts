@@ -22,7 +22,7 @@ export function editConfig(file: ConfigFile, path: Keys, value: unknown): Config
       const next = text === undefined ? undefined : parseConfigFile(text, file.name);
       if (next && sameJson(withoutEmptyMaps(next.raw), withoutEmptyMaps(expected))) return next;
     } catch {
-      // The next way may work, and otherwise the error below says what to do.
+      // Try the next method. If none works, the error below says what to do.
     }
   }
   throw new LadingError("cannot-edit", `\`${formatPath(path)}\` cannot be changed without changing something else`, {
@@ -31,7 +31,7 @@ export function editConfig(file: ConfigFile, path: Keys, value: unknown): Config
   });
 }
 
-/** A key whose last entry goes is left with nothing, which reads as absent. */
+/** Removing a map's last entry leaves a key without a value, which is read as absent. */
 function withoutEmptyMaps(value: unknown): unknown {
   if (!isRecord(value)) return value;
   const entries = Object.entries(value).map(([key, part]) => [key, withoutEmptyMaps(part)]);
@@ -62,7 +62,7 @@ function editLines(text: string, path: Keys, value: unknown): string | undefined
   return undefined;
 }
 
-/** For what is written in flow style. It keeps comments too, but lays the file out afresh. */
+/** The fallback for flow style. It keeps comments too, but reformats the whole file. */
 function editDocument(text: string, path: Keys, value: unknown): string {
   const document = parse(text);
   if (value === undefined) document.deleteIn(path);
@@ -85,7 +85,7 @@ function indentOf(text: string, pair: Pair | undefined): number {
 function linesOf(text: string, pair: Pair): [number, number] {
   const start = lineStart(text, rangeOf(pair.key)[0]);
   const indent = indentOf(text, pair);
-  // A comment further left may stand between two lines of the entry, but it never ends the entry.
+  // A less indented comment belongs to the entry only if more of the entry follows it.
   const own = new RegExp(
     `.*\\n(?:(?:[ \\t]*\\n| {0,${indent}}#.*\\n)*(?: {${indent + 1}} *\\S| {${indent}}- ).*\\n)*`,
     "y",

@@ -26,7 +26,7 @@ export function configError(issues: readonly Issue[], value: unknown, placeOf: (
 /** Validates a command-line argument with the schema of the key that it will be written to. */
 export function assertValid(schema: z.ZodType, argument: string): void {
   const [issue] = schema.safeParse(argument).error?.issues ?? [];
-  if (issue) throw new LadingError("usage", `${JSON.stringify(argument)} will not do: ${issue.message}`);
+  if (issue) throw new LadingError("usage", `${JSON.stringify(argument)} is not valid: ${issue.message}`);
 }
 
 const TYPE_NAMES: Record<string, string> = {

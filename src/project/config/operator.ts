@@ -30,7 +30,7 @@ export interface OperatorConfig extends Settings {
   name: string;
   /** The pinned release first, then those of `alsoVendor`. */
   releases: [Release, ...Release[]];
-  /** The pinned source with `{version}` left in, to look for other versions by. */
+  /** The pinned source with `{version}` left in, for listing upstream's other versions. */
   pattern: Source;
   hold: string | undefined;
   needs: string[];
@@ -60,7 +60,7 @@ export function resolveOperator(name: string, raw: RawOperator, placeOf: (...key
     const merged = mergeOperator(raw, typeof entry === "string" ? { version: entry } : entry) as RawOperator;
     const release = resolveRelease(name, merged, placeOf("alsoVendor", index));
     const known = releases.findIndex(({ version }) => version === release.version);
-    // An entry with its own source also serves an environment that pins its version.
+    // If an environment pins this version, the entry's own source overrides the operator's.
     if (known === -1) releases.push(release);
     else if (typeof entry !== "string") releases[known] = release;
   }
