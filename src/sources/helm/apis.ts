@@ -11,13 +11,18 @@ const STABLE_SINCE: Record<string, number> = {
   ServiceCIDR: 33,
   "resource.k8s.io": 34,
   VolumeAttributesClass: 34,
-  ClusterTrustBundle: Infinity,
-  DeviceTaintRule: Infinity,
+  MutatingAdmissionPolicy: 36,
+  MutatingAdmissionPolicyBinding: 36,
+  ClusterTrustBundle: 37,
+  DeviceTaintRule: 37,
+  PodCertificateRequest: 37,
+  StorageVersionMigration: 37,
   LeaseCandidate: Infinity,
-  MutatingAdmissionPolicy: Infinity,
-  MutatingAdmissionPolicyBinding: Infinity,
   PodSecurityPolicy: Infinity,
 };
+
+/** Stable kinds that `BUILTIN_KINDS` does not have. */
+const OTHER_KINDS = ["PodCertificateRequest.certificates.k8s.io", "StorageVersionMigration.storagemigration.k8s.io"];
 
 /**
  * The stable kinds of a Kubernetes version, as in `policy/v1/PodDisruptionBudget`. On a cluster, Helm lists them in
@@ -25,11 +30,17 @@ const STABLE_SINCE: Record<string, number> = {
  */
 export function builtinApis(kubernetes: string): string[] {
   const minor = Number(kubernetes.split(".")[1]);
-  const stable = [...BUILTIN_KINDS.keys()].flatMap((groupKind) => {
+  const stable = [...new Set([...BUILTIN_KINDS.keys(), ...OTHER_KINDS])].flatMap((groupKind) => {
     const [kind = "", ...labels] = groupKind.split(".");
     const group = labels.join(".");
     const isServed = minor >= (STABLE_SINCE[kind] ?? STABLE_SINCE[group] ?? 0);
     return isServed ? [`${joinApiVersion({ group, version: "v1" })}/${kind}`] : [];
   });
-  return [...stable, ...(minor >= 23 ? ["autoscaling/v2/HorizontalPodAutoscaler"] : []), "apiregistration.k8s.io/v1"];
+  return [
+    ...stable,
+    ...(minor >= 23 ? ["autoscaling/v2/HorizontalPodAutoscaler"] : []),
+    // Helm's own list lacks these group versions.
+    "apiregistration.k8s.io/v1",
+    ...(minor >= 37 ? ["storagemigration.k8s.io/v1"] : []),
+  ];
 }
