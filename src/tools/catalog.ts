@@ -7,10 +7,10 @@ export interface Platform {
   arch: string;
 }
 
-/** One of a maker's release files. */
+/** A file of a program's official release. */
 interface Release {
   url: string;
-  /** The maker's list of SHA-256 sums, or the sum of this file alone. */
+  /** The published list of SHA-256 sums, or the sum of this file alone. */
   checksums: string;
   /** Where the program is, if the file is an archive. */
   member?: string;
@@ -19,10 +19,10 @@ interface Release {
 export interface Program {
   /** The conda-forge package that holds it. */
   conda: string;
-  /** The versions that a partial version, or none, stands for. The first that fits is taken. */
+  /** What is installed for a partial version, or for none: the first of these that matches. conda-forge has them all. */
   pins: readonly string[];
   versionArgs: readonly string[];
-  /** The systems that its makers release it for, in a form that Lading unpacks. */
+  /** The systems that have an official release, in a form that Lading can unpack. */
   systems: readonly string[];
   release(version: string, platform: Platform): Release;
 }

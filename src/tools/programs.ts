@@ -10,7 +10,7 @@ import { isExecutable, pathFolders, programsIn } from "./search.js";
 export type { ProgramName };
 
 export interface FindOptions {
-  /** Whole (`1.34.3`) or its beginning (`1.34`, `3`). Without it, any version that is at hand will do. */
+  /** Full (`1.34.3`) or partial (`1.34`, `3`). Without it, any version that is already installed will do. */
   version?: string | undefined;
   signal?: AbortSignal | undefined;
   report?: Report | undefined;
@@ -21,12 +21,12 @@ export interface FoundProgram {
   version: string;
 }
 
-/** Whether `wanted` is `version`, or its beginning, or nothing. */
+/** Whether `version` matches `wanted`, which may be partial. Every version matches `undefined`. */
 export function fitsVersion(version: string, wanted: string | undefined): boolean {
   return !wanted || `${version}.`.startsWith(`${wanted}.`);
 }
 
-/** The path of a program, which is installed into the cache if it is not at hand. */
+/** The path of a program, which is installed into the cache if it is missing. */
 export async function findProgram(name: ProgramName, options: FindOptions = {}): Promise<string> {
   return (await resolveProgram(name, options)).path;
 }
@@ -34,14 +34,17 @@ export async function findProgram(name: ProgramName, options: FindOptions = {}):
 /** Like `findProgram`, and also says which version it is. */
 export async function resolveProgram(name: ProgramName, options: FindOptions = {}): Promise<FoundProgram> {
   const { pins } = PROGRAMS[name];
-  const fallback = pins === KUBERNETES_PINS ? process.env.LADING_KUBERNETES_VERSION : undefined;
+  const isKubernetes = pins === KUBERNETES_PINS;
+  const fallback = isKubernetes ? process.env.LADING_KUBERNETES_VERSION : undefined;
   const wanted = cleanVersion(name, options.version ?? fallback);
-  const found = await findAtHand(name, wanted, options.signal);
+  const found = await findInstalled(name, wanted, options.signal);
   if (found) return found;
-  const version = pins.find((pin) => fitsVersion(pin, wanted)) ?? wanted ?? "";
+  // Every minor version of Kubernetes has a `.0` release, so one that is newer than this Lading needs no pin.
+  const unpinned = isKubernetes ? wanted?.replace(/^\d+\.\d+$/, "$&.0") : wanted;
+  const version = pins.find((pin) => fitsVersion(pin, wanted)) ?? unpinned ?? "";
   if (version.split(".").length < 3) {
     throw new LadingError("program-unavailable", `${name} ${version} is not installed, and Lading has no pin for it`, {
-      hint: `Give the whole version, or use one of ${pins.join(", ")}.`,
+      hint: `Give the full version, or use one of ${pins.join(", ")}.`,
     });
   }
   const { installProgram } = await import("./install.js");
@@ -51,22 +54,29 @@ export async function resolveProgram(name: ProgramName, options: FindOptions = {
 }
 
 /**
- * The Kubernetes version closest to `version` that a sandbox can run: itself if it is at hand, else the pin of its
+ * The Kubernetes version closest to `version` that a sandbox can run: itself if it is installed, else the pin of its
  * minor version, else itself if it can be installed, else the closest pin. A suffix such as `-eks-1` is ignored.
  */
 export async function nearestKubernetes(version: string, options: Omit<FindOptions, "version"> = {}): Promise<string> {
   const wanted = cleanVersion("kube-apiserver", version.replace(/[-+].*/, ""));
-  const distance = (pin: string) => Math.abs(Number(pin.split(".")[1]) - Number(wanted?.split(".")[1]));
-  const pin = KUBERNETES_PINS.reduce((best, next) => (distance(next) < distance(best) ? next : best));
+  const pin = nearestPin(version);
   try {
-    const found = await (distance(pin) === 0
-      ? findAtHand("kube-apiserver", wanted, options.signal)
+    const found = await (minorNumber(pin) === minorNumber(version)
+      ? findInstalled("kube-apiserver", wanted, options.signal)
       : resolveProgram("kube-apiserver", { ...options, version: wanted }));
     return found?.version ?? pin;
   } catch (error) {
     if (codeOf(error) === "program-unavailable") return pin;
     throw error;
   }
+}
+
+const minorNumber = (version: string) => Number.parseInt(version.split(".")[1] ?? "", 10);
+
+/** The pinned Kubernetes version whose minor version is closest to that of `version`. */
+export function nearestPin(version: string): string {
+  const distance = (pin: string) => Math.abs(minorNumber(pin) - minorNumber(version));
+  return KUBERNETES_PINS.reduce((best, next) => (distance(next) < distance(best) ? next : best));
 }
 
 function cleanVersion(name: ProgramName, version: string | undefined): string | undefined {
@@ -83,14 +93,14 @@ function cachedPath(name: ProgramName, version: string): string {
   return join(programsFolder(), `${PROGRAMS[name].conda}-${version}`, "bin", name);
 }
 
-async function findAtHand(name: ProgramName, wanted: string | undefined, signal: AbortSignal | undefined) {
+async function findInstalled(name: ProgramName, wanted: string | undefined, signal: AbortSignal | undefined) {
   const setting = process.env[settingFor(name)];
   if (setting) {
     const path = resolve(setting);
     const version = isExecutable(path) ? await askVersion(name, path, signal) : undefined;
     if (version && fitsVersion(version, wanted)) return { path, version };
-    const fault = version ? `version ${version}, not ${wanted}` : `not a working ${name}`;
-    throw new LadingError("program-mismatch", `${settingFor(name)} names ${path}, which is ${fault}`, {
+    const problem = version ? `version ${version}, not ${wanted}` : `not a working ${name}`;
+    throw new LadingError("program-mismatch", `${settingFor(name)} names ${path}, which is ${problem}`, {
       hint: `Correct ${settingFor(name)}, or unset it.`,
     });
   }
@@ -98,7 +108,7 @@ async function findAtHand(name: ProgramName, wanted: string | undefined, signal:
     const version = await askVersion(name, path, signal);
     if (version && fitsVersion(version, wanted)) return { path, version };
   }
-  // What else happens to be in the cache must not change what a version stands for.
+  // A partial version means its pin, whichever other versions happen to be in the cache.
   const pin = PROGRAMS[name].pins.find((candidate) => fitsVersion(candidate, wanted));
   const entries = existsSync(programsFolder()) ? readdirSync(programsFolder()) : [];
   return entries

@@ -5,10 +5,11 @@ import { decodeText } from "../base/encoding.js";
 import { LadingError, messageOf } from "../base/errors.js";
 import { download } from "../http/download.js";
 import { readArchive } from "./archive.js";
-import { type Platform, PROGRAMS, settingFor } from "./catalog.js";
+import { type Platform, PROGRAMS } from "./catalog.js";
+import { manualInstallHint } from "./install-hints.js";
 import type { Installation } from "./installation.js";
 
-/** Puts the maker's own build into `<prefix>/bin`, if it has the checksum that they published. */
+/** Downloads the official build into `<prefix>/bin`, if it has the published checksum. */
 export async function installRelease(prefix: string, platform: Platform, installation: Installation): Promise<void> {
   const { name, version, signal, report } = installation;
   const release = PROGRAMS[name].release(version, platform);
@@ -18,7 +19,7 @@ export async function installRelease(prefix: string, platform: Platform, install
       signal?.throwIfAborted();
       throw new LadingError("program-unavailable", `cannot download ${name} ${version}: ${messageOf(cause)}`, {
         cause,
-        hint: `Check the version, set LADING_MIRROR, or name the program's file in ${settingFor(name)}.`,
+        hint: `Check the version and the network, or set LADING_MIRROR. ${manualInstallHint(name)}`,
       });
     });
 
@@ -27,8 +28,8 @@ export async function installRelease(prefix: string, platform: Platform, install
   const expected = checksumOf(posix.basename(url), decodeText(checksums.bytes, release.checksums));
   const { bytes } = await get(url);
   if (sha256(bytes) !== expected) {
-    throw new LadingError("checksum-mismatch", `${release.url} does not have the checksum that its makers published`, {
-      details: [`expected ${expected ?? "a line for it in their list"}`, `received ${sha256(bytes)}`],
+    throw new LadingError("checksum-mismatch", `${release.url} does not have its published checksum`, {
+      details: [`expected ${expected ?? "a line for it in the list of checksums"}`, `received ${sha256(bytes)}`],
       hint: "Nothing was installed. Try again, and check any proxy or mirror on the way.",
     });
   }
@@ -38,7 +39,7 @@ export async function installRelease(prefix: string, platform: Platform, install
   writeFileSync(join(prefix, "bin", name), program, { mode: 0o755 });
 }
 
-/** A mirror has each file under its maker's host and path. */
+/** A mirror has each file under its original host and path. */
 function mirrored(url: string): string {
   const mirror = process.env.LADING_MIRROR;
   if (!mirror) return url;
@@ -48,7 +49,7 @@ function mirrored(url: string): string {
   return `${mirror.replace(/\/+$/, "")}/${url.slice("https://".length)}`;
 }
 
-/** Reads the output of `sha256sum`, or a sum that stands alone. */
+/** Reads the output of `sha256sum`, or a file that holds only a sum. */
 function checksumOf(file: string, list: string): string | undefined {
   const lines = list.matchAll(/^([\da-f]{64})(?:[ \t]+\*?(\S+))?\s*$/gim);
   return [...lines].find(([, , named]) => !named || posix.basename(named) === file)?.[1]?.toLowerCase();

@@ -10,6 +10,7 @@ import { findProgram, nearestKubernetes } from "../../src/tools/programs.js";
 import { runProgram } from "../../src/tools/run.js";
 import { pathFolders, programsIn } from "../../src/tools/search.js";
 import { folder, writeFiles } from "../support/files.js";
+import { startInternet } from "../support/internet.js";
 import { root } from "../support/paths.js";
 import { startUpstream } from "../support/upstream.js";
 import { tarball } from "./tarball.js";
@@ -23,6 +24,13 @@ let cache;
 function folderWith(name, version) {
   const dir = folder({ [name]: script(`v${version}`) });
   chmodSync(join(dir, name), 0o755);
+  return dir;
+}
+
+/** A folder with a micromamba that has no packages. */
+function emptyConda() {
+  const dir = folder({ micromamba: '#!/bin/sh\necho "nothing provides it" >&2\nexit 1\n' });
+  chmodSync(join(dir, "micromamba"), 0o755);
   return dir;
 }
 
@@ -52,7 +60,7 @@ describe("finding", () => {
     }
   });
 
-  test("a program of another version is passed over, and never stands in", async () => {
+  test("a program of another version is skipped, and never used instead", async () => {
     vi.stubEnv("PATH", `${folderWith("helm", "4.1.0")}:${folderWith("helm", "3.18.5")}`);
     expect(await versionOf(await findProgram("helm", { version: "3" }))).toBe("v3.18.5");
     await expect(findProgram("helm", { version: "v3.18.4" })).rejects.toThrow("helm 3.18.4 is not installed");
@@ -90,7 +98,7 @@ describe("finding", () => {
   });
 });
 
-describe("installing from the makers", () => {
+describe("installing the official builds", () => {
   const kubectl = "/dl.k8s.io/release/v1.34.3/bin/linux/amd64/kubectl";
   const server = "/dl.k8s.io/release/v1.34.3/bin/linux/amd64/kube-apiserver";
   const manager = "/dl.k8s.io/release/v1.34.3/bin/linux/amd64/kube-controller-manager";
@@ -154,6 +162,55 @@ describe("installing from the makers", () => {
     await startMirror({ ...published(kubectl), [`${kubectl}.sha256`]: sums });
     await expect(findProgram("kubectl")).rejects.toMatchObject({ code: "checksum-mismatch" });
     expect(installed()).toEqual([]);
+  });
+
+  test("a minor version of Kubernetes that has no pin is its first release", async () => {
+    const newer = server.replace("1.34.3", "1.36.0");
+    const mirror = await startMirror(published(newer));
+    for (const _ of [1, 2]) {
+      expect(await versionOf(await findProgram("kube-apiserver", { version: "1.36" }))).toBe(newer);
+    }
+    expect(mirror.requests).toHaveLength(2);
+  });
+
+  test("a version that conda-forge lacks is downloaded, unless LADING_INSTALLER is conda", async () => {
+    const newer = server.replace("1.34.3", "1.36.2");
+    const routes = Object.entries(published(newer)).map(([path, body]) => [path.slice(1), body]);
+    const internet = await startInternet(["dl.k8s.io"], Object.fromEntries(routes));
+    onTestFinished(() => internet.close());
+    for (const [name, value] of Object.entries(internet.env)) vi.stubEnv(name, value);
+    vi.stubEnv("PATH", emptyConda());
+    pretend("platform", "linux");
+    pretend("arch", "x64");
+    const find = () => findProgram("kube-apiserver", { version: "1.36.2" });
+
+    vi.stubEnv("LADING_INSTALLER", "conda");
+    await expect(find()).rejects.toMatchObject({
+      details: ["nothing provides it"],
+      hint: expect.stringContaining("unset LADING_INSTALLER"),
+    });
+    expect(internet.requests).toEqual([]);
+    vi.stubEnv("LADING_INSTALLER", undefined);
+    expect(await versionOf(await find())).toBe(newer);
+  });
+
+  test.each([
+    ["arm64", "kube-apiserver", false, undefined, "Run `brew install micromamba etcd`. Lading then installs"],
+    ["arm64", "kube-apiserver", true, "download", "and set LADING_INSTALLER=conda"],
+    ["arm64", "kube-apiserver", true, undefined, "only conda-forge has builds of it. Use one of 1.34.3"],
+    ["arm64", "etcd", true, undefined, "Run `brew install etcd`"],
+    ["arm64", "etcd", false, "download", "Run `brew install etcd`"],
+    ["x64", "kube-apiserver", false, undefined, "no build of it for Intel Macs. Run Lading in a Linux VM"],
+    ["x64", "kube-controller-manager", true, "conda", "no build of it for Intel Macs. Run Lading in a Linux VM"],
+  ])("on macOS %s, the hint for %s leads on (conda: %s, installer: %s)", async (arch, name, hasConda, choice, hint) => {
+    pretend("platform", "darwin");
+    pretend("arch", arch);
+    vi.stubEnv("LADING_INSTALLER", choice);
+    if (hasConda) vi.stubEnv("PATH", emptyConda());
+    await expect(findProgram(name)).rejects.toMatchObject({
+      code: "program-unavailable",
+      hint: expect.stringContaining(hint),
+    });
   });
 
   test("a version that was never released is an error", async () => {
