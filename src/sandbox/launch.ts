@@ -3,8 +3,8 @@ import { createRequire } from "node:module";
 import type { Socket } from "node:net";
 import { LadingError } from "../base/errors.js";
 import type { Report } from "../base/events.js";
-import { findProgram, resolveProgram } from "../tools/programs.js";
 import { lastLines } from "../tools/run.js";
+import { findControlPlane } from "./control-plane/programs.js";
 import { checkRules, type WorkloadRule } from "./fake-kubelet/rules.js";
 import { type SandboxInfo, type SupervisorConfig, type SupervisorReply, unwrap } from "./protocol.js";
 
@@ -25,8 +25,14 @@ export interface SandboxOptions {
   report?: Report | undefined;
 }
 
-/** Starts a supervisor and waits until its sandbox is ready. Without a `link`, the sandbox ends with this process. */
-export async function launchSandbox(options: SandboxOptions, link?: string): Promise<SandboxInfo> {
+/** @internal */
+export interface LaunchOptions extends SandboxOptions {
+  /** If `kubernetes` cannot be installed, the nearest pinned version runs in its place, with a warning. */
+  allowNearest?: boolean | undefined;
+}
+
+/** @internal Starts a supervisor and waits until its sandbox is ready. Without a `link`, the sandbox ends with this process. */
+export async function launchSandbox(options: LaunchOptions, link?: string): Promise<SandboxInfo> {
   const { webhooks = false, strictPods = false, workloads = [], signal } = options;
   if (process.platform === "win32") {
     throw new LadingError("unsupported-platform", "the sandbox runs on Linux and macOS only", {
@@ -61,17 +67,4 @@ export async function launchSandbox(options: SandboxOptions, link?: string): Pro
     throw new LadingError("sandbox-failed", "the sandbox exited while it was starting", { details: lastLines(output) });
   for (const handle of [child, child.channel, child.stderr as Socket | null]) handle?.unref();
   return unwrap(reply);
-}
-
-async function findControlPlane({ kubernetes, signal, report }: SandboxOptions) {
-  const server = await resolveProgram("kube-apiserver", { version: kubernetes, signal, report });
-  // KUBEBUILDER_ASSETS has no controller manager, and one of the same minor version will do.
-  const version = kubernetes ?? server.version.replace(/\.\d+$/, "");
-  const etcd = await resolveProgram("etcd", { signal, report });
-  const programs = {
-    "kube-apiserver": server.path,
-    "kube-controller-manager": await findProgram("kube-controller-manager", { version, signal, report }),
-    etcd: etcd.path,
-  };
-  return { programs, kubernetes: server.version, etcd: etcd.version };
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { codeOf, LadingError } from "../base/errors.js";
 import { stateFolder } from "../tools/folders.js";
 import { fitsVersion } from "../tools/programs.js";
-import { launchSandbox, type SandboxOptions } from "./launch.js";
+import { type LaunchOptions, launchSandbox } from "./launch.js";
 import { type SandboxInfo, send } from "./protocol.js";
 
 const link = () => join(stateFolder(), "sandbox");
@@ -25,7 +25,7 @@ export async function findPersistent(): Promise<SandboxInfo | undefined> {
 }
 
 /** Starts a sandbox that outlives this process, unless one that fits is running. */
-export async function startPersistent(options: SandboxOptions): Promise<{ info: SandboxInfo; isNew: boolean }> {
+export async function startPersistent(options: LaunchOptions): Promise<{ info: SandboxInfo; isNew: boolean }> {
   const running = await findPersistent();
   if (running) return { info: assertFits(running, options), isNew: false };
   mkdirSync(stateFolder(), { recursive: true, mode: 0o700 });
@@ -45,12 +45,14 @@ export async function stopPersistent(): Promise<boolean> {
 }
 
 /** Refuses a running sandbox that is of another version than the one asked for, or lacks a feature that was. */
-export function assertFits(running: SandboxInfo, { kubernetes, webhooks, strictPods }: SandboxOptions): SandboxInfo {
+export function assertFits(running: SandboxInfo, options: LaunchOptions): SandboxInfo {
+  const { kubernetes, allowNearest, webhooks, strictPods } = options;
   const refuse = (cause: string) =>
     new LadingError("sandbox-mismatch", `the running sandbox ${cause}`, {
       hint: "Remove it first, with `lading sandbox down`.",
     });
-  if (!fitsVersion(running.kubernetes, kubernetes?.replace(/^v/, ""))) {
+  const isSubstitute = allowNearest && running.inPlaceOf === kubernetes;
+  if (!isSubstitute && !fitsVersion(running.kubernetes, kubernetes?.replace(/^v/, ""))) {
     throw refuse(`is Kubernetes ${running.kubernetes}, not ${kubernetes}`);
   }
   if (webhooks && !running.webhooks) throw refuse("calls no admission webhooks");

@@ -8,6 +8,8 @@ import type { WorkloadRule } from "./fake-kubelet/rules.js";
 export interface SupervisorConfig {
   programs: Record<"etcd" | "kube-apiserver" | "kube-controller-manager", string>;
   kubernetes: string;
+  /** The version that was asked for, if it could not be installed and `kubernetes` is the nearest one. */
+  inPlaceOf: string | undefined;
   etcd: string;
   webhooks: boolean;
   strictPods: boolean;
@@ -22,6 +24,7 @@ export interface SandboxInfo {
   kubeconfig: string;
   server: string;
   kubernetes: string;
+  inPlaceOf?: string | undefined;
   webhooks: boolean;
   /** Absent if an older Lading started the sandbox. */
   strictPods?: boolean | undefined;

@@ -31,11 +31,3 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   }
   return { kubeconfig, server, kubernetes, setWorkloads, stop, [Symbol.asyncDispose]: stop };
 }
-
-/** A note for the user on what success in the sandbox does not prove. */
-export function describeLimits({ webhooks, strictPods }: Pick<SandboxOptions, "webhooks" | "strictPods">): string {
-  const lacks = `runs no containers${webhooks ? "" : " and calls no admission webhooks"}`;
-  const unproved = `images pull, pods start and Jobs succeed${webhooks ? "" : ", or that webhooks accept the objects"}`;
-  const strict = strictPods ? " Pods do wait for the Secrets, ConfigMaps and claims that they require." : "";
-  return `The sandbox ${lacks}: it does not prove that ${unproved}.${strict}`;
-}

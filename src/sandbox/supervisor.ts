@@ -57,8 +57,8 @@ async function start(): Promise<SandboxInfo> {
   const kubelet = new FakeKubelet(await connectCluster({ kubeconfig }), config);
   await kubelet.registerNode();
   kubelet.run().catch(end);
-  const { kubernetes, webhooks, strictPods } = config;
-  const info = { dir, kubeconfig, server, kubernetes, webhooks, strictPods };
+  const { kubernetes, inPlaceOf, webhooks, strictPods } = config;
+  const info = { dir, kubeconfig, server, kubernetes, inPlaceOf, webhooks, strictPods };
 
   async function execute(command: Command): Promise<SupervisorReply> {
     // `stop` gets no reply: the connection closes when this process exits, after it has cleaned up.

@@ -1,22 +1,26 @@
-import type { SandboxOptions } from "./launch.js";
+import { launchSandbox, type SandboxOptions } from "./launch.js";
+import { reportLimits } from "./limits.js";
 import { assertFits, findPersistent } from "./persistent.js";
-import { describeLimits, startSandbox } from "./sandbox.js";
+import { send } from "./protocol.js";
 
-/** Gives `work` the kubeconfig of the persistent sandbox, or else of a temporary one. */
+/**
+ * Gives `work` the kubeconfig of the persistent sandbox, or else of a temporary one. `kubernetes` is the project's
+ * version, so the nearest one will do if it cannot be installed.
+ */
 export async function withSandbox<T>(options: SandboxOptions, work: (kubeconfig: string) => Promise<T>): Promise<T> {
-  const note = (message: string) => options.report?.({ type: "note", message });
+  const request = { ...options, allowNearest: true };
   const persistent = await findPersistent();
   if (persistent) {
-    assertFits(persistent, options);
-    note(describeLimits(persistent));
+    reportLimits(assertFits(persistent, request), options.report);
     return work(persistent.kubeconfig);
   }
-  note("Starting a sandbox for this command alone. `lading sandbox up` starts one that stays.");
-  const sandbox = await startSandbox(options);
+  const message = "Starting a sandbox for this command alone. `lading sandbox up` starts one that stays.";
+  options.report?.({ type: "note", message });
+  const temporary = await launchSandbox(request);
   try {
-    note(describeLimits(options));
-    return await work(sandbox.kubeconfig);
+    reportLimits(temporary, options.report);
+    return await work(temporary.kubeconfig);
   } finally {
-    await sandbox.stop();
+    await send(temporary.dir, { type: "stop" });
   }
 }

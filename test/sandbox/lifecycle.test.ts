@@ -6,12 +6,15 @@ import { dirname, join } from "node:path";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { withCluster } from "../../src/operations/shared/with-cluster.js";
 import { startSandbox } from "../../src/sandbox/index.js";
+import { KUBERNETES_PINS } from "../../src/tools/catalog.js";
 import { findProgram } from "../../src/tools/programs.js";
 import { lading, startLading } from "../support/cli.js";
 import { sharedSandbox } from "../support/cluster.js";
 import { folder } from "../support/files.js";
 import { root } from "../support/paths.js";
 import { descendantsOf, isRunning } from "../support/processes.js";
+import { pulledProject } from "../support/project.js";
+import { startUpstream } from "../support/upstream.js";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -166,4 +169,28 @@ test("`sandbox up` leaves one running for `env` and --sandbox, until `down`", as
   expect((await sandbox("down")).stdout).toContain("is down");
   expect([existsSync(dirname(kubeconfig)), readdirSync(state)]).toEqual([false, []]);
   expect(await sandbox("down")).toMatchObject({ code: 0, stdout: "No sandbox is running.\n" });
+});
+
+test("a project's version that cannot be installed gives way to the nearest, with a warning every time", async () => {
+  const mirror = await startUpstream();
+  onTestFinished(() => mirror.close());
+  const [nearest] = KUBERNETES_PINS;
+  await findProgram("kube-apiserver", { version: nearest });
+  const cwd = await pulledProject({ kubernetes: "1.99", operators: {} });
+  const env = { LADING_STATE_DIR: folder(), LADING_MIRROR: mirror.url, LADING_INSTALLER: "download" };
+  const run = (...args) => lading(args, { cwd, env });
+  onTestFinished(() => run("sandbox", "down"));
+  const warning = `warning: The sandbox runs Kubernetes ${nearest}, since the project's 1.99 could not be installed.`;
+
+  // A version in a flag is exact.
+  const exact = await run("sandbox", "up", "--kubernetes", "1.99");
+  expect(exact).toMatchObject({ code: 1, stderr: expect.stringContaining("cannot download kube-apiserver 1.99.0") });
+
+  const up = await run("sandbox", "up", "--strict-pods", "-o", "json");
+  expect(JSON.parse(up.stdout)).toMatchObject({ kubernetes: nearest, strictPods: true });
+  expect(up.stderr).toContain(warning);
+  mirror.requests.length = 0;
+  expect(await run("plan", "--sandbox")).toMatchObject({ code: 0, stderr: expect.stringContaining(warning) });
+  expect(mirror.requests).toEqual([]);
+  expect((await run("sandbox", "up", "--kubernetes", "1.99")).stderr).toContain(`is Kubernetes ${nearest}, not 1.99`);
 });
