@@ -1,13 +1,14 @@
 import { createHash } from "node:crypto";
 import { digestOf } from "../base/digest.js";
-import { LadingError } from "../base/errors.js";
+import { codeOf, LadingError } from "../base/errors.js";
 import { canonicalJson, listAt, numberAt, recordAt, textAt } from "../base/json.js";
 import { jsonIn } from "./challenge.js";
+import { chartUnder, type IndexReader } from "./chart-index.js";
 import { DIGEST, type OciReference } from "./reference.js";
 import type { Repository } from "./repository.js";
 
 const MANIFEST = "application/vnd.oci.image.manifest.v1+json";
-// The others are asked for too, so that a container image is told apart from a tag that is missing.
+// A registry answers 404 for a type that is not accepted, which would make a container image look like a missing tag.
 const ACCEPTED = [
   MANIFEST,
   "application/vnd.oci.image.index.v1+json",
@@ -34,20 +35,20 @@ export interface Artifact {
   annotations: Record<string, string>;
 }
 
-/** A manifest's digest, which is taken of its bytes and not from the registry's word, and its layers. */
+/**
+ * The digest of what a reference names, computed from its bytes, and its layers. For an index, the layers are those of
+ * the Helm chart under it, if there is one.
+ */
 export async function pullManifest(
   repository: Repository,
   { tag, digest }: Pick<OciReference, "tag" | "digest">,
 ): Promise<{ digest: string; layers: Layer[] }> {
   const wanted = digest ?? tag;
   if (!wanted) throw new LadingError("invalid-reference", `${repository.name} needs a tag or a digest`);
-  const message = { headers: { accept: ACCEPTED }, maxBytes: MANIFEST_BYTES };
-  const response = await repository.send(`manifests/${wanted}`, message);
-  if (response.status !== 200) throw repository.refusal(response, `pull ${wanted}`);
-  const claimed = digest ?? response.headers["docker-content-digest"] ?? "";
-  if (DIGEST.test(claimed)) verify(repository, response.body, claimed);
-
-  const manifest = jsonIn(response.body);
+  const bytes = await pullManifestBytes(repository, wanted);
+  const root = jsonIn(bytes);
+  const chart = await chartUnder(root, { repository: repository.name, tag }, indexReader(repository));
+  const manifest = chart ?? root;
   const layers = listAt(manifest, "layers").map((layer) => ({
     mediaType: textAt(layer, "mediaType") ?? "",
     digest: textAt(layer, "digest") ?? "",
@@ -56,10 +57,29 @@ export async function pullManifest(
   if (numberAt(manifest, "schemaVersion") !== 2 || layers.some((layer) => !DIGEST.test(layer.digest))) {
     throw new LadingError("registry-error", `${repository.name}: ${wanted} is not an OCI manifest`);
   }
-  return { digest: digestOf(response.body), layers };
+  return { digest: digestOf(bytes), layers };
 }
 
-export async function pullLayer(repository: Repository, { digest }: Layer): Promise<Buffer> {
+async function pullManifestBytes(repository: Repository, tagOrDigest: string): Promise<Buffer> {
+  const message = { headers: { accept: ACCEPTED }, maxBytes: MANIFEST_BYTES };
+  const response = await repository.send(`manifests/${tagOrDigest}`, message);
+  if (response.status !== 200) throw repository.refusal(response, `pull ${tagOrDigest}`);
+  const claimed = DIGEST.test(tagOrDigest) ? tagOrDigest : (response.headers["docker-content-digest"] ?? "");
+  if (DIGEST.test(claimed)) verify(repository, response.body, claimed);
+  return response.body;
+}
+
+function indexReader(repository: Repository): IndexReader {
+  return {
+    manifest: (digest) =>
+      pullManifestBytes(repository, digest).then(jsonIn, (error: unknown) => {
+        if (codeOf(error) !== "not-found") throw error;
+      }),
+    blob: async (digest) => (DIGEST.test(digest) ? jsonIn(await pullLayer(repository, { digest })) : undefined),
+  };
+}
+
+export async function pullLayer(repository: Repository, { digest }: Pick<Layer, "digest">): Promise<Buffer> {
   const response = await repository.send(`blobs/${digest}`);
   if (response.status !== 200) throw repository.refusal(response, `pull the layer ${digest}`);
   verify(repository, response.body, digest);
@@ -75,7 +95,7 @@ function verify(repository: Repository, bytes: Buffer, digest: string): void {
   });
 }
 
-/** Uploads what the registry lacks, and then tags it. Gives its digest, and the one that the tag had before. */
+/** Uploads the blobs that the registry lacks, and sets the tag. Gives the new digest, and the tag's previous one. */
 export async function pushArtifact(
   repository: Repository,
   tag: string,
@@ -107,7 +127,7 @@ async function pushBlob(repository: Repository, body: Buffer): Promise<void> {
   if (opened.status !== 202 || !location || !URL.canParse(location, opened.url)) {
     throw repository.refusal(opened, "start an upload");
   }
-  // The location's own query is the registry's state, and has to go back byte for byte.
+  // The location's query holds the upload's state, so it is sent back unchanged.
   const { href, search } = new URL(location, opened.url);
   const address = `${href}${search ? "&" : "?"}digest=${encodeURIComponent(digest)}`;
   const headers = { "content-type": "application/octet-stream" };

@@ -1,14 +1,16 @@
-import { execFile } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { sortBy } from "../base/collections.js";
+import { sortBy, unique } from "../base/collections.js";
+import { formatDuration, withDeadline } from "../base/deadline.js";
 import { decodeText } from "../base/encoding.js";
-import { codeOf, LadingError } from "../base/errors.js";
+import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { recordAt, textAt } from "../base/json.js";
 import { shorten } from "../base/text.js";
+import { credentialProgramTimeout } from "../http/timeouts.js";
 import { matchesGlob } from "../manifest/selector.js";
 import { helmConfigFile } from "../tools/helm/config.js";
+import { type ProgramResult, runProgram } from "../tools/run.js";
 import { isDockerHub, type OciReference } from "./reference.js";
 
 export type Login =
@@ -26,38 +28,56 @@ export interface LoginOptions {
 
 const DOCKER_HUB = "https://index.docker.io/v1/";
 
-/** The login for a repository: from pull Secrets, or else as `docker login` or `helm registry login` left it. */
-export async function findLogin(reference: OciReference, options: LoginOptions): Promise<Login | undefined> {
+/**
+ * Every login for a repository, in the order in which to try them: from pull Secrets, and then as `docker login` and
+ * `helm registry login` left them. A place that cannot be read gives its error in place of a login, since a later place
+ * may still have a good one. A credential helper runs only when its turn comes.
+ */
+export async function* findLogins(reference: OciReference, options: LoginOptions): AsyncGenerator<Login | LadingError> {
   // A Secret's helpers are never run: whoever can write a Secret must not choose the programs that we start.
   for (const text of options.dockerConfigs ?? []) {
-    const login = storedLogin(parseConfig(text, "a pull Secret's .dockerconfigjson"), reference);
-    if (login) return login;
+    const config = parseJsonQuietly(text, "a pull Secret's .dockerconfigjson");
+    yield* config instanceof LadingError ? [config] : storedLogins(config, reference);
   }
   const files = [
     join(process.env.DOCKER_CONFIG || join(homedir(), ".docker"), "config.json"),
     process.env.HELM_REGISTRY_CONFIG || helmConfigFile("registry/config.json"),
   ];
-  for (const file of files.filter((path) => existsSync(path))) {
-    const config = parseConfig(decodeText(readFileSync(file), file), file);
+  for (const file of unique(files).filter((path) => existsSync(path))) {
+    const config = readConfig(file);
+    if (config instanceof LadingError) {
+      yield config;
+      continue;
+    }
     const server = isDockerHub(reference.host) ? DOCKER_HUB : reference.host;
     const helper = textAt(config, "credHelpers", server) || textAt(config, "credsStore");
-    const login = (helper && (await askHelper(helper, server, file, options.signal))) || storedLogin(config, reference);
-    if (login) return login;
+    const answer = helper && (await askHelper(helper, server, file, options.signal));
+    if (answer) yield answer;
+    yield* storedLogins(config, reference);
   }
-  return undefined;
 }
 
-function parseConfig(text: string, origin: string): unknown {
+/** The file's JSON, or a `LadingError`. */
+function readConfig(file: string): unknown {
+  try {
+    return parseJsonQuietly(decodeText(readFileSync(file), file), file);
+  } catch (cause) {
+    if (cause instanceof LadingError) return cause;
+    return new LadingError("unreadable-file", messageOf(cause), { place: { file }, cause });
+  }
+}
+
+/** The JSON, or a `LadingError` that does not quote the text: the parser's own would show passwords. */
+function parseJsonQuietly(text: string, origin: string): unknown {
   try {
     return JSON.parse(text.trim() || "{}");
   } catch {
-    // The parser's own message quotes the text, passwords and all.
-    throw new LadingError("invalid-credentials", `${origin} is not JSON`);
+    return new LadingError("invalid-credentials", `${origin} is not JSON`);
   }
 }
 
-/** As for the kubelet, a key may be a URL, hold `*` in its host, or name a path. The longest that fits wins. */
-function storedLogin(config: unknown, { host, repository }: OciReference): Login | undefined {
+/** As for the kubelet, a key may be a URL, hold `*` in its host, or name a path. The most specific comes first. */
+function storedLogins(config: unknown, { host, repository }: OciReference): Login[] {
   const fitting = Object.entries(recordAt(config, "auths")).flatMap(([key, entry]) => {
     const [pattern = "", ...path] = key.replace(/^https?:\/\/|(\/v[12])?\/?$/g, "").split("/");
     const labels = pattern.toLowerCase().split(".");
@@ -67,7 +87,9 @@ function storedLogin(config: unknown, { host, repository }: OciReference): Login
     const login = fits && `${repository}/`.startsWith([...path, ""].join("/")) ? loginIn(entry) : undefined;
     return login ? [{ login, rank: `${pattern.includes("*") ? 0 : 1}${path.join("/")}` }] : [];
   });
-  return sortBy(fitting, ({ rank }) => rank).at(-1)?.login;
+  return sortBy(fitting, ({ rank }) => rank)
+    .map(({ login }) => login)
+    .reverse();
 }
 
 function loginIn(entry: unknown): Login | undefined {
@@ -79,22 +101,36 @@ function loginIn(entry: unknown): Login | undefined {
   return password ? { type: "password", username: username ?? "", password } : undefined;
 }
 
-async function askHelper(name: string, server: string, file: string, signal?: AbortSignal): Promise<Login | undefined> {
+async function askHelper(
+  name: string,
+  server: string,
+  file: string,
+  signal: AbortSignal | undefined,
+): Promise<Login | LadingError | undefined> {
   const program = `docker-credential-${name}`;
-  const refuse = (cause: string) =>
+  const failure = (cause: string) =>
     new LadingError("credential-helper", `${program} ${cause}`, {
       hint: `${file} names it as the credential helper for ${server}.`,
     });
-  const { error, stdout, stderr } = await new Promise<{ error: unknown; stdout: string; stderr: string }>((resolve) => {
-    const child = execFile(program, ["get"], { signal }, (error, stdout, stderr) => resolve({ error, stdout, stderr }));
-    child.stdin?.on("error", () => {}).end(server);
-  });
-  signal?.throwIfAborted();
-  if (codeOf(error) === "ENOENT") throw refuse("is not on the PATH");
-  if (error && /credentials not found/i.test(stdout + stderr)) return undefined;
-  // Helpers print their errors on standard output, where a failing one might have put its answer too.
-  if (error) throw refuse(`failed: ${shorten((stdout.includes("Secret") ? stderr : stderr + stdout).trim(), 300)}`);
-  const answer = parseConfig(stdout, `the answer of ${program}`);
+  const timeout = credentialProgramTimeout();
+  let result: ProgramResult;
+  try {
+    result = await withDeadline(timeout, signal, (deadline) =>
+      runProgram(program, ["get"], { input: server, signal: deadline }),
+    );
+  } catch (error) {
+    signal?.throwIfAborted();
+    if (codeOf(error) === "timeout") return failure(`did not finish in ${formatDuration(timeout)}`);
+    return failure(codeOf(error) === "program-missing" ? "is not on the PATH" : `failed: ${messageOf(error)}`);
+  }
+  const { code, stdout, stderr } = result;
+  if (code !== 0) {
+    if (/credentials not found/i.test(stdout + stderr)) return undefined;
+    // Helpers print their errors on standard output. It is not shown if it may hold the secret.
+    return failure(`failed: ${shorten((stdout.includes("Secret") ? stderr : stderr + stdout).trim(), 300)}`);
+  }
+  const answer = parseJsonQuietly(stdout, `the answer of ${program}`);
+  if (answer instanceof LadingError) return answer;
   const [username = "", secret] = [textAt(answer, "Username"), textAt(answer, "Secret")];
   if (!secret) return undefined;
   return username === "<token>" ? { type: "refresh", token: secret } : { type: "password", username, password: secret };

@@ -1,23 +1,29 @@
 import { STATUS_CODES } from "node:http";
+import { cached } from "../base/collections.js";
 import { codeOf, LadingError } from "../base/errors.js";
 import { listAt, textAt } from "../base/json.js";
 import { shorten } from "../base/text.js";
 import { type RequestOptions, type Response, request } from "../http/request.js";
 import { answerChallenge, jsonIn } from "./challenge.js";
-import { findLogin, type Login, type LoginOptions } from "./login.js";
+import { findLogins, type Login, type LoginOptions } from "./login.js";
 import { isDockerHub, isSafeAddress, type OciReference } from "./reference.js";
 
 const NOT_TLS = /^(EPROTO|ERR_SSL_(WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG))$/;
 
-/** A conversation with one repository of a registry. It signs in when it is asked to, and again when a token expires. */
+const isDenied = ({ status }: Response) => status === 401 || status === 403;
+
+/** A client for one repository of a registry. It logs in when challenged, and again when a token expires. */
 export class Repository {
   /** `host/repository`. */
   readonly name: string;
   readonly #reference: OciReference;
   readonly #scope: string;
   readonly #options: LoginOptions;
+  readonly #logins: AsyncGenerator<Login | LadingError>;
+  readonly #found = new Map<number, Promise<Login | LadingError | undefined>>();
   #base: URL;
-  #login: Promise<Login | undefined> | undefined;
+  /** The registry's last `WWW-Authenticate` header, and the `Authorization` header that it last accepted. */
+  #challenge: string | undefined;
   #authorization: string | undefined;
 
   constructor(reference: OciReference, actions: "pull" | "pull,push", options: LoginOptions) {
@@ -26,29 +32,63 @@ export class Repository {
     this.#reference = reference;
     this.#scope = `repository:${repository}:${actions}`;
     this.#options = options;
+    this.#logins = findLogins(reference, options);
     this.#base = new URL(`https://${isDockerHub(host) ? "registry-1.docker.io" : host}/v2/${repository}/`);
   }
 
-  /** `path` is below the repository, or an address that the registry gave. Any answer but a refused login is given. */
+  /**
+   * Sends a request to `path`, which is relative to the repository or is an address that the registry gave. It returns
+   * a reply of any status, except that a refusal of every login is an error.
+   */
   async send(path: string, message: RequestOptions = {}): Promise<Response> {
-    let response = await this.#exchange(path, message);
+    const response = await this.#exchange(path, message, this.#authorization);
+    if (!isDenied(response)) return response;
     // Only the registry may ask for a login: not the storage that it redirects to.
-    if (response.status === 401 && new URL(response.url).origin === this.#base.origin) {
-      this.#login ??= findLogin(this.#reference, this.#options);
-      const challenge = response.headers["www-authenticate"] ?? "";
-      this.#authorization = await answerChallenge(challenge, await this.#login, this.#scope, this.#options.signal);
-      if (this.#authorization) response = await this.#exchange(path, message);
+    const isFromRegistry = new URL(response.url).origin === this.#base.origin;
+    // A 403 has no challenge. It can mean that the login which could read may not write, while another may.
+    if (isFromRegistry && response.status === 401) this.#challenge = response.headers["www-authenticate"] ?? "";
+    if (!isFromRegistry || this.#challenge === undefined) throw this.#denied(this.#authorization !== undefined);
+    return this.#tryLogins(this.#challenge, path, message);
+  }
+
+  async #tryLogins(challenge: string, path: string, message: RequestOptions): Promise<Response> {
+    let lookupFailure: LadingError | undefined;
+    let hasLogin = false;
+    for (let index = 0; ; index++) {
+      // After the last login comes `undefined`: a public repository needs none, so a stale one must not block it.
+      const login = await this.#loginAt(index);
+      if (login instanceof LadingError) {
+        lookupFailure ??= login;
+        continue;
+      }
+      hasLogin ||= login !== undefined;
+      const authorization = await answerChallenge(challenge, login, this.#scope, this.#options.signal);
+      const response = authorization ? await this.#exchange(path, message, authorization) : undefined;
+      // Some registries tell strangers that a private repository does not exist, which would hide the login's failure.
+      const mayHideFailure = !login && index > 0 && response?.status === 404;
+      if (response && !isDenied(response) && !mayHideFailure) {
+        this.#authorization = authorization;
+        return response;
+      }
+      if (!login) throw lookupFailure ?? this.#denied(hasLogin);
     }
-    if (response.status !== 401 && response.status !== 403) return response;
+  }
+
+  /** Each login is looked up once, however many requests ask for it. */
+  #loginAt(index: number): Promise<Login | LadingError | undefined> {
+    return cached(this.#found, index, async () => (await this.#logins.next()).value);
+  }
+
+  #denied(hasLogin: boolean): LadingError {
     const { host } = this.#reference;
     const verb = this.#scope.endsWith("push") ? "push to" : "pull from";
-    const cause = (await this.#login) ? `the login for ${host} was refused, or may not` : "a login is needed to";
-    throw new LadingError("registry-denied", `${cause} ${verb} ${this.name}`, {
+    const cause = hasLogin ? `the login for ${host} was refused, or may not` : "a login is needed to";
+    return new LadingError("registry-denied", `${cause} ${verb} ${this.name}`, {
       hint: `Check the name. Log in with \`docker login ${host}\` or \`helm registry login ${host}\`; a controller needs a pull Secret.`,
     });
   }
 
-  /** The error for an answer that was not the one hoped for. */
+  /** The error for a reply with an unexpected status. */
   refusal({ status, body }: Response, doing: string): LadingError {
     const reasons = listAt(jsonIn(body), "errors").map((error) => textAt(error, "message") ?? textAt(error, "code"));
     const answer = shorten(reasons.join("; "), 300) || (STATUS_CODES[status] ?? "");
@@ -56,14 +96,13 @@ export class Repository {
     return new LadingError(code, `${this.name}: cannot ${doing}: the registry answered ${status} ${answer}`.trim());
   }
 
-  async #exchange(path: string, message: RequestOptions): Promise<Response> {
+  async #exchange(path: string, message: RequestOptions, authorization: string | undefined): Promise<Response> {
     const base = this.#base;
     const url = URL.canParse(path, base.href) ? new URL(path, base) : undefined;
     if (!url || !isSafeAddress(url)) {
       throw new LadingError("registry-error", `${this.name}: the registry points to an address that is not https`);
     }
-    const authorization = url.origin === base.origin ? this.#authorization : undefined;
-    const headers = { ...message.headers, ...(authorization && { authorization }) };
+    const headers = { ...message.headers, ...(authorization && url.origin === base.origin && { authorization }) };
     try {
       return await request(url.href, { ...message, headers, signal: this.#options.signal });
     } catch (error) {
@@ -74,7 +113,7 @@ export class Repository {
         throw new LadingError("registry-error", `${base.host} does not speak TLS: plain HTTP is for loopback only`);
       }
       this.#base = plain;
-      return this.#exchange(path, message);
+      return this.#exchange(path, message, authorization);
     }
   }
 }

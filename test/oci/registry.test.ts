@@ -1,9 +1,10 @@
+import { randomBytes } from "node:crypto";
 import { chmodSync, existsSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it, vi } from "vitest";
 import { sha256 } from "../../src/base/digest.js";
 import { pushArtifact } from "../../src/oci/content.js";
-import { findLogin } from "../../src/oci/login.js";
+import { findLogins } from "../../src/oci/login.js";
 import { formatReference, isSafeAddress, parseReference } from "../../src/oci/reference.js";
 import { Repository } from "../../src/oci/repository.js";
 import { listTags } from "../../src/oci/tags.js";
@@ -13,6 +14,7 @@ import { folder } from "../support/files.js";
 import { hasRegistry, LOGIN, loginEnv, REFRESH_TOKEN, startRegistry } from "../support/registry.js";
 import { startUpstream } from "../support/upstream.js";
 
+const STALE = { username: "ada", password: "last-year" };
 const component = (text) => ({ formatVersion: 1, version: "1.0.0", manifests: [{ name: "01-a.yaml", text }] });
 const use = (env) => {
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
@@ -22,6 +24,13 @@ function push(ref, profiles = { default: component("a") }) {
   const reference = parseReference(ref);
   const artifact = buildArtifact("a", "1.0.0", new Map(Object.entries(profiles)));
   return pushArtifact(new Repository(reference, "pull,push", {}), reference.tag, artifact);
+}
+
+/** The first login that would be tried. A failure to look one up is thrown. */
+async function findLogin(reference, options) {
+  const { value } = await findLogins(reference, options).next();
+  if (value instanceof Error) throw value;
+  return value;
 }
 
 /** Puts a credential helper named `test` on the PATH. */
@@ -78,6 +87,31 @@ describe.skipIf(!hasRegistry).each(["htpasswd", "token"])("a real registry with 
     expect(await pullComponent({ ref })).toEqual(component("a"));
   });
 
+  it.each([
+    ["a stale login", (host) => ({ auths: { [host]: STALE } })],
+    ["a stale token", (host) => ({ auths: { [host]: { registrytoken: "stale" } } })],
+    ["a credential helper that is not installed", () => ({ credsStore: "absent" })],
+  ])("goes on to Helm's login when Docker has %s", async (_, config) => {
+    use(loginEnv(config(registry.host)));
+    await expect(pullComponent({ ref })).rejects.toThrow(/was refused|docker-credential-absent is not on the PATH/);
+    vi.stubEnv("HELM_REGISTRY_CONFIG", join(registry.env.DOCKER_CONFIG, "config.json"));
+    expect(await pullComponent({ ref })).toEqual(component("a"));
+    await push(`${registry.host}/team/pushed:1`);
+  });
+
+  it("tries each pull Secret, and each entry of one that fits", async () => {
+    const stale = JSON.stringify({ auths: { [registry.host]: STALE } });
+    const mixed = JSON.stringify({ auths: { [`${registry.host}/team`]: STALE, [registry.host]: LOGIN } });
+    expect(await pullComponent({ ref }, { dockerConfigs: [stale, "not JSON", mixed] })).toEqual(component("a"));
+  });
+
+  it("takes a layer that is too large for one write", async () => {
+    use(registry.env);
+    const large = component(randomBytes(1_500_000).toString("hex"));
+    await push(`${registry.host}/team/large:1`, { default: large });
+    expect(await pullComponent({ ref: `${registry.host}/team/large:1` })).toEqual(large);
+  });
+
   it("refuses a layer that is not what its digest says", async () => {
     use(registry.env);
     await push(`${registry.host}/team/b:1`, { default: component("good") });
@@ -98,6 +132,8 @@ describe.skipIf(!hasRegistry).each(["htpasswd", "token"])("a real registry with 
     const asked = registry.tokens.requests.length;
     expect(await pullComponent({ ref: `${registry.host}/public/a:1` })).toEqual(component("a"));
     expect(registry.tokens.requests.length - asked).toBe(1);
+    use(loginEnv({ auths: { [registry.host]: STALE } }));
+    expect(await pullComponent({ ref: `${registry.host}/public/a:1` })).toEqual(component("a"));
   });
 });
 
@@ -175,6 +211,12 @@ describe("logins", () => {
     expect(await find()).toBeUndefined();
     helper("echo the keychain is locked; exit 1");
     await expect(find()).rejects.toThrow("docker-credential-test failed: the keychain is locked");
+  });
+
+  it("are an error if the helper never finishes", async () => {
+    use({ ...loginEnv({ credsStore: "test" }), LADING_TEST_TIMEOUT_SCALE: "0.001" });
+    helper("exec sleep 600");
+    await expect(findLogin(parseReference("r.test/a"), {})).rejects.toThrow("docker-credential-test did not finish in");
   });
 
   it("are not quoted from a broken file", async () => {
