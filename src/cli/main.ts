@@ -2,15 +2,11 @@
 import { CommanderError } from "commander";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { spellOutConsents } from "./consent-options.js";
+import { reportOutputFailures } from "./output-failures.js";
 import { createProgram } from "./program.js";
 import { advise, red, say } from "./terminal.js";
 
-// A reader such as `head` may close the pipe early. The work goes on: it may be halfway through a cluster.
-for (const stream of [process.stdout, process.stderr]) {
-  stream.on("error", (error) => {
-    if (codeOf(error) !== "EPIPE") throw error;
-  });
-}
+reportOutputFailures();
 
 try {
   const args = process.argv.length > 2 ? spellOutConsents(process.argv.slice(2)) : ["--help"];
