@@ -66,6 +66,31 @@ describe("a download", async () => {
     expect(String(bytes)).toBe("now");
   });
 
+  it("is tried again after a 429 that does not say when", async () => {
+    const { bytes } = await download(at(inTurn(reply(429), reply(429), reply(429), reply(200, {}, "now"))));
+    expect(String(bytes)).toBe("now");
+  });
+
+  it("gives up on a server that keeps throttling, or that asks for a long wait", async () => {
+    const error = await failure(download(at(reply(429))));
+    expect([error.code, upstream.requests.length]).toEqual(["rate-limited", 6]);
+    expect(error.message).toContain("is limiting the rate of requests (429)");
+    expect((await failure(download(at(reply(429, { "retry-after": "120" }))))).hint).toBe("Try again in 2m.");
+    expect(upstream.requests).toHaveLength(1);
+  });
+
+  it("gives the status of a refusal as data", async () => {
+    expect(await failure(download(at(reply(403))))).toMatchObject({ code: "download-failed", status: 403 });
+  });
+
+  it("does not go through a proxy to loopback", async () => {
+    const proxy = await startUpstream();
+    vi.stubEnv("HTTP_PROXY", proxy.url);
+    vi.stubEnv("NO_PROXY", "other.example");
+    expect(String((await download(at("direct"))).bytes)).toBe("direct");
+    await proxy.close();
+  });
+
   it("ends with the signal's reason while the server says nothing", async () => {
     const controller = new AbortController();
     const url = at(() => controller.abort(new Error("enough")));
@@ -147,6 +172,12 @@ describe("behind a proxy with its own CA", async () => {
     expect(error.code).toBe("rate-limited");
     expect(error.hint).toMatch(/in 30m.*GITHUB_TOKEN/);
     expect(internet.requests).toHaveLength(1);
+  });
+
+  it("a proxy may be named without a scheme", async () => {
+    vi.stubEnv("HTTPS_PROXY", new URL(internet.env.HTTPS_PROXY).host);
+    vi.stubEnv("https_proxy", "");
+    expect(String((await download("https://files.example/a")).bytes)).toBe("content");
   });
 
   it("a redirect to plain http is refused", async () => {
