@@ -1,16 +1,26 @@
-import { type ASTNode, Environment, EvaluationError, Optional } from "@marcbachmann/cel-js";
+import { type ASTNode, Environment, EvaluationError, Optional, type ParseResult } from "@marcbachmann/cel-js";
 import { sameJson } from "../../base/json.js";
-import { compilePattern } from "../pattern.js";
 import { formatTest, isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName } from "../validate/formats.js";
 import { addNetworkFunctions } from "./network.js";
 import { addQuantityFunctions } from "./quantity.js";
+import { addStringFunctions, sortKey } from "./strings.js";
 
-/** CEL with Kubernetes' libraries, `self` and `oldSelf`. Pass a rule through `renameOverriddenCalls` first. */
-export function createEnvironment(): Environment {
+let shared: Environment | undefined;
+
+/** Parses an expression in CEL with Kubernetes' libraries and the variables `self` and `oldSelf`. */
+export function parseCel(expression: string): ParseResult {
+  shared ??= createEnvironment();
+  const program = shared.parse(renameOverriddenCalls(expression));
+  compareBySortKey(program.ast, shared);
+  return program;
+}
+
+function createEnvironment(): Environment {
   const environment = new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false })
     .registerVariable("self", "dyn")
-    .registerVariable("oldSelf", "dyn");
-  for (const add of [addHas, addText, addLists, addFormats, addNetworkFunctions, addQuantityFunctions])
+    .registerVariable("oldSelf", "dyn")
+    .registerFunction("sortKeyInKubernetes(dyn): dyn", sortKey);
+  for (const add of [addHas, addStringFunctions, addLists, addFormats, addNetworkFunctions, addQuantityFunctions])
     add(environment);
   return environment;
 }
@@ -18,13 +28,30 @@ export function createEnvironment(): Environment {
 const TEXT_OR_WORD = /[rR](?:"""[\s\S]*?"""|'''[\s\S]*?'''|"[^"]*"|'[^']*')|("""|'''|"|')(?:\\.|[^\\])*?\1|\/\/.*|\w+/g;
 
 /**
- * The library's `matches` takes JavaScript's patterns and its `has` takes no index. Neither can be overridden, so calls
- * to them are renamed.
+ * Functions that cel-js has, but not as Kubernetes does: its `has` takes no index, its `matches` takes JavaScript's
+ * patterns, and the rest count UTF-16 units or use JavaScript's rules for case and white space.
  */
-export function renameOverriddenCalls(rule: string): string {
-  return rule.replace(TEXT_OR_WORD, (token: string, _, at: number) =>
-    /^(has|matches)$/.test(token) && /^\s*\(/.test(rule.slice(at + token.length)) ? `${token}InKubernetes` : token,
+const OVERRIDDEN = /^(has|matches|indexOf|lastIndexOf|substring|split|trim|lowerAscii|upperAscii)$/;
+
+/** cel-js cannot replace a function, so calls are renamed to the versions that are registered here. */
+function renameOverriddenCalls(expression: string): string {
+  return expression.replace(TEXT_OR_WORD, (token: string, _, at: number) =>
+    OVERRIDDEN.test(token) && /^\s*\(/.test(expression.slice(at + token.length)) ? `${token}InKubernetes` : token,
   );
+}
+
+/** cel-js cannot replace an operator either, so each operand of `<`, `<=`, `>` and `>=` is wrapped in `sortKey`. */
+function compareBySortKey(tree: unknown, environment: Environment): void {
+  if (Array.isArray(tree)) for (const child of tree) compareBySortKey(child, environment);
+  if (typeof tree !== "object" || tree === null || !("op" in tree)) return;
+  const node = tree as ASTNode;
+  compareBySortKey(node.args, environment);
+  if (node.op !== "<" && node.op !== "<=" && node.op !== ">" && node.op !== ">=") return;
+  for (const [index, operand] of node.args.entries()) {
+    const call = environment.parse("sortKeyInKubernetes(operand)").ast as Extract<ASTNode, { op: "call" }>;
+    call.args[1][0] = operand;
+    node.args[index] = call;
+  }
 }
 
 function addHas(environment: Environment): void {
@@ -47,39 +74,6 @@ function addHas(environment: Environment): void {
   });
 }
 
-function addText(environment: Environment): void {
-  const compile = (pattern: string) => {
-    const compiled = compilePattern(pattern);
-    if (!compiled) throw new EvaluationError(`${pattern} is not a pattern`);
-    return compiled;
-  };
-  const matches = (text: string, pattern: string) => compile(pattern).test(text);
-  const findAll = (text: string, pattern: string, most = -1n) => {
-    const found: string[] = [];
-    const matcher = compile(pattern).matcher(text);
-    while (found.length !== Number(most) && matcher.find()) found.push(matcher.group() ?? "");
-    return found;
-  };
-  const replace = (text: string, old: string, next: string, most = -1n) => {
-    let done = 0n;
-    return text.replaceAll(old, () => (most < 0n || done++ < most ? next : old));
-  };
-  environment
-    .registerFunction("string.matchesInKubernetes(string): bool", matches)
-    .registerFunction("matchesInKubernetes(string, string): bool", matches)
-    .registerFunction("string.find(string): string", (text, pattern) => findAll(text, pattern, 1n)[0] ?? "")
-    .registerFunction("string.findAll(string): list<string>", findAll)
-    .registerFunction("string.findAll(string, int): list<string>", findAll)
-    .registerFunction("string.replace(string, string): string", replace)
-    .registerFunction("string.replace(string, string, int): string", replace)
-    .registerFunction("string.charAt(int): string", (text: string, index: bigint) => {
-      const character = [...text, ""][Number(index)];
-      if (character === undefined)
-        throw new EvaluationError({ code: "index_out_of_range", message: "index out of range" });
-      return character;
-    });
-}
-
 function addLists(environment: Environment): void {
   type Ordered = string | number | bigint;
   const plain = (value: unknown): unknown => {
@@ -90,12 +84,12 @@ function addLists(environment: Environment): void {
   const contains = (all: unknown[], some: unknown[]) => some.every((item) => all.some(equalTo(item)));
   const extreme = (isBeyond: (a: Ordered, b: Ordered) => boolean) => (list: Ordered[]) => {
     if (list.length === 0) throw new EvaluationError({ code: "invalid_argument", message: "the list is empty" });
-    return list.reduce((best, item) => (isBeyond(item, best) ? item : best));
+    return list.reduce((best, item) => (isBeyond(sortKey(item), sortKey(best)) ? item : best));
   };
   class Sets {}
   environment
     .registerFunction("list.isSorted(): bool", (list: Ordered[]) =>
-      list.every((item, i) => (list[i - 1] ?? item) <= item),
+      list.every((item, i) => sortKey(list[i - 1] ?? item) <= sortKey(item)),
     )
     .registerFunction(
       "list.min(): dyn",
@@ -110,8 +104,10 @@ function addLists(environment: Environment): void {
       if (list.every((item) => typeof item === "number")) return list.reduce((sum, item) => sum + item);
       throw new EvaluationError("only numbers can be summed offline");
     })
-    .registerFunction("list.indexOf(dyn): int", (list: unknown[], item) => BigInt(list.findIndex(equalTo(item))))
-    .registerFunction("list.lastIndexOf(dyn): int", (list: unknown[], item) =>
+    .registerFunction("list.indexOfInKubernetes(dyn): int", (list: unknown[], item) =>
+      BigInt(list.findIndex(equalTo(item))),
+    )
+    .registerFunction("list.lastIndexOfInKubernetes(dyn): int", (list: unknown[], item) =>
       BigInt(list.findLastIndex(equalTo(item))),
     )
     .registerType("Sets", Sets)

@@ -1,8 +1,8 @@
-import { type Environment, Optional, type ParseResult } from "@marcbachmann/cel-js";
+import { Optional, type ParseResult } from "@marcbachmann/cel-js";
 import { cached } from "../../base/collections.js";
 import { codeOf, messageOf } from "../../base/errors.js";
 import type { Path } from "../../base/json.js";
-import { createEnvironment, renameOverriddenCalls } from "../cel/environment.js";
+import { parseCel } from "../cel/environment.js";
 import { toCel } from "../cel/value.js";
 import type { Rule, Schema } from "../crd.js";
 
@@ -16,7 +16,6 @@ export type RuleOutcome =
 const SERVER_ERRORS =
   /^(no_such_key|index_out_of_(bounds|range)|(division|modulo)_by_zero|optional_value_missing|invalid_argument)$/;
 
-let environment: Environment | undefined;
 const programs = new Map<string, ParseResult | string>();
 
 const firstLine = (error: unknown) => messageOf(error).split("\n")[0]?.replaceAll("InKubernetes", "") ?? "";
@@ -26,9 +25,8 @@ export const oneLine = (text: string) => text.trim().replace(/\s+/g, " ");
 /** The expression ready to run, or why it cannot be. */
 export function compileRule(expression: string): ParseResult | string {
   return cached(programs, expression, () => {
-    environment ??= createEnvironment();
     try {
-      const program = environment.parse(renameOverriddenCalls(expression));
+      const program = parseCel(expression);
       const { error } = program.check();
       return error ? firstLine(error) : program;
     } catch (error) {
