@@ -73,6 +73,13 @@ export function objectsIn(value: unknown, place: Place): KubeObject[] {
   if (Array.isArray(value)) throw refuse("the document is an array, not an object", "Wrap the items in a v1 List.");
   if (!isRecord(value)) throw refuse("the document is plain text, not a Kubernetes object");
 
+  const marked = Object.keys(value).find((key) => key.startsWith("\ufeff"));
+  if (marked !== undefined) {
+    throw refuse(
+      `there is a byte order mark before \`${marked.slice(1)}\`, inside the document`,
+      "If files were joined here, put `---` between them.",
+    );
+  }
   const { apiVersion, kind, items } = value;
   if (typeof kind !== "string" || kind === "") throw refuse("the document has no `kind`");
   if (!/^[\w-]+$|\$\{/.test(kind)) throw refuse(`${JSON.stringify(kind)} is not a kind`);

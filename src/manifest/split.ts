@@ -1,5 +1,6 @@
 import { LadingError, type Place } from "../base/errors.js";
 import { LIMITS } from "../base/limits.js";
+import { MISPLACED_BYTE_ORDER_MARK } from "./yaml.js";
 
 /** One document of a file, not yet parsed. */
 export interface Chunk {
@@ -35,6 +36,9 @@ function assertValueLimit(text: string, place: Place): void {
   }
 }
 
+/** The first line that is not blank or a comment. A byte order mark is not content, and nor is a `---` right after one. */
+const CONTENT = /(?:^|\n)(?!\ufeff---\s*(?:\n|#|$))\ufeff?[ \t]*[^\s#]/;
+
 function splitYamlStream(text: string, file: string): Chunk[] {
   const chunks: Chunk[] = [];
   const lineOf = lineCounter(text);
@@ -42,15 +46,20 @@ function splitYamlStream(text: string, file: string): Chunk[] {
     new LadingError("invalid-yaml", cause, { place: { file, line: lineOf(at) }, hint });
   let start = 0;
   let ended = false;
+  // Where the text starts that kubectl parses as this document. That includes a `---` with nothing before it.
+  let kubectlStart = 0;
 
   function addDocument(end: number): void {
     const body = text.slice(start, end);
-    const content = /(?:^|\n)[ \t]*[^\s#]/.exec(body);
+    const content = CONTENT.exec(body);
     if (!content) return;
     const at = start + content.index + content[0].length - 1;
     if (ended) throw refuse(at, "kubectl would silently drop what follows `...`", "Put `---` before this line.");
-    if (content[0].replace("\n", "") === "%") throw refuse(at, "kubectl does not read YAML directives", "Remove it.");
-    const offset = text.lastIndexOf("\n", at) + 1;
+    if (/^\n?\ufeff?%/.test(content[0])) throw refuse(at, "kubectl does not read YAML directives", "Remove it.");
+    const lineStart = text.lastIndexOf("\n", at) + 1;
+    const hasMark = text[lineStart] === "\ufeff";
+    if (hasMark && lineStart !== kubectlStart) throw refuse(at, MISPLACED_BYTE_ORDER_MARK, "Remove the mark.");
+    const offset = hasMark ? lineStart + 1 : lineStart;
     add(chunks, file, { text: text.slice(offset, end), line: lineOf(offset), offset, format: "yaml" });
   }
 
@@ -62,6 +71,7 @@ function splitYamlStream(text: string, file: string): Chunk[] {
     }
     start = marker.index + marker[0].length;
     ended = marker[1] === "...";
+    if (marker.index > kubectlStart) kubectlStart = start;
   }
   addDocument(text.length);
   return chunks;

@@ -113,10 +113,14 @@ export function parseYaml(text: string, place: Place, options: ParseOptions = {}
   }
 }
 
+export const MISPLACED_BYTE_ORDER_MARK =
+  "this line has a byte order mark, which kubectl reads only at the very start of a document";
+
 const COMMON_MISTAKES: [RegExp, string][] = [
   [/^(<{7} |>{7} )/, "the file holds a merge conflict"],
   [/^```/, "this is a Markdown code fence, not YAML: remove it"],
   [/^ *(- |[\w./-]+:)?\u00a0/, "this line has a no-break space where YAML needs a plain one"],
+  [/\ufeff/, MISPLACED_BYTE_ORDER_MARK],
 ];
 
 /** Finds leftovers of pasting or merging. The parser fails up to three lines after one, with an unhelpful message. */

@@ -108,5 +108,6 @@ function writePart({ part, text, documents }: ReturnType<typeof readPart>, write
     edited += (separator === -1 ? before : before.slice(0, separator)) + stream(objects);
     done = chunk.offset + chunk.text.length;
   }
-  return [{ ...part, bytes: Buffer.from(edited + text.slice(done)) }];
+  // Removing a document can leave the next one's byte order mark where kubectl does not read it.
+  return [{ ...part, bytes: Buffer.from((edited + text.slice(done)).replace(/(?<=^---.*\n)\ufeff(?![#\n-])/gm, "")) }];
 }
