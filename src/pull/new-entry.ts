@@ -23,7 +23,8 @@ export interface NewEntry {
   docs?: string | undefined;
 }
 
-const VERSION = /(?<![\d.])v?\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)[.-]?\d*)?(?!\.?\d)/g;
+const VERSION =
+  /(?<![\d.])v?\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)[.-]?\d*)?(?:\+[a-z]*\.?\d[a-z\d]*(?:\.\d+)*)?(?!\.?\d)/g;
 
 /** The entry that `lading add` writes to `lading.yaml`. */
 export function newEntry(request: EntryRequest): NewEntry {
@@ -52,7 +53,7 @@ function sourceFor({ what, version, urls = [], repo, chart }: EntryRequest): New
   if (urls.length > 0) return { name: what, entry: fromUrls(urls, version) };
   if (what.startsWith("oci://")) {
     const [, registry, name = "", tag] = /^(.*)\/([^/:]*)(?::([^/]*))?$/s.exec(what) ?? [];
-    return { name, entry: { version: version ?? tag, helm: { repo: registry, chart: name } } };
+    return { name, entry: { version: version ?? tag?.replaceAll("_", "+"), helm: { repo: registry, chart: name } } };
   }
   if (repo ?? chart) return { name: what, entry: { version, helm: { repo, chart: chart ?? what } } };
 
@@ -69,8 +70,12 @@ function sourceFor({ what, version, urls = [], repo, chart }: EntryRequest): New
 
 /** The version is written once, so wherever the URLs have it, they get `{version}`. */
 function fromUrls(urls: string[], given: string | undefined): RawOperator {
-  const split = urls.map((url) => /^(\w+:\/\/[^/]*)?(.*)$/s.exec(url)?.slice(1) ?? []);
-  const found = split.flatMap(([, path = ""]) => path.match(VERSION) ?? []);
+  // GitHub's links escape the `+` before a build, and GitHub takes it unescaped too. Other hosts may not.
+  const unescaped = urls.map((url) => (url.startsWith("https://github.com/") ? url.replace(/%2B/gi, "+") : url));
+  const split = unescaped.map((url) => /^(\w+:\/\/[^/]*)?(.*)$/s.exec(url)?.slice(1) ?? []);
+  const matches = split.flatMap(([, path = ""]) => path.match(VERSION) ?? []);
+  // A build is part of the version only if every mention of the version has it.
+  const found = matches.every((one) => one.includes("+")) ? matches : matches.map((one) => one.replace(/\+.*/, ""));
   // Of `v1.25.2/cnpg-1.25.2.yaml`, the spelling without the `v` fits both places.
   const bare = (given ?? found[0])?.replace(/^v/, "");
   const version = bare !== undefined && found.includes(bare) ? bare : (given ?? found[0]);

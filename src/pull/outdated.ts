@@ -2,7 +2,8 @@ import { cached } from "../base/collections.js";
 import { mapLimited } from "../base/concurrency.js";
 import { LadingError } from "../base/errors.js";
 import { textAt } from "../base/json.js";
-import { parseVersion } from "../base/semver.js";
+import { isOlder, isUnorderedBuild, parseVersion } from "../base/semver.js";
+import { listSome } from "../base/text.js";
 import { environmentNames, type OperatorConfig, resolveConfig } from "../project/config/config.js";
 import type { ConfigFile } from "../project/config/file.js";
 import { listVersions, type VersionOptions } from "../sources/versions.js";
@@ -69,7 +70,12 @@ export function findNewer(pins: Pin[], options: VersionOptions): Promise<PinStat
     const pinned = parseVersion(version);
     try {
       const listed = pinned && (await cached(listings, JSON.stringify(pattern), () => listVersions(pattern, options)));
-      const newer = listed?.filter((other) => pinned && parseVersion(other)?.compare(pinned) === 1) ?? [];
+      const newer = listed?.filter((other) => isOlder(version, other)) ?? [];
+      const unordered = listed?.filter((other) => isUnorderedBuild(version, other)) ?? [];
+      if (newer.length === 0 && unordered.length > 0) {
+        const message = `${name}: Lading cannot tell whether other builds are newer than ${version}: ${listSome(unordered)}`;
+        options.report?.({ type: "warning", message });
+      }
       return { ...pin, status: !listed?.length ? "unknown" : newer.length > 0 ? "outdated" : "current", newer, hold };
     } catch (error) {
       options.signal?.throwIfAborted();

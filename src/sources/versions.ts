@@ -1,7 +1,7 @@
-import semver from "semver";
 import { unique } from "../base/collections.js";
 import type { Report } from "../base/events.js";
-import { parseVersion } from "../base/semver.js";
+import { compareVersions, parseVersion } from "../base/semver.js";
+import { tagFor } from "../oci/reference.js";
 import { listTags } from "../oci/tags.js";
 import type { Source } from "../project/config/config.js";
 import { versionSchema } from "../project/config/schema.js";
@@ -26,7 +26,7 @@ export async function listVersions(pattern: Source, options: VersionOptions): Pr
       const version = versionSchema.safeParse(text).success ? parseVersion(text) : undefined;
       return version && (options.prereleases || version.prerelease.length === 0) ? [{ text, version }] : [];
     })
-    .sort((a, b) => semver.compareBuild(b.version, a.version) || b.text.length - a.text.length)
+    .sort((a, b) => compareVersions(b.version, a.version) || b.text.length - a.text.length)
     .map(({ text }) => text);
 }
 
@@ -50,7 +50,9 @@ async function listUnordered(pattern: Source, options: VersionOptions): Promise<
     case "oci": {
       const [, repository, tag] = /^([^{]+):([^/:@]*\{version\}[^/:@]*)$/.exec(pattern.ref) ?? [];
       if (!repository || !tag) return undefined;
-      return versionsIn(await listTags(repository, options), tag).map((version) => version.replaceAll("_", "+"));
+      return versionsIn(await listTags(repository, options), tagFor(tag)).map((version) =>
+        version.replaceAll("_", "+"),
+      );
     }
     default:
       return undefined;
