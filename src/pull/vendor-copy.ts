@@ -2,6 +2,7 @@ import { sha256 } from "../base/digest.js";
 import { decodeText, withUniformLineEnds } from "../base/encoding.js";
 import { LadingError, messageOf } from "../base/errors.js";
 import type { Report } from "../base/events.js";
+import { recordAt } from "../base/json.js";
 import { isWebAddress } from "../http/address.js";
 import { type Copy, folderOf, recordedInputs } from "../project/copies.js";
 import { localFile } from "../project/files/local-files.js";
@@ -9,6 +10,7 @@ import type { LockedCopy } from "../project/files/lock.js";
 import { readBytes } from "../project/files/read.js";
 import { lockedCopyOf, type Workspace } from "../project/workspace.js";
 import { fetchSource } from "../sources/fetch-source.js";
+import { warnOfEmptyFiles } from "../sources/no-objects.js";
 import type { Fetched, SourceContext } from "../sources/source.js";
 import { fetchUrl } from "../sources/urls.js";
 import { copyDisagreements } from "./check.js";
@@ -21,24 +23,45 @@ export interface VendoredCopy {
   files: Map<string, Buffer>;
 }
 
+interface VendorOptions {
+  /** For all operators, or for those named. */
+  acceptChanged?: boolean | readonly string[];
+  signal: AbortSignal;
+  report: Report;
+}
+
 /** Gets one copy from its source and makes its files, in memory. */
 export async function vendorCopy(
   workspace: Workspace,
   copy: Copy,
-  { signal, report }: { signal: AbortSignal; report: Report },
+  { acceptChanged = false, signal, report }: VendorOptions,
 ): Promise<VendoredCopy> {
   const { operator, inputs } = copy;
   const locked = copyDisagreements(workspace, copy).length === 0 ? lockedCopyOf(workspace, copy) : undefined;
-  const context = { dir: workspace.dir, operator: operator.name, inputs, locked, signal, report };
+  const context: SourceContext = {
+    dir: workspace.dir,
+    operator: operator.name,
+    inputs,
+    locked,
+    lockedCopies: Object.values(recordAt(workspace.lock?.operators, operator.name)) as LockedCopy[],
+    acceptChanged: typeof acceptChanged === "boolean" ? acceptChanged : acceptChanged.includes(operator.name),
+    signal,
+    report,
+  };
   const result = await fetchSource(context);
   if (result === "unchanged") {
     const kept = locked as LockedCopy;
     // `allowPrivateKeys` is not among the locked inputs, so an entry may have been removed since the last pull.
     const read = kept.files.map(({ path, role }) => ({ origin: path, role, bytes: readBytes(workspace.dir, path) }));
     assertNoPrivateKeys(read, operator, kept);
+    warnOfEmptyFiles(
+      read.filter(({ role }) => !role),
+      context,
+    );
     return { locked: kept, files: new Map() };
   }
 
+  warnOfEmptyFiles(result.parts, context);
   const fetched = await withSchemas(await applyEdits(result, copy, context), context);
   const { parts, extras = [], ...lockFields } = fetched;
   assertNoPrivateKeys([...parts, ...extras.map((extra) => ({ ...extra, origin: extra.name }))], operator, lockFields);

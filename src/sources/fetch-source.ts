@@ -1,10 +1,12 @@
 import { fetchGit } from "./git/fetch.js";
 import { fetchChart } from "./helm/fetch.js";
 import { fetchKustomize } from "./kustomize/fetch.js";
+import { assertHasObjects } from "./no-objects.js";
 import { fetchArtifact } from "./oci.js";
 import { readPackage } from "./package.js";
-import { fetchPaths } from "./path.js";
+import { readPaths } from "./path.js";
 import type { SourceContext, SourceResult } from "./source.js";
+import { isLockedDownload } from "./source.js";
 import { fetchUrls } from "./urls.js";
 
 export async function fetchSource(context: SourceContext): Promise<SourceResult> {
@@ -13,16 +15,23 @@ export async function fetchSource(context: SourceContext): Promise<SourceResult>
     case "urls":
       return fetchUrls(source.urls, context);
     case "path":
-      return fetchPaths(source.paths, context);
+      return readPaths(context.dir, source.paths);
     case "git":
       return fetchGit(source, context);
     case "helm":
       return fetchChart(source, context);
     case "oci":
-      return fetchArtifact(source, context);
+      return requireObjects(await fetchArtifact(source, context), source.ref, context);
     case "kustomize":
       return fetchKustomize(source.path, context);
     case "package":
-      return readPackage(source.name, context);
+      return requireObjects(await readPackage(source.name, context), `the package ${source.name}`, context);
   }
+}
+
+function requireObjects(result: SourceResult, origin: string, context: SourceContext): SourceResult {
+  if (result === "unchanged" || result.downloads?.every((download) => isLockedDownload(context, download)))
+    return result;
+  assertHasObjects(result.parts, `${context.operator} ${context.inputs.version} in ${origin}`);
+  return result;
 }

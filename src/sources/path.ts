@@ -3,16 +3,7 @@ import { decodeText } from "../base/encoding.js";
 import { LadingError } from "../base/errors.js";
 import { KUSTOMIZATION_FILES, listManifestFiles, localFile, type PathGuard } from "../project/files/local-files.js";
 import { readBytes } from "../project/files/read.js";
-import type { Fetched, SourceContext } from "./source.js";
-
-export function fetchPaths(paths: readonly string[], { dir, report }: SourceContext): Fetched {
-  const fetched = readPaths(dir, paths);
-  // What is no longer in a file is pruned from the cluster, and an empty one is often a failed export.
-  for (const { origin } of fetched.parts.filter(({ bytes }) => !/\S/.test(bytes.toString()))) {
-    report({ type: "warning", place: { file: origin }, message: "this file is empty" });
-  }
-  return fetched;
-}
+import type { Fetched } from "./source.js";
 
 /** Manifest files under `dir`. They are vendored as UTF-8 with LF line ends, however an editor or git saved them. */
 export function readPaths(dir: string, paths: readonly string[], guard?: PathGuard): Fetched {

@@ -25,8 +25,20 @@ export interface SourceContext {
   inputs: CopyInputs;
   /** The lock's entry for this copy, if its inputs are the same as now and its files are intact. */
   locked: LockedCopy | undefined;
+  /** Every entry that the lock has for this operator, whatever its inputs. */
+  lockedCopies: readonly LockedCopy[];
+  /** Whether the user accepts content that does not match a recorded digest. */
+  acceptChanged: boolean;
   signal: AbortSignal;
   report: Report;
+}
+
+/** Whether the lock already pins these bytes at this URL. */
+export function isLockedDownload(
+  { lockedCopies }: SourceContext,
+  { url, sha256 }: { url: string; sha256: string },
+): boolean {
+  return lockedCopies.some(({ downloads }) => downloads?.some((one) => one.url === url && one.sha256 === sha256));
 }
 
 /** A source answers `"unchanged"` to keep the files of `context.locked` as they are. */

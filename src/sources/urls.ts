@@ -2,12 +2,12 @@ import { posix } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
 import { mapLimited } from "../base/concurrency.js";
 import { sha256 } from "../base/digest.js";
-import { decodeText } from "../base/encoding.js";
 import { LadingError } from "../base/errors.js";
 import { withoutCredentials } from "../http/address.js";
-import { download } from "../http/download.js";
-import { splitDocuments } from "../manifest/split.js";
+import { downloadFileOrAsset } from "./github-releases.js";
+import { hasNoObjects, NO_OBJECTS_HINT } from "./no-objects.js";
 import type { Fetched, Part, SourceContext } from "./source.js";
+import { isLockedDownload } from "./source.js";
 
 const MUTABLE_REF =
   /\/(refs\/heads\/[^/]+|latest|main|master|HEAD|trunk|develop|nightly|stable|release-\d+\.(?:\d+|x))\//;
@@ -15,17 +15,16 @@ const MUTABLE_REF_QUERY = /[?&](?:ref|at|version)=(latest|main|master|HEAD)(?:&|
 
 export async function fetchUrls(urls: readonly string[], context: SourceContext): Promise<Fetched> {
   const parts = await mapLimited(urls, 4, (url) => fetchUrl(url, context));
-  for (const { bytes, origin } of parts) {
-    if (splitDocuments(decodeText(bytes, origin), origin).length === 0) {
-      throw new LadingError("download-failed", `${origin}: the file holds no manifests`);
-    }
-  }
-  return { parts, downloads: parts.map(({ origin, bytes }) => ({ url: origin, sha256: sha256(bytes) })) };
+  const downloadOf = ({ origin, bytes }: Part) => ({ url: origin, sha256: sha256(bytes) });
+  const empty = parts.find((part) => hasNoObjects(part) && !isLockedDownload(context, downloadOf(part)));
+  if (empty)
+    throw new LadingError("download-failed", `${empty.origin}: the file holds no manifests`, { hint: NO_OBJECTS_HINT });
+  return { parts, downloads: parts.map(downloadOf) };
 }
 
 export async function fetchUrl(url: string, { signal, report, operator }: SourceContext): Promise<Part> {
   const origin = withoutCredentials(url);
-  const { bytes } = await download(url, { signal, report });
+  const { bytes } = await downloadFileOrAsset(url, { signal, report });
   const mutableRef = mutableRefIn(url);
   if (mutableRef) {
     const message = `${operator}: ${origin} can change at any time (${mutableRef}): pin a tag or a commit`;

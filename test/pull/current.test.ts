@@ -76,6 +76,18 @@ describe("outdated", () => {
     expect(all.newer).toEqual(["v2.0.0-rc.1", "v1.11.0", "v1.10.0", "v1.9.0"]);
   });
 
+  it("ends the list where GitHub refuses the next page with 422, but not if it refuses the first", async () => {
+    const link = '<https://api.github.com/repos/acme/long/releases?page=2>; rel="next"';
+    internet.routes["api.github.com/repos/acme/long/releases"] = ({ url }, response) =>
+      url.endsWith("?page=2")
+        ? response.writeHead(422).end("{}")
+        : response.writeHead(200, { link }).end(JSON.stringify(releases("v1.3.0")));
+    const urls = [WIDGET.replace("widget", "long")];
+    expect(await newerThan({ urls })).toMatchObject({ status: "outdated", newer: ["v1.3.0"] });
+    internet.routes["api.github.com/repos/acme/long/releases"] = (_, response) => response.writeHead(422).end("{}");
+    expect(await newerThan({ urls })).toMatchObject({ status: "failed", error: expect.stringContaining("422") });
+  });
+
   it("offers only what every part's repository has", async () => {
     listing("acme/part/tags", [{ name: "part-v1.9.0" }, { name: "part-v1.12.0" }]);
     const urls = [WIDGET, "https://raw.githubusercontent.com/acme/part/refs/tags/part-{version}/deploy/a.yaml"];

@@ -8,7 +8,8 @@ import { listChartVersions } from "../../src/sources/helm/repository.js";
 import { runProgram } from "../../src/tools/run.js";
 import { archive, chart, configMap, helmProgram } from "../support/charts.js";
 import { folder, snapshot, writeFiles } from "../support/files.js";
-import { pulledProject } from "../support/project.js";
+import { pullWarnings } from "../support/objects.js";
+import { project, pulledProject, repull } from "../support/project.js";
 import { hasRegistry, LOGIN, loginEnv, startRegistry } from "../support/registry.js";
 import { startUpstream } from "../support/upstream.js";
 
@@ -63,6 +64,23 @@ describe("a chart repository that Helm indexed", () => {
     expect(versionIn(dir)).toBe("1.9.0");
     await pull({ dir, acceptChanged: true });
     expect(versionIn(dir)).toBe("1.9.0 again");
+  });
+
+  it("pins an archive whose digest in the index is stale only on request, and then accepts those bytes alone", async () => {
+    writeFiles(files, { "stable/demo-1.9.0.tgz": release("1.9.0", " again") });
+    const operators = { ...config("1.9.0", { repo }).operators, other: { path: "other.yaml" } };
+    const dir = project({ operators }, { "other.yaml": configMap("other", "") });
+    const refusal = { code: "digest-mismatch", hint: expect.stringContaining("lading pull --accept-changed=demo") };
+    await expect(pull({ dir })).rejects.toMatchObject(refusal);
+    await expect(pull({ dir, acceptChanged: ["other"] })).rejects.toMatchObject(refusal);
+    expect(await pullWarnings(dir, { acceptChanged: ["demo"] })).toEqual([expect.stringContaining("Accepted")]);
+    expect(await pullWarnings(dir)).toEqual([]);
+
+    operators.demo.helm.values = { unused: 1 };
+    await repull(dir, { operators });
+    expect(versionIn(dir)).toBe("1.9.0 again");
+    writeFiles(files, { "stable/demo-1.9.0.tgz": release("1.9.0", " once more") });
+    await expect(pull({ dir })).rejects.toMatchObject(refusal);
   });
 
   it("uses the login of `helm repo add` for its own host only, and writes it nowhere", async () => {

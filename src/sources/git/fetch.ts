@@ -1,15 +1,18 @@
 import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join, posix, resolve } from "node:path";
 import { codeOf, LadingError } from "../../base/errors.js";
+import { sameJson, valueAt } from "../../base/json.js";
 import { LIMITS } from "../../base/limits.js";
 import { withoutCredentials } from "../../http/address.js";
 import type { Source } from "../../project/config/config.js";
 import { portablePath } from "../../project/files/local-files.js";
+import type { LockedCopy } from "../../project/files/lock.js";
 import { isInside } from "../../project/files/read.js";
 import { runGit } from "../../tools/git.js";
 import { withScratchFolder } from "../../tools/scratch.js";
 import { buildKustomization } from "../kustomize/fetch.js";
 import { kustomizationIn, readKustomization } from "../kustomize/kustomization.js";
+import { assertHasObjects } from "../no-objects.js";
 import { readPaths } from "../path.js";
 import type { Fetched, SourceContext, SourceResult } from "../source.js";
 import { remoteOf, resolveRef } from "./refs.js";
@@ -29,13 +32,24 @@ export async function fetchGit(source: GitSource, context: SourceContext): Promi
     await git("init", "--quiet", "--template=", ...(wanted.commit.length === 64 ? ["--object-format=sha256"] : []));
     const commit = await fetchCommit(git, remoteOf(source.repo, dir), wanted, where);
     await checkOut(git, tree, commit, where);
-    const { parts, resolved } = await readTree(tree, source.paths.map(portablePath), where, context);
+    const paths = source.paths.map(portablePath);
+    const { parts, resolved } = await readTree(tree, paths, where, context);
+    if (!context.lockedCopies.some((copy) => copy.resolved?.commit === commit && pathsAreLocked(copy, source))) {
+      for (const path of paths) {
+        const own =
+          paths.length === 1 ? parts : parts.filter(({ origin }) => isInside(join(tree, path), join(tree, origin)));
+        assertHasObjects(own, posix.normalize(path) === "." ? where : `${where}/${path}`);
+      }
+    }
     return {
       parts: parts.map((part) => ({ ...part, origin: `${where}/${part.origin}` })),
       resolved: { ...resolved, commit },
     };
   });
 }
+
+const pathsAreLocked = ({ inputs }: LockedCopy, { paths }: GitSource) =>
+  sameJson(valueAt(inputs, "source", "paths"), paths);
 
 async function fetchCommit(git: Git, remote: string, wanted: { commit: string; tag?: string }, where: string) {
   const fetch = (...args: string[]) => git("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", ...args);

@@ -8,7 +8,7 @@ import { isRecord, listAt, recordAt, textAt, valueAt } from "../../base/json.js"
 import { listSome, nearest } from "../../base/text.js";
 import { isWebAddress, withoutCredentials } from "../../http/address.js";
 import { basic } from "../../http/credentials.js";
-import { type Download, download, HttpStatusError } from "../../http/download.js";
+import { type Download, HttpStatusError } from "../../http/download.js";
 import { parseChunk } from "../../manifest/read.js";
 import { parseYaml } from "../../manifest/yaml.js";
 import { pullLayer, pullManifest } from "../../oci/content.js";
@@ -17,6 +17,9 @@ import { Repository } from "../../oci/repository.js";
 import { listTags } from "../../oci/tags.js";
 import { readTextFile } from "../../project/files/read.js";
 import { helmConfigFile } from "../../tools/helm/config.js";
+import { downloadFileOrAsset } from "../github-releases.js";
+import type { SourceContext } from "../source.js";
+import { isLockedDownload } from "../source.js";
 
 /** The `helm` source's keys that say where a chart is. */
 export interface ChartLocation {
@@ -47,7 +50,7 @@ export async function listChartVersions(location: ChartLocation, options: Option
 export async function downloadChart(
   location: ChartLocation,
   version: string,
-  options: Options,
+  options: SourceContext,
 ): Promise<{ bytes: Buffer; url: string }> {
   const ref = registryRef(location);
   if (ref) return pullChart(ref, version, options);
@@ -68,13 +71,28 @@ export async function downloadChart(
   const { bytes } = await fetchFile(repo, url, options);
   // A query is left out whole, since a signed one differs each time.
   const shown = url.origin + url.pathname;
-  const listed = textAt(entry, "digest")?.replace(/^sha256:/, "");
-  if (listed && listed.toLowerCase() !== sha256(bytes)) {
-    throw new LadingError("digest-mismatch", `${shown} is not the archive that the repository's index lists`, {
-      details: [`the index has ${listed}`, `the download is ${sha256(bytes)}`],
-    });
-  }
+  checkIndexDigest(textAt(entry, "digest"), { url: shown, sha256: sha256(bytes) }, options);
   return { bytes, url: shown };
+}
+
+/** An index is often left stale when a chart is uploaded again, and Helm never checks it. So a user may override it. */
+function checkIndexDigest(
+  digest: string | undefined,
+  download: { url: string; sha256: string },
+  context: SourceContext,
+): void {
+  const listed = digest?.replace(/^sha256:/, "").toLowerCase();
+  if (!listed || listed === download.sha256 || isLockedDownload(context, download)) return;
+  const { operator, acceptChanged, report } = context;
+  const summary = `${download.url} is not the archive that the repository's index lists`;
+  if (acceptChanged) {
+    report({ type: "warning", message: `${operator}: ${summary}. Accepted, with SHA-256 ${download.sha256}` });
+    return;
+  }
+  throw new LadingError("digest-mismatch", summary, {
+    details: [`the index has ${listed}`, `the download is ${download.sha256}`],
+    hint: `The index may be stale. If you trust the download, pin its bytes: with this version in lading.yaml, run \`lading pull --accept-changed=${operator}\` and review the result.`,
+  });
 }
 
 /** To Helm, `1.2.3` and `v1.2.3` are one version. The spelling that was asked for comes first. */
@@ -137,7 +155,7 @@ function resolveInRepository(repo: string, path: string): URL {
 
 async function fetchFile(repo: string, url: URL, { signal, report }: Options): Promise<Download> {
   try {
-    return await download(url.href, { signal, report, headers: loginFor(repo, url) });
+    return await downloadFileOrAsset(url.href, { signal, report, headers: loginFor(repo, url) });
   } catch (error) {
     if (!(error instanceof HttpStatusError) || ![401, 403].includes(error.status)) throw error;
     const hint = `Log in with \`helm repo add NAME ${withoutCredentials(repo)} --username USER\`, or in ~/.netrc.`;
