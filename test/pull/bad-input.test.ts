@@ -115,7 +115,10 @@ describe("files as people save them", () => {
   });
 
   it("get a warning when they are empty", async () => {
-    expect(await pullWarnings(local(""))).toEqual(["this file is empty"]);
+    expect(await pullWarnings(local(""))).toEqual([
+      "this file is empty",
+      expect.stringContaining("demo has no objects"),
+    ]);
   });
 
   it.each(["true", "input"])(

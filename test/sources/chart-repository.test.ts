@@ -1,6 +1,9 @@
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it, vi } from "vitest";
 import { sha256 } from "../../src/base/digest.js";
+import { pushArtifact } from "../../src/oci/content.js";
+import { parseReference } from "../../src/oci/reference.js";
+import { Repository } from "../../src/oci/repository.js";
 import { pull } from "../../src/operations/pull.js";
 import { render } from "../../src/operations/render.js";
 import { openWorkspace } from "../../src/project/workspace.js";
@@ -119,6 +122,45 @@ describe.skipIf(!hasRegistry)("a registry that Helm pushed to", () => {
     await helm(["push", "--plain-http", join(folder({ "a.tgz": release("v1.0.0+b.1") }), "a.tgz"), repo], env);
   });
   afterAll(() => registry.stop());
+
+  it("gives a chart that is under an index beside an image, with Helm's login when Docker's is stale", async () => {
+    const HELM_REGISTRY_CONFIG = join(registry.env.DOCKER_CONFIG, "config.json");
+    const bundles = `oci://${registry.host}/bundles`;
+    await helm(["push", "--plain-http", join(folder({ "a.tgz": release("2.0.0") }), "a.tgz"), bundles], {
+      HELM_REGISTRY_CONFIG,
+    });
+    use(registry.env);
+    const repository = new Repository(parseReference(`${bundles}/demo`), "pull,push", {});
+    const blob = (mediaType) => ({ mediaType: `application/vnd.oci.image.${mediaType}`, bytes: Buffer.from("{}") });
+    await pushArtifact(repository, "image", {
+      config: blob("config.v1+json"),
+      layers: [blob("layer.v1.tar")],
+      annotations: {},
+    });
+    async function entryFor(tag) {
+      const mediaType = "application/vnd.oci.image.manifest.v1+json";
+      const { body } = await repository.send(`manifests/${tag}`, { headers: { accept: mediaType } });
+      return { mediaType, digest: `sha256:${sha256(body)}`, size: body.length };
+    }
+    const mediaType = "application/vnd.oci.image.index.v1+json";
+    const body = JSON.stringify({
+      schemaVersion: 2,
+      mediaType,
+      manifests: [await entryFor("image"), await entryFor("2.0.0")],
+    });
+    const put = await repository.send("manifests/2.0.0", {
+      method: "PUT",
+      headers: { "content-type": mediaType },
+      body,
+    });
+    expect(put.status).toBe(201);
+
+    use({ ...loginEnv({ auths: { [registry.host]: { auth: btoa("ada:expired") } } }), HELM_REGISTRY_CONFIG });
+    const dir = await pulledProject(config("2.0.0", { repo: bundles }));
+    expect(versionIn(dir)).toBe("2.0.0");
+    const { downloads } = openWorkspace(dir).lock.operators.demo["2.0.0"];
+    expect(downloads).toEqual([{ url: `${bundles}/demo:2.0.0`, sha256: sha256(release("2.0.0")) }]);
+  });
 
   it("gives the chart and its versions to whoever is logged in", async () => {
     await expect(pulledProject(config("1.0.0+b.1", { repo }))).rejects.toMatchObject({ code: "registry-denied" });
