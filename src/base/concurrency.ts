@@ -1,11 +1,11 @@
 export type Limiter = <T>(work: () => Promise<T>) => Promise<T>;
 
-/** Runs at most `width` pieces of work at once, in the order they were asked for. */
-export function createLimiter(width: number): Limiter {
+/** Runs at most `limit` tasks at once, first come first served. */
+export function createLimiter(limit: number): Limiter {
   const queue: (() => void)[] = [];
   let running = 0;
   return async (work) => {
-    if (running < width) running++;
+    if (running < limit) running++;
     else await new Promise<void>((start) => queue.push(start));
     try {
       return await work();
@@ -17,16 +17,16 @@ export function createLimiter(width: number): Limiter {
   };
 }
 
-/** Like `Promise.all` over `items`, within a bound. After a failure it starts no more, and lets the started ones end. */
+/** Maps `items` with at most `limit` calls at once. After a failure it starts no more, and waits for those running. */
 export async function mapLimited<T, R>(
   items: readonly T[],
-  width: number,
+  limit: number,
   work: (item: T) => Promise<R>,
 ): Promise<R[]> {
   const results: R[] = [];
   const failures: unknown[] = [];
   const entries = items.entries();
-  async function drain(): Promise<void> {
+  async function worker(): Promise<void> {
     for (const [index, item] of entries) {
       if (failures.length > 0) return;
       try {
@@ -36,7 +36,7 @@ export async function mapLimited<T, R>(
       }
     }
   }
-  await Promise.all(Array.from({ length: Math.min(width, items.length) }, drain));
+  await Promise.all(Array.from({ length: Math.min(limit, items.length) }, worker));
   if (failures.length > 0) throw failures[0];
   return results;
 }

@@ -5,13 +5,13 @@ import { LadingError } from "./errors.js";
 export interface Deadline {
   /** Aborts with a `timeout` error at the deadline, or with the parent's reason. */
   signal: AbortSignal;
-  /** Ends everything that still listens, and frees the timer. */
+  /** Aborts the signal now, and clears the timer. */
   cancel(reason?: unknown): void;
 }
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 
-/** Opens a scope of work that ends after `milliseconds` (if given), with its parent, or when it is cancelled. */
+/** A signal that aborts after `milliseconds` (if given), when `parent` aborts, or when it is cancelled. */
 export function startDeadline(milliseconds: number | undefined, parent?: AbortSignal): Deadline {
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
@@ -33,7 +33,7 @@ export function timeoutError(milliseconds: number): LadingError {
   return new LadingError("timeout", `timed out after ${formatDuration(milliseconds)}`);
 }
 
-/** Runs `work` in a scope that ends with it, so that nothing it started is left running. */
+/** Runs `work` under a deadline, and aborts its signal afterwards, so that nothing it started is left running. */
 export async function withDeadline<T>(
   milliseconds: number | undefined,
   parent: AbortSignal | undefined,
@@ -67,12 +67,12 @@ export async function pause(milliseconds: number, signal?: AbortSignal): Promise
   }
 }
 
-/** A doubling gap with jitter, for the attempt that is counted from 0. */
+/** Exponential back-off with jitter, in milliseconds. `attempt` counts from 0. */
 export function backoff(attempt: number, first = 50, longest = 2000): number {
   return Math.min(first * 2 ** attempt, longest) * (0.75 + Math.random() / 4);
 }
 
-/** For a run or a wait, in milliseconds. */
+/** The time allowed for a run or a wait if the user sets none, in milliseconds. */
 export const DEFAULT_TIMEOUT = 600_000;
 
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };

@@ -9,7 +9,7 @@ export interface Place {
   line?: number | undefined;
 }
 
-/** A Kubernetes object, named well enough for a person to find it. */
+/** Identifies a Kubernetes object. */
 export interface ObjectRef {
   apiVersion: string;
   kind: string;
@@ -20,7 +20,7 @@ export interface ObjectRef {
 export interface ErrorContext {
   place?: Place | undefined;
   object?: ObjectRef | undefined;
-  /** One line for each of several faults of the same kind. */
+  /** Lines shown below the summary, such as one for each of several failures. */
   details?: readonly string[] | undefined;
   /** What to do next. */
   hint?: string | undefined;

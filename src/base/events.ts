@@ -2,7 +2,7 @@ import type { ObjectRef, Place } from "./errors.js";
 
 export type ObjectState = "pending" | "waiting" | "done" | "failed" | "skipped";
 
-/** What work says about itself while it runs. The CLI draws these and the controller logs them. */
+/** Progress that an operation reports while it runs. The CLI draws these and the controller logs them. */
 export type LadingEvent =
   | { type: "note"; message: string }
   | { type: "warning"; message: string; place?: Place | undefined }

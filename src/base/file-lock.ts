@@ -4,14 +4,17 @@ import { randomUUID } from "node:crypto";
 import { lstatSync, readdirSync, rmSync, statSync, unlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { backoff, formatDuration, pause } from "./deadline.js";
+import { backoff, formatDuration } from "./deadline.js";
 import { sha256 } from "./digest.js";
 import { codeOf, LadingError } from "./errors.js";
 import { makeFolder, removeIfEmpty } from "./folders.js";
 import { isProcessAlive } from "./process.js";
+import { poll } from "./retry.js";
 
 /** A claim that has not been touched for this long is abandoned, even if its process id is in use. */
 const CLAIM_LIFETIME = 30_000;
+const FIRST_DELAY = 10;
+const LONGEST_DELAY = 200;
 
 export interface FileLockOptions {
   signal?: AbortSignal | undefined;
@@ -22,11 +25,14 @@ export interface FileLockOptions {
 /** Runs `work` while this process holds the lock `folder`. It waits for a live holder until the signal aborts. */
 export async function withFileLock<T>(folder: string, options: FileLockOptions, work: () => Promise<T>): Promise<T> {
   const claim = newClaimName();
-  for (let attempt = 0; !tryAcquire(folder, claim); attempt++) {
-    // The first attempt also fails when two processes come at once.
-    if (attempt === 1) options.onWait?.();
-    await pause(retryDelay(attempt), options.signal);
+  let failures = 0;
+  async function acquire(): Promise<true | undefined> {
+    if (tryAcquire(folder, claim)) return true;
+    // One failure may only mean that two processes came at once.
+    if (++failures === 2) options.onWait?.();
+    return undefined;
   }
+  await poll(acquire, { firstDelay: FIRST_DELAY, longestDelay: LONGEST_DELAY, signal: options.signal });
   const renewal = setInterval(() => renew(join(folder, claim)), CLAIM_LIFETIME / 6).unref();
   try {
     return await work();
@@ -49,7 +55,7 @@ export function withFileLockSync<T>(folder: string, work: () => T, longestWait =
         hint: "Wait for the other Lading command to end, and run this one again.",
       });
     }
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, retryDelay(attempt));
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, backoff(attempt, FIRST_DELAY, LONGEST_DELAY));
   }
   try {
     return work();
@@ -57,8 +63,6 @@ export function withFileLockSync<T>(folder: string, work: () => T, longestWait =
     release(folder, claim);
   }
 }
-
-const retryDelay = (attempt: number) => backoff(attempt, 10, 200);
 
 const hostId = () => sha256(hostname()).slice(0, 8);
 

@@ -4,7 +4,7 @@ import { codeOf } from "./errors.js";
 
 /**
  * Creates a folder and its missing parents. Node's own `recursive` option reports a read-only file system as ENOENT,
- * and never returns for a path under /proc.
+ * which hides the cause.
  */
 export function makeFolder(folder: string): void {
   if (dirname(folder) !== folder && !statSync(dirname(folder), { throwIfNoEntry: false })) makeFolder(dirname(folder));

@@ -7,6 +7,7 @@ interface JsonObject {
 /** The steps from the root of a value to one of its parts. */
 export type Path = readonly (string | number)[];
 
+/** `JSON.parse` and `JSON.stringify` cannot carry a `bigint`, so it passes through them as a string with this prefix. */
 const BIG = `big-${crypto.randomUUID()}:`;
 const MAY_HOLD_BIG = /(?:^|[:,[])\s*-?\d{16}/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
@@ -19,19 +20,19 @@ export function exactInteger(value: bigint): number | bigint {
 }
 
 export function parseJson(text: string): unknown {
-  // The first test is many times faster, and nearly always the last.
+  // The first pattern is many times faster than the second, and rules out nearly all input.
   if (!/\d{16}/.test(text) || !MAY_HOLD_BIG.test(text)) return JSON.parse(text);
   const marked = text.replace(STRING_OR_NUMBER, (token) => (/^-?\d{16,}$/.test(token) ? `"${BIG}${token}"` : token));
-  return withBigs(JSON.parse(marked));
+  return restoreBigIntegers(JSON.parse(marked));
 }
 
-/** Unmarks in place, which is several times faster than a reviver. */
-function withBigs(value: unknown): unknown {
+/** Turns marked strings back into integers in place, which is several times faster than a reviver. */
+function restoreBigIntegers(value: unknown): unknown {
   if (typeof value === "string") return value.startsWith(BIG) ? exactInteger(BigInt(value.slice(BIG.length))) : value;
   if (typeof value !== "object" || value === null) return value;
   for (const [key, part] of Object.entries(value)) {
-    const settled = withBigs(part);
-    if (settled !== part) setOwn(value as Record<string, unknown>, key, settled);
+    const restored = restoreBigIntegers(part);
+    if (restored !== part) setOwn(value as Record<string, unknown>, key, restored);
   }
   return value;
 }
@@ -63,7 +64,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** Sets a key that came from input, where `__proto__` is a key like any other. */
+/** Sets a key that came from input. Plain assignment would treat `__proto__` as the prototype. */
 export function setOwn(record: Record<string, unknown>, key: string, value: unknown): void {
   if (key !== "__proto__") record[key] = value;
   else Object.defineProperty(record, key, { value, enumerable: true, writable: true, configurable: true });
@@ -127,7 +128,7 @@ export function sameJson(a: unknown, b: unknown): boolean {
   );
 }
 
-/** A path for people: `spec.ports[0].name`, or `data["tls.crt"]`. */
+/** A path for messages: `spec.ports[0].name`, or `data["tls.crt"]`. */
 export function formatPath(path: Path): string {
   const step = (key: string | number) =>
     typeof key === "string" && /^[\w$-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;

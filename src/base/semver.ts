@@ -1,7 +1,7 @@
 import type SemVer from "semver/classes/semver.js";
 import parse from "semver/functions/parse.js";
 
-/** Reads `v1.2.3`, `1.2` and the like. A lone number is more likely a commit or a build, and has no order. */
+/** Reads `v1.2.3`, `1.2` and the like. A lone number is not read as a version: it is more likely a commit or a build. */
 export function parseVersion(text: string): SemVer | undefined {
   const [, numbers, patch = ".0", rest = ""] = /^v?(\d+\.\d+)(\.\d+)?([-+].+)?$/.exec(text) ?? [];
   return parse(`${numbers}${patch}${rest}`, { loose: true }) ?? undefined;

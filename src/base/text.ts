@@ -44,7 +44,7 @@ function editDistance(a: string, b: string): number {
   return above[b.length] ?? 0;
 }
 
-/** A pattern that matches this text alone, in JavaScript and in Go. */
+/** Escapes `text` for use in a regular expression, of JavaScript or of Go. */
 export function literalPattern(text: string): string {
   return text.replace(/[.*+?^$()|[\]{}\\]/g, "\\$&");
 }

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
 import { githubToken } from "./github.js";
 
+/** The value of an `Authorization` header for HTTP Basic authentication. */
 export const basic = (user: string, password: string) =>
   `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}`;
 

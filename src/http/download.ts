@@ -12,10 +12,10 @@ export interface Download extends Pick<Response, "url" | "headers"> {
   bytes: Buffer;
 }
 
-const SIGN_IN = "For a private host, put a login in ~/.netrc. For GitHub, set a valid GITHUB_TOKEN.";
+const LOG_IN = "For a private host, put a login in ~/.netrc. For GitHub, set a valid GITHUB_TOKEN.";
 const HINTS: Record<number, string> = {
-  401: SIGN_IN,
-  403: SIGN_IN,
+  401: LOG_IN,
+  403: LOG_IN,
   404: "Check the version and the address. A private file can look missing too.",
 };
 
@@ -31,7 +31,7 @@ export class HttpStatusError extends LadingError {
   }
 }
 
-/** Gets a whole file. Anything else, such as an error's page or half a body, is an error. */
+/** Downloads a whole file. Any other reply, such as an HTML error page or a truncated body, is an error. */
 export async function download(address: string, options: DownloadOptions = {}): Promise<Download> {
   const shown = withoutCredentials(address);
   const { status, headers, body: bytes, url, movedTo } = await request(address, options);

@@ -19,6 +19,7 @@ const BY_CODE: Record<string, TransportFailure> = {
   EAI_AGAIN: "unreachable",
   ETIMEDOUT: "unreachable",
   UND_ERR_CONNECT_TIMEOUT: "unreachable",
+  UND_ERR_PRX_CONN: "unreachable",
   // undici's header timeout is on only for the CONNECT request to a proxy.
   UND_ERR_HEADERS_TIMEOUT: "unreachable",
   ECONNRESET: "dropped",

@@ -11,7 +11,7 @@ export interface PoolRequest {
   method: string;
   headers: Record<string, string | string[]>;
   body: Uint8Array | undefined;
-  /** The request fails when nothing has been sent or received for this many milliseconds. It may take any time in all. */
+  /** The request fails when nothing has been sent or received for this many milliseconds. Its total time is not limited. */
   silence: number;
   signal: AbortSignal | undefined;
 }
@@ -65,7 +65,7 @@ export class ConnectionPool {
         headers: isLarge ? { ...headers, "content-length": `${body.length}` } : headers,
         body: isLarge ? Readable.from(piecesOf(body, timer), { highWaterMark: 1 }) : body,
         signal: attempt.signal,
-        // The timer above stands in for this one, and also covers the upload and every step of connecting.
+        // The timer above replaces this one, since it also covers the upload and every step of connecting.
         headersTimeout: 0,
         bodyTimeout: silence,
       });

@@ -6,7 +6,7 @@ export interface Credentials {
   key?: string | undefined;
 }
 
-/** Credentials, and the time until which they may be used again. */
+/** Credentials, and the time until which they may be cached. */
 export interface Grant {
   credentials: Credentials;
   expires: number;

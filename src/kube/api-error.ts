@@ -5,7 +5,7 @@ import { shorten } from "../base/text.js";
 /** What a refusal means. The HTTP status is not enough: some permanent failures come as 500, and some transient ones as 404. */
 export type ApiErrorCode =
   | "not-found"
-  /** The kind or its version is not served. This says nothing of whether the object exists. */
+  /** The kind or its version is not served. The object may still exist. */
   | "not-served"
   | "namespace-missing"
   | "already-exists"
@@ -105,7 +105,7 @@ function denialIn(message: string): ApiError["denial"] {
 }
 
 function classify(status: number, message: string, body: unknown, causes: readonly ApiCause[]): ApiErrorCode {
-  // A validation message quotes the user's values, which may say anything.
+  // A 4xx message may quote the user's own values, so only the pattern for a denial is tried on it.
   const patterns = status >= 500 ? BY_MESSAGE : BY_MESSAGE.slice(0, 1);
   const byMessage = patterns.find(([pattern]) => pattern.test(message));
   if (byMessage) return byMessage[1];
@@ -124,7 +124,7 @@ export function isApiError(error: unknown, ...codes: ApiErrorCode[]): error is A
   return error instanceof ApiError && (codes.length === 0 || codes.includes(error.code));
 }
 
-/** For `.catch`: gives `undefined` for these refusals, and throws any other failure again. */
+/** For `.catch`: gives `undefined` for these codes, and rethrows any other error. */
 export function tolerate(...codes: ApiErrorCode[]): (error: unknown) => undefined {
   return (error) => {
     if (isApiError(error, ...codes)) return undefined;

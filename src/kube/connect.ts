@@ -20,7 +20,7 @@ export async function connectCluster(options: KubeconfigOptions = {}): Promise<C
   return new Cluster(loadAccess(options));
 }
 
-/** @internal Chooses the cluster as client-go does: by a kubeconfig's context, or else as the account of the pod that this is. */
+/** @internal Chooses the cluster as client-go does: by a kubeconfig's context, or else the pod's service account. */
 export function loadAccess({ kubeconfig, context }: KubeconfigOptions, accountFolder = ACCOUNT_FOLDER): ClusterAccess {
   const config = loadKubeconfig(kubeconfig);
   const name = context || config.currentContext;
@@ -88,7 +88,7 @@ function accessTo(
   if (proxyUrl && !isUrl(proxyUrl, "https:", "http:", "socks5:")) {
     throw entryError(cluster, "has a proxy-url that is not an https, http or socks5 URL");
   }
-  // Credentials never travel in the clear. Whom to impersonate is no secret.
+  // Credentials are sent over TLS only. Impersonation headers are not secret, so they are always sent.
   const impersonation = Object.entries(user.settings).filter(([key]) => /^as(-|$)/.test(key));
   const sent = isUrl(server, "https:") ? user : { ...user, settings: Object.fromEntries(impersonation) };
   return {

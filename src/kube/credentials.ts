@@ -5,7 +5,7 @@ import { bearer, entryError, fileOf, type KubeconfigEntry, pemOf, textOf } from 
 
 type Obtain = (signal: AbortSignal | undefined) => Promise<Grant>;
 
-/** How long what was read from files is used, as in client-go. A 401 has them read again sooner. */
+/** How long credentials from files are cached, as in client-go. After a 401 they are read again at once. */
 const REREAD_AFTER = 60_000;
 
 /** A user's credentials, obtained again when they expire or the server rejects them. */

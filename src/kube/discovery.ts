@@ -13,8 +13,8 @@ interface Group {
 }
 
 /**
- * What a cluster serves, asked one group at a time and remembered, so that a broken aggregated API troubles only those
- * who need it. Such a group is an `unavailable` error: it is unknown, not absent.
+ * What a cluster serves. Each group is fetched when it is first needed and then cached, so a broken aggregated API fails
+ * only the callers that need it. They get an `unavailable` error, since its kinds are unknown and not absent.
  */
 export class Discovery {
   readonly #cluster: Cluster;
@@ -39,7 +39,7 @@ export class Discovery {
     return (await this.types(apiVersion)).find((type) => type.kind === kind);
   }
 
-  /** The kind at this version, or else at the best one that is served. */
+  /** The kind at this version, or else at the server's most preferred version that has it. */
   async anyVersion(wanted: { apiVersion: string; kind: string }): Promise<ResourceType | undefined> {
     const exact = await this.exact(wanted);
     const { group } = splitApiVersion(wanted.apiVersion);

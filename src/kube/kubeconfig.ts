@@ -18,7 +18,7 @@ export interface KubeconfigEntry {
 const SECTIONS = ["cluster", "user", "context"] as const;
 
 export interface Kubeconfig extends Record<(typeof SECTIONS)[number], Map<string, KubeconfigEntry>> {
-  /** Where it was looked for. */
+  /** The paths that were searched, including those that do not exist. */
   files: string[];
   currentContext: string | undefined;
 }
@@ -63,8 +63,8 @@ function readConfigFile(file: string, isRequired: boolean): unknown {
   }
   const content = parseYaml(decodeText(bytes, file), { file, line: 1 }) ?? {};
   if (!isRecord(content) || (content.kind ?? "Config") !== "Config") throw refuse("this is not a kubeconfig");
-  const odd = SECTIONS.find((section) => !Array.isArray(valueAt(content, `${section}s`) ?? []));
-  if (odd) throw refuse(`${odd}s must be a list`);
+  const malformed = SECTIONS.find((section) => !Array.isArray(valueAt(content, `${section}s`) ?? []));
+  if (malformed) throw refuse(`${malformed}s must be a list`);
   return content;
 }
 
@@ -99,6 +99,7 @@ export function pemOf(entry: KubeconfigEntry, key: string): string | undefined {
 }
 
 export function bearer(user: KubeconfigEntry, token: string | undefined): Record<string, string> {
-  if (token && /[^ -~]/.test(token)) throw entryError(user, "has a token with a line break or another odd character");
+  if (token && /[^ -~]/.test(token))
+    throw entryError(user, "has a token with a line break or another character that a header cannot hold");
   return token ? { authorization: `Bearer ${token}` } : {};
 }

@@ -10,7 +10,7 @@ import { builtinType, groupVersionPath, listObjects } from "./resources.js";
 const API_SERVICES = builtinType("apiregistration.k8s.io/v1", "APIService");
 const SCHEMAS = "#/components/schemas/";
 
-/** What the API server serves by itself: no CRD, and no aggregated API. */
+/** The API server's built-in group versions, without those of CRDs and aggregated APIs. */
 export async function builtinApiVersions(cluster: Cluster, signal?: AbortSignal): Promise<string[]> {
   const labelSelector = "kube-aggregator.kubernetes.io/automanaged=onstart";
   const services = await listObjects(cluster, { type: API_SERVICES }, { labelSelector, signal });
@@ -54,12 +54,12 @@ function servedKinds(apiVersion: string, resources: unknown[], definitions: Reco
     .map((plural) => {
       const resource = resources[names.indexOf(plural)];
       const kind = textAt(resource, "kind") ?? "";
-      const isIt = (claim: unknown) =>
+      const isThisKind = (claim: unknown) =>
         (textAt(claim, "group") ?? "") === group &&
         textAt(claim, "version") === version &&
         textAt(claim, "kind") === kind;
       const definition = Object.keys(definitions).find((name) =>
-        listAt(definitions, name, "x-kubernetes-group-version-kind").some(isIt),
+        listAt(definitions, name, "x-kubernetes-group-version-kind").some(isThisKind),
       );
       if (!definition) {
         throw new LadingError(

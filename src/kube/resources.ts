@@ -60,8 +60,9 @@ export function groupVersionPath(apiVersion: string): string {
 export function pathOf({ type, namespace, name, subresource }: Collection & Partial<Address>): string {
   const scope = type.namespaced && namespace ? ["namespaces", namespace] : [];
   const segments = [...scope, type.plural, name, subresource].filter((segment) => segment !== undefined);
-  const odd = segments.find((segment) => /^\.{0,2}$|[/%]/.test(segment));
-  if (odd !== undefined) throw new LadingError("invalid-name", `${JSON.stringify(odd)} cannot be a name in Kubernetes`);
+  const invalid = segments.find((segment) => /^\.{0,2}$|[/%]/.test(segment));
+  if (invalid !== undefined)
+    throw new LadingError("invalid-name", `${JSON.stringify(invalid)} cannot be a name in Kubernetes`);
   return [groupVersionPath(type.apiVersion), ...segments.map(encodeURIComponent)].join("/");
 }
 
@@ -71,7 +72,7 @@ export function acceptFor({ metadataOnly }: RequestOptions, suffix = ""): string
     : undefined;
 }
 
-/** Items of a built-in list, and replies cut down to metadata, come without their own type. */
+/** Items of a built-in list, and replies cut down to metadata, come without their `apiVersion` and `kind`. */
 export function withType(object: KubeObject, { apiVersion, kind }: ResourceType): KubeObject {
   return object.kind && object.kind !== "PartialObjectMetadata" ? object : { ...object, apiVersion, kind };
 }
@@ -159,7 +160,7 @@ export function applyObject(
   return write(cluster, address, { method: "PATCH", body, contentType: "application/apply-patch+yaml" }, options);
 }
 
-/** A create that is sent again after a lost reply may meet its own object, and fail with `already-exists`. */
+/** A create that is sent again after a lost reply may fail with `already-exists`, because the first one worked. */
 export function createObject(
   cluster: Cluster,
   { type, namespace }: Collection,

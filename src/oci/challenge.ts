@@ -7,8 +7,8 @@ import type { Login } from "./login.js";
 import { isSafeAddress } from "./reference.js";
 
 /**
- * The `Authorization` header that answers a registry's `WWW-Authenticate`, or nothing if this login cannot.
- * `scope` is what to ask a token service for, beside what the challenge names.
+ * The `Authorization` header that answers a registry's `WWW-Authenticate`, or `undefined` if the login is refused.
+ * `scope` is what to ask a token service for, in addition to the scopes in the challenge.
  */
 export async function answerChallenge(
   challenge: string,
@@ -52,7 +52,8 @@ export async function answerChallenge(
     maxBytes: 2 ** 20,
     signal,
   });
-  if ([400, 401, 403].includes(status)) return undefined;
+  // A token service that does not take refresh tokens has no POST route.
+  if ([400, 401, 403, ...(form ? [404, 405] : [])].includes(status)) return undefined;
   if (status !== 200) throw refuse(`answered ${status}`);
   const reply = jsonIn(body);
   const token = textAt(reply, "token") || textAt(reply, "access_token");
@@ -60,7 +61,7 @@ export async function answerChallenge(
   return `Bearer ${token}`;
 }
 
-/** A reply's JSON, or nothing if it is something else. */
+/** A reply's JSON, or `undefined` if it is not JSON. */
 export function jsonIn(body: Buffer): unknown {
   try {
     return JSON.parse(body.toString());

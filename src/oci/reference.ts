@@ -1,7 +1,7 @@
 import { LadingError } from "../base/errors.js";
 import { isLoopback } from "../http/address.js";
 
-/** A place in a registry. With both a tag and a digest, the digest counts. */
+/** A repository, or a manifest in it. A digest takes precedence over a tag. */
 export interface OciReference {
   /** With its port, if it has one. */
   host: string;
@@ -50,7 +50,7 @@ export function tagFor(version: string): string {
   return version.replaceAll("+", "_");
 }
 
-/** Docker Hub goes by one name in references, another in credential files, and answers at a third. */
+/** Docker Hub has three host names: one in references, one in credential files, and one for its API. */
 export function isDockerHub(host: string): boolean {
   return /^(index\.|registry-1\.)?docker\.io$/i.test(host);
 }

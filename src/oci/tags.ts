@@ -8,7 +8,7 @@ import { Repository } from "./repository.js";
 
 const MOST_PAGES = 1000;
 
-/** Every tag of the repository that `ref` names, over all pages. A tag or digest in `ref` is passed over. */
+/** Every tag of the repository that `ref` names, over all pages. A tag or digest in `ref` is ignored. */
 export async function listTags(ref: string, options: LoginOptions = {}): Promise<string[]> {
   const repository = new Repository(parseReference(ref), "pull", options);
   const refuse = (cause: string) => new LadingError("registry-error", `${repository.name}: ${cause}`);

@@ -19,15 +19,15 @@ export function withLock(workspace: Workspace): StagedWorkspace {
   return { ...workspace, lock: workspace.lock ?? { lockVersion: LOCK_VERSION, operators: {} } };
 }
 
-/** Paths from the project's folder. */
+/** What a commit changed, as paths relative to the project's folder. */
 export interface Committed {
   written: string[];
   removed: string[];
 }
 
 /**
- * Takes the files on disk from `before` to `next`, all or nothing. It writes the staged files and the lock, and deletes
- * what only the old lock lists. Files that are right already are not touched.
+ * Changes the files on disk from `before` to `next`, all or nothing. It writes the staged files and the lock, and deletes
+ * what only the old lock lists. Files that already have the right content are not touched.
  */
 export function commitWorkspace(before: Workspace, next: StagedWorkspace, report: Report = silent): Committed {
   const { dir } = before;
@@ -71,13 +71,13 @@ function changedMeanwhile(file: string): LadingError {
 function writes({ dir, staged, file }: Workspace, listed: Map<string, string>, report: Report): FileChange[] {
   const created: FileChange[] = [];
   const replaced: FileChange[] = [];
-  const foreign: string[] = [];
+  const unlisted: string[] = [];
   for (const [path, bytes] of staged ?? []) {
     const found = existsSync(join(dir, path)) ? readBytes(dir, path) : undefined;
     const locked = listed.get(path);
     if (!found) created.push({ path, bytes });
     else if (matchesDigest(found, sha256(bytes))) continue;
-    else if (locked === undefined && path !== file.name) foreign.push(path);
+    else if (locked === undefined && path !== file.name) unlisted.push(path);
     else {
       if (locked !== undefined && !matchesDigest(found, locked)) {
         report({ type: "warning", place: { file: path }, message: "this file was edited, and is written anew" });
@@ -85,13 +85,13 @@ function writes({ dir, staged, file }: Workspace, listed: Map<string, string>, r
       replaced.push({ path, bytes });
     }
   }
-  if (foreign.length > 0) {
+  if (unlisted.length > 0) {
     throw new LadingError("file-in-the-way", `Lading would overwrite files that ${LOCK_FILE} does not list`, {
-      details: foreign,
+      details: unlisted,
       hint: "Move or delete them. Nothing was changed.",
     });
   }
-  // New files come first, since they do not disturb the old state.
+  // New files come first: until a file is replaced, the old lock still matches what is on disk.
   return [...created, ...replaced];
 }
 

@@ -15,7 +15,7 @@ export function portablePath(path: string): string {
   return posix.normalize(path.replaceAll("\\", "/")).replace(/(?<=.)\/$/, "");
 }
 
-/** Sees each path before it is read, and may refuse it. */
+/** Called with each path before it is read. It throws to refuse the path. */
 export type PathGuard = (path: string) => void;
 
 /** The files in `folder` and below it, sorted, without hidden ones. Paths start with `folder`. */
@@ -55,7 +55,7 @@ export function listManifestFiles(dir: string, paths: readonly string[], guard?:
   return files;
 }
 
-/** The lock's entry for one of the user's files. Text counts with LF line ends, whatever git checked out. */
+/** The lock's entry for one of the user's files. Text is hashed with LF line ends, whatever git checked out. */
 export function localFile(path: string, bytes: Buffer): WrittenFile {
   return { path: portablePath(path), sha256: sha256(withUnixLineEnds(bytes)) };
 }

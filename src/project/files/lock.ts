@@ -33,7 +33,7 @@ const lockedCopy = z.object({
   downloads: z.array(z.object({ url: z.string(), sha256: digest })).optional(),
   /** What was read from the user's own files. */
   localFiles: z.array(z.object({ path: z.string(), sha256: digest })).optional(),
-  /** What the inputs came to: a commit, an artifact's digest, Helm's version. */
+  /** What the inputs resolved to: a commit, an artifact's digest, Helm's version. */
   resolved: z.record(z.string(), z.string()).optional(),
   files: copyFiles,
 });

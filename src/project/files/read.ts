@@ -28,6 +28,6 @@ export function readTextFile(dir: string, file: string): string {
 
 /** Whether `path` is `folder` or lies below it. Both are absolute. */
 export function isInside(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== ".." && !isAbsolute(way);
+  const fromFolder = relative(folder, path);
+  return fromFolder.split(sep)[0] !== ".." && !isAbsolute(fromFolder);
 }

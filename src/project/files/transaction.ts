@@ -31,22 +31,22 @@ const journalSchema = z.array(z.object({ path: innerPath, written: z.string().op
 const scratch = (dir: string, name = "") => join(dir, SCRATCH, "files", name);
 
 /**
- * Makes all the changes or none. The old files and a journal are set aside first, so that a failure is undone at once
- * and a kill by the next command. `plan` runs when no other process is writing, so what it sees stays true.
+ * Makes all the changes or none. Backups and a journal are written first. After a failure the changes are rolled back at
+ * once, and after a kill the next command rolls them back. `plan` runs under the file lock, so what it reads stays true.
  */
 export function changeFiles(dir: string, plan: () => FileChange[]): FileChange[] {
   try {
     return withFileLockSync(join(dir, SCRATCH), () => {
-      undo(dir);
+      rollBack(dir);
       const changes = plan();
       try {
         prepare(dir, changes);
         for (const [index, { path, bytes }] of changes.entries()) {
-          put(dir, path, bytes && scratch(dir, `new-${index}`));
+          moveOrDelete(dir, path, bytes && scratch(dir, `new-${index}`));
         }
         rmSync(scratch(dir, "journal"));
       } finally {
-        undo(dir);
+        rollBack(dir);
       }
       return changes;
     });
@@ -56,7 +56,7 @@ export function changeFiles(dir: string, plan: () => FileChange[]): FileChange[]
   }
 }
 
-/** Waits for a write that is under way, and undoes one that was killed. */
+/** Waits for a write that is in progress, and rolls back one whose process was killed. */
 export function settleFiles(dir: string): void {
   if (existsSync(scratch(dir, "journal"))) changeFiles(dir, () => []);
 }
@@ -76,7 +76,7 @@ function prepare(dir: string, changes: FileChange[]): void {
 }
 
 /** Moves `source` to `path`, or without one deletes `path` and the folders that this leaves empty. */
-function put(dir: string, path: string, source: string | undefined): void {
+function moveOrDelete(dir: string, path: string, source: string | undefined): void {
   if (source) {
     makeFolder(dirname(join(dir, path)));
     renameSync(source, join(dir, path));
@@ -88,15 +88,15 @@ function put(dir: string, path: string, source: string | undefined): void {
   }
 }
 
-function undo(dir: string): void {
+function rollBack(dir: string): void {
   if (existsSync(scratch(dir, "journal"))) {
     const journal = journalSchema.parse(JSON.parse(readFileSync(scratch(dir, "journal"), "utf8")));
     for (const [index, { path, written }] of [...journal.entries()].reverse()) {
       assertStaysInside(dir, path);
-      // Only what the write itself left is touched: the user may have been at the files since.
+      // A file is restored only if it is as the write left it, since the user may have edited it since.
       const found = existsSync(join(dir, path)) ? sha256(readFileSync(join(dir, path))) : undefined;
       const old = scratch(dir, `old-${index}`);
-      if (found === written) put(dir, path, existsSync(old) ? old : undefined);
+      if (found === written) moveOrDelete(dir, path, existsSync(old) ? old : undefined);
     }
     rmSync(scratch(dir, "journal"));
   }
