@@ -105,6 +105,7 @@ function assertInstallable(workspace: Workspace, report: Report): void {
     const pins = view.config.operators.map(({ name, namespace }) => [name, namespace, findCopy(view, name).copy.key]);
     if (seen.has(pins.join())) continue;
     seen.add(pins.join());
-    renderComponents(loadComponents(view), { substitutions: "as-written", report });
+    // An empty source has already given its own warning, which names the file.
+    renderComponents(loadComponents(view), { substitutions: "as-written", allowEmpty: true, report });
   }
 }
