@@ -105,7 +105,6 @@ function assertInstallable(workspace: Workspace, report: Report): void {
     const pins = view.config.operators.map(({ name, namespace }) => [name, namespace, findCopy(view, name).copy.key]);
     if (seen.has(pins.join())) continue;
     seen.add(pins.join());
-    // An empty source has already given its own warning, which names the file.
-    renderComponents(loadComponents(view), { substitutions: "as-written", allowEmpty: true, report });
+    renderComponents(loadComponents(view), { substitutions: "as-written", report });
   }
 }

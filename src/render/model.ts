@@ -51,8 +51,6 @@ export interface RenderInput {
   substitutions: Readonly<Record<string, string>> | "as-written";
   /** The kinds that other operators define, when only some of a project's operators are rendered. */
   otherKinds?: KindTable | undefined;
-  /** Gives no warning for an operator without objects. */
-  allowEmpty?: boolean | undefined;
   report: Report;
 }
 
