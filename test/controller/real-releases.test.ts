@@ -11,7 +11,8 @@ it.skipIf(!hasCorpus || !hasRegistry)(
   "installs the bench stack from a registry, upgrades Knative and repairs a deleted Deployment",
   { timeout: 600_000 },
   async ({ onTestFinished }) => {
-    const [box, registry] = await Promise.all([controlledSandbox(), startRegistry()]);
+    // Every release of the bench stack ships the Secrets that its pods require, or marks them optional.
+    const [box, registry] = await Promise.all([controlledSandbox({ strictPods: true }), startRegistry()]);
     onTestFinished(() => Promise.all([box.stop(), registry.stop()]));
     const env = loginEnv();
     await box.start({ env });

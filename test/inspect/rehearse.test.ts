@@ -24,7 +24,7 @@ const settings = (name, data) => ({ apiVersion: "v1", kind: "ConfigMap", metadat
 let target;
 let proxy;
 beforeAll(async () => {
-  target = await freshSandbox();
+  target = await freshSandbox({ strictPods: true });
   proxy = await startProxy(target.kubeconfig);
 });
 afterAll(async () => {

@@ -11,7 +11,8 @@ import { startUpstream } from "../support/upstream.js";
 
 const timeout = 240_000;
 
-// These run in order on one control plane, each on what the one before has left.
+// These run in order on one control plane, each on what the one before has left. Pods wait for their Secrets there.
+// Only Cluster API relies on a running operator for one: cert-manager issues the certificate that its manager mounts.
 describe.skipIf(!hasCorpus)("real operators", { timeout }, () => {
   let env;
   let other;
@@ -19,7 +20,7 @@ describe.skipIf(!hasCorpus)("real operators", { timeout }, () => {
   let proxy;
   let bench;
   beforeAll(async () => {
-    [env, upstream] = await Promise.all([freshSandbox(), startUpstream(corpus())]);
+    [env, upstream] = await Promise.all([freshSandbox({ strictPods: true }), startUpstream(corpus())]);
     other = api(env.cluster);
     proxy = await startProxy(env.kubeconfig);
     bench = stackOn(env, "bench");
@@ -100,7 +101,13 @@ describe.skipIf(!hasCorpus)("real operators", { timeout }, () => {
     };
     const args = async () =>
       (await deploymentIn("capi-system", "capi-controller-manager")).spec.template.spec.containers[0].args.join(" ");
-    await bench.install(operators, { timeout });
+    // cert-manager does not run in the sandbox, so the test creates the Secret once the pod is held back by its absence.
+    async function issueCertificate() {
+      const warnings = () => env.kubectl(["get", "events", "-n", "capi-system", "--field-selector=reason=FailedMount"]);
+      await expect.poll(warnings, { timeout, interval: 500 }).toContain('secret "capi-webhook-service-cert" not found');
+      await env.kubectl(["create", "secret", "generic", "capi-webhook-service-cert", "-n", "capi-system"]);
+    }
+    await Promise.all([bench.install(operators, { timeout }), issueCertificate()]);
     expect(await args()).toMatch(/--diagnostics-address=:8443 --insecure-diagnostics=false .*ClusterTopology=false/);
     const overridden = await bench.install(
       operators,
