@@ -60,10 +60,12 @@ export function findPlaceholders(value: unknown, path: Path = []): { path: Path;
 }
 
 export function fillPlaceholder(
-  { encoding, fixed, variables: holes }: Placeholder,
+  { encoding, fixed, variables }: Placeholder,
   valueNamed: (name: string) => string,
 ): unknown {
-  const filled = holes.map(({ name, filters }, index) => applyFilters(valueNamed(name), filters) + fixed[index + 1]);
+  const filled = variables.map(
+    ({ name, filters }, index) => applyFilters(valueNamed(name), filters) + fixed[index + 1],
+  );
   const text = fixed[0] + filled.join("");
   return encoding === "json" ? parseJson(text) : applyFilters(text, encoding ? [encoding] : []);
 }
@@ -76,14 +78,14 @@ export function readVariables(
   placeholder: Placeholder,
   field: unknown,
 ): { values: Map<string, string>; unclear: string[] } {
-  const { encoding, variables: holes } = placeholder;
+  const { encoding, variables } = placeholder;
   const values = new Map<string, string>();
   const unclear: string[] = [];
   if (field === undefined || field === null) return { values, unclear };
   const written = encoding === "json" || typeof field !== "string" ? canonicalJson(field) : field;
   const text = encoding === "base64" ? Buffer.from(written, "base64").toString() : written;
   if (text.trim() === "" || isPlaceholder(text)) return { values, unclear };
-  for (const [index, { name, filters }] of holes.entries()) {
+  for (const [index, { name, filters }] of variables.entries()) {
     if (filters.length > 0 || name === CHECKSUM || values.has(name)) continue;
     const { value, isUnclear } = readVariable(placeholder, index, text);
     if (value) values.set(name, value);
