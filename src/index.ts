@@ -1,6 +1,6 @@
 export { LadingError } from "./base/errors.js";
 export type { LadingEvent } from "./base/events.js";
-export type { Action, Change } from "./install/model.js";
+export type { Action, Change } from "./install/change.js";
 export type { KubeObject } from "./manifest/object.js";
 export { type ApplyOptions, apply } from "./operations/apply.js";
 export { type CaptureOptions, type CaptureResult, capture } from "./operations/capture.js";

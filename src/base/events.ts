@@ -7,7 +7,15 @@ export type LadingEvent =
   | { type: "note"; message: string }
   | { type: "warning"; message: string; place?: Place | undefined }
   | { type: "progress"; task: string; done: number; total: number; detail?: string | undefined }
-  | { type: "object"; operator: string; object: ObjectRef; state: ObjectState; detail?: string | undefined };
+  | {
+      type: "object";
+      operator: string;
+      object: ObjectRef;
+      state: ObjectState;
+      detail?: string | undefined;
+      /** With the state `waiting`: the run is waiting for the cluster, and `detail` says for what. */
+      isBlocked?: true | undefined;
+    };
 
 export type Report = (event: LadingEvent) => void;
 

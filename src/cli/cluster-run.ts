@@ -2,6 +2,7 @@ import { type Command, Option } from "commander";
 import { formatDuration } from "../base/deadline.js";
 import { LadingError } from "../base/errors.js";
 import type { RiskConsents } from "../install/policy/consents.js";
+import { pickConsents } from "../install/policy/consents.js";
 import type { WriteOptions } from "../operations/shared/execute-change.js";
 import type { Plan } from "../operations/shared/plan-result.js";
 import type { StackOptions } from "../operations/shared/with-stack.js";
@@ -39,9 +40,7 @@ export const noWaitOption = () => new Option("--no-wait", "take workloads and Jo
 export function stackOptionsOf(run: Run<StackFlags & RiskConsents>): StackOptions & RiskConsents {
   const { dir, flags, signal, report } = run;
   const { env: environment, kubeconfig, context, sandbox, timeout, stack } = flags;
-  const { adopt, forceConflicts, allowBreaking, deleteData } = flags;
-  const consents = { adopt, forceConflicts, allowBreaking, deleteData };
-  return { dir, environment, kubeconfig, context, sandbox, timeout, stack, signal, report, ...consents };
+  return { dir, environment, kubeconfig, context, sandbox, timeout, stack, signal, report, ...pickConsents(flags) };
 }
 
 /** Names the cluster, shows the plan, asks, and says how it went. `verb` is such as "Apply". */

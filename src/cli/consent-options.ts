@@ -1,12 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { RiskConsents } from "../install/policy/consents.js";
+import { CONSENTS, RISK_CONSENTS } from "../install/policy/consents.js";
 
-const CONSENTS = {
-  "--adopt": "take over objects that another tool made",
-  "--force-conflicts": "take fields from other managers",
-  "--allow-breaking": "make a change that breaks live resources, replaces an object or goes back a version",
-  "--delete-data": "also delete what holds users' data",
-};
+const RISKS = RISK_CONSENTS.map((key) => CONSENTS[key]);
 
 /** Stands for every operator. No operator can have this name. */
 const ALL = "*";
@@ -14,7 +10,7 @@ const ALL = "*";
 /** A consent's list follows `=` only, so that in `apply --adopt web` the name is an operator to apply. */
 export function spellOutConsents(args: readonly string[]): string[] {
   const end = args.includes("--") ? args.indexOf("--") : args.length;
-  return args.map((arg, index) => (index < end && Object.hasOwn(CONSENTS, arg) ? `${arg}=${ALL}` : arg));
+  return args.map((arg, index) => (index < end && RISKS.some(({ flag }) => flag === arg) ? `${arg}=${ALL}` : arg));
 }
 
 function parseConsent(text: string, earlier: RiskConsents["adopt"]): RiskConsents["adopt"] {
@@ -25,8 +21,8 @@ function parseConsent(text: string, earlier: RiskConsents["adopt"]): RiskConsent
 }
 
 export function withConsentOptions(command: Command): Command {
-  for (const [flag, description] of Object.entries(CONSENTS)) {
-    const option = new Option(`${flag} [names]`, description).argParser(parseConsent);
+  for (const { flag, help } of RISKS) {
+    const option = new Option(`${flag} [names]`, help).argParser(parseConsent);
     option.flags = `${flag}[=names]`;
     command.addOption(option);
   }

@@ -13,11 +13,11 @@ export interface LeaderContext extends Pick<StackContext, "cluster" | "signal"> 
   drift: DriftTracker;
   log: Log;
   metrics: Metrics;
-  /** Throws once the lead, or in a pass that writes the Stack's Lease, is lost. */
-  guard(): void;
+  /** Throws once the leader's Lease is lost, or the Stack's in a pass that holds it. */
+  assertMayWrite(): void;
 }
 
-/** One look at one Stack, and whatever that calls for. */
+/** For one pass over one Stack. */
 export interface ReconcileContext extends LeaderContext, StackContext {
   announce: Announce;
 }

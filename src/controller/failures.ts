@@ -1,37 +1,28 @@
+import { isTransient } from "../base/error-codes.js";
 import { LadingError } from "../base/errors.js";
-import type { InstallPlan } from "../install/model.js";
-import { faultError } from "../install/plan/plan.js";
+import { allows } from "../install/policy/consents.js";
+import { assertApplicable, listReasons } from "../install/policy/gate.js";
 import { approvalsFor } from "../stack/api/approvals.js";
+import type { Planned } from "../stack/steps/planning.js";
+import { SHOWN_LOSSES_ANNOTATION } from "../stack/storage/shown-losses.js";
 
-/** What time alone may cure. */
-const PASSING = new Set([
-  ...["unreachable", "unavailable", "throttled", "unauthorized", "webhook-unreachable", "conflict", "expired"],
-  ...["timeout", "terminating", "not-found", "not-served", "namespace-missing", "apply-failed"],
-  ...["download-failed", "rate-limited", "registry-error", "missing-pull-secret", "program-unavailable"],
-  ...["superseded", "interrupted", "cancelled", "lease-lost", "lease-held"],
-  // Met in the middle of a run. The next plan sees them too, and says which approval they need.
-  ...["consent-needed", "field-conflict"],
-]);
+/** A plan lacks approvals. The same code is transient when a run meets it, since the next plan says what is needed. */
+class ApprovalError extends LadingError {}
 
 /** Whether someone has to step in. */
 export function isTerminal(error: unknown): boolean {
-  return error instanceof ApprovalError || (error instanceof LadingError && !PASSING.has(error.code));
+  return error instanceof ApprovalError || (error instanceof LadingError && !isTransient(error.code));
 }
 
-class ApprovalError extends LadingError {}
-
-const MOST_REASONS = 10;
-
-/** Throws unless the plan is sound and the spec approves each of its risks. */
-export function assertApproved(plan: InstallPlan, contentID: string): void {
-  const fault = faultError(plan);
-  if (fault) throw fault;
-  const missing = plan.requirements.filter(({ granted }) => !granted);
-  if (missing.length === 0) return;
-  const reasons = missing.slice(0, MOST_REASONS).map(({ operator, reason }) => `${operator}: ${reason}`);
-  const rest = missing.length > MOST_REASONS ? [`and ${missing.length - MOST_REASONS} more`] : [];
-  const approvals = approvalsFor(contentID, missing).map((approval) => JSON.stringify(approval));
-  throw new ApprovalError("consent-needed", `to go ahead, add to spec.approvals: ${approvals.join(", ")}`, {
-    details: [...reasons, ...rest],
+/** Throws unless the plan is free of faults and the spec approves each of its risks. */
+export function assertApproved({ plan, content }: Planned): void {
+  assertApplicable(plan, (missing) => {
+    const absent = missing.filter(({ consent, operator }) => !allows(plan.request.consents, consent, operator));
+    const approvals = approvalsFor(content.contentID, absent).map((approval) => JSON.stringify(approval));
+    const summary =
+      absent.length > 0
+        ? `to go ahead, add to spec.approvals: ${approvals.join(", ")}`
+        : `more would be deleted than when it was approved. To approve that too, remove the annotation ${SHOWN_LOSSES_ANNOTATION}`;
+    return new ApprovalError("consent-needed", summary, { details: listReasons(missing) });
   });
 }

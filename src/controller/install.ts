@@ -1,80 +1,102 @@
-import { describeObject, messageOf } from "../base/errors.js";
+import { describeObject } from "../base/errors.js";
 import { listSome } from "../base/text.js";
-import { runPlan } from "../install/run/run.js";
+import { deletionsIn } from "../install/plan/model.js";
+import type { ChangeSet, ChangeSetEntry } from "../install/run/change-set.js";
+import { idOf } from "../manifest/object.js";
 import { writeConditions } from "../stack/api/conditions.js";
 import { requestOn } from "../stack/api/request.js";
-import { desiredRevision, inputsOf, isInForce, type Stack } from "../stack/api/stack.js";
-import { runInstallStep } from "../stack/steps/install.js";
-import { type Planned, planDesired } from "../stack/steps/planning.js";
-import { collectGarbage } from "../stack/steps/revision.js";
-import type { InventoryStore } from "../stack/storage/inventory-store.js";
+import type { Stack } from "../stack/api/stack.js";
+import { desiredRevision, inputsOf, isInForce } from "../stack/api/stack.js";
+import type { StackRecords } from "../stack/records/read.js";
+import { executePlan, runInstallStep } from "../stack/steps/install.js";
+import type { Planned } from "../stack/steps/planning.js";
+import { planDesired } from "../stack/steps/planning.js";
+import { storeContent } from "../stack/storage/content.js";
+import { tryCollectGarbage } from "../stack/storage/garbage.js";
+import { pinShownLosses } from "../stack/storage/shown-losses.js";
 import type { ReconcileContext } from "./context.js";
-import { driftReport, noteFindings, onlyReports, suspectedComponents } from "./drift/check.js";
+import { driftReport, hasContentToRestore, onlyReports, trackObjects } from "./drift/check.js";
 import { assertApproved, isTerminal } from "./failures.js";
 import { withProgress } from "./observability/progress.js";
 
-/** Runs the install step: a rollout, or a repair if the revision is in force. `known` is a plan that still stands. */
-export async function install(
-  pass: ReconcileContext,
-  found: Stack,
-  ledger: InventoryStore,
-  known?: Planned,
-): Promise<Stack> {
+type Records = StackRecords & { stack: Stack };
+
+/** Runs the install step: a rollout, or a repair if the revision is in force. `known` is a plan that is still current. */
+export async function install(context: ReconcileContext, records: Records, known?: Planned): Promise<Stack> {
+  const { stack: found } = records;
+  const { assertMayWrite } = context;
   const request = requestOn(found);
   const isRollout = !isInForce(found) || request !== undefined;
-  const planned = known ?? (await planDesired(pass, found, ledger, { persist: true, only: request?.only }));
+  const planned = known ?? (await planDesired(context, records, request?.only));
+  if (hasContentToRestore(found, planned)) await storeContent(context, planned.content.blobs, new Set());
+
   const report = isRollout ? undefined : driftReport(found, planned);
   if (report) {
-    const stack = await writeConditions(pass, found, report);
-    noteFindings(pass, stack, planned);
-    if (report.reason === "Drifted") await pass.announce(stack, "Warning", report.reason, report.message);
+    const { store, isRebuilt, applied } = planned.records;
+    if (isRebuilt) await store.save(context, { inventory: planned.plan.request.inventory, applied }, assertMayWrite);
+    const stack = await writeConditions(context, found, report);
+    trackObjects(context, stack, planned);
+    if (report.reason === "Drifted") await context.announce(stack, "Warning", report.reason, report.message);
     return stack;
   }
-  assertApproved(planned.plan, planned.rendered.contentID);
+
+  assertApproved(planned);
+  await pinShownLosses(context, found, planned.content.contentID, planned.plan.losses);
   // A repair waits for no workload, since further drift would have to wait behind it.
-  const settings = { wait: request?.wait ?? isRollout, guard: pass.guard, isTerminal };
+  const settings = { wait: request?.wait ?? isRollout, assertMayWrite, isTerminal };
   const revision = found.status?.desiredRevision;
-  const stack = await withProgress(pass, revision, (report) =>
-    runInstallStep({ ...pass, report }, found, ledger, planned, settings),
+  const { stack, changes } = await withProgress(context, revision, (report) =>
+    runInstallStep({ ...context, report }, found, planned, settings),
   );
-  noteFindings(pass, stack, planned);
-  await announceRepairs(pass, stack, planned);
+  trackObjects(context, stack, planned, changes);
+  await announceOutcome(context, stack, planned, changes);
   if (isInForce(stack) && !isInForce(found)) {
-    await pass.announce(stack, "Normal", "Applied", `revision ${revision} is applied`);
-    await collectGarbage(pass, ledger).catch((error) =>
-      pass.report({ type: "warning", message: `old content was not collected: ${messageOf(error)}` }),
-    );
+    await context.announce(stack, "Normal", "Applied", `revision ${revision} is applied`);
+    await tryCollectGarbage(context, planned.records.store);
   }
   return stack;
 }
 
 /** While a newer spec cannot be rendered, as in a registry outage, the current revision is still kept true. */
-export async function repairCurrent(pass: ReconcileContext, found: Stack, ledger: InventoryStore): Promise<void> {
+export async function repairCurrent(context: ReconcileContext, records: Records): Promise<void> {
+  const { stack: found } = records;
+  const { drift, name, signal, assertMayWrite } = context;
   const revision = desiredRevision(found);
   if (!revision || revision.name !== found.status?.currentRevision || found.spec?.paused || onlyReports(found)) return;
   // A CRD on its way to another owner may already be in that owner's hands.
   const handedOver = found.spec?.unmanagedCustomResourceDefinitions?.length ?? 0;
   if (handedOver > (revision.unmanagedCustomResourceDefinitions?.length ?? 0)) return;
-  if ((await suspectedComponents(pass, found)).length === 0) return;
+  if (!drift.isTracking(found)) drift.track(found, records.inventory);
+  if ((await drift.suspectedComponents(name, signal)).length === 0) return;
   const stack = { ...found, spec: { ...found.spec, ...inputsOf(revision) } };
-  const planned = await planDesired(pass, stack, ledger, { persist: true });
-  assertApproved(planned.plan, revision.contentID);
-  await runPlan(planned.session, planned.plan, {
-    wait: false,
-    guard: pass.guard,
-    save: () => ledger.save(pass.signal),
-  });
-  noteFindings(pass, stack, planned);
-  await announceRepairs(pass, stack, planned);
+  const planned = await planDesired(context, { ...records, stack });
+  assertApproved(planned);
+  const changes = await executePlan(context, stack, planned, { wait: false, assertMayWrite });
+  trackObjects(context, stack, planned, changes);
+  await announceOutcome(context, stack, planned, changes);
 }
 
-async function announceRepairs(pass: ReconcileContext, stack: Stack, { plan }: Planned): Promise<void> {
-  const repaired = plan.steps.filter(({ change }) => change.drift).map(({ item }) => item);
+/** Records Events for what a person would not expect of a run: a rebuilt inventory, objects held back, and repairs. */
+async function announceOutcome(
+  context: ReconcileContext,
+  stack: Stack,
+  { plan, records }: Planned,
+  changes: ChangeSet,
+): Promise<void> {
+  const { announce, drift, metrics, name } = context;
+  const list = (entries: readonly ChangeSetEntry[]) => listSome(entries.map(({ change }) => describeObject(change)));
+  if (records.isRebuilt)
+    await announce(stack, "Warning", "InventoryRebuilt", "the inventory was lost or out of date, and is rebuilt");
+  const deletions = new Set(deletionsIn(plan.removals).map(({ entry }) => idOf(entry.ref)));
+  const held = changes.entries.filter(({ id, change }) => deletions.has(id) && change.action === "keep");
+  if (held.length > 0)
+    await announce(stack, "Warning", "DeletionHeldBack", `kept ${list(held)}, which changed after the plan was made`);
+
+  const repaired = changes.entries.filter(({ change }) => change.drift);
   if (repaired.length === 0) return;
-  const list = (items: typeof repaired) => listSome(items.map(({ ref }) => describeObject(ref)));
-  pass.metrics.repairs.inc({ stack: pass.name }, repaired.length);
-  const contested = repaired.filter(({ id }) => pass.drift.isContested(pass.name, id));
-  if (contested.length === 0) return pass.announce(stack, "Normal", "DriftRepaired", `repaired ${list(repaired)}`);
+  metrics.repairs.inc({ stack: name }, repaired.length);
+  const contested = repaired.filter(({ id }) => drift.isContested(name, id));
+  if (contested.length === 0) return announce(stack, "Normal", "DriftRepaired", `repaired ${list(repaired)}`);
   const message = `something keeps changing ${list(contested)}, so repairs are slowed. If it is right to, add the field to ignoreFields`;
-  await pass.announce(stack, "Warning", "DriftContested", message);
+  await announce(stack, "Warning", "DriftContested", message);
 }

@@ -1,49 +1,57 @@
 import { cached } from "../base/collections.js";
 import { createLimiter } from "../base/concurrency.js";
+import { withDeadline } from "../base/deadline.js";
 import { LadingError } from "../base/errors.js";
 import { watchObjects } from "../kube/watch.js";
 import { STACKS, type Stack } from "../stack/api/stack.js";
 import type { LeaderContext } from "./context.js";
+import { watchRecords } from "./drift/records-watch.js";
 import { DriftTracker } from "./drift/tracker.js";
 import { Worker } from "./worker.js";
 
 /** How many Stacks are started on at once. */
 const WIDTH = 8;
 
-/** Keeps every Stack true until the signal aborts, and then lets each pass end. */
-export async function lead(office: Omit<LeaderContext, "drift">): Promise<void> {
-  const { cluster, signal, log, metrics } = office;
+/** Keeps every Stack true until the signal aborts, and then lets each pass end. `onContact` is that of its watch. */
+export async function lead(context: Omit<LeaderContext, "drift">, onContact: () => void): Promise<void> {
+  const { cluster, signal, log, metrics } = context;
   const workers = new Map<string, Worker>();
-  const inTurn = createLimiter(WIDTH);
-  const term: LeaderContext = {
-    ...office,
+  const limiter = createLimiter(WIDTH);
+  const leader: LeaderContext = {
+    ...context,
     drift: new DriftTracker(cluster, signal, log, (name) => workers.get(name)?.checkDrift()),
   };
-  async function dismiss(name: string, reason: unknown): Promise<void> {
+  async function stopWorker(name: string, reason: unknown): Promise<void> {
     const worker = workers.get(name);
     await worker?.stop(reason);
     // A new Stack of the same name may have come meanwhile.
     if (metrics.stacks.has(name)) return;
     workers.delete(name);
-    term.drift.forget(name);
+    leader.drift.forget(name);
     metrics.drifted.remove(name);
     metrics.repairs.remove(name);
   }
-  try {
-    for await (const event of watchObjects(cluster, { type: STACKS }, { signal })) {
+  async function watchStacks(signal: AbortSignal): Promise<void> {
+    for await (const event of watchObjects(cluster, { type: STACKS }, { signal, onContact })) {
       if (event.type === "SYNCED") continue;
       const stack = event.object as Stack;
       const name = stack.metadata.name ?? "";
       if (event.type === "DELETED") {
         metrics.stacks.delete(name);
-        void dismiss(name, new LadingError("superseded", "the Stack was deleted"));
+        void stopWorker(name, new LadingError("superseded", "the Stack was deleted"));
       } else {
         metrics.stacks.set(name, stack);
-        cached(workers, name, () => new Worker(term, name, inTurn)).see(stack);
+        cached(workers, name, () => new Worker(leader, name, limiter)).update(stack);
       }
     }
+  }
+
+  try {
+    await withDeadline(undefined, signal, (scope) =>
+      Promise.race([watchStacks(scope), watchRecords(cluster, scope, (name) => workers.get(name)?.checkRecords())]),
+    );
   } finally {
     metrics.stacks.clear();
-    await Promise.all([...workers.keys()].map((name) => dismiss(name, signal.reason)));
+    await Promise.all([...workers.keys()].map((name) => stopWorker(name, signal.reason)));
   }
 }

@@ -1,6 +1,6 @@
+import { SYSTEM_NAMESPACE } from "../install/ownership.js";
 import type { KubeObject } from "../manifest/object.js";
 import { STACK_CRD } from "../stack/api/definition.js";
-import { SYSTEM_NAMESPACE } from "../stack/api/stack.js";
 
 const NAME = "lading-controller";
 const PORT = 8080;

@@ -1,125 +1,153 @@
 import { startDeadline, withDeadline } from "../base/deadline.js";
 import { codeOf, messageOf } from "../base/errors.js";
-import { reasonFor, writeConditions } from "../stack/api/conditions.js";
-import { answerRequest, requestOn } from "../stack/api/request.js";
-import { conditionOf, isInForce, isObserved, readStack, type Stack } from "../stack/api/stack.js";
-import { areSameRecords } from "../stack/change/prepare.js";
+import { warn } from "../install/object-errors.js";
+import { isConditionCurrent, reasonFor, writeConditions } from "../stack/api/conditions.js";
+import { hasFinalizer, setFinalizer } from "../stack/api/finalizer.js";
+import { answerRequest, pendingRequest, requestOn } from "../stack/api/request.js";
+import type { Stack } from "../stack/api/stack.js";
+import { conditionOf, isInForce, isObserved, readStack } from "../stack/api/stack.js";
 import { Lease, underLease } from "../stack/lease/lease.js";
+import { isStatusAhead, raiseGeneration } from "../stack/records/generation.js";
+import { areRecordsCurrent, assertInstalledFor, readRecords } from "../stack/records/read.js";
+import type { Planned } from "../stack/steps/planning.js";
 import { runRevisionStep } from "../stack/steps/revision.js";
-import { InventoryStore } from "../stack/storage/inventory-store.js";
-import { hasFinalizer, setFinalizer } from "../stack/storage/purge.js";
 import type { ReconcileContext } from "./context.js";
-import { checkDrift, type DriftPlan } from "./drift/check.js";
+import { checkDrift } from "./drift/check.js";
 import { isTerminal } from "./failures.js";
 import { install, repairCurrent } from "./install.js";
 import { finalizeStack } from "./uninstall.js";
 
 const wantsFinalizer = ({ spec }: Stack) => spec?.deletionPolicy === "Delete";
-const isJudged = (stack: Stack) => conditionOf(stack, "Ready")?.observedGeneration === stack.metadata.generation;
 
 /** Whether the Stack itself asks for nothing more. Its objects may still have drifted. */
 export function isSettled(stack: Stack): boolean {
   if (stack.metadata.deletionTimestamp && !hasFinalizer(stack)) return true;
-  if (hasFinalizer(stack) !== wantsFinalizer(stack) || requestOn(stack) || !isJudged(stack)) return false;
+  if (hasFinalizer(stack) !== wantsFinalizer(stack) || requestOn(stack) || !isConditionCurrent(stack)) return false;
   const ready = conditionOf(stack, "Ready");
   if (stack.spec?.paused) return ready?.reason === "Paused";
   return !stack.metadata.deletionTimestamp && isInForce(stack) && ready?.status === "True";
 }
 
 /** Does what a Stack needs now. The Lease is taken only if that is a write. */
-export async function reconcile(pass: ReconcileContext): Promise<void> {
-  const { name, drift } = pass;
-  const stack = await readStack(pass);
+export async function reconcile(context: ReconcileContext): Promise<void> {
+  const { name, drift } = context;
+  const stack = await readStack(context);
   const isWatched = stack && !stack.spec?.paused && !stack.metadata.deletionTimestamp;
   if (!isWatched) drift.forget(name);
-  let finding: DriftPlan | undefined;
+  let driftPlan: Planned | undefined;
   if (!stack || isSettled(stack)) {
     if (!isWatched) return;
     try {
-      // This scope ends with the pass, since the plan goes on reading while it is carried out.
-      finding = await checkDrift({ ...pass, signal: startDeadline(pass.timeout, pass.signal).signal }, stack);
-      if (!finding) return;
+      // This scope ends with the pass, since the plan still reads stored content while it is carried out.
+      driftPlan = await checkDrift(
+        { ...context, signal: startDeadline(context.timeout, context.signal).signal },
+        stack,
+      );
+      if (!driftPlan) return;
     } catch (error) {
-      // The same fault will come again under the Lease, where it can be put in the status.
+      // The same error will come again under the Lease, where it can be put in the status.
       if (!isTerminal(error)) throw error;
     }
   }
-  const lease = await Lease.acquire(pass, pass.identity, (holder) =>
-    pass.report({ type: "note", message: `waiting for ${holder}, who holds the Stack's Lease` }),
+  const lease = await Lease.acquire(context, context.identity, (holder) =>
+    context.report({ type: "note", message: `waiting for ${holder}, who holds the Stack's Lease` }),
   );
-  function guard(): void {
-    pass.guard();
-    lease.guard();
+  function assertMayWrite(): void {
+    context.assertMayWrite();
+    lease.assertHeld();
   }
-  await underLease({ ...pass, guard }, lease, (held) => judged(held, finding));
+  await underLease({ ...context, assertMayWrite }, lease, (held) => reconcileUnderLease(held, driftPlan));
 }
 
-/** Acts on the Stack, and leaves a verdict however that goes. */
-async function judged(pass: ReconcileContext, finding: DriftPlan | undefined): Promise<void> {
-  const found = await readStack(pass);
-  if (!found) return;
-  const isOwed = !found.metadata.deletionTimestamp && hasFinalizer(found) !== wantsFinalizer(found);
-  const stack = isOwed ? await setFinalizer(pass, wantsFinalizer(found)) : found;
+/** Acts on the Stack, and leaves conditions and an answer that say how it went. */
+async function reconcileUnderLease(context: ReconcileContext, driftPlan: Planned | undefined): Promise<void> {
+  let stack = await readStack(context);
+  // The new generation starts another pass.
+  if (isStatusAhead(stack) && !stack?.metadata.deletionTimestamp) return raiseGeneration(context);
+  if (stack && !stack.metadata.deletionTimestamp && hasFinalizer(stack) !== wantsFinalizer(stack))
+    stack = await setFinalizer(context, wantsFinalizer(stack));
   if (!stack) return;
+  const asked = stack;
   try {
-    await withDeadline(pass.timeout, pass.signal, (signal) => act({ ...pass, signal }, stack, finding));
+    const result = await withDeadline(context.timeout, context.signal, (signal) =>
+      advance({ ...context, signal }, asked, driftPlan),
+    );
+    if (result) await answerRequest(context, asked, result);
   } catch (error) {
-    pass.signal.throwIfAborted();
-    const live = await readStack(pass);
+    context.signal.throwIfAborted();
+    const live = await readStack(context);
     const state = isTerminal(error) ? "Stalled" : "Reconciling";
     const [reason, message] = [reasonFor(codeOf(error)), messageOf(error)];
-    if (live && live.metadata.generation === stack.metadata.generation) {
-      pass.guard();
-      await writeConditions(pass, live, { state, reason, message });
-      if (isTerminal(error)) await answerRequest(pass, stack);
+    if (live && live.metadata.generation === asked.metadata.generation) {
+      context.assertMayWrite();
+      const result = await writeConditions(context, live, { state, reason, message });
+      if (isTerminal(error)) await answerRequest(context, asked, result);
     }
-    await pass.announce(stack, "Warning", reason, message);
+    await context.announce(asked, "Warning", reason, context.redactor.text(message));
     throw error;
   }
-  await answerRequest(pass, stack);
 }
 
-async function act(pass: ReconcileContext, found: Stack, finding: DriftPlan | undefined): Promise<unknown> {
-  const isDeleted = found.metadata.deletionTimestamp !== undefined;
-  if (isDeleted && !(hasFinalizer(found) && wantsFinalizer(found))) return setFinalizer(pass, false);
-  const ledger = await InventoryStore.read(pass);
-  if (isDeleted) return found.spec?.paused ? hold(pass, found) : finalizeStack(pass, found, ledger);
+/** Gives the Stack with its new conditions, unless it is gone or has changed since `asked` was read. */
+async function advance(
+  context: ReconcileContext,
+  asked: Stack,
+  driftPlan: Planned | undefined,
+): Promise<Stack | undefined> {
+  const isDeleted = asked.metadata.deletionTimestamp !== undefined;
+  if (isDeleted && !(hasFinalizer(asked) && wantsFinalizer(asked)))
+    return setFinalizer(context, false).then(() => undefined);
+  // Values that the plan generated must be made again under the Lease.
+  const known =
+    driftPlan?.pending.size === 0 && (await areRecordsCurrent(context, driftPlan.records)) ? driftPlan : undefined;
+  const read = known?.records ?? (await readRecords(context));
+  const { stack: found } = read;
+  // A newer spec or request gets a pass of its own.
+  if (
+    !found ||
+    found.metadata.generation !== asked.metadata.generation ||
+    pendingRequest(found) !== pendingRequest(asked)
+  )
+    return undefined;
+  let records = { ...read, stack: found };
+  if (isDeleted) return found.spec?.paused ? reportPause(context, found) : finalizeStack(context, records);
+  assertInstalledFor(context, records, found.spec?.environment);
 
-  const stopWatching = (error: unknown) => {
-    // A run that failed halfway must not be woken by its own writes.
-    pass.drift.forget(pass.name);
+  // A run that failed halfway must not be woken by its own writes.
+  function stopWatching(error: unknown): never {
+    context.drift.forget(context.name);
     throw error;
-  };
-  if (!isObserved(found) && isJudged(found)) {
-    await repairCurrent(pass, found, ledger)
-      .catch(stopWatching)
-      .catch((error) => pass.report({ type: "warning", message: `drift was not repaired: ${messageOf(error)}` }));
   }
-  const stack = await runRevisionStep(pass, found, ledger);
+  if (!isObserved(found) && isConditionCurrent(found)) {
+    await repairCurrent(context, records)
+      .catch(stopWatching)
+      .catch((error) => warn(context, `drift was not repaired: ${messageOf(error)}`));
+    // The repair may have written the inventory.
+    records = { ...(await readRecords(context)), stack: found };
+  }
+  const stack = await runRevisionStep(context, found, records);
   const revision = stack.status?.desiredRevision;
   if (revision !== found.status?.desiredRevision)
-    await pass.announce(
+    await context.announce(
       stack,
       "Normal",
       "NewRevision",
       `generation ${stack.metadata.generation} is revision ${revision}`,
     );
-  if (stack.spec?.paused) return hold(pass, stack);
-
-  // Values that are made at install time must be made again, under the Lease.
-  const stands =
-    finding &&
-    areSameRecords(finding, { stack, ledger }) &&
-    !finding.planned.rendered.entries.some(({ volatile }) => volatile);
-  return (stands ? install(pass, stack, finding.ledger, finding.planned) : install(pass, stack, ledger)).catch(
-    stopWatching,
-  );
+  if (stack.spec?.paused) return reportPause(context, stack);
+  const revised = { ...records, stack, revisions: stack.status?.revisions ?? [] };
+  return install(context, revised, known).catch(stopWatching);
 }
 
-async function hold(pass: ReconcileContext, stack: Stack): Promise<void> {
+async function reportPause(context: ReconcileContext, stack: Stack): Promise<Stack> {
   const isDone =
     isInForce(stack) && !stack.metadata.deletionTimestamp && conditionOf(stack, "Ready")?.status === "True";
   const message = "the Stack is paused, so its objects are not written";
-  await writeConditions(pass, stack, { state: isDone ? "Ready" : "Reconciling", reason: "Paused", message });
-  await pass.announce(stack, "Normal", "Paused", message);
+  const paused = await writeConditions(context, stack, {
+    state: isDone ? "Ready" : "Reconciling",
+    reason: "Paused",
+    message,
+  });
+  await context.announce(stack, "Normal", "Paused", message);
+  return paused;
 }

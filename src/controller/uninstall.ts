@@ -1,29 +1,40 @@
-import { runPlan } from "../install/run/run.js";
-import { consentsIn } from "../stack/api/approvals.js";
 import { writeConditions } from "../stack/api/conditions.js";
 import type { Stack } from "../stack/api/stack.js";
-import { planRendered } from "../stack/steps/planning.js";
-import type { InventoryStore } from "../stack/storage/inventory-store.js";
+import type { StackRecords } from "../stack/records/read.js";
+import { executePlan } from "../stack/steps/install.js";
+import { approvedIn, planContent } from "../stack/steps/planning.js";
 import { purge } from "../stack/storage/purge.js";
 import { renderRevision } from "../stack/storage/revision-content.js";
+import { pinShownLosses } from "../stack/storage/shown-losses.js";
 import type { ReconcileContext } from "./context.js";
 import { assertApproved } from "./failures.js";
 
 /** Removes a deleted Stack's objects as `lading uninstall` does: by a plan for no content, which keeps users' data. */
-export async function finalizeStack(pass: ReconcileContext, stack: Stack, ledger: InventoryStore): Promise<void> {
+export async function finalizeStack(
+  context: ReconcileContext,
+  records: StackRecords & { stack: Stack },
+): Promise<Stack> {
+  const { stack } = records;
   const { unmanagedCustomResourceDefinitions } = stack.spec ?? {};
-  const nothing = await renderRevision([], { unmanagedCustomResourceDefinitions }, pass.report);
-  const { session, plan } = await planRendered(pass, ledger, nothing, {
-    consents: consentsIn(stack, nothing.contentID),
+  const nothing = await renderRevision([], { unmanagedCustomResourceDefinitions }, context.report);
+  const planned = await planContent(context, records, nothing, await approvedIn(context, stack, nothing.contentID));
+  assertApproved(planned);
+  await pinShownLosses(context, stack, nothing.contentID, planned.plan.losses);
+  await writeConditions(context, stack, {
+    state: "Reconciling",
+    reason: "Uninstalling",
+    message: "removing the objects",
   });
-  assertApproved(plan, nothing.contentID);
-  await writeConditions(pass, stack, { state: "Reconciling", reason: "Uninstalling", message: "removing the objects" });
-  await runPlan(session, plan, { wait: true, guard: pass.guard, save: () => ledger.save(pass.signal) });
-  await purge(pass, ledger);
-  await pass.announce(
+  const { inventory } = await executePlan(context, stack, planned, {
+    wait: true,
+    assertMayWrite: context.assertMayWrite,
+  });
+  await purge(context, stack, inventory);
+  await context.announce(
     stack,
     "Normal",
     "Uninstalled",
-    `the objects are removed, but for ${ledger.inventory.entries.size} that are kept`,
+    `the objects are removed, but for ${inventory.entries.size} that are kept`,
   );
+  return stack;
 }

@@ -4,18 +4,18 @@ import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { REQUEST_ANNOTATION } from "../stack/api/request.js";
 import type { Stack } from "../stack/api/stack.js";
+import { Redactor } from "../values/redactor.js";
 import type { LeaderContext } from "./context.js";
 import { isTerminal } from "./failures.js";
 import { type Announce, createAnnouncer } from "./observability/events.js";
 import { reportTo } from "./observability/log.js";
-import { isWaiting } from "./observability/progress.js";
 import { isSettled, reconcile } from "./reconcile.js";
 
 /**
  * A pass makes room for the next once it only waits, or after this long, so that slow Stacks hold up no others. A short
- * turn would let in more work than a busy server gets done, until Leases are missed.
+ * limit would let in more work than a busy server gets done, until Leases are missed.
  */
-const TURN_MILLISECONDS = 5000;
+const SLOT_MILLISECONDS = 5000;
 
 /** A stalled Stack is tried again too, since its cause may lie outside its spec. */
 const retryGap = (error: unknown, failures: number) =>
@@ -23,29 +23,30 @@ const retryGap = (error: unknown, failures: number) =>
 
 /** Runs one Stack's passes, one at a time, when its spec, its objects or an earlier failure call for one. */
 export class Worker {
-  readonly #term: LeaderContext;
+  readonly #leader: LeaderContext;
   readonly #name: string;
-  readonly #inTurn: Limiter;
+  readonly #limiter: Limiter;
   readonly #announce: Announce;
-  #seen: { intent: string; request: string | undefined } | undefined;
+  #seen: { specVersion: string; request: string | undefined } | undefined;
   #running: { scope: Deadline; done: Promise<void> } | undefined;
   #next: { at: number; timer: NodeJS.Timeout } | undefined;
-  #isOwed = false;
+  #isPassQueued = false;
+  #areRecordsSuspect = false;
   #failures = 0;
 
-  constructor(term: LeaderContext, name: string, inTurn: Limiter) {
-    this.#term = term;
+  constructor(leader: LeaderContext, name: string, limiter: Limiter) {
+    this.#leader = leader;
     this.#name = name;
-    this.#inTurn = inTurn;
-    this.#announce = createAnnouncer(term.cluster, term.identity, term.log);
+    this.#limiter = limiter;
+    this.#announce = createAnnouncer(leader.cluster, leader.identity, leader.log);
   }
 
   /** Takes the Stack's latest state. A new spec or request cancels the pass in flight. */
-  see(stack: Stack): void {
+  update(stack: Stack): void {
     const { uid, generation, annotations } = stack.metadata;
-    const [intent, request] = [`${uid} ${generation}`, annotations?.[REQUEST_ANNOTATION]];
-    const isNew = intent !== this.#seen?.intent || (request !== undefined && request !== this.#seen.request);
-    this.#seen = { intent, request };
+    const [specVersion, request] = [`${uid} ${generation}`, annotations?.[REQUEST_ANNOTATION]];
+    const isNew = specVersion !== this.#seen?.specVersion || (request !== undefined && request !== this.#seen.request);
+    this.#seen = { specVersion, request };
     if (isNew) {
       this.#failures = 0;
       this.#running?.scope.cancel(new LadingError("superseded", "a newer spec takes over"));
@@ -55,8 +56,14 @@ export class Worker {
 
   /** Is called when the Stack's objects may have changed. */
   checkDrift(): void {
-    const due = this.#running ? undefined : this.#term.drift.dueIn(this.#name);
+    const due = this.#running ? undefined : this.#leader.drift.dueIn(this.#name);
     if (due !== undefined) this.#wake(due);
+  }
+
+  /** Is called when one of the Stack's records was deleted or put back. */
+  checkRecords(): void {
+    this.#areRecordsSuspect = true;
+    this.#wake(0);
   }
 
   /** Ends the pass in flight, and starts no other. */
@@ -70,21 +77,24 @@ export class Worker {
 
   #wake(after: number): void {
     const at = performance.now() + after;
-    if (this.#running) this.#isOwed = true;
+    if (this.#running) this.#isPassQueued = true;
     if (this.#running || !this.#seen || (this.#next && this.#next.at <= at)) return;
     clearTimeout(this.#next?.timer);
     this.#next = { at, timer: setTimeout(() => this.#start(), after) };
   }
 
   #start(): void {
-    const scope = startDeadline(undefined, this.#term.signal);
+    const scope = startDeadline(undefined, this.#leader.signal);
     this.#next = undefined;
-    this.#isOwed = false;
+    this.#isPassQueued = false;
+    // A pass reads the records again for a Stack that is not tracked.
+    if (this.#areRecordsSuspect) this.#leader.drift.forget(this.#name);
+    this.#areRecordsSuspect = false;
     const done = this.#pass(scope.signal).then((retry) => {
       scope.cancel();
       this.#running = undefined;
       if (retry !== undefined) return this.#wake(retry);
-      if (this.#isOwed) this.#wake(0);
+      if (this.#isPassQueued) this.#wake(0);
       this.checkDrift();
     });
     this.#running = { scope, done };
@@ -92,16 +102,17 @@ export class Worker {
 
   /** Gives the time until the next try, if it failed. */
   async #pass(signal: AbortSignal): Promise<number | undefined> {
-    const [term, name] = [this.#term, this.#name];
-    const endTurn = await this.#turn();
-    const logged = reportTo(term.log, name);
+    const [leader, name] = [this.#leader, this.#name];
+    const releaseSlot = await this.#acquireSlot();
+    const redactor = new Redactor();
+    const logged = redactor.wrap(reportTo(leader.log, name));
     const report: Report = (event) => {
-      if (event.type === "note" || isWaiting(event)) endTurn();
+      if (event.type === "note" || (event.type === "object" && event.isBlocked)) releaseSlot();
       logged(event);
     };
-    const observe = term.metrics.passes.startTimer();
+    const observe = leader.metrics.passes.startTimer();
     try {
-      await reconcile({ ...term, name, signal, report, announce: this.#announce });
+      await reconcile({ ...leader, name, signal, report, redactor, announce: this.#announce });
       observe({ result: "success" });
       this.#failures = 0;
       return undefined;
@@ -110,21 +121,21 @@ export class Worker {
       if (signal.aborted) return 0;
       const gap = retryGap(error, this.#failures++);
       const fields = { stack: name, code: codeOf(error), retryInSeconds: Math.round(gap / 100) / 10 };
-      term.log("error", messageOf(error), fields);
+      leader.log("error", redactor.text(messageOf(error)), fields);
       return gap;
     } finally {
-      endTurn();
+      releaseSlot();
     }
   }
 
-  #turn(): Promise<() => void> {
+  #acquireSlot(): Promise<() => void> {
     return new Promise((begin) => {
       const hold = () =>
         new Promise<void>((end) => {
-          setTimeout(end, TURN_MILLISECONDS).unref();
+          setTimeout(end, SLOT_MILLISECONDS).unref();
           begin(end);
         });
-      void this.#inTurn(hold);
+      void this.#limiter(hold);
     });
   }
 }

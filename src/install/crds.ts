@@ -32,16 +32,16 @@ export const usesConversionWebhook = (crd: KubeObject) => textAt(crd, "spec", "c
 
 const indexes = new WeakMap<DesiredState, Map<string, DesiredObject>>();
 
-/** The target's CRDs, by the kind that each defines. */
-export function crdsOf(target: DesiredState): ReadonlyMap<string, DesiredObject> {
-  const known = indexes.get(target);
+/** The desired CRDs, by the kind that each defines. */
+export function crdsOf(desired: DesiredState): ReadonlyMap<string, DesiredObject> {
+  const known = indexes.get(desired);
   if (known) return known;
-  const crds = target.items.filter(({ object }) => isCrd(object)).toReversed();
+  const crds = desired.items.filter(({ object }) => isCrd(object)).toReversed();
   const index = new Map(crds.map((item) => [definedKind(item.object), item]));
-  indexes.set(target, index);
+  indexes.set(desired, index);
   return index;
 }
 
-export function isUnmanaged(target: DesiredState, ref: { apiVersion: string; kind: string; name: string }): boolean {
-  return isCrd(ref) && target.unmanaged.includes(ref.name);
+export function isUnmanaged(desired: DesiredState, ref: { apiVersion: string; kind: string; name: string }): boolean {
+  return isCrd(ref) && desired.unmanaged.includes(ref.name);
 }

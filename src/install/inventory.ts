@@ -11,45 +11,55 @@ export interface Fingerprint {
   shape?: string | undefined;
 }
 
-/** An object that we made, or may have: it is recorded before it is first written. */
+/** An object that we made, or may have: it is recorded before it is first written. These fields are a stored format. */
 export interface InventoryEntry {
-  ref: ObjectRef;
-  operator: string;
+  readonly ref: ObjectRef;
+  readonly operator: string;
   /** The digest of the operator's content when this was last written or found unchanged. */
-  from?: string | undefined;
+  readonly from?: string | undefined;
   /** The digest of the manifest at that time, with the fields that were ignored. */
-  applied?: string | undefined;
-  seen?: Fingerprint | undefined;
-  /** It was wanted in a run that got through to the end. */
-  settled?: true | undefined;
-  /** Why it was left in place when it was no longer wanted. */
-  kept?: string | undefined;
-  hook?: true | undefined;
-  /** It holds values that were made at install time. */
-  volatile?: true | undefined;
+  readonly applied?: string | undefined;
+  readonly seen?: Fingerprint | undefined;
+  /** Fields that the manifest has changed, and that were left to another manager all the same. */
+  readonly unapplied?: readonly string[] | undefined;
+  /** It was desired in a run that finished. */
+  readonly settled?: true | undefined;
+  /** Why it was left in place when it was no longer desired. */
+  readonly kept?: string | undefined;
+  readonly hook?: true | undefined;
+  /** It holds values that were filled in at install time. */
+  readonly volatile?: true | undefined;
 }
 
 export interface OperatorRecord {
   /** The content that was last fully applied. Absent until one has been. */
-  digest?: string | undefined;
-  version?: string | undefined;
-  needs: string[];
+  readonly digest?: string | undefined;
+  readonly version?: string | undefined;
+  readonly needs: readonly string[];
   /** A run has started to apply other content since, and none has finished. */
-  unfinished?: true | undefined;
-  /** The version that it started on. */
-  attempted?: string | undefined;
-  /** The hook phases that have finished on the way to another content. */
-  hooksDone?: { digest: string; phases: string[] } | undefined;
+  readonly unfinished?: true | undefined;
+  /** The version that the unfinished run was installing. */
+  readonly attempted?: string | undefined;
+  /** The hook phases that have finished on the way to the content with this digest. */
+  readonly hooksDone?: { digest: string; phases: readonly string[] } | undefined;
 }
 
 /** What earlier runs did. Pruning goes by this and not by labels, since controllers copy labels. */
-export interface Inventory {
-  entries: Map<string, InventoryEntry>;
-  operators: Map<string, OperatorRecord>;
+export interface ReadonlyInventory {
+  /** By the object's id. */
+  readonly entries: ReadonlyMap<string, InventoryEntry>;
+  readonly operators: ReadonlyMap<string, OperatorRecord>;
 }
 
-export function emptyInventory(): Inventory {
-  return { entries: new Map(), operators: new Map() };
+export interface Inventory extends ReadonlyInventory {
+  readonly entries: Map<string, InventoryEntry>;
+  readonly operators: Map<string, OperatorRecord>;
+}
+
+export const EMPTY_INVENTORY: ReadonlyInventory = { entries: new Map(), operators: new Map() };
+
+export function copyInventory({ entries, operators }: ReadonlyInventory): Inventory {
+  return { entries: new Map(entries), operators: new Map(operators) };
 }
 
 export function fingerprintOf({ metadata }: KubeObject): Fingerprint {
@@ -65,11 +75,14 @@ export function isApplied(record: OperatorRecord | undefined, operator: { digest
 
 /** An operator's record, also if the operator has only been renamed since. */
 export function recordOf(
-  inventory: Inventory,
+  inventory: ReadonlyInventory,
   operator: { name: string; digest: string },
-  wanted: readonly { name: string }[],
+  desired: readonly { name: string }[],
 ): OperatorRecord | undefined {
-  const isFormerSelf = ([name, record]: [string, OperatorRecord]) =>
-    record.digest === operator.digest && !wanted.some((other) => other.name === name);
-  return inventory.operators.get(operator.name) ?? [...inventory.operators].find(isFormerSelf)?.[1];
+  const isUnderOldName = ([name, record]: [string, OperatorRecord]) =>
+    record.digest === operator.digest && !desired.some((other) => other.name === name);
+  return inventory.operators.get(operator.name) ?? [...inventory.operators].find(isUnderOldName)?.[1];
 }
+
+/** The digest in `hooksDone` of an operator that is being removed. */
+export const REMOVED = "removed";

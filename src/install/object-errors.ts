@@ -1,31 +1,9 @@
-import { LadingError, messageOf } from "../base/errors.js";
-import { recordAt, valueAt } from "../base/json.js";
+import type { ObjectRef } from "../base/errors.js";
+import { describeObject, LadingError, messageOf } from "../base/errors.js";
 import { shorten } from "../base/text.js";
-import { isSecret } from "../manifest/object.js";
+import { type ApiError, isApiError } from "../kube/api-error.js";
 import type { RenderedObject } from "../render/model.js";
-
-export const MASK = "***";
-
-/** Shorter text would match all over a message, and is hidden only where it is quoted. */
-const SHORTEST_BARE = 4;
-
-/** `text` without the item's secret values, in plain or in base64, which the server and webhooks may quote. */
-export function redact(text: string, { object, sensitivePaths: volatile = [] }: RenderedObject): string {
-  const values = [
-    ...(isSecret(object) ? ["data", "stringData"].flatMap((field) => Object.values(recordAt(object, field))) : []),
-    ...volatile.map((path) => valueAt(object, ...path)),
-  ].map((value) => String(value ?? ""));
-  const forms = values
-    .flatMap((value) => [value, Buffer.from(value).toString("base64"), Buffer.from(value, "base64").toString()])
-    .flatMap((form) => [form, JSON.stringify(form).slice(1, -1)])
-    .filter(Boolean)
-    .sort((a, b) => b.length - a.length);
-  return forms.reduce(
-    (rest, form) =>
-      form.length < SHORTEST_BARE ? rest.replaceAll(`"${form}"`, `"${MASK}"`) : rest.replaceAll(form, MASK),
-    text,
-  );
-}
+import type { Connection, DesiredObject } from "./model.js";
 
 const HINTS: Record<string, string> = {
   "stored-object-mismatch":
@@ -34,19 +12,56 @@ const HINTS: Record<string, string> = {
   "too-large": "The API server stores no object above about 1.5 MB.",
 };
 
-/** A failure as it may be shown: with its object and place, and without secret values. */
-export function errorAbout(item: RenderedObject, error: unknown): LadingError {
+/** The original errors are not masked, so they are kept here and not as a `cause`, which Node prints. */
+const origins = new WeakMap<LadingError, unknown>();
+
+/** A failure with the object and the place that it is about, cut to a length that can be shown. */
+export function errorAbout(
+  { redact }: Pick<Connection, "redact">,
+  { ref, place }: Pick<RenderedObject, "ref" | "place">,
+  error: unknown,
+): LadingError {
   const known = error instanceof LadingError ? error : undefined;
   const code = known?.code ?? "internal";
   // The server quotes a whole pod template or schema when it refuses one.
-  const summary = redact(known?.summary ?? messageOf(error), item).replace(
+  const summary = redact(known?.summary ?? messageOf(error), ref).replace(
     /(Invalid value: .{60}).{200,}(: [^:]+)/g,
     "$1…$2",
   );
-  return new LadingError(code, shorten(summary, 2000), {
-    object: item.ref,
-    place: item.place,
-    details: known?.details.map((detail) => redact(detail, item)),
+  const about = new LadingError(code, shorten(summary, 2000), {
+    object: ref,
+    place,
+    details: known?.details.map((detail) => redact(detail, ref)),
     hint: known?.hint ?? HINTS[code],
   });
+  origins.set(about, error);
+  return about;
+}
+
+/** The error that `errorAbout` was given for this one. */
+export const originOf = (error: LadingError): unknown => origins.get(error) ?? error;
+
+/** Why RBAC refused what this error is about. */
+export function denialOf(error: LadingError): ApiError["denial"] {
+  const origin = originOf(error);
+  return isApiError(origin) ? origin.denial : undefined;
+}
+
+export function warn({ report }: Pick<Connection, "report">, message: string): void {
+  report({ type: "warning", message });
+}
+
+/** For a request's `onWarning`: reports the server's warning under the object's name. */
+export function serverWarningsAbout(connection: Pick<Connection, "report" | "redact">, ref: ObjectRef) {
+  return (text: string) => warn(connection, `${describeObject(ref)}: ${connection.redact(text, ref)}`);
+}
+
+/** A failure while one object was planned, as a fault of the plan. What concerns the whole run is thrown again. */
+export function toFault(connection: Connection, item: DesiredObject, error: unknown): LadingError {
+  connection.signal.throwIfAborted();
+  const isFatal =
+    !(error instanceof LadingError) ||
+    ["unreachable", "unauthorized", "unavailable", "newer-format"].includes(error.code);
+  if (isFatal) throw error;
+  return errorAbout(connection, item, error);
 }

@@ -4,7 +4,8 @@ import type { Address, ResourceType } from "../kube/resources.js";
 import { BUILTIN_KINDS, withScope } from "../manifest/kinds.js";
 import { groupKindOf, idOf, refOf, splitApiVersion } from "../manifest/object.js";
 import { crdsOf, isUnmanaged, typeDefinedBy, versionNames } from "./crds.js";
-import type { DesiredObject, Session } from "./model.js";
+import type { Connection, DesiredObject, DesiredState } from "./model.js";
+import { operatorNamed } from "./model.js";
 
 export function addressOf(
   type: ResourceType,
@@ -15,18 +16,22 @@ export function addressOf(
 
 /** The kind at some version that the cluster serves now. One behind a broken aggregated API is not served now. */
 export function servedType(
-  { discovery }: Pick<Session, "discovery">,
+  { discovery }: Pick<Connection, "discovery">,
   ref: DesiredObject["ref"],
 ): Promise<ResourceType | undefined> {
   return discovery.anyVersion(ref).catch(tolerate("unavailable"));
 }
 
-/** The type that an item is written as, unless neither the target nor the cluster knows it yet. */
-export async function typeToWrite(session: Session, { ref }: DesiredObject): Promise<ResourceType | undefined> {
-  const crd = crdsOf(session.target).get(groupKindOf(ref));
+/** The type that an item is written as, unless neither the desired CRDs nor the cluster knows it yet. */
+export async function typeToWrite(
+  { discovery }: Connection,
+  desired: DesiredState,
+  { ref }: DesiredObject,
+): Promise<ResourceType | undefined> {
+  const crd = crdsOf(desired).get(groupKindOf(ref));
   if (crd) {
     const served = versionNames(crd.object, "served");
-    if (served.includes(splitApiVersion(ref.apiVersion).version) || isUnmanaged(session.target, crd.ref)) {
+    if (served.includes(splitApiVersion(ref.apiVersion).version) || isUnmanaged(desired, crd.ref)) {
       return { ...typeDefinedBy(crd.object), apiVersion: ref.apiVersion };
     }
     throw new LadingError(
@@ -34,8 +39,8 @@ export async function typeToWrite(session: Session, { ref }: DesiredObject): Pro
       `${crd.ref.name} does not serve ${ref.apiVersion}: it has ${served.join(", ")}`,
     );
   }
-  if (!BUILTIN_KINDS.has(groupKindOf(ref))) return session.discovery.exact(ref).catch(tolerate("unavailable"));
-  const type = await session.discovery.anyVersion(ref);
+  if (!BUILTIN_KINDS.has(groupKindOf(ref))) return discovery.exact(ref).catch(tolerate("unavailable"));
+  const type = await discovery.anyVersion(ref);
   if (type?.apiVersion === ref.apiVersion) return type;
   throw new LadingError("not-served", `this cluster does not serve ${ref.kind} at ${ref.apiVersion}`, {
     hint: type ? `It serves ${type.apiVersion}. Pin a version of the operator that uses it.` : undefined,
@@ -43,35 +48,35 @@ export async function typeToWrite(session: Session, { ref }: DesiredObject): Pro
 }
 
 /** An unresolved item, now that its kind is known. */
-export function settleScope(session: Session, item: DesiredObject, type: ResourceType): DesiredObject {
+export function withKnownScope(desired: DesiredState, item: DesiredObject, type: ResourceType): DesiredObject {
   if (!item.unresolved) return item;
-  const namespace = session.target.operators.find(({ name }) => name === item.operator)?.namespace ?? "default";
+  const namespace = operatorNamed(desired, item.operator)?.settings.namespace ?? "default";
   const object = withScope(item.object, type, namespace);
   return { ...item, object, ref: refOf(object), id: idOf(refOf(object)), unresolved: undefined };
 }
 
 /** The items with every scope that the cluster can tell. Those that turn out to be one object are one. */
-export async function resolveItems(session: Session): Promise<DesiredObject[]> {
-  const settled = await Promise.all(
-    session.target.items.map(async (item) => {
-      const type = item.unresolved && (await servedType(session, item.ref));
-      return type ? settleScope(session, item, type) : item;
+export async function resolveScopes(connection: Connection, desired: DesiredState): Promise<DesiredObject[]> {
+  const scoped = await Promise.all(
+    desired.items.map(async (item) => {
+      const type = item.unresolved && (await servedType(connection, item.ref));
+      return type ? withKnownScope(desired, item, type) : item;
     }),
   );
   const seen = new Map<string, DesiredObject>();
-  return settled.filter((item) => {
-    const twin = item.hook ? undefined : seen.get(item.id);
-    if (!twin) seen.set(item.hook ? "" : item.id, item);
-    else if (twin.digest !== item.digest) {
+  return scoped.filter((item) => {
+    const first = item.hook ? undefined : seen.get(item.id);
+    if (!first) seen.set(item.hook ? "" : item.id, item);
+    else if (first.digest !== item.digest) {
       throw new LadingError(
         "duplicate-object",
-        `${twin.operator} and ${item.operator} ship it with different content`,
+        `${first.operator} and ${item.operator} ship it with different content`,
         {
           object: item.ref,
           place: item.place,
         },
       );
     }
-    return !twin;
+    return !first;
   });
 }

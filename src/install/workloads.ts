@@ -62,3 +62,14 @@ export function namedByPods(workload: KubeObject): string[] {
     makeId("RuntimeClass.node.k8s.io", undefined, textAt(spec, "runtimeClassName") ?? ""),
   ];
 }
+
+export function containerPaths(object: KubeObject): Path[] {
+  const template = templatePath(object);
+  if (!template) return [];
+  return ["initContainers", "containers"].flatMap((list) =>
+    listAt(object, ...template, "spec", list).map((_, index) => [...template, "spec", list, index]),
+  );
+}
+
+/** A workload that runs once. */
+export const runsPods = (object: Typed) => /^(Job\.batch|Pod)$/.test(groupKindOf(object));

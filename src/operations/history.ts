@@ -1,6 +1,7 @@
-import { codeOf } from "../base/errors.js";
-import { assertEnvironment, type Revision, requireStack, substitutionsOf } from "../stack/api/stack.js";
-import { InventoryStore } from "../stack/storage/inventory-store.js";
+import { assertEnvironment } from "../stack/api/environment.js";
+import { type Revision, substitutionsOf } from "../stack/api/stack.js";
+import { requireRecords } from "../stack/records/read.js";
+import { ifContentMissing } from "../stack/storage/content.js";
 import { loadIndex } from "../stack/storage/revision-content.js";
 import { optionalConfig, type StackOptions, withStack } from "./shared/with-stack.js";
 
@@ -26,15 +27,13 @@ export interface History {
 export async function history(options: StackOptions = {}): Promise<History> {
   return withStack(options, optionalConfig(options), (timed) =>
     timed(async (context) => {
-      const [stack, ledger] = await Promise.all([requireStack(context), InventoryStore.read(context)]);
+      const { stack, applied } = await requireRecords(context);
       assertEnvironment(stack, options.environment);
       const { revisions = [], currentRevision, desiredRevision } = stack.status ?? {};
       async function describe(entry: Revision): Promise<HistoryEntry> {
         const { revision, name, contentID, created, rollbackTo } = entry;
-        const index = await loadIndex(context, entry).catch((error) =>
-          codeOf(error) === "missing-content" ? [] : Promise.reject(error),
-        );
-        const past = ledger.applied.includes(name) ? "superseded" : "unfinished";
+        const index = (await loadIndex(context, entry).catch(ifContentMissing)) ?? [];
+        const past = applied.includes(name) ? "superseded" : "unfinished";
         const state = name === currentRevision ? "current" : name === desiredRevision ? "pending" : past;
         const operators = index.map(({ name, version }) => ({ name, version }));
         return {

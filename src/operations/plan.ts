@@ -1,15 +1,20 @@
 import { silent } from "../base/events.js";
 import { toMermaid } from "../install/order/mermaid.js";
-import { faultError, planOffline } from "../install/plan/plan.js";
+import { planOffline } from "../install/plan/plan.js";
 import type { RiskConsents } from "../install/policy/consents.js";
+import { pickConsents } from "../install/policy/consents.js";
+import { assertNoFaults } from "../install/policy/gate.js";
 import { unknownName } from "../project/config/config.js";
 import { loadComponents, openWorkspace, type Workspace } from "../project/workspace.js";
 import { assertInSync } from "../pull/check.js";
 import { inputsFor } from "../stack/api/spec.js";
 import { type Pins, specForApply } from "../stack/change/desired-spec.js";
-import { type ChangeRequest, planId, prepareChange } from "../stack/change/prepare.js";
+import type { ChangeRequest } from "../stack/change/model.js";
+import { planId } from "../stack/change/plan-id.js";
+import { prepareChange } from "../stack/change/prepare.js";
 import { storedComponent } from "../stack/storage/components.js";
 import { renderRevision } from "../stack/storage/revision-content.js";
+import { Redactor } from "../values/redactor.js";
 import { describeChanges, describePrepared, type Plan } from "./shared/plan-result.js";
 import { type ClusterOptions, withStack } from "./shared/with-stack.js";
 
@@ -33,17 +38,13 @@ export function pinsOf(workspace: Workspace): Pins {
 
 export const namesIn = ({ operators }: Pick<ChangeOptions, "operators">) => (operators?.length ? operators : undefined);
 
-export function consentsOf({ adopt, forceConflicts, allowBreaking, deleteData }: RiskConsents): RiskConsents {
-  return { adopt, forceConflicts, allowBreaking, deleteData };
-}
-
 /** @internal The change that brings a Stack to what the project pins. */
 export function requestToApply(workspace: Workspace, options: ChangeOptions): ChangeRequest {
-  const [pins, consents] = [pinsOf(workspace), consentsOf(options)];
+  const [pins, consents] = [pinsOf(workspace), pickConsents(options)];
   return {
     environment: options.environment,
     consents,
-    desiredSpec: (context, state) => specForApply(context, state, pins, namesIn(options), consents),
+    desiredSpec: (context, records) => specForApply(context, records, pins, namesIn(options), consents),
   };
 }
 
@@ -55,8 +56,7 @@ export async function plan(options: PlanOptions = {}): Promise<Plan> {
   return withStack(options, workspace.config, (timed) =>
     timed(async (context) => {
       const prepared = await prepareChange(context, request);
-      const fault = faultError(prepared.plan);
-      if (fault) throw fault;
+      assertNoFaults(prepared.plan);
       return describePrepared(context, prepared);
     }),
   );
@@ -78,9 +78,10 @@ async function planWithoutCluster(workspace: Workspace, options: ChangeOptions) 
   if (unknown !== undefined) throw unknownName("operator", unknown, known, "unknown-operator");
   const inputs = inputsFor({ ...pins, members: pins.components.map(storedComponent) });
   const { contentID, target } = await renderRevision(pins.components, inputs, report);
-  const planned = await planOffline({ target, only, report });
-  const fault = faultError(planned);
-  if (fault) throw fault;
+  const redactor = new Redactor();
+  for (const item of target.items) redactor.addObject(item);
+  const planned = await planOffline({ report: redactor.wrap(report), redact: redactor.text }, target, only);
+  assertNoFaults(planned);
   const operators = target.operators.flatMap(({ name, version }) =>
     (only?.includes(name) ?? true) ? { name, version } : [],
   );
@@ -91,6 +92,6 @@ async function planWithoutCluster(workspace: Workspace, options: ChangeOptions) 
     environment,
     contentID,
   } as const;
-  const result: Plan = { ...head, hasChanges: true, operators, ...describeChanges(planned) };
+  const result: Plan = { ...head, hasChanges: true, operators, ...describeChanges(redactor, planned) };
   return { result, target, graph: planned.graph };
 }

@@ -38,27 +38,27 @@ export async function rehearse(options: RehearseOptions = {}): Promise<Rehearsal
     timed(async (context): Promise<Rehearsal> => {
       const { cluster, signal, report } = context;
       report({ type: "note", message: `Reading ${cluster.name} (${cluster.server}).` });
-      const survey = await takeClusterSnapshot(context, request);
+      const snapshot = await takeClusterSnapshot(context, request);
       const head = {
         formatVersion: 1,
-        cluster: { name: cluster.name, server: cluster.server, kubernetes: survey.kubernetes },
-        operators: changedOperators(survey),
-        warnings: abandonedKinds(survey),
+        cluster: { name: cluster.name, server: cluster.server, kubernetes: snapshot.kubernetes },
+        operators: changedOperators(snapshot),
+        warnings: abandonedKinds(snapshot),
       } as const;
-      if (survey.current?.contentID === survey.next.contentID && survey.affected.length === 0) {
+      if (snapshot.current?.contentID === snapshot.next.contentID && snapshot.affected.length === 0) {
         const step = { outcome: "skipped" as const, message: "the cluster runs what is pinned", consents: [] };
         return { ...head, hasFindings: false, upgrade: step, resources: [], rollback: step, notProved: [] };
       }
 
-      const kubernetes = await nearestKubernetes(survey.kubernetes, { signal, report });
+      const kubernetes = await nearestKubernetes(snapshot.kubernetes, { signal, report });
       report({ type: "note", message: `Starting a sandbox with Kubernetes ${kubernetes}.` });
-      const acted = await withScratchCluster({ kubernetes, signal, report }, (sandbox) =>
-        runRehearsal({ ...context, cluster: sandbox }, survey),
+      const steps = await withScratchCluster({ kubernetes, signal, report }, (sandbox) =>
+        runRehearsal({ ...context, cluster: sandbox }, snapshot),
       );
       const hasFindings =
-        [acted.upgrade, acted.rollback].some(({ outcome }) => outcome === "failed") ||
-        acted.resources.some(({ outcome }) => outcome !== "fine" && outcome !== "gains-defaults");
-      return { ...head, sandbox: { kubernetes }, hasFindings, ...acted, notProved: notProved(survey, kubernetes) };
+        [steps.upgrade, steps.rollback].some(({ outcome }) => outcome === "failed") ||
+        steps.resources.some(({ outcome }) => outcome !== "fine" && outcome !== "gains-defaults");
+      return { ...head, sandbox: { kubernetes }, hasFindings, ...steps, notProved: notProved(snapshot, kubernetes) };
     }),
   );
 }

@@ -1,6 +1,6 @@
 import type { RiskConsents } from "../install/policy/consents.js";
+import { pickConsents } from "../install/policy/consents.js";
 import { specForRollback } from "../stack/change/desired-spec.js";
-import { consentsOf } from "./plan.js";
 import { executeChange, type WriteOptions } from "./shared/execute-change.js";
 import type { Plan } from "./shared/plan-result.js";
 import { optionalConfig, type StackOptions } from "./shared/with-stack.js";
@@ -14,7 +14,7 @@ export interface RollbackOptions extends StackOptions, WriteOptions, RiskConsent
 export async function rollback(options: RollbackOptions = {}): Promise<Plan> {
   return executeChange(options, optionalConfig(options), {
     environment: options.environment,
-    consents: consentsOf(options),
-    desiredSpec: (context, state) => specForRollback(context, state, options.revision?.toString()),
+    consents: pickConsents(options),
+    desiredSpec: (context, records) => specForRollback(context, records, options.revision?.toString()),
   });
 }

@@ -1,30 +1,39 @@
-import { groupBy, unique } from "../base/collections.js";
+import { unique } from "../base/collections.js";
+import { mapLimited } from "../base/concurrency.js";
 import { describeObject, LadingError } from "../base/errors.js";
 import { silent } from "../base/events.js";
 import { sameJson } from "../base/json.js";
+import type { Change } from "../install/change.js";
+import type { ReadonlyInventory } from "../install/inventory.js";
 import { isApplied } from "../install/inventory.js";
-import type { Change, Step } from "../install/model.js";
+import type { DesiredState } from "../install/model.js";
+import { operatorNamed } from "../install/model.js";
+import { warn } from "../install/object-errors.js";
+import type { InstallPlan, Step } from "../install/plan/model.js";
+import { awaitsFirstConsumer } from "../install/readiness/claims.js";
 import { readinessOf } from "../install/readiness/rules.js";
 import { isCrd } from "../manifest/object.js";
 import { openWorkspace, type Workspace } from "../project/workspace.js";
+import { assertEnvironment } from "../stack/api/environment.js";
 import { inputsFor } from "../stack/api/spec.js";
 import {
-  assertEnvironment,
+  conditionOf,
   currentRevision,
   desiredRevision,
   isInForce,
-  requireStack,
   type Stack,
   type StackContext,
   substitutionsOf,
 } from "../stack/api/stack.js";
 import type { Pins } from "../stack/change/desired-spec.js";
 import { whyNotInForce } from "../stack/change/follow.js";
+import { requireRecords } from "../stack/records/read.js";
 import { type Planned, planDesired } from "../stack/steps/planning.js";
-import { loadStoredComponent } from "../stack/storage/components.js";
-import { InventoryStore } from "../stack/storage/inventory-store.js";
+import { digestsIn, loadStoredComponent } from "../stack/storage/components.js";
+import { findMissingContent } from "../stack/storage/content.js";
 import { encoded, renderRevision } from "../stack/storage/revision-content.js";
 import { pinsOf } from "./plan.js";
+import { maskedChange } from "./shared/plan-result.js";
 import { optionalConfig, type StackOptions, withStack } from "./shared/with-stack.js";
 
 export interface OperatorStatus {
@@ -41,6 +50,8 @@ export interface OperatorStatus {
   drift: Change[];
   /** Each object that could not be checked for drift, and why. */
   unchecked: string[];
+  /** Each field that the manifest has changed, and that is left as someone else set it, such as scaled `replicas`. */
+  notApplied: string[];
   pinnedVersion: string | undefined;
   /** Whether the cluster runs what the checkout pins for it. Absent without a checkout that is in order. */
   matchesCheckout: boolean | undefined;
@@ -56,6 +67,8 @@ export interface Status {
   inForce: boolean;
   /** Why the latest change of the spec is not in force. */
   reason: string | undefined;
+  /** What went wrong in the last run, if that failed though the revision is in force. */
+  failure: string | undefined;
   matchesCheckout: boolean | undefined;
   operators: OperatorStatus[];
   /** The CRDs that differ from those that the code was generated from. */
@@ -65,43 +78,40 @@ export interface Status {
 /** What the cluster runs, how it is doing, and whether that is what the checkout pins. It writes nothing. */
 export async function status(options: StackOptions = {}): Promise<Status> {
   const config = optionalConfig(options);
-  const checkout = config && readCheckout(options);
+  const checkout = config && (options.stack ?? config.name) === config.name ? readCheckout(options) : undefined;
   return withStack(options, config, (timed) =>
     timed(async (context) => {
-      const [stack, ledger] = await Promise.all([requireStack(context), InventoryStore.read(context)]);
+      const records = await requireRecords(context);
+      const { stack } = records;
       assertEnvironment(stack, options.environment);
-      const planned = desiredRevision(stack) && (await planDesired({ ...context, report: silent }, stack, ledger));
-      const same =
+      const planned = desiredRevision(stack) && (await planDesired({ ...context, report: silent }, records));
+      if (planned?.records.isRebuilt && !records.isRebuilt)
+        warn(context, "the inventory is out of date. `lading apply` rebuilds it");
+      if (
+        planned &&
+        (await findMissingContent(context, digestsIn(planned.content))).length > 0 &&
+        planned.content.index === desiredRevision(stack)?.index
+      )
+        warn(context, "stored content is lost. `lading apply` stores it again");
+      const matching =
         checkout && planned ? await matchingOperators(context, stack, planned, checkout.pins) : new Set<string>();
-      const steps = groupBy(planned?.plan.steps ?? [], ({ item }) => item.operator);
-      const wanted = planned?.session.target.operators ?? [];
+      const { inventory } = planned?.plan.request ?? records;
       const pinned = checkout?.pins.components ?? [];
       const names = unique([
-        ...wanted.map(({ name }) => name),
-        ...ledger.inventory.operators.keys(),
+        ...(planned?.content.entries ?? []).map(({ name }) => name),
+        ...inventory.operators.keys(),
         ...pinned.map(({ name }) => name),
       ]);
-      const operators = names.map((name): OperatorStatus => {
-        const [record, operator] = [ledger.inventory.operators.get(name), wanted.find((other) => other.name === name)];
-        const own = steps.get(name) ?? [];
-        const notReady = own.flatMap(whyNotReady);
-        const isDone = operator !== undefined && isApplied(record, operator);
+      const operators = await mapLimited(names, 8, async (name): Promise<OperatorStatus> => {
+        const { isDone, ...own } = await inspectOperator(context, name, inventory, planned?.plan);
         return {
-          name,
-          version: isDone ? operator.version : record?.version,
-          pendingVersion: isDone ? undefined : operator?.version,
-          installed: record !== undefined,
-          ready: isDone && notReady.length === 0,
-          notReady,
-          drift: own.flatMap(({ change }) => (change.drift ? change : [])),
-          unchecked: own.flatMap(({ change }) =>
-            change.action === "unknown" ? `${describeObject(change)}: ${change.notes?.[0] ?? "not checked"}` : [],
-          ),
+          ...own,
           pinnedVersion: pinned.find((component) => component.name === name)?.content.version,
-          matchesCheckout: checkout && isDone && same.has(name),
+          matchesCheckout: checkout && isDone && matching.has(name) && own.notApplied.length === 0,
         };
       });
-      const sameUnmanaged = sameJson(checkout?.pins.unmanaged.toSorted(), planned?.session.target.unmanaged.toSorted());
+      const sameUnmanaged = sameJson(checkout?.pins.unmanaged.toSorted(), planned?.content.target.unmanaged.toSorted());
+      const ready = conditionOf(stack, "Ready");
       const { generatedDrift } = await import("../inspect/generated-drift.js");
       return {
         formatVersion: 1,
@@ -112,6 +122,7 @@ export async function status(options: StackOptions = {}): Promise<Status> {
         desiredRevision: desiredRevision(stack)?.revision,
         inForce: isInForce(stack),
         reason: isInForce(stack) ? undefined : whyNotInForce(stack),
+        failure: isInForce(stack) && conditionOf(stack, "Stalled")?.status === "True" ? ready?.message : undefined,
         matchesCheckout:
           checkout && isInForce(stack) && sameUnmanaged && operators.every(({ matchesCheckout }) => matchesCheckout),
         operators,
@@ -119,6 +130,37 @@ export async function status(options: StackOptions = {}): Promise<Status> {
       };
     }),
   );
+}
+
+async function inspectOperator(
+  context: StackContext,
+  name: string,
+  inventory: ReadonlyInventory,
+  plan: InstallPlan | undefined,
+) {
+  const record = inventory.operators.get(name);
+  const operator = plan && operatorNamed(plan.request.desired, name);
+  const steps = plan?.steps.filter(({ item }) => item.operator === name) ?? [];
+  const changes = steps.map(({ change }) => maskedChange(context.redactor, change));
+  const notReady = plan ? await mapLimited(steps, 8, (step) => whyNotReady(context, plan.request.desired, step)) : [];
+  const isDone = operator !== undefined && isApplied(record, operator);
+  const notApplied = steps.flatMap(({ item }) =>
+    (inventory.entries.get(item.id)?.unapplied ?? []).map((field) => `${describeObject(item.ref)}: ${field.slice(1)}`),
+  );
+  return {
+    isDone,
+    name,
+    version: isDone ? operator.version : record?.version,
+    pendingVersion: isDone ? undefined : operator?.version,
+    installed: record !== undefined,
+    ready: isDone && notReady.flat().length === 0,
+    notReady: notReady.flat(),
+    drift: changes.filter(({ drift }) => drift),
+    unchecked: changes.flatMap((change) =>
+      change.action === "unknown" ? `${describeObject(change)}: ${change.notes?.[0] ?? "not checked"}` : [],
+    ),
+    notApplied,
+  };
 }
 
 /** A checkout that is not in order is no reason to say nothing of the cluster. */
@@ -137,27 +179,32 @@ function readCheckout({
   }
 }
 
-function whyNotReady({ item, live, change, unmanaged }: Step): string[] {
-  if (!live && (change.action === "unchanged" || unmanaged)) return [];
-  if (!live)
-    return [`${describeObject(item.ref)}: ${change.action === "unknown" ? "it cannot be read" : "it does not exist"}`];
+async function whyNotReady(
+  context: StackContext,
+  desired: DesiredState,
+  { item, live, change, kind }: Step,
+): Promise<string[]> {
+  const name = describeObject(item.ref);
+  if (!live && (kind === "unchanged" || kind === "unmanaged")) return [];
+  if (!live) return [`${name}: ${change.action === "unknown" ? "it cannot be read" : "it does not exist"}`];
   // Of a CRD that is known to be established and unchanged, only the metadata was read.
-  const verdict = isCrd(item.ref) && !live.spec ? undefined : readinessOf(live);
-  return verdict && verdict.state !== "ready" ? [`${describeObject(item.ref)}: ${verdict.why}`] : [];
+  const readiness = isCrd(item.ref) && !live.spec ? undefined : readinessOf(live);
+  if (!readiness || readiness.state === "ready" || (await awaitsFirstConsumer(context, desired, live))) return [];
+  return [`${name}: ${context.redactor.text(readiness.why, item.ref)}`];
 }
 
 /** The operators whose desired content is what the pins give, apart from CRDs that a rollback left in place. */
 async function matchingOperators(
   context: StackContext,
   stack: Stack,
-  { rendered }: Planned,
+  { content }: Planned,
   pins: Pins,
 ): Promise<Set<string>> {
   const sameValues = sameJson(substitutionsOf(stack.spec), pins.substitutions);
   const matching = new Set<string>();
   let fresh: ReturnType<typeof renderRevision> | undefined;
   for (const component of pins.components) {
-    const entry = rendered.entries.find(({ name }) => name === component.name);
+    const entry = content.entries.find(({ name }) => name === component.name);
     if (!entry || entry.version !== component.content.version || !sameJson(entry.needs, component.needs)) continue;
     const { digest } = encoded(component);
     const running =

@@ -1,6 +1,7 @@
 import { LadingError } from "../base/errors.js";
+import { pickConsents } from "../install/policy/consents.js";
 import { specForUninstall } from "../stack/change/desired-spec.js";
-import { type ChangeOptions, consentsOf, namesIn } from "./plan.js";
+import { type ChangeOptions, namesIn } from "./plan.js";
 import { executeChange, type WriteOptions } from "./shared/execute-change.js";
 import type { Plan } from "./shared/plan-result.js";
 import { optionalConfig, type StackOptions } from "./shared/with-stack.js";
@@ -22,11 +23,16 @@ export async function uninstall(options: UninstallOptions = {}): Promise<Plan> {
     throw new LadingError("usage", "--orphan deletes nothing, so it cannot go with --delete-data");
   const names = namesIn(options);
   const { environment, orphan = false } = options;
-  const consents = consentsOf(options);
+  const consents = pickConsents(options);
   return executeChange(
     options,
     config,
-    { environment, consents, desiredSpec: async (context, state) => specForUninstall(context, state, names, orphan) },
+    {
+      environment,
+      consents,
+      searchIfUnrecorded: true,
+      desiredSpec: (context, records) => specForUninstall(context, records, names, orphan),
+    },
     !names,
   );
 }

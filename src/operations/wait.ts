@@ -1,4 +1,5 @@
-import { assertEnvironment, currentRevision, requireStack } from "../stack/api/stack.js";
+import { assertEnvironment } from "../stack/api/environment.js";
+import { currentRevision, requireStack } from "../stack/api/stack.js";
 import { untilInForce } from "../stack/change/follow.js";
 import { optionalConfig, type StackOptions, withStack } from "./shared/with-stack.js";
 

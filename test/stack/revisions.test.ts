@@ -5,7 +5,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { beforeAll, describe, expect, it } from "vitest";
 import { startDeadline } from "../../src/base/deadline.js";
 import { silent } from "../../src/base/events.js";
-import { collectGarbage } from "../../src/stack/steps/revision.js";
+import { collectGarbage } from "../../src/stack/storage/garbage.js";
 import { InventoryStore } from "../../src/stack/storage/inventory-store.js";
 import { lading } from "../support/cli.js";
 import { sharedSandbox } from "../support/cluster.js";

@@ -5,7 +5,9 @@ import { applyObject, builtinType, deleteObject, getObject, NAMESPACES, SECRETS 
 import { readPlaceholder, readVariables } from "../../src/manifest/placeholders.js";
 import { loadComponents, openWorkspace } from "../../src/project/workspace.js";
 import { renderComponents } from "../../src/render/pipeline.js";
-import { fillVolatile, forgetVolatile } from "../../src/values/generated/provider.js";
+import { forgetPendingValues, readPendingValues, writePendingValues } from "../../src/stack/storage/pending-values.js";
+import { Redactor } from "../../src/values/redactor.js";
+import { resolveValues } from "../../src/values/resolve.js";
 import { chart, HELMS, helmProgram, inFolder } from "../support/charts.js";
 import { sharedSandbox } from "../support/cluster.js";
 import { pulledProject } from "../support/project.js";
@@ -97,25 +99,22 @@ async function scenario(template) {
   const stack = `volatile-${++count}`;
   await namespace(stack);
   const warnings = [];
+  const context = { cluster, name: stack, redactor: new Redactor(), report: ({ message }) => warnings.push(message) };
   let components;
-  async function fill(values, { persist = true, ...settings } = {}) {
+  async function fill(values, { store = true, ...settings } = {}) {
     const operators = { demo: { volatile: true, namespace: stack, helm: { chart: "chart", values }, ...settings } };
     if (values)
       components = loadComponents(openWorkspace(await pulledProject({ operators }, inFolder(chart({ a: template })))));
     const items = renderComponents(components, { substitutions: {} }).items.filter((item) => !item.implied);
-    return fillVolatile({
-      cluster,
-      stack,
-      items,
-      components,
-      persist,
-      report: ({ message }) => warnings.push(message),
-    });
+    const readPending = (operator) => readPendingValues(context, operator);
+    const resolved = await resolveValues({ ...context, readPending }, components, items);
+    if (store) await writePendingValues(context, resolved.pending);
+    return resolved.items;
   }
   async function install(values?, { only, ...settings } = {}) {
     const items = await fill(values, settings);
     for (const { object, ref } of items) if (!only || only.includes(ref.name)) await write(object);
-    if (!only) await forgetVolatile({ cluster, stack });
+    if (!only) await forgetPendingValues(context);
     return Object.fromEntries(items.map(({ object, ref }) => [ref.name === stack ? "webhooks" : ref.name, object]));
   }
   const remove = (object) => deleteObject(cluster, addressOf(object));
@@ -144,7 +143,7 @@ describe("generated certificates", () => {
 
   it("are made once, marked as volatile, and then kept without Helm", async () => {
     const { fill, install, pending } = await scenario(CERTIFICATES);
-    const planned = await fill(ONE, { persist: false });
+    const planned = await fill(ONE, { store: false });
     expect(planned.map((item) => item.sensitivePaths)).toEqual([
       [
         ["stringData", "crt"],

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { CONSENTS } from "../../install/policy/consents.js";
 import { runChange, stackOption, type WriteFlags, withWriteOptions } from "../cluster-run.js";
 import { examples } from "../options.js";
 import { action } from "../run.js";
@@ -8,7 +9,7 @@ export function registerUninstall(program: Command): void {
     .command("uninstall")
     .description("remove operators from the cluster, keeping users' data")
     .argument("[names...]", "only these operators; without any, all of them and the Stack")
-    .option("--orphan", "stop managing the objects, and delete none")
+    .option(CONSENTS.orphan.flag, CONSENTS.orphan.help)
     .addOption(stackOption());
   withWriteOptions(command)
     .addHelpText(

@@ -1,9 +1,10 @@
+import { diffArrays } from "diff";
 import { groupBy, unique } from "../../base/collections.js";
 import { describeObject } from "../../base/errors.js";
 import { stringifyJson } from "../../base/json.js";
 import { plural, shorten } from "../../base/text.js";
-import type { Action, Change, FieldChange } from "../../install/model.js";
-import { FLAGS } from "../../install/policy/consents.js";
+import type { Action, Change, FieldChange } from "../../install/change.js";
+import { CONSENTS } from "../../install/policy/consents.js";
 import type { Plan } from "../../operations/shared/plan-result.js";
 import { bold, dim, green, type Line, red, type Styled, yellow } from "../terminal.js";
 
@@ -44,7 +45,7 @@ export function drawPlan(plan: Plan): Line[] {
   }
   for (const [consent, group] of groupBy(consents, (requirement) => requirement.consent)) {
     const isGiven = group.every(({ granted }) => granted);
-    lines.push("", isGiven ? yellow(`Allowed by ${FLAGS[consent]}:`) : red(`Needs ${FLAGS[consent]}:`));
+    lines.push("", isGiven ? yellow(`Allowed by ${CONSENTS[consent].flag}:`) : red(`Needs ${CONSENTS[consent].flag}:`));
     // What each adoption is for stands above, object by object.
     const reasons =
       consent === "adopt" && group.length > 3
@@ -98,20 +99,22 @@ function drawField({ path, before, after }: FieldChange): Line[] {
   const [was, is] = [before, after].map((value) => (value === undefined ? "" : stringifyJson(value)));
   if (!was || !is)
     return [[name, was ? red(`- ${shorten(was, WIDEST_VALUE)}`) : green(`+ ${shorten(is ?? "", WIDEST_VALUE)}`)]];
-  // Of two long values, what matters starts where they part.
+  // Of two long values, what matters starts where they first differ.
   const common = [...was].findIndex((character, index) => character !== is[index]);
   const from = Math.max(was.length, is.length) > WIDEST_VALUE && common > WIDEST_VALUE / 2 ? common - 30 : 0;
   const cut = (text: string) => shorten(from > 0 ? `…${text.slice(from)}` : text, WIDEST_VALUE);
   return [[name, red(cut(was)), " → ", green(cut(is))]];
 }
 
-/** The lines of a text that are only on one side. */
+const MOST_LINES = 10;
+
+/** The lines of a text that were removed or added, in their order. */
 function drawLines(before: string, after: string): Line[] {
-  const [was, is] = [before, after].map((text) => new Set(text.split("\n"))) as [Set<string>, Set<string>];
-  const only = (side: Set<string>, other: Set<string>, sign: string, paint: typeof red) => {
-    const lines = [...side].filter((line) => !other.has(line));
-    const shown = lines.slice(0, 5).map((line) => paint(`        ${sign} ${shorten(line, WIDEST_VALUE)}`));
-    return lines.length > 5 ? [...shown, dim(`        ${sign} and ${plural(lines.length - 5, "more line")}`)] : shown;
-  };
-  return [...only(was, is, "-", red), ...only(is, was, "+", green)];
+  const lines = diffArrays(before.split("\n"), after.split("\n")).flatMap(({ added, removed, value }) =>
+    added || removed
+      ? value.map((line) => (added ? green : red)(`        ${added ? "+" : "-"} ${shorten(line, WIDEST_VALUE)}`))
+      : [],
+  );
+  const rest = lines.length - MOST_LINES;
+  return rest > 0 ? [...lines.slice(0, MOST_LINES), dim(`        and ${plural(rest, "more line")}`)] : lines;
 }

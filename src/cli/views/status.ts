@@ -26,6 +26,22 @@ function checkoutCell({ matchesCheckout, pinnedVersion, version }: OperatorStatu
   return yellow(pinnedVersion && pinnedVersion !== version ? `pins ${pinnedVersion}` : "differs");
 }
 
+/** The last line. It says that the cluster runs what is pinned only if every check agrees. */
+function conclusion({ matchesCheckout, operators, failure }: Status): Line {
+  if (!matchesCheckout)
+    return yellow("The cluster does not run what this checkout pins. `lading plan` shows the difference.");
+  const count = (key: "drift" | "notReady" | "unchecked") =>
+    operators.flatMap((operator): unknown[] => operator[key]).length;
+  const doubts = [
+    count("drift") > 0 && `${plural(count("drift"), "object has", "objects have")} drifted`,
+    count("notReady") > 0 && `${plural(count("notReady"), "object is", "objects are")} not ready`,
+    count("unchecked") > 0 && `${plural(count("unchecked"), "object")} could not be checked`,
+    failure && "the last run failed",
+  ].filter(Boolean);
+  if (doubts.length === 0) return green("The cluster runs what this checkout pins.");
+  return yellow(`This checkout's pins were applied, but ${doubts.join(", and ")}.`);
+}
+
 export function drawStatus(status: Status): Line[] {
   const { stack, environment, cluster, operators, matchesCheckout } = status;
   const rows = operators.map((operator) => [
@@ -35,20 +51,18 @@ export function drawStatus(status: Status): Line[] {
     driftCell(operator),
     checkoutCell(operator),
   ]);
-  const details = operators.flatMap(({ name, notReady, drift, unchecked }): Line[] =>
-    notReady.length + drift.length + unchecked.length === 0
+  const details = operators.flatMap(({ name, notReady, drift, unchecked, notApplied }): Line[] =>
+    notReady.length + drift.length + unchecked.length + notApplied.length === 0
       ? []
       : [
           "",
           bold(name),
           ...notReady.slice(0, 10).map((why) => `  not ready: ${why}`),
           ...drift.flatMap(drawChange),
+          ...notApplied.map((field) => `  not applied, since someone else has set it: ${field}`),
           ...unchecked.slice(0, 10).map((why) => `  ${shorten(why, 300)}`),
         ],
   );
-  const verdict = matchesCheckout
-    ? green("The cluster runs what this checkout pins.")
-    : yellow("The cluster does not run what this checkout pins. `lading plan` shows the difference.");
   return [
     [
       bold(`Stack ${stack}`),
@@ -56,13 +70,14 @@ export function drawStatus(status: Status): Line[] {
       `on ${cluster.name} (${cluster.server})`,
     ],
     status.inForce ? `Revision ${status.currentRevision} is in force.` : yellow(`Not in force: ${status.reason}`),
+    ...(status.failure ? [yellow(`The last run failed: ${status.failure}`)] : []),
     "",
     ...table([
       ["OPERATOR", "VERSION", "READY", "DRIFT", matchesCheckout === undefined ? "" : "CHECKOUT"].map(dim),
       ...rows,
     ]),
     ...details,
-    ...(matchesCheckout === undefined ? [] : ["", verdict]),
+    ...(matchesCheckout === undefined ? [] : ["", conclusion(status)]),
     ...(status.generatedDrift.length > 0
       ? ["", yellow("The cluster's CRDs differ from those that the code was generated from:")]
       : []),

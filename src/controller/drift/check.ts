@@ -1,65 +1,95 @@
 import { describeObject } from "../../base/errors.js";
 import { listSome, plural } from "../../base/text.js";
-import { changesCluster, needsWrite, type Step } from "../../install/model.js";
 import { isMarked } from "../../install/ownership.js";
+import type { Step } from "../../install/plan/model.js";
+import { changesCluster, needsWrite } from "../../install/plan/model.js";
+import type { ChangeSet } from "../../install/run/change-set.js";
 import type { ConditionUpdate } from "../../stack/api/conditions.js";
-import { conditionOf, type Stack } from "../../stack/api/stack.js";
-import { isRecorded, type StackRecords } from "../../stack/change/prepare.js";
-import { type Planned, planDesired } from "../../stack/steps/planning.js";
-import { InventoryStore } from "../../stack/storage/inventory-store.js";
+import type { Stack } from "../../stack/api/stack.js";
+import { conditionOf, desiredRevision, ownerOf } from "../../stack/api/stack.js";
+import type { StackRecords } from "../../stack/records/read.js";
+import { readRecords } from "../../stack/records/read.js";
+import type { Planned } from "../../stack/steps/planning.js";
+import { isUpToDate, planDesired } from "../../stack/steps/planning.js";
+import { digestsIn } from "../../stack/storage/components.js";
+import { findMissingContent, ifContentMissing } from "../../stack/storage/content.js";
+import { loadIndex } from "../../stack/storage/revision-content.js";
 import type { ReconcileContext } from "../context.js";
-
-/** A plan that was made without the Lease, and the state that it was made from. */
-export interface DriftPlan extends StackRecords {
-  planned: Planned;
-}
+import type { Observation } from "./tracker.js";
 
 export const onlyReports = (stack: Stack) => stack.spec?.driftPolicy === "Report";
 
-/** The components in which the watches have seen something change. */
-export async function suspectedComponents(pass: ReconcileContext, stack: Stack): Promise<string[]> {
-  if (!pass.drift.isTracking(stack)) pass.drift.track(stack, (await InventoryStore.read(pass)).inventory);
-  return pass.drift.suspectedComponents(pass.name, pass.signal);
-}
-
-/** Looks for drift in a Stack that is in force, by reads and dry runs alone. Gives nothing if no write is called for. */
-export async function checkDrift(pass: ReconcileContext, stack: Stack): Promise<DriftPlan | undefined> {
-  // What was reported may have been undone while nobody watched.
-  const isStale = !pass.drift.isTracking(stack) && conditionOf(stack, "Ready")?.reason === "Drifted";
-  const suspected = await suspectedComponents(pass, stack);
-  if (suspected.length === 0 && !isStale) return undefined;
-  const ledger = await InventoryStore.read(pass);
-  const planned = await planDesired(pass, stack, ledger, { only: onlyReports(stack) ? undefined : suspected });
+/**
+ * Looks for drift in a Stack that is in force, and for lost records, by reads and dry runs alone. Gives the plan if a write
+ * is called for.
+ */
+export async function checkDrift(context: ReconcileContext, stack: Stack): Promise<Planned | undefined> {
+  const { drift, name, signal } = context;
   const ready = conditionOf(stack, "Ready");
+  let records: StackRecords | undefined;
+  // What was reported may have been undone while nobody watched, and records may have been lost.
+  let needsFullPlan = false;
+  if (!drift.isTracking(stack)) {
+    records = await readRecords(context);
+    drift.track(stack, records.inventory);
+    needsFullPlan = ready?.reason === "Drifted" || records.isRebuilt || (await isContentLost(context, stack));
+  }
+  const suspected = await drift.suspectedComponents(name, signal);
+  if (suspected.length === 0 && !needsFullPlan) return undefined;
+  records ??= await readRecords(context);
+  const only = onlyReports(stack) || needsFullPlan || records.isRebuilt ? undefined : suspected;
+  const planned = await planDesired(context, { ...records, stack }, only);
   const report = driftReport(stack, planned);
-  const isSaid = report
-    ? report.message === ready?.message
-    : ready?.reason === "Applied" && !changesCluster(planned.plan) && isRecorded(planned);
-  if (!isSaid) return { stack, ledger, planned };
-  noteFindings(pass, stack, planned);
+  const isConditionTrue = report
+    ? report.reason === ready?.reason && report.message === ready.message && !planned.records.isRebuilt
+    : ready?.reason === "Applied" && !changesCluster(planned.plan) && isUpToDate(planned);
+  if (!isConditionTrue || hasContentToRestore(stack, planned)) return planned;
+  trackObjects(context, stack, planned);
   return undefined;
 }
 
-/** The objects that still differ. One that was edited and put back differs only in who owns the field, and is left out. */
-function unrepaired({ session, plan }: Planned): string[] {
-  const isAsWanted = ({ change, live }: Step) =>
-    change.action === "update" && !change.fields && live !== undefined && isMarked(live, session.owner);
-  const left = plan.steps.filter((step) => needsWrite(step) && !step.change.outcome && !isAsWanted(step));
-  return left.map(({ item }) => describeObject(item.ref));
+async function isContentLost(context: ReconcileContext, stack: Stack): Promise<boolean> {
+  const revision = desiredRevision(stack);
+  const entries = revision && (await loadIndex(context, revision).catch(ifContentMissing));
+  if (!revision?.index || !entries) return true;
+  return (await findMissingContent(context, digestsIn({ index: revision.index, entries }))).length > 0;
 }
 
-/** The verdict that takes the place of a repair, if drift is only reported and the plan has any to repair. */
+/** The desired revision's content is only rendered again, from its artifacts, if it could not be read. */
+export function hasContentToRestore(stack: Stack, { content }: Planned): boolean {
+  return content.blobs.size > 0 && content.index === desiredRevision(stack)?.index;
+}
+
+/** The objects that differ. One that was edited and put back differs only in who owns the field, and is left out. */
+function driftedObjects(name: string, { plan }: Planned): string[] {
+  const isAsDesired = ({ change, live }: Step) =>
+    change.action === "update" && !change.fields && live !== undefined && isMarked(live, ownerOf(name));
+  return plan.steps
+    .filter((step) => needsWrite(step) && !isAsDesired(step))
+    .map(({ item }) => describeObject(item.ref));
+}
+
+/** The conditions that take the place of a repair, if drift is only reported and the plan has any to repair. */
 export function driftReport(stack: Stack, planned: Planned): ConditionUpdate | undefined {
   if (!onlyReports(stack) || !planned.plan.steps.some(needsWrite)) return undefined;
-  const drifted = unrepaired(planned);
+  const drifted = driftedObjects(stack.metadata.name ?? "", planned);
   if (drifted.length === 0)
     return { state: "Ready", reason: "Applied", message: `revision ${stack.status?.currentRevision} is applied` };
   const message = `drift in ${plural(drifted.length, "object")} is not repaired: ${listSome(drifted, 20)}`;
   return { state: "Ready", reason: "Drifted", message };
 }
 
-/** Takes the objects as this plan found or left them. */
-export function noteFindings({ name, drift, metrics }: ReconcileContext, stack: Stack, planned: Planned): void {
-  drift.track(stack, planned.session.inventory, planned.plan.steps);
-  metrics.drifted.set({ stack: name }, unrepaired(planned).length);
+/** From now on, expects the objects as the run left them, or without one as the plan found them. */
+export function trackObjects(
+  { name, drift, metrics }: ReconcileContext,
+  stack: Stack,
+  planned: Planned,
+  changes?: ChangeSet,
+): void {
+  const { request, steps } = planned.plan;
+  const observations = changes
+    ? changes.entries.map(({ id, live }) => [id, { live, isDrifted: false }] as const)
+    : steps.map((step) => [step.item.id, { live: step.live, isDrifted: needsWrite(step) }] as const);
+  drift.track(stack, changes?.inventory ?? request.inventory, new Map<string, Observation>(observations));
+  metrics.drifted.set({ stack: name }, changes ? 0 : driftedObjects(name, planned).length);
 }

@@ -12,32 +12,32 @@ import { groupKindOf, idOf, type KubeObject, refOf } from "../../manifest/object
 import type { Log } from "../observability/log.js";
 
 /** What an object's metadata tells of changes to it. */
-export interface Mark {
+export interface ObjectVersion {
   /** The inventory's fingerprint, which changes with any edit. */
-  whole: string;
+  fingerprint: string;
   /** Covers the fields that a Stack owns. Whoever changes or removes one of them takes it out of the Stack's set. */
-  share?: string | undefined;
+  ownedFields?: string | undefined;
 }
 
-export function markOf(object: KubeObject): Mark {
+export function versionOf(object: KubeObject): ObjectVersion {
   const { uid, deletionTimestamp, managedFields = [] } = object.metadata;
   const ours = managedFields.filter(({ manager }) => manager?.startsWith(MANAGER_PREFIX));
   return {
-    whole: canonicalJson(fingerprintOf(object)),
-    share: ours.length > 0 ? sha256(canonicalJson([uid, deletionTimestamp, ours])).slice(0, 24) : undefined,
+    fingerprint: canonicalJson(fingerprintOf(object)),
+    ownedFields: ours.length > 0 ? sha256(canonicalJson([uid, deletionTimestamp, ours])).slice(0, 24) : undefined,
   };
 }
 
-interface Kind {
-  life: Deadline;
+interface WatchedKind {
+  scope: Deadline;
   /** Set while the watch is in step with the server. */
   type?: ResourceType | undefined;
-  marks: Map<string, Mark>;
+  versions: Map<string, ObjectVersion>;
 }
 
 /** The metadata of every Stack's objects, from one watch for each kind. An object that loses its label looks deleted. */
 export class ObjectWatches {
-  readonly #kinds = new Map<string, Kind>();
+  readonly #kinds = new Map<string, WatchedKind>();
   readonly #cluster: Cluster;
   readonly #signal: AbortSignal;
   readonly #log: Log;
@@ -52,36 +52,36 @@ export class ObjectWatches {
   }
 
   /** Watches the kinds of these objects, and no others. */
-  cover(refs: readonly ObjectRef[]): void {
+  watchKindsOf(refs: readonly ObjectRef[]): void {
     const wanted = new Map(refs.map((ref) => [groupKindOf(ref), ref]));
-    for (const [name, { life }] of this.#kinds) {
+    for (const [name, { scope }] of this.#kinds) {
       if (wanted.has(name)) continue;
-      life.cancel();
+      scope.cancel();
       this.#kinds.delete(name);
     }
     for (const [name, ref] of wanted) {
       if (this.#kinds.has(name)) continue;
-      const kind = { life: startDeadline(undefined, this.#signal), marks: new Map() };
+      const kind = { scope: startDeadline(undefined, this.#signal), versions: new Map() };
       this.#kinds.set(name, kind);
       this.#keepWatching(kind, ref).catch(() => {});
     }
   }
 
   /** What the watch has of an object. It is `unknown` until the kind has been listed. */
-  last(ref: ObjectRef): Mark | undefined | "unknown" {
+  last(ref: ObjectRef): ObjectVersion | undefined | "unknown" {
     const kind = this.#kinds.get(groupKindOf(ref));
-    return kind?.type ? kind.marks.get(idOf(ref)) : "unknown";
+    return kind?.type ? kind.versions.get(idOf(ref)) : "unknown";
   }
 
   /** What the server has of it now, which a watch may lag behind. */
-  async read(ref: ObjectRef, signal: AbortSignal): Promise<Mark | undefined> {
+  async read(ref: ObjectRef, signal: AbortSignal): Promise<ObjectVersion | undefined> {
     const type = this.#kinds.get(groupKindOf(ref))?.type;
     const live = type && (await getObject(this.#cluster, { ...ref, type }, { metadataOnly: true, signal }));
-    return live && markOf(live);
+    return live && versionOf(live);
   }
 
-  async #keepWatching(kind: Kind, ref: ObjectRef): Promise<void> {
-    const { signal } = kind.life;
+  async #keepWatching(kind: WatchedKind, ref: ObjectRef): Promise<void> {
+    const { signal } = kind.scope;
     const name = groupKindOf(ref);
     for (let failures = 0; ; failures++) {
       try {
@@ -95,8 +95,8 @@ export class ObjectWatches {
             continue;
           }
           const id = idOf(refOf(event.object));
-          if (event.type === "DELETED") kind.marks.delete(id);
-          else kind.marks.set(id, markOf(event.object));
+          if (event.type === "DELETED") kind.versions.delete(id);
+          else kind.versions.set(id, versionOf(event.object));
           if (kind.type) this.#onChange(name, id);
         }
       } catch (error) {
@@ -104,7 +104,7 @@ export class ObjectWatches {
         this.#log("warn", `cannot watch ${name} for drift: ${messageOf(error)}`);
       }
       kind.type = undefined;
-      kind.marks.clear();
+      kind.versions.clear();
       await pause(backoff(failures, 250, 30_000), signal);
     }
   }

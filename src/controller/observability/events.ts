@@ -7,7 +7,7 @@ import { builtinType, createObject } from "../../kube/resources.js";
 import { STACKS, type Stack } from "../../stack/api/stack.js";
 import type { Log } from "./log.js";
 
-/** Says something about a Stack, in the log and as an Event. It never fails. */
+/** Reports something about a Stack, in the log and as an Event. It never fails. */
 export type Announce = (stack: Stack, type: "Normal" | "Warning", reason: string, message: string) => Promise<void>;
 
 /** Events about what has no namespace belong in `default`. */
@@ -18,14 +18,21 @@ export function createAnnouncer(cluster: Cluster, identity: string, log: Log): A
   let last: string | undefined;
   return async ({ metadata: { name, uid, generation } }, type, reason, message) => {
     log(type === "Normal" ? "info" : "warn", message, { stack: name, reason });
-    const said = `${uid} ${generation} ${message}`;
-    if (type === "Warning" && said === last) return;
-    last = said;
+    const key = `${uid} ${generation} ${message}`;
+    if (type === "Warning" && key === last) return;
+    last = key;
     const time = new Date().toISOString();
     const event = {
-      ...{ apiVersion: "v1", kind: "Event", metadata: { name: `${name}.${randomUUID().slice(-12)}` } },
+      apiVersion: "v1",
+      kind: "Event",
+      metadata: { name: `${name}.${randomUUID().slice(-12)}` },
       involvedObject: { apiVersion: STACKS.apiVersion, kind: STACKS.kind, name, uid },
-      ...{ type, reason, message: shorten(message, 1000), count: 1, firstTimestamp: time, lastTimestamp: time },
+      type,
+      reason,
+      message: shorten(message, 1000),
+      count: 1,
+      firstTimestamp: time,
+      lastTimestamp: time,
       source: { component: "lading" },
       reportingComponent: "lading.dev/controller",
       reportingInstance: shorten(identity, 128),

@@ -40,7 +40,7 @@ export function createMetrics() {
     stacks,
     leader: new Gauge(metric("leader", "Whether this replica leads.")),
     passes: new Histogram({
-      ...metric("reconcile_duration_seconds", "How long each look at a Stack took.", "result"),
+      ...metric("reconcile_duration_seconds", "How long each pass over a Stack took.", "result"),
       buckets: [0.01, 0.1, 0.5, 1, 2.5, 10, 30, 120, 600],
     }),
     repairs: new Counter(metric("drift_repairs_total", "Objects whose drift was repaired.", "stack")),

@@ -11,10 +11,16 @@ export interface Listen {
 }
 
 /** Serves `/healthz`, `/readyz` and `/metrics`. */
-export async function serveProbes(listen: Listen, { registry }: Metrics, isReady: () => boolean) {
+export async function serveProbes(
+  listen: Listen,
+  { registry }: Metrics,
+  health: { isReady(): boolean; isAlive(): boolean },
+) {
   async function answer(path: string | undefined): Promise<[status: number, text: string, type?: string]> {
     if (path === "/metrics") return [200, await registry.metrics(), registry.contentType];
-    if (path === "/readyz" && !isReady()) return [503, "not connected to the cluster\n"];
+    if (path === "/readyz" && !health.isReady()) return [503, "not connected to the cluster\n"];
+    if (path === "/healthz" && !health.isAlive())
+      return [503, "nothing has been heard from the cluster for too long\n"];
     return path === "/healthz" || path === "/readyz" ? [200, "ok\n"] : [404, "not found\n"];
   }
   const server = createServer((request, response) => {

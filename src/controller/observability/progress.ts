@@ -1,16 +1,11 @@
 import { describeObject } from "../../base/errors.js";
-import type { LadingEvent, Report } from "../../base/events.js";
+import type { Report } from "../../base/events.js";
 import { listSome, shorten } from "../../base/text.js";
 import { patchObject } from "../../kube/resources.js";
 import { INSTALL_MANAGER } from "../../stack/api/conditions.js";
 import { type StackContext, stackAddress } from "../../stack/api/stack.js";
 
 const EVERY_MILLISECONDS = 2000;
-
-/** A detail of one word, such as "created", says what was done and not what is awaited. */
-export function isWaiting(event: LadingEvent): boolean {
-  return event.type === "object" && event.state === "waiting" && (event.detail?.includes(" ") ?? false);
-}
 
 /** While `work` installs a revision, keeps the conditions' message saying what it waits for. */
 export async function withProgress<T>(
@@ -25,7 +20,7 @@ export async function withProgress<T>(
     const message = shorten(`installing revision ${revision}: ${listSome([...waiting.values()], 3)}`, 2000);
     if (waiting.size === 0 || message === written) return;
     written = message;
-    // The tests keep a late patch from overwriting the verdict.
+    // JSON Patch `test` operations stop a late progress update from overwriting the final condition.
     const patch = ["Ready", "Reconciling"].flatMap((type, index) => [
       { op: "test", path: `/status/conditions/${index}/type`, value: type },
       { op: "test", path: `/status/conditions/${index}/reason`, value: "Installing" },
@@ -39,7 +34,7 @@ export async function withProgress<T>(
       context.report(event);
       if (event.type !== "object") return;
       const object = describeObject(event.object);
-      if (isWaiting(event)) waiting.set(object, `${object} ${event.detail}`);
+      if (event.isBlocked) waiting.set(object, `${object} ${context.redactor.text(event.detail ?? "", event.object)}`);
       else waiting.delete(object);
     });
   } finally {

@@ -19,16 +19,12 @@ import {
 } from "../../manifest/object.js";
 import type { NamedComponent } from "../../project/component.js";
 import { compareCrds } from "../../schema/compare/crds.js";
+import { assertEnvironment } from "../../stack/api/environment.js";
 import { inputsFor } from "../../stack/api/spec.js";
-import {
-  assertEnvironment,
-  currentRevision,
-  type Stack,
-  type StackContext,
-  substitutionsOf,
-} from "../../stack/api/stack.js";
+import { currentRevision, type Stack, type StackContext, substitutionsOf } from "../../stack/api/stack.js";
 import { type Pins, specForApply } from "../../stack/change/desired-spec.js";
-import { type DesiredSpec, readRecords } from "../../stack/change/prepare.js";
+import type { DesiredSpec } from "../../stack/change/model.js";
+import { readRecords } from "../../stack/records/read.js";
 import { componentsOf, loadSpecComponent } from "../../stack/storage/components.js";
 import { renderRevision } from "../../stack/storage/revision-content.js";
 import { type LiveKind, readLiveKind } from "./live-resources.js";
@@ -73,8 +69,8 @@ export async function takeClusterSnapshot(
   { pins, environment, only, pageSize }: SnapshotRequest,
 ): Promise<ClusterSnapshot> {
   const { cluster, signal } = context;
-  const [version, state] = await Promise.all([cluster.request({ path: "/version", signal }), readRecords(context)]);
-  const { stack } = state;
+  const [version, records] = await Promise.all([cluster.request({ path: "/version", signal }), readRecords(context)]);
+  const { stack } = records;
   assertEnvironment(stack, environment);
   const revision = currentRevision(stack);
   const current = revision && {
@@ -85,11 +81,11 @@ export async function takeClusterSnapshot(
       unmanaged: revision.unmanagedCustomResourceDefinitions ?? [],
     })),
   };
-  const next = await load(context, stack, await specForApply(context, state, pins, only, {}));
+  const next = await load(context, stack, await specForApply(context, records, pins, only, {}));
   const items = [...next.target.items, ...(current?.target.items ?? [])];
   const names = unique([
     ...items.flatMap(({ ref }) => (isCrd(ref) ? ref.name : [])),
-    ...(await borrowedCrds(context, items, next.target)),
+    ...(await externalCrds(context, items, next.target)),
   ]);
   const crds = (await mapLimited(names, 8, (name) => getObject(cluster, crdAddress(name), { signal }))).filter(
     (crd) => crd !== undefined,
@@ -114,7 +110,7 @@ export async function takeClusterSnapshot(
     const resources = kind.resources.filter(({ object }) => !shipped.has(idOf(refOf(object))));
     affected.push({ ...kind, resources, operator: item.operator, next: wanted });
   }
-  const namespaces = await borrowedNamespaces(context, items);
+  const namespaces = await externalNamespaces(context, items);
   return {
     kubernetes: textAt(version, "gitVersion")?.replace(/^v/, "") ?? "",
     current,
@@ -128,15 +124,15 @@ export async function takeClusterSnapshot(
 async function load(
   context: StackContext,
   stack: Stack | undefined,
-  { members, ...wish }: DesiredSpec,
+  { members, ...spec }: DesiredSpec,
 ): Promise<LoadedSpec> {
   const components = await Promise.all(members.map((member) => loadSpecComponent(context, stack, member)));
-  const { target, contentID } = await renderRevision(components, inputsFor({ ...wish, members }), context.report);
-  return { ...wish, components, target, contentID };
+  const { target, contentID } = await renderRevision(components, inputsFor({ ...spec, members }), context.report);
+  return { ...spec, components, target, contentID };
 }
 
 /** The names of the CRDs that someone else provides for objects that are shipped. */
-async function borrowedCrds(
+async function externalCrds(
   { cluster, signal }: StackContext,
   items: readonly DesiredObject[],
   target: DesiredState,
@@ -149,7 +145,7 @@ async function borrowedCrds(
   return types.flatMap((type) => (type ? `${type.plural}.${splitApiVersion(type.apiVersion).group}` : []));
 }
 
-async function borrowedNamespaces(
+async function externalNamespaces(
   { cluster, signal }: StackContext,
   items: readonly DesiredObject[],
 ): Promise<string[]> {

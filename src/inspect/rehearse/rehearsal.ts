@@ -9,7 +9,8 @@ import { idOf, isCrd, refOf } from "../../manifest/object.js";
 import { desiredRevision, readStack, type StackContext } from "../../stack/api/stack.js";
 import { commitChange } from "../../stack/change/commit.js";
 import { specForRollback } from "../../stack/change/desired-spec.js";
-import { type ChangeRequest, type DesiredSpec, prepareChange } from "../../stack/change/prepare.js";
+import type { ChangeRequest, DesiredSpec } from "../../stack/change/model.js";
+import { prepareChange } from "../../stack/change/prepare.js";
 import { replaceCrds } from "../../stack/rollback/keep-crds.js";
 import { storedComponent } from "../../stack/storage/components.js";
 import { ensureNamespaces, installCrds, schemasInForce } from "../scratch-cluster.js";
@@ -35,7 +36,7 @@ const CONSENTS: Consents = { adopt: true, forceConflicts: true, allowBreaking: t
 
 const skipped = (message: string): StepResult => ({ outcome: "skipped", message, consents: [] });
 
-/** Makes an empty sandbox look like the surveyed cluster, upgrades it, and rolls it back. */
+/** Makes an empty sandbox look like the cluster in the snapshot, upgrades it, and rolls it back. */
 export async function runRehearsal(
   context: StackContext,
   { current, next, crds, namespaces, affected }: ClusterSnapshot,
@@ -48,7 +49,7 @@ export async function runRehearsal(
   const prior = await priorFaults(sandbox, affected, context);
   if (current) {
     note(`Installing revision ${current.revision} in the sandbox.`);
-    const { outcome, message = "" } = await change(context, async () => wishFor(current));
+    const { outcome, message = "" } = await change(context, async () => specFor(current));
     if (outcome === "failed") {
       throw new LadingError(
         "rehearsal-failed",
@@ -59,7 +60,7 @@ export async function runRehearsal(
   }
 
   note("Upgrading.");
-  const upgrade = await change(context, async () => wishFor(next));
+  const upgrade = await change(context, async () => specFor(next));
   await schemasInForce(sandbox, signal);
   const resources = await tryResources(sandbox, affected, prior, context);
   if (!current)
@@ -70,7 +71,7 @@ export async function runRehearsal(
 
   note("Rolling back.");
   const before = await snapshot(context, affected);
-  const rollback = await change(context, (inner, state) => specForRollback(inner, state, undefined));
+  const rollback = await change(context, (inner, records) => specForRollback(inner, records, undefined));
   await schemasInForce(sandbox, signal);
   const after = await snapshot(context, affected);
   const changed = [...before].flatMap(([id, content]) => (after.get(id) === content ? [] : id));
@@ -82,12 +83,12 @@ export async function runRehearsal(
   };
 }
 
-/** Runs the steps of `apply` and `rollback`, quietly, and without waiting for pods that only a stand-in would run. */
-async function change(outer: StackContext, wish: ChangeRequest["desiredSpec"]): Promise<StepResult> {
+/** Runs the steps of `apply` and `rollback`, quietly, and without waiting for pods that only a fake kubelet would run. */
+async function change(outer: StackContext, desiredSpec: ChangeRequest["desiredSpec"]): Promise<StepResult> {
   const context = { ...outer, report: silent };
   let consents: StepResult["consents"] = [];
   try {
-    const prepared = await prepareChange(context, { environment: undefined, consents: CONSENTS, desiredSpec: wish });
+    const prepared = await prepareChange(context, { environment: undefined, consents: CONSENTS, desiredSpec });
     consents = prepared.plan.requirements
       .filter(({ consent }) => consent === "allowBreaking" || consent === "deleteData")
       .map(({ granted: _, ...requirement }) => requirement);
@@ -101,7 +102,7 @@ async function change(outer: StackContext, wish: ChangeRequest["desiredSpec"]): 
 }
 
 /** The spec without conversion webhooks: nothing serves them in a sandbox, and one with a URL must not be called. */
-function wishFor({ components, target, substitutions, unmanaged, only }: LoadedSpec): DesiredSpec {
+function specFor({ components, target, substitutions, unmanaged, only }: LoadedSpec): DesiredSpec {
   const converting = target.items.filter(({ object }) => isCrd(object) && usesConversionWebhook(object));
   const names = new Set(converting.map(({ ref }) => ref.name));
   const members = components.map((component) => {

@@ -1,13 +1,12 @@
-import { LadingError } from "../../base/errors.js";
-import { formatPath, isRecord, listAt, type Path, recordAt, textAt, valueAt, withValueAt } from "../../base/json.js";
+import { isRecord, type Path, recordAt, valueAt, withValueAt } from "../../base/json.js";
 import { tolerate } from "../../kube/api-error.js";
 import { getObject, type ResourceType } from "../../kube/resources.js";
 import { BUILTIN_KINDS } from "../../manifest/kinds.js";
 import { groupKindOf, isCrd, isSecret, type KubeObject, splitApiVersion } from "../../manifest/object.js";
 import { crdAddress, crdsOf, crdVersion } from "../crds.js";
-import type { DesiredObject, Session } from "../model.js";
+import type { Connection, DesiredState } from "../model.js";
 import { withMarks } from "../ownership.js";
-import { templatePath } from "../workloads.js";
+import { withoutRepeatedVariables } from "./repeated-variables.js";
 
 const SERVER_SET = [
   "uid",
@@ -21,10 +20,16 @@ const SERVER_SET = [
 export const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 const CRD_BUNDLE = ["spec", "conversion", "webhook", "clientConfig", "caBundle"];
 
-/** What we send for an item: only what is ours to say, in the form that server-side apply keeps track of. */
-export async function bodyOf(session: Session, item: DesiredObject, type: ResourceType): Promise<KubeObject> {
-  const { object } = item;
-  const version = BUILTIN_KINDS.has(groupKindOf(object)) ? undefined : await definitionOf(session, object, type);
+/** What we send for a manifest: only the fields that are ours to set, in the form that server-side apply keeps track of. */
+export async function bodyOf(
+  connection: Connection,
+  desired: DesiredState,
+  object: KubeObject,
+  type: ResourceType,
+): Promise<KubeObject> {
+  const version = BUILTIN_KINDS.has(groupKindOf(object))
+    ? undefined
+    : await definitionOf(connection, desired, object, type);
   const hasOwnStatus =
     version !== undefined && !valueAt(version, "subresources", "status") && hasContent(object.status);
   const dropped: Path[] = [
@@ -45,10 +50,10 @@ export async function bodyOf(session: Session, item: DesiredObject, type: Resour
   if (isSecret(body)) body = withEncodedData(body);
   const schema = BUILTIN_KINDS.has(groupKindOf(object)) ? BUILTIN : valueAt(version, "schema", "openAPIV3Schema");
   const rest = withoutNulls(body, schema) as KubeObject;
-  return withMarks(
-    { ...rest, metadata: withoutNulls(body.metadata, BUILTIN) as KubeObject["metadata"] },
-    session.owner,
-  );
+  // A custom resource's null label is dropped like its other nulls.
+  const labels = schema !== BUILTIN && withoutNulls(body.metadata.labels, BUILTIN);
+  const metadata = withoutNulls({ ...body.metadata, ...(labels ? { labels } : {}) }, BUILTIN) as KubeObject["metadata"];
+  return withMarks({ ...rest, metadata: metadata }, connection.owner);
 }
 
 export function isCertificateBundle(value: unknown): boolean {
@@ -59,12 +64,13 @@ const hasContent = (value: unknown) => Object.keys(recordAt(value)).length > 0;
 
 /** The CRD's entry for the object's version. The cluster is asked only if the answer would matter. */
 async function definitionOf(
-  { target, cluster, signal }: Session,
+  { cluster, signal }: Connection,
+  desired: DesiredState,
   object: KubeObject,
   type: ResourceType,
 ): Promise<unknown> {
   const { group, version } = splitApiVersion(object.apiVersion);
-  let crd = crdsOf(target).get(groupKindOf(object))?.object;
+  let crd = crdsOf(desired).get(groupKindOf(object))?.object;
   if (!crd && (holdsNull(object) || hasContent(object.status))) {
     crd = await getObject(cluster, crdAddress(`${type.plural}.${group}`), { signal }).catch(tolerate("forbidden"));
   }
@@ -78,8 +84,14 @@ function holdsNull(value: unknown): boolean {
 /** Stands for the schema of a built-in kind, in which no field keeps a null. */
 const BUILTIN = Symbol("built-in");
 
-function withoutNulls(value: unknown, schema: unknown): unknown {
+/** The maps of strings in built-in kinds. In these the server reads a null as an empty string, so the key exists. */
+const STRING_MAPS =
+  /^(data|binaryData|labels|annotations|matchLabels|nodeSelector|selector|parameters|volumeAttributes|options)$/;
+
+function withoutNulls(value: unknown, schema: unknown, name = ""): unknown {
   if (schema === undefined) return value;
+  if (schema === BUILTIN && STRING_MAPS.test(name) && isStringMap(value))
+    return Object.fromEntries(Object.entries(value).map(([key, text]) => [key, text ?? ""]));
   const child = (...path: Path) => (schema === BUILTIN ? BUILTIN : valueAt(schema, ...path));
   if (Array.isArray(value)) return value.map((item) => withoutNulls(item, child("items")));
   if (!isRecord(value)) return value;
@@ -87,9 +99,16 @@ function withoutNulls(value: unknown, schema: unknown): unknown {
     // Inside a CRD's schema a null may be a default or an example.
     const field = key === "openAPIV3Schema" ? undefined : (child("properties", key) ?? child("additionalProperties"));
     const keepsNull = field === undefined || field === true || valueAt(field, "nullable") === true;
-    return part === null && !keepsNull ? [] : [[key, withoutNulls(part, field === true ? undefined : field)]];
+    return part === null && !keepsNull ? [] : [[key, withoutNulls(part, field === true ? undefined : field, key)]];
   });
   return Object.fromEntries(entries);
+}
+
+/** A label selector goes by the same name as a Service's map of labels, and has other fields. */
+function isStringMap(value: unknown): value is Record<string, string | null> {
+  const isText = ([key, part]: [string, unknown]) =>
+    typeof (part ?? "") === "string" && !/^match(Labels|Expressions)$/.test(key);
+  return isRecord(value) && Object.entries(value).every(isText);
 }
 
 /** The server does not track `stringData`, so a key that was set through it could never be removed. */
@@ -103,70 +122,4 @@ function withEncodedData(secret: KubeObject): KubeObject {
     ]),
   ];
   return (data.length > 0 ? { ...rest, data: Object.fromEntries(data) } : rest) as KubeObject;
-}
-
-function containerPaths(object: KubeObject): Path[] {
-  const template = templatePath(object);
-  if (!template) return [];
-  return ["initContainers", "containers"].flatMap((list) =>
-    listAt(object, ...template, "spec", list).map((_, index) => [...template, "spec", list, index]),
-  );
-}
-
-/** The indexes of the items whose key comes again later in the list. */
-function repeated(list: unknown[], keyOf: (item: unknown) => string): number[] {
-  const keys = list.map(keyOf);
-  return keys.flatMap((key, index) => (keys.lastIndexOf(key) > index ? index : []));
-}
-
-const variableName = (variable: unknown) => textAt(variable, "name") ?? "";
-
-/** A container sees the last value of a variable that is set twice. Server-side apply would refuse the pair. */
-function withoutRepeatedVariables(object: KubeObject): KubeObject {
-  return containerPaths(object).reduce((body, container) => {
-    const env = listAt(body, ...container, "env");
-    const earlier = repeated(env, variableName);
-    return earlier.length > 0
-      ? withValueAt(
-          body,
-          [...container, "env"],
-          env.filter((_, i) => !earlier.includes(i)),
-        )
-      : body;
-  }, object);
-}
-
-/** What is wrong with an object's keys and values in ways that can be seen without a server. */
-export function checkBody({ object, ref, place }: DesiredObject): { faults: LadingError[]; warnings: string[] } {
-  const fault = (cause: string, hint: string) =>
-    new LadingError("invalid-manifest", cause, { place, object: ref, hint });
-  const containers = containerPaths(object);
-  const portLists =
-    groupKindOf(object) === "Service" ? [["spec", "ports"]] : containers.map((path) => [...path, "ports"]);
-  const portOf = (port: unknown) =>
-    `${valueAt(port, "containerPort") ?? valueAt(port, "port")}/${valueAt(port, "protocol") ?? "TCP"}`;
-  const faults = portLists.flatMap((path) =>
-    repeated(listAt(object, ...path), portOf).map((index) =>
-      fault(
-        `${formatPath(path)} has port ${portOf(valueAt(object, ...path, index))} twice`,
-        "Remove one with `patches`.",
-      ),
-    ),
-  );
-  for (const field of object.apiVersion === "v1" ? ["data", "stringData", "binaryData"] : []) {
-    if (!isRecord(object[field] ?? {})) faults.push(fault(`${field} is not a map`, "Write it as `key: value` lines."));
-  }
-  for (const field of isSecret(object) ? ["data", "stringData"] : []) {
-    for (const [key, value] of Object.entries(recordAt(object, field))) {
-      if (typeof (value ?? "") !== "string")
-        faults.push(fault(`${formatPath([field, key])} is not text`, "Put quotes around it."));
-    }
-  }
-  const warnings = containers.flatMap((path) => {
-    const env = listAt(object, ...path, "env");
-    return repeated(env, variableName).map(
-      (i) => `${formatPath(path)} sets ${variableName(env[i])} twice; the last is kept`,
-    );
-  });
-  return { faults, warnings };
 }

@@ -1,150 +1,183 @@
-import { sha256 } from "../../base/digest.js";
 import { LadingError } from "../../base/errors.js";
-import { isRecord, type Path, recordAt, valueAt, withValueAt } from "../../base/json.js";
-import { type ApiCause, isApiError } from "../../kube/api-error.js";
-import { type Address, applyObject } from "../../kube/resources.js";
-import { isSecret, type KubeObject } from "../../manifest/object.js";
-import { selects } from "../../manifest/selector.js";
-import type { DesiredObject, Session } from "../model.js";
-import { MANAGER_PREFIX, PART_OF } from "../ownership.js";
-import { isCertificateBundle } from "./body.js";
+import type { Path } from "../../base/json.js";
+import { recordAt, sameJson, stringifyJson, valueAt, withValueAt } from "../../base/json.js";
+import { shorten } from "../../base/text.js";
+import type { ApiCause } from "../../kube/api-error.js";
+import { type ApiError, isApiError } from "../../kube/api-error.js";
+import type { Address } from "../../kube/resources.js";
+import { applyObject } from "../../kube/resources.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { isSecret } from "../../manifest/object.js";
+import type { Connection, DesiredObject, InstallRequest, Owner } from "../model.js";
+import { serverWarningsAbout } from "../object-errors.js";
+import { MANAGER_PREFIX, otherStackError, PART_OF } from "../ownership.js";
+import { allows, flagFor } from "../policy/consents.js";
+import { isContainer } from "../policy/contents.js";
+import { isCustom, isVolume } from "../policy/user-data.js";
 import { locate, startsWith } from "./field-path.js";
-import { isInstaller } from "./managed-fields.js";
-
-export interface Conflict {
-  field: string;
-  manager: string;
-  subresource: string | undefined;
-}
+import { ignoredFieldsOf, lastApplied } from "./last-applied.js";
+import type { Conflict } from "./others-fields.js";
+import { FILLED_IN_MANAGER, reasonToLeave, SCALED_TO_ZERO, scaledToZero } from "./others-fields.js";
+import type { Takeover } from "./takeover.js";
+import { isTakenOver } from "./takeover.js";
 
 export interface ApplyRequest {
   item: DesiredObject;
   address: Address;
   body: KubeObject;
-  adopting: boolean;
-  /** Whether fields that others rightly hold may be taken. */
-  force: boolean;
-  dryRun?: boolean;
-  metadataOnly?: boolean;
+  /** The object as it was last read, if it exists. */
+  live?: KubeObject | undefined;
+  takeover?: Takeover | undefined;
+  /** A dry run also takes the fields that it has no consent for, so that the plan can show the result. */
+  mode: "dry-run" | "write" | "create";
+  metadataOnly: boolean;
 }
 
 export interface ApplyResult {
   result: KubeObject;
   sent: KubeObject;
-  /** Fields that were left to their managers, and why. */
-  yielded: string[];
-  /** Fields that were taken although we had never applied them. */
-  seized: Conflict[];
-}
-
-function ignoredFields({ target }: Pick<Session, "target">, item: DesiredObject): string[] {
-  const rules = target.operators.find(({ name }) => name === item.operator)?.ignoreFields ?? [];
-  return rules.flatMap(({ fields, ...selector }) => (selects(selector, item.object) ? fields : []));
-}
-
-/** What the inventory compares to tell that the same thing is wanted as was last written. */
-export function appliedDigest(session: Pick<Session, "target">, item: DesiredObject): string {
-  const ignored = ignoredFields(session, item);
-  return (ignored.length > 0 ? sha256(`${item.digest} ${ignored}`) : item.digest).slice(0, 32);
+  /** One line for each field that was left to its manager. */
+  notes: string[];
+  /** Fields that the manifest has changed, and that were left to their managers all the same. */
+  unapplied: string[];
+  /** Fields that it takes consent to take. */
+  forced: Conflict[];
 }
 
 export const describeConflict = ({ field, manager }: Conflict) => `${field} is managed by ${manager}`;
 
-/** Applies without force, and answers each conflict: it leaves the field out, takes it back, or gives up. */
-export async function applyResolvingConflicts(session: Session, request: ApplyRequest): Promise<ApplyResult> {
-  const { cluster, owner, signal } = session;
-  const { item, address, dryRun, metadataOnly } = request;
-  const send = (body: KubeObject, force: boolean) =>
-    applyObject(cluster, address, body, { manager: owner.manager, force, dryRun, metadataOnly, signal });
-  let sent = request.body;
-  let conflicts: Conflict[];
+/** An apply with this resourceVersion creates an object, and is a `conflict` if one exists. No object has it. */
+export const MUST_NOT_EXIST = "1";
+
+/** What is done about one conflict. */
+type Resolution = { conflict: Conflict } & (
+  | { action: "leave"; path: Path; reason: string; isChanged: boolean; isOverridable: boolean }
+  | { action: "take-back"; path: Path | undefined; isChanged: boolean }
+  | { action: "force" }
+);
+
+/** Applies without force. For each conflict it then leaves the field out, takes it back, or needs consent. */
+export async function applyResolvingConflicts(
+  connection: Connection,
+  install: InstallRequest,
+  request: ApplyRequest,
+): Promise<ApplyResult> {
+  const { cluster, owner, signal } = connection;
+  const { item, address, body, mode, metadataOnly } = request;
+  const onWarning = serverWarningsAbout(connection, item.ref);
+  const options = { manager: owner.manager, dryRun: mode === "dry-run", metadataOnly, signal, onWarning };
+  const send = (object: KubeObject, force: boolean) => applyObject(cluster, address, object, { ...options, force });
+
+  const conflicts = scaledToZero(request.live, body);
   try {
-    return { result: await send(sent, false), sent, yielded: [], seized: [] };
+    const first = mode === "create" ? withValueAt(body, ["metadata", "resourceVersion"], MUST_NOT_EXIST) : body;
+    const isScaled = conflicts.length > 0;
+    const result = await applyObject(cluster, address, first, { ...options, dryRun: options.dryRun || isScaled });
+    if (!isScaled) return { result, sent: body, notes: [], unapplied: [], forced: [] };
   } catch (error) {
-    if (!isApiError(error, "field-conflict")) throw error;
-    conflicts = error.causes.map(toConflict);
+    if (mode === "create" || !isApiError(error, "field-conflict")) throw error;
+    conflicts.push(...error.causes.map(toConflict));
   }
 
-  const yielded: string[] = [];
-  const taken: Conflict[] = [];
-  for (const conflict of conflicts) {
-    if (conflict.manager.startsWith(MANAGER_PREFIX) && conflict.manager !== owner.manager) {
-      throw otherStackError(conflict.manager.slice(MANAGER_PREFIX.length));
-    }
-    const [path] = locate(request.body, conflict.field);
-    const reason = path && reasonToYield(session, request, conflict, path);
-    if (!path || !reason) taken.push(conflict);
-    else {
-      sent = withoutField(sent, path);
-      yielded.push(`${conflict.field} is left to ${conflict.manager}: ${reason}`);
-    }
-  }
-  const earlier = taken.length > 0 && !request.adopting ? await lastApplied(session, item) : undefined;
-  const isDue = (conflict: Conflict) =>
-    conflict.field.endsWith(PART_OF) ||
-    (request.adopting
-      ? isInstaller(conflict)
-      : conflict.manager === owner.manager || wasApplied(earlier, conflict.field));
-  const seized = taken.filter((conflict) => !isDue(conflict));
-  if (seized.length > 0 && !request.force) {
+  const previous = request.takeover?.from === "installers" ? undefined : await lastApplied(install, item);
+  const resolutions = conflicts.map((conflict) => resolve(owner, install, request, previous, conflict));
+  const forced = resolutions.flatMap(({ action, conflict }) => (action === "force" ? conflict : []));
+  if (forced.length > 0 && mode !== "dry-run" && !allows(install.consents, "forceConflicts", item.operator)) {
     throw new LadingError("field-conflict", "other managers own fields that the manifest sets", {
-      details: seized.map(describeConflict),
-      hint: `Take them with --force-conflicts=${item.operator}, or leave them with \`ignoreFields\`.`,
+      details: forced.map(describeConflict),
+      hint: `Take them with ${flagFor("forceConflicts", [item])}, or leave them with \`ignoreFields\`.`,
     });
   }
-  return { result: await send(sent, taken.length > 0), sent, yielded, seized };
+
+  async function applyWith(decided: readonly Resolution[]): Promise<ApplyResult> {
+    const left = decided.filter((one) => one.action === "leave");
+    const sent = left.reduce((rest, { path }) => withoutField(rest, path), body);
+    const notes = left.map(({ conflict, path, reason, isChanged, isOverridable }) => {
+      const note = `${conflict.field} is left to ${conflict.manager}: ${reason}`;
+      if (!isChanged) return note;
+      const value =
+        isSecret(body) || item.sensitivePaths ? "value" : shorten(stringifyJson(valueAt(body, ...path)), 60);
+      const wayOut = isOverridable ? `, unless you give ${flagFor("forceConflicts", [item])}` : "";
+      return `${note}. The manifest's new ${value} is not applied${wayOut}`;
+    });
+    const unapplied = left.flatMap(({ conflict, isChanged }) => (isChanged ? conflict.field : []));
+    return { result: await send(sent, left.length < decided.length), sent, notes, unapplied, forced };
+  }
+
+  try {
+    return await applyWith(resolutions);
+  } catch (error) {
+    // Other objects can be replaced. What holds data cannot, so a change that is one-way, like a claim's growth, stays.
+    if (!isApiError(error, "invalid") || !(isVolume(body) || isContainer(body))) throw error;
+    const decided = resolutions.map((one): Resolution => {
+      if (one.action !== "take-back" || !one.path || !isRefused(body, one.path, error)) return one;
+      const reason = "the server does not let it be changed back";
+      return { ...one, action: "leave", path: one.path, reason, isOverridable: false };
+    });
+    if (decided.every((one, index) => one === resolutions[index])) throw error;
+    return applyWith(decided).catch((again) => Promise.reject(isApiError(again, "invalid") ? error : again));
+  }
 }
 
-/** A map that is left empty goes too, since to send it is to claim it. In a spec it may be required. */
+function resolve(
+  owner: Owner,
+  { desired, inventory, consents }: InstallRequest,
+  { item, body, takeover }: ApplyRequest,
+  previous: KubeObject | undefined,
+  conflict: Conflict,
+): Resolution {
+  const { field, manager } = conflict;
+  if (manager.startsWith(MANAGER_PREFIX) && manager !== owner.manager)
+    throw otherStackError(manager.slice(MANAGER_PREFIX.length));
+  const [path] = locate(body, field);
+  const before = valuesOf(previous, field);
+  const isChanged =
+    inventory.entries.get(item.id)?.unapplied?.includes(field) ||
+    (previous !== undefined && !sameJson(before, valuesOf(item.object, field)));
+  // In a custom resource, a zero that we never set may be the schema's default.
+  if (conflict === SCALED_TO_ZERO && isCustom(body) && previous && before.length === 0)
+    return { conflict, action: "take-back", path, isChanged };
+  const isFormerWriter = isTakenOver(takeover, conflict);
+  const isInstaller = isFormerWriter && takeover?.from === "installers";
+  // Before the takeover is written, as in a dry run, the restorer still owns the fields that will be left to others.
+  const owning = isFormerWriter && !isInstaller ? { ...conflict, manager: FILLED_IN_MANAGER } : conflict;
+  const deference = path && reasonToLeave(owning, path, { body, ignored: ignoredFieldsOf(desired, item), isInstaller });
+  if (path && deference) {
+    const isOverridable = deference.isOverridable ?? false;
+    if (isOverridable && isChanged && allows(consents, "forceConflicts", item.operator))
+      return { conflict, action: "force" };
+    return {
+      conflict,
+      action: "leave",
+      path,
+      reason: deference.reason,
+      isChanged: isOverridable && isChanged,
+      isOverridable,
+    };
+  }
+  const isOurs = field.endsWith(PART_OF) || isFormerWriter || manager === owner.manager || before.length > 0;
+  return isOurs ? { conflict, action: "take-back", path, isChanged } : { conflict, action: "force" };
+}
+
+/** The manifest's values for a field that the server names. It names a Secret's keys by `data` alone. */
+function valuesOf(manifest: KubeObject | undefined, field: string): unknown[] {
+  const spellings = manifest && isSecret(manifest) ? [field, field.replace(/^\.data\./, ".stringData.")] : [field];
+  return spellings.flatMap((spelling) => locate(manifest, spelling)).map((path) => valueAt(manifest, ...path));
+}
+
+function isRefused(body: KubeObject, path: Path, { causes }: ApiError): boolean {
+  return causes.some(({ field }) => locate(body, field).some((refused) => startsWith(path, refused)));
+}
+
+/** A map that is left empty goes too, since sending it would claim it. In a spec it may be required. */
 function withoutField(body: KubeObject, path: Path): KubeObject {
   const parent = path.slice(0, -1);
   const isLast = typeof parent.at(-1) === "string" && Object.keys(recordAt(body, ...parent)).length === 1;
   return withValueAt(body, isLast && parent[0] !== "spec" ? parent : path, undefined);
 }
 
-export function otherStackError(name: string): LadingError {
-  return new LadingError("other-stack", `it belongs to the Stack ${name}`, {
-    hint: `To move it, run \`lading uninstall --orphan\` for its operator in ${name}, and then apply here with --adopt.`,
-  });
-}
-
 function toConflict({ field, message }: ApiCause): Conflict {
   const [, manager = "another manager", subresource] =
     /^conflict with "(.*?)"(?: with subresource "(.*?)")?/.exec(message) ?? [];
   return { field, manager, subresource };
-}
-
-function reasonToYield(
-  session: Session,
-  { item, body, adopting }: ApplyRequest,
-  conflict: Conflict,
-  path: Path,
-): string | undefined {
-  if (conflict.subresource === "scale") return "it was scaled";
-  const ignored = ignoredFields(session, item).flatMap((field) => locate(body, field));
-  if (ignored.some((prefix) => startsWith(path, prefix))) return "it is in ignoreFields";
-  const value = valueAt(body, ...path);
-  const isCredential = isSecret(body) || path.at(-1) === "caBundle";
-  const isEmpty =
-    value === "" || value === null || ((Array.isArray(value) || isRecord(value)) && Object.keys(value).length === 0);
-  const isPlaceholder = isEmpty || (path.at(-1) === "caBundle" && !isCertificateBundle(value));
-  // A person in an editor is no controller, but to wipe a credential is worse than to keep an edit.
-  const isByHand = conflict.manager === "kubectl-edit" || (adopting && isInstaller(conflict));
-  return isPlaceholder && (isCredential || !isByHand) ? "the manifest has only a placeholder" : undefined;
-}
-
-/** The manifest as we last applied it. A run that was cut short may have applied the present one without a record. */
-export async function lastApplied(session: Session, item: DesiredObject): Promise<KubeObject | undefined> {
-  const entry = session.inventory.entries.get(item.id);
-  if (!entry) return undefined;
-  if (!entry.from || entry.applied === appliedDigest(session, item)) return item.object;
-  const items = await session.recall(entry.from);
-  const isIt = ({ id, ref, unresolved }: DesiredObject) =>
-    id === item.id || (unresolved && ref.kind === item.ref.kind && ref.name === item.ref.name);
-  return items.find(isIt)?.object;
-}
-
-function wasApplied(earlier: KubeObject | undefined, field: string): boolean {
-  const spellings = earlier && isSecret(earlier) ? [field, field.replace(/^\.data\./, ".stringData.")] : [field];
-  return spellings.some((spelling) => locate(earlier, spelling).length > 0);
 }

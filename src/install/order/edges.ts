@@ -5,30 +5,38 @@ import { BUILTIN_KINDS } from "../../manifest/kinds.js";
 import { groupKindOf, isCrd, isNamespace, type KubeObject, makeId } from "../../manifest/object.js";
 import { crdsOf, isUnmanaged } from "../crds.js";
 import type { DesiredObject, DesiredState } from "../model.js";
+import { operatorNamed } from "../model.js";
 import { isServer, isWorkload, namedByPods } from "../workloads.js";
 import { Graph } from "./graph.js";
 import { node, parseNode } from "./nodes.js";
-import { addWebhookEdges, findGates } from "./webhooks.js";
+import { addWebhookEdges, findCallers } from "./webhooks.js";
 
 const RBAC = "rbac.authorization.k8s.io";
 const DEPENDS_ON = "config.kubernetes.io/depends-on";
 
 /** What an operator's pods may read or need without naming it. */
-const AMBIENT = new Set(["ConfigMap", "Secret", "Service", "ServiceAccount", "LimitRange", "ResourceQuota"]);
+const USED_WITHOUT_NAMING = new Set([
+  "ConfigMap",
+  "Secret",
+  "Service",
+  "ServiceAccount",
+  "LimitRange",
+  "ResourceQuota",
+]);
 
 export const isBinding = ({ apiVersion, kind }: { apiVersion: string; kind: string }) =>
   apiVersion.startsWith(`${RBAC}/`) && kind.endsWith("Binding");
 
-/** The order in which a target is installed. */
-export function buildGraph(target: DesiredState): Graph {
+/** The order in which the desired objects are installed. */
+export function buildGraph(desired: DesiredState): Graph {
   const graph = new Graph();
-  const items = new Map(target.items.filter((item) => !item.hook).map((item) => [item.id, item]));
-  addOperatorEdges(graph, target);
-  for (const item of items.values()) addRequiredEdges(graph, target, items, item);
+  const items = new Map(desired.items.filter((item) => !item.hook).map((item) => [item.id, item]));
+  addOperatorEdges(graph, desired);
+  for (const item of items.values()) addRequiredEdges(graph, desired, items, item);
   refuseCycle(graph, items);
 
-  const gates = findGates(items);
-  const backends = new Set(gates.flatMap((gate) => gate.backends));
+  const callers = findCallers(items);
+  const backends = new Set(callers.flatMap((caller) => caller.backends));
   const byOperator = groupBy(items.values(), (item) => item.operator);
   const bindings = bindingsByAccount(items.values());
   for (const item of items.values()) {
@@ -38,22 +46,22 @@ export function buildGraph(target: DesiredState): Graph {
     if (isNamespace(item.ref) || isCrd(item.ref)) after(node("started", item.operator));
     else if (isWorkload(item.ref)) {
       const named = namedByPods(item.object).flatMap((id) => [items.get(id) ?? [], bindings.get(id) ?? []].flat());
-      for (const other of [...named, ...siblings.filter((sibling) => isAmbient(target, sibling, item))]) {
+      for (const other of [...named, ...siblings.filter((sibling) => mayBeUsedBy(desired, sibling, item))]) {
         after(node(isCrd(other.ref) ? "ready" : backends.has(item) ? "tried" : "written", other.id));
       }
-    } else if (!BUILTIN_KINDS.has(groupKindOf(item.ref)) && !crdsOf(target).has(groupKindOf(item.ref))) {
+    } else if (!BUILTIN_KINDS.has(groupKindOf(item.ref)) && !crdsOf(desired).has(groupKindOf(item.ref))) {
       // Nothing here defines its kind, so one of the operator's own pods may register it.
       for (const server of siblings.filter(({ ref }) => isServer(ref))) after(node("tried", server.id));
     }
   }
-  addWebhookEdges(graph, target, items, gates);
+  addWebhookEdges(graph, desired, items, callers);
   return graph;
 }
 
-function isAmbient(target: DesiredState, sibling: DesiredObject, workload: DesiredObject): boolean {
-  if (isCrd(sibling.ref)) return !isUnmanaged(target, sibling.ref);
+function mayBeUsedBy(desired: DesiredState, sibling: DesiredObject, workload: DesiredObject): boolean {
+  if (isCrd(sibling.ref)) return !isUnmanaged(desired, sibling.ref);
   if (sibling.ref.apiVersion.startsWith(`${RBAC}/`)) return true;
-  return AMBIENT.has(groupKindOf(sibling.ref)) && sibling.ref.namespace === workload.ref.namespace;
+  return USED_WITHOUT_NAMING.has(groupKindOf(sibling.ref)) && sibling.ref.namespace === workload.ref.namespace;
 }
 
 function bindingsByAccount(items: Iterable<DesiredObject>): Map<string, DesiredObject[]> {
@@ -70,8 +78,8 @@ function bindingsByAccount(items: Iterable<DesiredObject>): Map<string, DesiredO
   );
 }
 
-function addOperatorEdges(graph: Graph, target: DesiredState): void {
-  const { operators, items } = target;
+function addOperatorEdges(graph: Graph, desired: DesiredState): void {
+  const { operators, items } = desired;
   const ids = new Set(items.filter((item) => !item.hook).map((item) => item.id));
   const byOperator = groupBy(items, (item) => item.operator);
   for (const { name, needs } of operators) {
@@ -91,14 +99,14 @@ function addOperatorEdges(graph: Graph, target: DesiredState): void {
       if (ids.has(namespace)) graph.require(node("pre-hooks", name), node("tried", namespace));
     }
     if (!own.some((item) => item.hook)) continue;
-    for (const crd of own.filter(({ ref }) => isCrd(ref) && !isUnmanaged(target, ref)))
+    for (const crd of own.filter(({ ref }) => isCrd(ref) && !isUnmanaged(desired, ref)))
       graph.require(node("pre-hooks", name), node("ready", crd.id));
   }
 }
 
 function addRequiredEdges(
   graph: Graph,
-  target: DesiredState,
+  desired: DesiredState,
   items: ReadonlyMap<string, DesiredObject>,
   item: DesiredObject,
 ): void {
@@ -107,12 +115,12 @@ function addRequiredEdges(
   graph.require(node("written", id), tried);
   graph.require(node("ready", id), node("written", id));
   // Nothing of ours waits for an unmanaged CRD, but for its own resources.
-  graph.require(node("post-hooks", operator), node(isUnmanaged(target, ref) ? "written" : "ready", id));
+  graph.require(node("post-hooks", operator), node(isUnmanaged(desired, ref) ? "written" : "ready", id));
   if (!isNamespace(ref) && !isCrd(ref)) graph.require(tried, node("pre-hooks", operator));
 
-  const crd = crdsOf(target).get(groupKindOf(ref));
+  const crd = crdsOf(desired).get(groupKindOf(ref));
   if (crd) graph.require(tried, node("ready", crd.id));
-  const fallback = item.unresolved && target.operators.find(({ name }) => name === operator)?.namespace;
+  const fallback = item.unresolved && operatorNamed(desired, operator)?.settings.namespace;
   const namespace = makeId("Namespace", undefined, ref.namespace ?? (fallback || ""));
   if (items.has(namespace)) graph.require(tried, node("tried", namespace));
   if (isBinding(ref)) {

@@ -1,4 +1,5 @@
 import { cached } from "../../base/collections.js";
+import { findCycle } from "../../base/topological.js";
 
 export type NodeResult =
   | { state: "done" }
@@ -27,7 +28,7 @@ export class Graph {
     }
   }
 
-  /** Like `require`, for an order that is only wise: it gives way rather than make a cycle. */
+  /** Like `require`, but the edge is left out if it would make a cycle. Says whether it is there. */
   prefer(node: string, dependency: string): boolean {
     if (this.dependenciesOf(node).has(dependency)) return true;
     if (this.closure([dependency]).has(node)) return false;
@@ -44,19 +45,7 @@ export class Graph {
 
   /** Some cycle, each node followed by one that it waits for. */
   findCycle(): string[] | undefined {
-    const { blocked, dependents } = this.#countdown(this.nodes);
-    const free = this.nodes.filter((node) => blocked.get(node) === 0);
-    for (const node of free) {
-      blocked.delete(node);
-      for (const dependent of dependents.get(node) ?? []) if (decrement(blocked, dependent)) free.push(dependent);
-    }
-    const trail = new Set<string>();
-    let [node] = blocked.keys();
-    while (node !== undefined && !trail.has(node)) {
-      trail.add(node);
-      node = [...this.dependenciesOf(node)].find((dependency) => blocked.has(dependency));
-    }
-    return node === undefined ? undefined : [...trail].slice([...trail].indexOf(node));
+    return findCycle(this.nodes, (node) => this.dependenciesOf(node));
   }
 
   /** Runs `goals` and what they need, each as soon as it may. A failure stops what depends on it, and nothing else. */

@@ -1,26 +1,19 @@
 import { groupBy, unique } from "../../base/collections.js";
 import { plural } from "../../base/text.js";
+import { depthsOf } from "../../base/topological.js";
 import type { DesiredObject, DesiredState } from "../model.js";
 import { isWorkload } from "../workloads.js";
 import { Graph } from "./graph.js";
 import { node, parseNode } from "./nodes.js";
 
 /** The install order as a Mermaid flowchart. Objects of one kind that have the same place in the order share a box. */
-export function toMermaid(target: DesiredState, graph: Graph): string {
-  const items = new Map(target.items.filter((item) => !item.hook).map((item) => [item.id, item]));
+export function toMermaid(desired: DesiredState, graph: Graph): string {
+  const items = new Map(desired.items.filter((item) => !item.hook).map((item) => [item.id, item]));
   const direct = (item: DesiredObject) =>
     unique(
       [...graph.dependenciesOf(node("tried", item.id))].flatMap((name) => items.get(parseNode(name).subject) ?? []),
     );
-  const depths = new Map<DesiredObject, number>();
-  for (let changed = true; changed; ) {
-    changed = false;
-    for (const item of items.values()) {
-      const depth = direct(item).reduce((deepest, other) => Math.max(deepest, (depths.get(other) ?? 0) + 1), 0);
-      changed ||= depth !== (depths.get(item) ?? 0);
-      depths.set(item, depth);
-    }
-  }
+  const depths = depthsOf(items.values(), direct);
   const keyOf = (item: DesiredObject) =>
     `${item.operator} ${isWorkload(item.ref) ? item.id : `${item.ref.kind} ${depths.get(item)}`}`;
   const boxes = groupBy(items.values(), keyOf);
@@ -29,8 +22,8 @@ export function toMermaid(target: DesiredState, graph: Graph): string {
   for (const item of items.values()) order.require(keyOf(item), ...direct(item).map(keyOf));
 
   const lines = ["flowchart LR"];
-  const operatorId = (name: string) => `o${target.operators.findIndex((operator) => operator.name === name)}`;
-  for (const { name } of target.operators) {
+  const operatorId = (name: string) => `o${desired.operators.findIndex((operator) => operator.name === name)}`;
+  for (const { name } of desired.operators) {
     lines.push(`  subgraph ${operatorId(name)}["${asText(name)}"]`);
     for (const [key, [first, ...others]] of boxes) {
       if (first?.operator !== name) continue;
@@ -47,7 +40,7 @@ export function toMermaid(target: DesiredState, graph: Graph): string {
     for (const dependency of dependencies)
       if (!implied.has(dependency)) lines.push(`  ${ids.get(dependency)} --> ${ids.get(key)}`);
   }
-  for (const { name, needs } of target.operators) {
+  for (const { name, needs } of desired.operators) {
     for (const needed of needs) lines.push(`  ${operatorId(needed)} ==>|needs| ${operatorId(name)}`);
   }
   return lines.join("\n");

@@ -11,10 +11,10 @@ import { node } from "./nodes.js";
 type Items = ReadonlyMap<string, DesiredObject>;
 type Typed = Pick<KubeObject, "apiVersion" | "kind">;
 
-/** Something that sends writes to a workload: an admission webhook, a conversion webhook or an APIService. */
-export interface Gate {
+/** What makes the API server call a workload: an admission webhook, a conversion webhook or an APIService. */
+export interface Caller {
   config: DesiredObject;
-  /** The Service, and the workloads behind it, as far as they are in the target. */
+  /** The Service, and the workloads behind it, as far as they are among the desired objects. */
   service: DesiredObject | undefined;
   backends: DesiredObject[];
   serves(item: DesiredObject): boolean;
@@ -36,11 +36,11 @@ export function servicesCalledBy(object: KubeObject): string[] {
   return services.filter(Boolean).map(serviceId);
 }
 
-export function findGates(items: Items): Gate[] {
+export function findCallers(items: Items): Caller[] {
   const all = [...items.values()];
   const servers = all.filter(({ ref }) => isServer(ref));
   const kinds = new Map([...BUILTIN_KINDS, ...kindsDefinedBy(all.map(({ object }) => object))]);
-  const gate = (config: DesiredObject, reference: unknown, serves: Gate["serves"]): Gate => {
+  const caller = (config: DesiredObject, reference: unknown, serves: Caller["serves"]): Caller => {
     const service = items.get(serviceId(reference));
     const matchLabels = recordAt(service?.object, "spec", "selector");
     const isBehind = ({ ref, object }: DesiredObject) =>
@@ -55,19 +55,19 @@ export function findGates(items: Items): Gate[] {
     const { object } = config;
     if (isWebhookConfiguration(object)) {
       return listAt(object, "webhooks").map((webhook) =>
-        gate(config, valueAt(webhook, "clientConfig", "service"), (item) =>
+        caller(config, valueAt(webhook, "clientConfig", "service"), (item) =>
           intercepts(webhook, item, kinds.get(groupKindOf(item.ref))?.plural, items),
         ),
       );
     }
     if (isApiService(object)) {
       const apiVersion = `${textAt(object, "spec", "group")}/${textAt(object, "spec", "version")}`;
-      return gate(config, valueAt(object, "spec", "service"), ({ ref }) => ref.apiVersion === apiVersion);
+      return caller(config, valueAt(object, "spec", "service"), ({ ref }) => ref.apiVersion === apiVersion);
     }
     if (!isCrd(object) || !usesConversionWebhook(object)) return [];
     const service = valueAt(object, "spec", "conversion", "webhook", "clientConfig", "service");
     const kind = definedKind(object);
-    return gate(config, service, ({ ref }) => groupKindOf(ref) === kind);
+    return caller(config, service, ({ ref }) => groupKindOf(ref) === kind);
   });
 }
 
@@ -100,46 +100,46 @@ function intercepts(
 }
 
 /** Workloads first, then the configuration that calls them, and only then the writes that they serve. */
-export function addWebhookEdges(graph: Graph, target: DesiredState, items: Items, gates: readonly Gate[]): void {
-  for (const { config, service, backends } of gates) {
+export function addWebhookEdges(graph: Graph, desired: DesiredState, items: Items, callers: readonly Caller[]): void {
+  for (const { config, service, backends } of callers) {
     if (isCrd(config.ref)) continue;
     for (const part of [service ?? [], backends].flat()) graph.prefer(node("tried", config.id), node("tried", part.id));
   }
-  for (const gate of gates) {
-    const { config, backends } = gate;
+  for (const caller of callers) {
+    const { config, backends } = caller;
     const ready = [
       ...backends.map(({ id }) => node("ready", id)),
       node(isApiService(config.ref) ? "served" : "written", config.id),
     ];
     if (isApiService(config.ref)) graph.require(node("served", config.id), node("written", config.id));
-    const suppliers = target.operators
+    const suppliers = desired.operators
       .map(({ name }) => name)
-      .filter((name) => isWebhookConfiguration(config.ref) && supplies(target, name, config.operator));
+      .filter((name) => isWebhookConfiguration(config.ref) && supplies(desired, name, config.operator));
     for (const item of items.values()) {
-      if (!gate.serves(item)) continue;
+      if (!caller.serves(item)) continue;
       const tried = node("tried", item.id);
-      const isHeld =
-        !suppliers.includes(item.operator) && !mayBeNeeded(target, gate, item) && !graph.closure(ready).has(tried);
-      if (isHeld) graph.require(tried, ...ready);
+      const mustWait =
+        !suppliers.includes(item.operator) && !mayBeNeeded(desired, caller, item) && !graph.closure(ready).has(tried);
+      if (mustWait) graph.require(tried, ...ready);
       else graph.prefer(node("tried", config.id), tried);
     }
   }
 }
 
 /** A backend may need anything of its operator's that stands beside it, such as a certificate, but not its own kinds. */
-function mayBeNeeded(target: DesiredState, { config, backends }: Gate, { operator, ref }: DesiredObject): boolean {
-  if (!isWebhookConfiguration(config.ref) || crdsOf(target).get(groupKindOf(ref))?.operator === operator) return false;
+function mayBeNeeded(desired: DesiredState, { config, backends }: Caller, { operator, ref }: DesiredObject): boolean {
+  if (!isWebhookConfiguration(config.ref) || crdsOf(desired).get(groupKindOf(ref))?.operator === operator) return false;
   return backends.some(
     (backend) => backend.operator === operator && (ref.namespace ?? backend.ref.namespace) === backend.ref.namespace,
   );
 }
 
 /** Whether `user` ships resources of a kind that `supplier` defines, as a webhook's backend ships its certificate. */
-function supplies(target: DesiredState, supplier: string, user: string): boolean {
+function supplies(desired: DesiredState, supplier: string, user: string): boolean {
   return (
     supplier !== user &&
-    target.items.some(
-      ({ operator, ref }) => operator === user && crdsOf(target).get(groupKindOf(ref))?.operator === supplier,
+    desired.items.some(
+      ({ operator, ref }) => operator === user && crdsOf(desired).get(groupKindOf(ref))?.operator === supplier,
     )
   );
 }

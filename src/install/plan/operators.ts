@@ -1,34 +1,47 @@
 import { LadingError } from "../../base/errors.js";
 import { isCrd } from "../../manifest/object.js";
 import { isApplied, recordOf } from "../inventory.js";
-import { type DesiredOperator, isSelected, needsWrite } from "../model.js";
-import type { Planner } from "./planner.js";
+import type { DesiredOperator, InstallRequest } from "../model.js";
+import { isSelected } from "../model.js";
+import type { Risk } from "../policy/consents.js";
+import type { Findings, Step } from "./model.js";
+import { needsWrite } from "./model.js";
 
 /** Checks what concerns an operator as a whole: that what it needs is there, and that it does not go back a version. */
-export async function checkOperators(planner: Planner): Promise<void> {
-  const { operators } = planner.target;
-  for (const operator of operators.filter(({ name }) => isSelected(planner, name))) {
-    for (const needed of operators.filter(({ name }) => operator.needs.includes(name) && !isSelected(planner, name))) {
-      if (isApplied(recordOf(planner.inventory, needed, operators), needed)) continue;
-      const cause = `${operator.name} needs ${needed.name}, which an earlier run left unfinished`;
-      planner.faults.push(new LadingError("missing-operator", cause, { hint: `Name ${needed.name} too.` }));
-    }
-    if (!planner.isRollback) await checkDowngrade(planner, operator);
-  }
+export async function checkOperators(request: InstallRequest, steps: readonly Step[]): Promise<Findings> {
+  const { desired, inventory } = request;
+  const selected = desired.operators.filter(({ name }) => isSelected(request, name));
+  const unfinished = desired.operators.filter(
+    (operator) =>
+      !selected.includes(operator) && !isApplied(recordOf(inventory, operator, desired.operators), operator),
+  );
+  const faults = selected.flatMap((operator) =>
+    unfinished
+      .filter(({ name }) => operator.needs.includes(name))
+      .map(({ name }) => {
+        const cause = `${operator.name} needs ${name}, which an earlier run left unfinished`;
+        return new LadingError("missing-operator", cause, { hint: `Name ${name} too.` });
+      }),
+  );
+  const risks = request.isRollback ? [] : await Promise.all(selected.map((one) => downgradeRisks(request, one, steps)));
+  return { faults, risks: risks.flat() };
 }
 
-async function checkDowngrade(planner: Planner, operator: DesiredOperator): Promise<void> {
+async function downgradeRisks(
+  { desired, inventory }: InstallRequest,
+  operator: DesiredOperator,
+  steps: readonly Step[],
+): Promise<Risk[]> {
   const { name, version } = operator;
-  const record = recordOf(planner.inventory, operator, planner.target.operators);
+  const record = recordOf(inventory, operator, desired.operators);
   // To go back from an upgrade that never finished is only a risk if its CRDs go back too.
-  const changesCrds = [...planner.steps.values()].some(
-    (step) => step.item.operator === name && isCrd(step.item.ref) && needsWrite(step),
-  );
+  const changesCrds = steps.some((step) => step.item.operator === name && isCrd(step.item.ref) && needsWrite(step));
   const others = [record?.version, changesCrds ? record?.attempted : undefined].filter(
     (other) => other && other !== version,
   );
-  if (!version || others.length === 0) return;
+  if (!version || others.length === 0) return [];
   const { isOlder } = await import("../../base/semver.js");
   const newer = others.find((other) => isOlder(version, other ?? ""));
-  if (newer) planner.require("allowBreaking", name, `${version} is older than ${newer}, which the cluster has`);
+  const reason = `${version} is older than ${newer}, which the cluster has`;
+  return newer ? [{ consent: "allowBreaking", operator: name, reason }] : [];
 }

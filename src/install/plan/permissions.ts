@@ -1,14 +1,17 @@
 import { groupBy, sortBy, unique } from "../../base/collections.js";
 import { mapLimited } from "../../base/concurrency.js";
-import { LadingError } from "../../base/errors.js";
+import { describeObject, LadingError } from "../../base/errors.js";
 import { valueAt } from "../../base/json.js";
 import { tolerate } from "../../kube/api-error.js";
 import type { Address } from "../../kube/resources.js";
 import { splitApiVersion } from "../../manifest/object.js";
 import { crdAddress, typeDefinedBy } from "../crds.js";
-import { type Action, type InstallPlan, needsWrite, type Session } from "../model.js";
+import type { Connection } from "../model.js";
+import { denialOf } from "../object-errors.js";
 import { hasReadiness } from "../readiness/rules.js";
 import { addressOf, typeToWrite } from "../resource-types.js";
+import type { InstallPlan, Step } from "./model.js";
+import { needsWrite } from "./model.js";
 
 /** Something that a run will do. Without a name it is done to any object of the type. */
 export interface Access extends Omit<Address, "name"> {
@@ -16,47 +19,69 @@ export interface Access extends Omit<Address, "name"> {
   verbs: string[];
 }
 
-const VERBS: Partial<Record<Action, string[]>> = {
-  create: ["create", "patch"],
-  replace: ["create", "patch", "delete"],
-};
+const WATCH = ["list", "watch"];
 
-export async function accessNeededBy(session: Session, { steps, removals, hooks }: InstallPlan): Promise<Access[]> {
-  const watching = ["list", "watch"];
+function accessForStep(step: Step): Access[] {
+  const { item, live } = step;
+  if (step.kind === "unmanaged") return [{ ...crdAddress(item.ref.name), verbs: ["get", "patch", ...WATCH] }];
+  if (step.kind === "shared" || !step.type) return [];
+  const preparations = step.kind === "update" ? step.preparations.map(({ kind }) => kind) : [];
+  const verbs = [
+    "get",
+    ...(step.kind === "create" || step.kind === "replace" || !live ? ["create"] : []),
+    "patch",
+    ...(step.kind === "replace" ? ["delete"] : []),
+    ...(preparations.includes("overwrite") ? ["update"] : []),
+    ...(hasReadiness(item.ref) ? WATCH : []),
+  ];
+  const migration = live &&
+    preparations.includes("migrate") && [
+      { type: typeDefinedBy(live), verbs: ["get", "list", "patch"] },
+      { ...crdAddress(item.ref.name), subresource: "status", verbs: ["patch"] },
+    ];
+  return [{ ...addressOf(step.type, item.ref), verbs }, ...(migration || [])];
+}
+
+async function accessNeededBy(
+  connection: Connection,
+  { request, steps, removals, hooks }: InstallPlan,
+): Promise<Access[]> {
   const hookAccess = hooks
     .flatMap(({ items }) => items)
     .map(async (item) => {
-      const type = await typeToWrite(session, item).catch(() => undefined);
-      return type ? [{ ...addressOf(type, item.ref), verbs: ["get", "create", "patch", "delete", ...watching] }] : [];
+      const type = await typeToWrite(connection, request.desired, item).catch(() => undefined);
+      return type ? [{ ...addressOf(type, item.ref), verbs: ["get", "create", "patch", "delete", ...WATCH] }] : [];
     });
   return [
-    ...steps.filter(needsWrite).flatMap(({ type, item, live, change, overwrite }) => {
-      const verbs = [
-        "get",
-        ...(VERBS[change.action === "unknown" && !live ? "create" : change.action] ?? ["patch"]),
-        ...(overwrite ? ["update"] : []),
-        ...(hasReadiness(item.ref) ? watching : []),
-      ];
-      return type ? [{ ...addressOf(type, item.ref), verbs }] : [];
-    }),
-    ...steps.flatMap(({ item, live, migrate }) =>
-      migrate && live
-        ? [
-            { type: typeDefinedBy(live), verbs: ["get", "list", "patch"] },
-            { ...crdAddress(item.ref.name), subresource: "status", verbs: ["patch"] },
-          ]
+    ...steps.filter(needsWrite).flatMap(accessForStep),
+    ...removals.flatMap((removal) =>
+      removal.kind === "delete" || removal.kind === "release"
+        ? { ...addressOf(removal.type, removal.entry.ref), verbs: [removal.kind === "delete" ? "delete" : "patch"] }
         : [],
-    ),
-    ...removals.flatMap(({ type, entry, how }) =>
-      type && how !== "keep" ? [{ ...addressOf(type, entry.ref), verbs: [how === "delete" ? "delete" : "patch"] }] : [],
     ),
     ...(await Promise.all(hookAccess)).flat(),
   ];
 }
 
+/** The plan's faults, with all that lack a permission gathered into one. `extra` is what the caller itself will do. */
+export async function withPermissionFaults(
+  connection: Connection,
+  plan: InstallPlan,
+  extra: readonly Access[],
+): Promise<readonly LadingError[]> {
+  const own = await accessNeededBy(connection, plan);
+  const escalations = plan.faults.flatMap((fault) =>
+    fault.object && denialOf(fault) === "escalation"
+      ? `${describeObject(fault.object)} grants more than you hold, which takes \`escalate\` or \`bind\``
+      : [],
+  );
+  const missing = await missingPermissions(connection, own.length > 0 ? [...own, ...extra] : [], escalations);
+  return missing ? [missing, ...plan.faults.filter((fault) => !denialOf(fault))] : plan.faults;
+}
+
 /** One error that lists every permission that is missing, as far as the server can tell. */
-export async function missingPermissions(
-  { cluster, signal }: Session,
+async function missingPermissions(
+  { cluster, signal }: Connection,
   needed: readonly Access[],
   known: readonly string[],
 ) {

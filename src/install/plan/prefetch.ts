@@ -2,8 +2,8 @@ import { groupBy } from "../../base/collections.js";
 import { listObjects } from "../../kube/resources.js";
 import { BUILTIN_KINDS } from "../../manifest/kinds.js";
 import { groupKindOf, idOf, isCrd, type KubeObject, refOf } from "../../manifest/object.js";
-import type { InventoryEntry } from "../inventory.js";
-import type { Session } from "../model.js";
+import type { InventoryEntry, ReadonlyInventory } from "../inventory.js";
+import type { Connection } from "../model.js";
 import { PART_OF } from "../ownership.js";
 import { hasReadiness } from "../readiness/rules.js";
 
@@ -19,18 +19,16 @@ export function needsOnlyMetadata({ ref, settled }: InventoryEntry): boolean {
 }
 
 /** Starts to read the inventory's objects in bulk, so that the server is at work while the content is still being loaded. */
-export function startPrefetch({
-  cluster,
-  owner,
-  inventory,
-  signal,
-}: Pick<Session, "cluster" | "owner" | "inventory" | "signal">): Prefetch {
+export function startPrefetch(
+  { cluster, owner, signal }: Pick<Connection, "cluster" | "owner" | "signal">,
+  inventory: ReadonlyInventory,
+): Prefetch {
   const written = [...inventory.entries.values()].filter((entry) => entry.seen && entry.applied);
   const groups = groupBy(
     written,
     (entry) => `${entry.ref.apiVersion} ${entry.ref.kind} ${entry.ref.namespace} ${needsOnlyMetadata(entry)}`,
   );
-  const survey = new Map<string, Promise<KubeObject | undefined>>();
+  const prefetch = new Map<string, Promise<KubeObject | undefined>>();
   for (const entries of groups.values()) {
     const [first] = entries;
     const info = first && BUILTIN_KINDS.get(groupKindOf(first.ref));
@@ -42,10 +40,10 @@ export function startPrefetch({
       () => undefined,
     );
     for (const id of entries.map(({ ref }) => idOf(ref)))
-      survey.set(
+      prefetch.set(
         id,
         listed.then((objects) => objects?.get(id)),
       );
   }
-  return survey;
+  return prefetch;
 }

@@ -1,5 +1,17 @@
-import { groupBy, unique } from "../../base/collections.js";
-import { LadingError } from "../../base/errors.js";
+import { unique } from "../../base/collections.js";
+
+/** Every consent: its key in options and JSON, its flag, and its name in a Stack's `spec.approvals`. */
+export const CONSENTS = {
+  adopt: { flag: "--adopt", approval: "Adopt", help: "take over objects that another tool made" },
+  forceConflicts: { flag: "--force-conflicts", approval: "ForceConflicts", help: "take fields from other managers" },
+  allowBreaking: {
+    flag: "--allow-breaking",
+    approval: "AllowBreaking",
+    help: "make a change that breaks live resources, replaces an object or goes back a version",
+  },
+  deleteData: { flag: "--delete-data", approval: "DeleteData", help: "also delete what holds users' data" },
+  orphan: { flag: "--orphan", approval: "Orphan", help: "stop managing the objects, and delete none" },
+} as const satisfies Record<keyof Consents, { flag: string; approval: string; help: string }>;
 
 /** `true` for every operator, or the operators that it is limited to. */
 export type Consent = boolean | readonly string[] | undefined;
@@ -12,7 +24,7 @@ export interface RiskConsents {
   forceConflicts?: Consent;
   /** Make a change that breaks live resources, replaces an object with state, or goes back a version. */
   allowBreaking?: Consent;
-  /** Delete what holds users' data. */
+  /** Delete what holds users' data, as far as the plan shows it. */
   deleteData?: Consent;
 }
 
@@ -21,12 +33,8 @@ export interface Consents extends RiskConsents {
   orphan?: Consent;
 }
 
-export const FLAGS = {
-  adopt: "--adopt",
-  forceConflicts: "--force-conflicts",
-  allowBreaking: "--allow-breaking",
-  deleteData: "--delete-data",
-} as const satisfies Record<keyof RiskConsents, string>;
+/** Those that a plan can need. `orphan` is only ever a choice. */
+export const RISK_CONSENTS = Object.keys(CONSENTS).filter((key) => key !== "orphan") as (keyof RiskConsents)[];
 
 /** One reason why a plan needs a consent. */
 export interface Requirement {
@@ -36,35 +44,23 @@ export interface Requirement {
   granted: boolean;
 }
 
+/** A requirement before it is compared with the consents. */
+export interface Risk extends Omit<Requirement, "granted"> {
+  /** With `deleteData`: what is lost. */
+  losses?: readonly string[];
+}
+
+/** The consents among other options. */
+export function pickConsents(options: RiskConsents): RiskConsents {
+  return Object.fromEntries(RISK_CONSENTS.map((key) => [key, options[key]]));
+}
+
 export function allows(consents: Consents, name: keyof Consents, operator: string): boolean {
   const consent = consents[name];
   return typeof consent === "object" ? consent.includes(operator) : consent === true;
 }
 
-export function requirement(
-  consents: Consents,
-  consent: keyof RiskConsents,
-  operator: string,
-  reason: string,
-): Requirement {
-  return { consent, operator, reason, granted: allows(consents, consent, operator) };
-}
-
-/** The flag that meets these requirements, which are all for one consent, and no more. */
-export function flagFor(consent: keyof RiskConsents, requirements: readonly Pick<Requirement, "operator">[]): string {
-  return `${FLAGS[consent]}=${unique(requirements.map(({ operator }) => operator)).join(",")}`;
-}
-
-const MOST_REASONS = 10;
-
-export function consentError(missing: readonly Requirement[]): LadingError {
-  const groups = [...groupBy(missing, ({ consent }) => consent)];
-  const details = groups.flatMap(([consent, group]) => [
-    ...group.slice(0, MOST_REASONS).map(({ operator, reason }) => `${operator}: ${reason} (${FLAGS[consent]})`),
-    ...(group.length > MOST_REASONS ? [`and ${group.length - MOST_REASONS} more (${FLAGS[consent]})`] : []),
-  ]);
-  return new LadingError("consent-needed", "this needs your consent", {
-    details,
-    hint: `If that is what you want, run it again with ${groups.map((group) => flagFor(...group)).join(" ")}.`,
-  });
+/** The flag that gives a consent to the operators of these risks, and to no others. */
+export function flagFor(consent: keyof RiskConsents, risks: readonly Pick<Risk, "operator">[]): string {
+  return `${CONSENTS[consent].flag}=${unique(risks.map(({ operator }) => operator)).join(",")}`;
 }

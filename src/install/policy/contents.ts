@@ -1,13 +1,17 @@
-import { mapLimited } from "../../base/concurrency.js";
-import { listAt, textAt } from "../../base/json.js";
-import { isApiError, tolerate } from "../../kube/api-error.js";
-import { listObjects, type ResourceType } from "../../kube/resources.js";
-import { groupKindOf, idOf, isCrd, type KubeObject, refOf } from "../../manifest/object.js";
+import type { ObjectRef } from "../../base/errors.js";
+import { describeObject } from "../../base/errors.js";
+import { listSome, plural } from "../../base/text.js";
+import { tolerate } from "../../kube/api-error.js";
+import { listObjects } from "../../kube/resources.js";
+import { discoverStoredTypes, listMetadata } from "../../kube/stored-types.js";
+import { definedKind } from "../../manifest/kinds.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { groupKindOf, isCrd, isNamespace, refOf } from "../../manifest/object.js";
 import { typeDefinedBy, versionNames } from "../crds.js";
-import type { Planner } from "../plan/planner.js";
-import { isVolume } from "./user-data.js";
+import type { Connection } from "../model.js";
+import { isDeliberate } from "./user-data.js";
 
-/** What would go with a CRD or a Namespace. */
+/** What is inside a CRD or a Namespace. */
 export interface Contents {
   /** Their metadata. */
   objects: KubeObject[];
@@ -15,54 +19,43 @@ export interface Contents {
   uncounted: string[];
 }
 
-/** What the control plane itself keeps in a namespace. */
-const INCIDENTAL =
-  /^(Event|Endpoints|Lease|PodMetrics)[./]|^ServiceAccount\/.*\/default$|^ConfigMap\/.*\/kube-root-ca\.crt$/;
+export const isContainer = (ref: Pick<KubeObject, "apiVersion" | "kind">) => isCrd(ref) || isNamespace(ref);
 
-/** A CRD's resources, or what was put in a Namespace on purpose: not what controllers derived from something else. */
-export async function contentsOf(planner: Planner, container: KubeObject): Promise<Contents> {
-  const uncounted: string[] = [];
-  async function list(type: ResourceType, namespace?: string): Promise<KubeObject[]> {
-    try {
-      return await listObjects(planner.cluster, { type, namespace }, { signal: planner.signal, metadataOnly: true });
-    } catch (error) {
-      if (!isApiError(error)) throw error;
-      // Some kinds, such as reviews, are never stored, and cannot be listed by anyone.
-      if (!namespace || (error.status !== 404 && error.status !== 405 && !/Review$|^Binding$/.test(type.kind)))
-        uncounted.push(type.kind);
-      return [];
-    }
-  }
+export function isInside(container: KubeObject, ref: ObjectRef): boolean {
+  return isCrd(container) ? groupKindOf(ref) === definedKind(container) : ref.namespace === container.metadata.name;
+}
+
+/** A CRD's resources, or what was put in a Namespace on purpose. */
+export async function contentsOf({ cluster, signal }: Connection, container: KubeObject): Promise<Contents> {
   if (isCrd(container)) {
     const type = typeDefinedBy(container);
-    return versionNames(container, "served").length > 0
-      ? { objects: await list(type), uncounted }
-      : { objects: [], uncounted: [type.kind] };
+    const options = { signal, metadataOnly: true };
+    const isServed = versionNames(container, "served").length > 0;
+    const objects = isServed ? await listObjects(cluster, { type }, options).catch(tolerate()) : undefined;
+    return { objects: objects ?? [], uncounted: objects ? [] : [type.kind] };
   }
+  const { types, unavailable } = await discoverStoredTypes(cluster, signal);
+  const { objects, failed } = await listMetadata(
+    cluster,
+    types.filter(({ namespaced, kind }) => namespaced && kind !== "Event"),
+    { namespace: container.metadata.name, signal },
+  );
+  return {
+    objects: objects.filter(isDeliberate),
+    uncounted: [...unavailable, ...failed.map(({ type }) => type.kind)].sort(),
+  };
+}
 
-  const groups = listAt(await planner.cluster.request({ path: "/apis", signal: planner.signal }), "groups");
-  const versions = groups.flatMap((group) =>
-    listAt(group, "versions").flatMap((version) => textAt(version, "groupVersion") ?? []),
-  );
-  const served = await mapLimited(["v1", ...versions], 8, async (version) => {
-    const types = await planner.discovery.types(version).catch(tolerate());
-    if (!types) uncounted.push(version);
-    return types ?? [];
-  });
-  const types = [
-    ...new Map(
-      served
-        .flat()
-        .toReversed()
-        .map((type) => [groupKindOf(type), type]),
-    ).values(),
-  ];
-  const listed = await mapLimited(
-    types.filter((type) => type.namespaced),
-    8,
-    (type) => list(type, container.metadata.name),
-  );
-  const isDeliberate = (object: KubeObject) =>
-    (!object.metadata.ownerReferences?.length || isVolume(object)) && !INCIDENTAL.test(idOf(refOf(object)));
-  return { objects: listed.flat().filter(isDeliberate), uncounted: uncounted.sort() };
+export const qualifiedName = ({ metadata: { namespace, name } }: KubeObject) =>
+  namespace ? `${namespace}/${name}` : `${name}`;
+
+/** Such as "2 resources of users: shop/a, shop/b". `phrase` follows the count. */
+export function describeContents(container: KubeObject, { objects, uncounted }: Contents, phrase = ""): string {
+  const nameOf = (object: KubeObject) => {
+    if (!isInside(container, refOf(object))) return describeObject(refOf(object));
+    return isCrd(container) ? qualifiedName(object) : `${object.kind} ${object.metadata.name}`;
+  };
+  const some = objects.length > 0 ? `: ${listSome(objects.map(nameOf), 3)}` : "";
+  const more = uncounted.length > 0 ? `, and any number of ${listSome(uncounted)}, which could not be listed` : "";
+  return `${plural(objects.length, "resource")}${phrase}${some}${more}`;
 }

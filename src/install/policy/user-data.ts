@@ -1,98 +1,111 @@
-import { cached } from "../../base/collections.js";
 import { recordAt } from "../../base/json.js";
-import { isApiError, tolerate } from "../../kube/api-error.js";
-import {
-  builtinType,
-  CRDS,
-  getObject,
-  listObjects,
-  NAMESPACES,
-  type ResourceType,
-  SECRETS,
-} from "../../kube/resources.js";
 import { BUILTIN_KINDS } from "../../manifest/kinds.js";
-import { groupKindOf, isCrd, isNamespace, isSecret, type KubeObject } from "../../manifest/object.js";
-import { fieldsOwnedBy } from "../apply/managed-fields.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { groupKindOf, idOf, isCrd, isNamespace, isSecret, refOf, splitApiVersion } from "../../manifest/object.js";
+import { fieldsOwnedBy } from "../apply/field-sets.js";
 import type { InventoryEntry } from "../inventory.js";
-import type { Planner } from "../plan/planner.js";
-import { addressOf, servedType } from "../resource-types.js";
+import type { Owner } from "../model.js";
+import { isWorkload } from "../workloads.js";
 
-const CLAIMS = builtinType("v1", "PersistentVolumeClaim");
-const VOLUMES = builtinType("v1", "PersistentVolume");
+// What counts as users' data. These rules look at one object; assess.ts applies them to all that a deletion takes along.
 
-export const isVolume = (ref: Pick<KubeObject, "apiVersion" | "kind">) =>
-  /^PersistentVolume(Claim)?$/.test(groupKindOf(ref));
-
-/** Why this object may be deleted only with consent, if that is so: it holds users' data, or is marked to be kept. */
-export async function reasonToKeep(
-  planner: Planner,
-  live: KubeObject,
-  entry: InventoryEntry | undefined,
-): Promise<string | undefined> {
-  if (isCrd(live)) return "a CRD takes its resources with it";
-  if (isNamespace(live)) return "a Namespace takes its contents with it";
-  if (isVolume(live)) return "it holds a volume";
-  if (isSecret(live) && (entry?.volatile || wasFilledIn(planner, live))) return "its values were generated";
-  const mark = keepMarkOf(live);
-  return mark ? `it is marked with ${mark}` : dataOwnedBy(planner, live);
+/** Why an object may not be deleted without consent. */
+export interface Protection {
+  /** Tells it from the object's other protections. */
+  key: string;
+  reason: string;
 }
 
-function wasFilledIn({ owner }: Planner, secret: KubeObject): boolean {
-  const others = fieldsOwnedBy(secret, ({ manager }) => manager !== owner.manager);
-  return Object.keys(recordAt(others, "f:data")).length > 0 && secret.type !== "kubernetes.io/service-account-token";
+/** The annotations and labels by which Helm, Flux and Argo CD are told to leave an object. */
+const KEEP_MARKS = {
+  "helm.sh/resource-policy": /^keep$/i,
+  "kustomize.toolkit.fluxcd.io/prune": /^disabled$/i,
+  "argocd.argoproj.io/sync-options": /\b(Prune|Delete)=(false|confirm)\b/,
+};
+
+/** Kinds that controllers derive from other objects, often in great numbers. They are never anyone's data. */
+const DERIVED_KINDS = new Set([
+  "Pod",
+  "ReplicaSet.apps",
+  "ControllerRevision.apps",
+  "EndpointSlice.discovery.k8s.io",
+  "Endpoints",
+  "Event",
+  "Event.events.k8s.io",
+  "Lease.coordination.k8s.io",
+  "CertificateRequest.cert-manager.io",
+  "CiliumEndpoint.cilium.io",
+]);
+
+/** API groups whose kinds are all of that sort: scanners' reports on other objects, and cert-manager's ACME orders. */
+const DERIVED_GROUPS = new Set([
+  "acme.cert-manager.io",
+  "aquasecurity.github.io",
+  "openreports.io",
+  "reports.kyverno.io",
+  "wgpolicyk8s.io",
+]);
+
+/** What the control plane itself keeps in a namespace. */
+const NAMESPACE_FIXTURES =
+  /^(Event|Endpoints|Lease|PodMetrics)[./]|^ServiceAccount\/.*\/default$|^ConfigMap\/.*\/kube-root-ca\.crt$/;
+
+type Typed = Pick<KubeObject, "apiVersion" | "kind">;
+
+export const isVolume = (ref: Typed) => /^PersistentVolume(Claim)?$/.test(groupKindOf(ref));
+
+export const isCustom = (ref: Typed) => !BUILTIN_KINDS.has(groupKindOf(ref));
+
+export function isDerived(ref: Typed): boolean {
+  return DERIVED_KINDS.has(groupKindOf(ref)) || DERIVED_GROUPS.has(splitApiVersion(ref.apiVersion).group);
 }
 
-/** The annotation or label by which Helm, Flux or Argo CD would be told to leave this object. */
-function keepMarkOf({ metadata: { annotations, labels } }: KubeObject): string | undefined {
-  const marks = {
-    "helm.sh/resource-policy": /^keep$/i,
-    "kustomize.toolkit.fluxcd.io/prune": /^disabled$/i,
-    "argocd.argoproj.io/sync-options": /\b(Prune|Delete)=(false|confirm)\b/,
-  };
-  return Object.entries(marks).find(([key, value]) =>
-    value.test((annotations?.[key] ?? labels?.[key] ?? "").trim()),
-  )?.[0];
+/** Whether someone put this object in its namespace on purpose, and no controller derived it from another. */
+export function isDeliberate(object: KubeObject): boolean {
+  return (
+    (!object.metadata.ownerReferences?.length || isVolume(object)) && !NAMESPACE_FIXTURES.test(idOf(refOf(object)))
+  );
 }
 
-/** The garbage collector deletes what an object owns, however many owners lie in between. */
-async function dataOwnedBy(planner: Planner, live: KubeObject): Promise<string | undefined> {
-  const { namespace, uid = "" } = live.metadata;
-  const isCustom = !BUILTIN_KINDS.has(groupKindOf(live));
-  // An operator's Deployment may own its serving certificate, which is meant to go with it.
-  const types = [CLAIMS, ...(isCustom ? [SECRETS] : []), ...(namespace ? [] : [CRDS, NAMESPACES, VOLUMES])];
-  for (const type of types) {
-    try {
-      const owners = await cached(planner.owners, `${type.kind} ${namespace}`, () =>
-        ownersOf(planner, type, namespace),
-      );
-      if (owners.has(uid)) return `it owns ${type === CLAIMS ? "volume claims" : `${type.kind}s`}`;
-    } catch (error) {
-      if (!isApiError(error, "forbidden")) throw error;
-      if (type === CLAIMS && (isCustom || live.kind === "StatefulSet"))
-        return "it may own volume claims, which you may not list";
-    }
-  }
-  return undefined;
+export function keepMarkOf({ metadata: { annotations, labels } }: KubeObject): Protection | undefined {
+  const [mark] =
+    Object.entries(KEEP_MARKS).find(([key, value]) => value.test((annotations?.[key] ?? labels?.[key] ?? "").trim())) ??
+    [];
+  return mark === undefined ? undefined : { key: "mark", reason: `it is marked with ${mark}` };
 }
 
-/** The uids of all that own an object of this type, or own such an owner. */
-async function ownersOf(planner: Planner, type: ResourceType, namespace: string | undefined): Promise<Set<string>> {
-  const options = { signal: planner.signal, metadataOnly: true };
-  const found = await listObjects(planner.cluster, { type, namespace }, options);
-  const uids = new Set<string>();
-  for (const { metadata } of found) {
-    for (const reference of metadata.ownerReferences ?? []) {
-      if (uids.has(reference.uid)) continue;
-      uids.add(reference.uid);
-      const served = await servedType(planner, reference);
-      const address = served && addressOf(served, { namespace: metadata.namespace, name: reference.name });
-      const owner =
-        address &&
-        (await getObject(planner.cluster, address, options).catch(
-          tolerate("webhook-unreachable", "forbidden", "not-served"),
-        ));
-      if (owner) found.push(owner);
-    }
-  }
-  return uids;
+/** What protects the object itself, the weightiest first. Its metadata is enough to tell. */
+export function protectionsOf(live: KubeObject, owner: Owner, entry: InventoryEntry | undefined): Protection[] {
+  const byKind =
+    (isCrd(live) && "a CRD takes its resources with it") ||
+    (isNamespace(live) && "a Namespace takes its contents with it") ||
+    (isVolume(live) && "it holds a volume");
+  const reason = "its values were generated";
+  return [
+    byKind ? { key: "kind", reason: byKind } : [],
+    isSecret(live) && entry?.volatile ? { key: "generated", reason } : [],
+    keysSetByOthers(live, owner).map((key) => ({ key, reason })),
+    keepMarkOf(live) ?? [],
+  ].flat();
+}
+
+function keysSetByOthers(object: KubeObject, owner: Owner): string[] {
+  if (!isSecret(object) || object.metadata.annotations?.["kubernetes.io/service-account.name"]) return [];
+  const others = fieldsOwnedBy(object, ({ manager }) => manager !== owner.manager);
+  return Object.keys(recordAt(others, "f:data"));
+}
+
+/**
+ * Whether a Secret is a credential that was issued to the object that owns it, and is issued again for the next one: a
+ * workload's or a Service's serving certificate, or a ServiceAccount's token. It takes the whole Secret.
+ */
+export function isIssuedCredential(secret: KubeObject): boolean {
+  const owners = secret.metadata.ownerReferences ?? [];
+  if (keepMarkOf(secret) || owners.some(isCustom)) return false;
+  if (/^kubernetes\.io\/(service-account-token|dockercfg)$/.test(`${secret.type}`))
+    return owners.every(({ kind }) => kind === "ServiceAccount");
+  const isCertificate = Object.keys(recordAt(secret, "data")).every((key) =>
+    /\.(crt|key|pem)$|^(ca|cert|key)$/.test(key),
+  );
+  return isCertificate && owners.every((owner) => isWorkload(owner) || groupKindOf(owner) === "Service");
 }

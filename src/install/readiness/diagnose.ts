@@ -13,11 +13,11 @@ import { conditionsOf } from "./rules.js";
 const EVENTS = builtinType("v1", "Event");
 
 /** The run's deadline has passed by now, so the look for reasons has a short one of its own. */
-const EXPLAIN_MILLISECONDS = 2500;
+const DIAGNOSE_MILLISECONDS = 2500;
 
-interface Trouble {
+interface PodProblem {
   text: string;
-  isHopeless: boolean;
+  isPermanent: boolean;
 }
 
 function podsOf(workload: KubeObject): ListRequestOptions | undefined {
@@ -28,35 +28,35 @@ function podsOf(workload: KubeObject): ListRequestOptions | undefined {
   return { labelSelector: (selector.length > 0 ? selector : labels).map((pair) => pair.join("=")).join(",") };
 }
 
-function troublesOf(pod: KubeObject, workload: KubeObject): Trouble[] {
+function problemsOf(pod: KubeObject, workload: KubeObject): PodProblem[] {
   const imagesOf = (object: KubeObject) => containersOf(object).map((container) => textAt(container, "image"));
   // A pod of the rollout that this one replaces says nothing about its chances.
   const isCurrent =
     imagesOf(workload).every((image) => imagesOf(pod).includes(image)) && !pod.metadata.deletionTimestamp;
   const statuses = ["initContainerStatuses", "containerStatuses"].flatMap((list) => listAt(pod, "status", list));
-  const stuck = statuses.flatMap((status): Trouble[] => {
+  const stuck = statuses.flatMap((status): PodProblem[] => {
     const state = { ...recordAt(status, "state", "terminated"), ...recordAt(status, "state", "waiting") };
     const reason = textAt(state, "reason");
     if (!reason || /^(ContainerCreating|PodInitializing|Completed)$/.test(reason)) return [];
     const text = `pod ${pod.metadata.name}: ${reason}${state.message ? `: ${state.message}` : ""}`;
-    return [{ text, isHopeless: isCurrent && /^(InvalidImageName|ErrImageNeverPull)$/.test(reason) }];
+    return [{ text, isPermanent: isCurrent && /^(InvalidImageName|ErrImageNeverPull)$/.test(reason) }];
   });
   const unscheduled = conditionsOf(pod).filter(({ type, status }) => type === "PodScheduled" && status === "False");
   return [
     ...stuck,
-    ...unscheduled.map(({ text }) => ({ text: `pod ${pod.metadata.name}: ${text}`, isHopeless: false })),
+    ...unscheduled.map(({ text }) => ({ text: `pod ${pod.metadata.name}: ${text}`, isPermanent: false })),
   ];
 }
 
-/** Tells of a workload's worst pod trouble as it changes, until the signal aborts. It is a courtesy, and never fails. */
+/** Reports a workload's worst pod problem as it changes, until the signal aborts. It only adds detail, and never fails. */
 export function followPods(
   { cluster, signal }: { cluster: Cluster; signal: AbortSignal },
   workload: KubeObject,
-  onTrouble: (trouble: Trouble | undefined) => void,
+  onPodProblem: (problem: PodProblem | undefined) => void,
 ): void {
   const selector = podsOf(workload);
   if (!selector) return;
-  const troubles = new Map<string | undefined, Trouble[]>();
+  const problems = new Map<string | undefined, PodProblem[]>();
   (async () => {
     for await (const event of watchObjects(
       cluster,
@@ -64,9 +64,9 @@ export function followPods(
       { ...selector, signal },
     )) {
       if (event.type === "SYNCED") continue;
-      troubles.set(event.object.metadata.name, event.type === "DELETED" ? [] : troublesOf(event.object, workload));
-      const all = [...troubles.values()].flat();
-      onTrouble(all.find(({ isHopeless }) => isHopeless) ?? all[0]);
+      problems.set(event.object.metadata.name, event.type === "DELETED" ? [] : problemsOf(event.object, workload));
+      const all = [...problems.values()].flat();
+      onPodProblem(all.find(({ isPermanent }) => isPermanent) ?? all[0]);
     }
   })().catch(() => {});
 }
@@ -74,15 +74,15 @@ export function followPods(
 /** What the cluster says about an object that is stuck: its conditions, its pods' states and recent warnings. */
 export async function diagnose(cluster: Cluster, object: KubeObject): Promise<string[]> {
   const { namespace } = object.metadata;
-  const isTelling = ({ type, status }: { type: string; status: string }) =>
+  const isAbnormal = ({ type, status }: { type: string; status: string }) =>
     /Fail|Remaining|Stalled|Terminating/.test(type) === (status === "True");
   const lines = conditionsOf(object)
-    .filter(isTelling)
+    .filter(isAbnormal)
     .map(({ text }) => text);
-  await withDeadline(EXPLAIN_MILLISECONDS, undefined, async (signal) => {
+  await withDeadline(DIAGNOSE_MILLISECONDS, undefined, async (signal) => {
     const selector = podsOf(object);
     const pods = selector ? await listObjects(cluster, { type: PODS, namespace }, { ...selector, signal }) : [];
-    lines.push(...pods.flatMap((pod) => troublesOf(pod, object).map(({ text }) => text)).slice(0, 3));
+    lines.push(...pods.flatMap((pod) => problemsOf(pod, object).map(({ text }) => text)).slice(0, 3));
     const events = await mapLimited([object, ...pods.slice(0, 2)], 3, ({ metadata }) =>
       listObjects(
         cluster,

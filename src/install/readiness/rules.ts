@@ -2,7 +2,7 @@ import { listAt, numberAt, recordAt, textAt, valueAt } from "../../base/json.js"
 import { BUILTIN_KINDS } from "../../manifest/kinds.js";
 import { groupKindOf, type KubeObject } from "../../manifest/object.js";
 
-/** `failed` is hopeless: waiting will not help. */
+/** With `failed`, waiting will not help. */
 export type Readiness = { state: "ready" } | { state: "waiting" | "failed"; why: string };
 
 const READY: Readiness = { state: "ready" };
@@ -13,6 +13,8 @@ export interface Condition {
   type: string;
   status: string;
   reason: string;
+  /** The generation that it speaks of, if it says. */
+  observedGeneration: number | undefined;
   /** Such as `Available=False (MinimumReplicasUnavailable): Deployment does not have minimum availability.` */
   text: string;
 }
@@ -26,6 +28,7 @@ export function conditionsOf(object: KubeObject): Condition[] {
       type,
       status,
       reason,
+      observedGeneration: numberAt(condition, "observedGeneration"),
       text: `${type}=${status}${reason && ` (${reason})`}${message ? `: ${message}` : ""}`,
     };
   });
@@ -51,13 +54,14 @@ function surplus(object: KubeObject): Readiness | undefined {
 }
 
 function deployment(object: KubeObject): Readiness {
+  // Only a person can resume it.
+  if (valueAt(object, "spec", "paused") === true) return READY;
   const progressing = conditionsOf(object).find(({ type }) => type === "Progressing");
   if (progressing?.reason === "ProgressDeadlineExceeded") return failed(progressing.text);
   const counts = { updatedReplicas: "updated", availableReplicas: "available", readyReplicas: "ready" };
   const pending = shortfall(object, replicasOf(object), counts) ?? surplus(object);
   if (pending) return pending;
-  const isRolledOut =
-    !progressing || progressing.reason === "NewReplicaSetAvailable" || valueAt(object, "spec", "paused");
+  const isRolledOut = !progressing || progressing.reason === "NewReplicaSetAvailable";
   return isRolledOut && find(object, "Available", "True") ? READY : waiting("the rollout is not complete");
 }
 
@@ -129,18 +133,32 @@ export function hasReadiness(object: Pick<KubeObject, "apiVersion" | "kind">): b
   return Object.hasOwn(RULES, groupKindOf(object)) || !BUILTIN_KINDS.has(groupKindOf(object));
 }
 
-/** Judges an object by kstatus' rules. */
+/** The generations that the status says it speaks of: as a whole, and in the conditions that decide. */
+function observedGenerationsOf(object: KubeObject): number[] {
+  const written = valueAt(object, "status", "observedGeneration");
+  // Argo Rollouts writes the number as text.
+  const whole = /^-?\d{1,9}$/.test(`${written}`) ? [Number(written)] : object.apiVersion === "apps/v1" ? [0] : [];
+  if (BUILTIN_KINDS.has(groupKindOf(object))) return whole;
+  const conditions = conditionsOf(object);
+  const ready = conditions.filter(({ type }) => type === "Ready");
+  // Without a Ready condition, as in Gateway API, any condition shows that the controller has seen the change.
+  const stated = (ready.length > 0 ? ready : conditions).flatMap(({ observedGeneration }) => observedGeneration || []);
+  return stated.length > 0 ? [...whole, Math.max(...stated)] : whole;
+}
+
+/** An object's readiness by kstatus' rules. */
 export function readinessOf(object: KubeObject): Readiness {
   if (object.metadata.deletionTimestamp) return waiting("it is being deleted");
   if (!hasReadiness(object)) return READY;
+  const rule = RULES[groupKindOf(object)];
+  // Its controller leaves a suspended resource alone, so its status never catches up.
+  if (!rule && valueAt(object, "spec", "suspend") === true) return READY;
   // Until the controller has seen this generation, the status speaks of an earlier one.
-  const observed =
-    numberAt(object, "status", "observedGeneration") ?? (object.apiVersion === "apps/v1" ? 0 : undefined);
-  if (observed !== undefined && observed < (object.metadata.generation ?? 0))
+  if (observedGenerationsOf(object).some((observed) => observed < (object.metadata.generation ?? 0)))
     return waiting("its controller has not seen the change yet");
   const stalled = find(object, "Stalled", "True");
-  if (stalled) return failed(stalled.text);
-  const rule = RULES[groupKindOf(object)];
+  if (stalled && (stalled.observedGeneration ?? Infinity) >= (object.metadata.generation ?? 0))
+    return failed(stalled.text);
   if (rule) return rule(object);
   const unready =
     find(object, "Reconciling", "True") ?? find(object, "Ready", "False") ?? find(object, "Ready", "Unknown");
@@ -158,8 +176,8 @@ export function removesItself(object: KubeObject): boolean {
   return object.kind === "Job" && numberAt(object, "spec", "ttlSecondsAfterFinished") !== undefined;
 }
 
-/** The verdict on an object that vanished while it was waited for. */
-export function absence(object: KubeObject): Readiness {
+/** The readiness of an object that vanished while it was waited for. */
+export function readinessWhenGone(object: KubeObject): Readiness {
   return removesItself(object) ? READY : failed("it was deleted");
 }
 

@@ -5,11 +5,11 @@ import type { Cluster } from "../../kube/cluster.js";
 import { type Address, getObject } from "../../kube/resources.js";
 import { selectName, watchObjects } from "../../kube/watch.js";
 import type { KubeObject } from "../../manifest/object.js";
-import type { Session } from "../model.js";
+import type { Connection } from "../model.js";
 import { diagnose, followPods } from "./diagnose.js";
 import type { Readiness } from "./rules.js";
 
-type Connection = Pick<Session, "cluster" | "signal">;
+type Reader = Pick<Connection, "cluster" | "signal">;
 
 /** The object's state now and after each change: `undefined` while it does not exist. */
 export async function* statesOf(
@@ -33,50 +33,50 @@ export interface Wait {
   address: Address;
   /** The object as it was last seen, if whole. */
   known?: KubeObject | undefined;
-  judge(object: KubeObject | undefined): Readiness;
+  readiness(object: KubeObject | undefined): Readiness;
   onWaiting(why: string): void;
 }
 
-/** Watches until the object is ready. If it is hopeless or the run ends, the error says why it was not. */
+/** Watches until the object is ready. If it cannot be or the run ends, the error says why it was not. */
 export async function untilReady(
-  connection: Connection,
-  { address, known, judge, onWaiting }: Wait,
+  connection: Reader,
+  { address, known, readiness, onWaiting }: Wait,
 ): Promise<KubeObject | undefined> {
   let last = known;
-  let verdict: Readiness = known ? judge(known) : { state: "waiting", why: "it has not been read yet" };
-  let podTrouble: string | undefined;
-  let hopeless: string | undefined;
-  const tell = () => verdict.state === "waiting" && onWaiting(podTrouble ?? verdict.why);
-  if (verdict.state === "waiting") {
-    if (known) tell();
+  let current: Readiness = known ? readiness(known) : { state: "waiting", why: "it has not been read yet" };
+  let podProblem: string | undefined;
+  let permanentProblem: string | undefined;
+  const reportWait = () => current.state === "waiting" && onWaiting(podProblem ?? current.why);
+  if (current.state === "waiting") {
+    if (known) reportWait();
     const { signal, cancel } = startDeadline(undefined, connection.signal);
     const scope = { cluster: connection.cluster, signal };
     try {
       if (known) {
-        followPods(scope, known, (trouble) => {
-          podTrouble = trouble?.text;
-          hopeless ??= trouble?.isHopeless ? trouble.text : undefined;
-          if (hopeless) cancel();
-          else tell();
+        followPods(scope, known, (problem) => {
+          podProblem = problem?.text;
+          permanentProblem ??= problem?.isPermanent ? problem.text : undefined;
+          if (permanentProblem) cancel();
+          else reportWait();
         });
       }
       for await (const object of statesOf(scope, address)) {
         last = object;
-        verdict = judge(object);
-        if (verdict.state !== "waiting") break;
-        tell();
+        current = readiness(object);
+        if (current.state !== "waiting") break;
+        reportWait();
       }
     } catch (error) {
-      if (!hopeless && !isTimeout(connection.signal)) throw error;
+      if (!permanentProblem && !isTimeout(connection.signal)) throw error;
     } finally {
       cancel();
     }
   }
-  if (verdict.state === "ready") return last;
+  if (current.state === "ready") return last;
   const details = last && (await diagnose(connection.cluster, last));
-  if (verdict.state === "failed" || hopeless)
-    throw new LadingError("not-ready", `it cannot become ready: ${hopeless ?? verdict.why}`, { details });
-  throw new LadingError("timeout", `it did not become ready in time: ${verdict.why}`, { details });
+  if (current.state === "failed" || permanentProblem)
+    throw new LadingError("not-ready", `it cannot become ready: ${permanentProblem ?? current.why}`, { details });
+  throw new LadingError("timeout", `it did not become ready in time: ${current.why}`, { details });
 }
 
 export function isTimeout(signal: AbortSignal): boolean {
@@ -85,7 +85,7 @@ export function isTimeout(signal: AbortSignal): boolean {
 
 /** Watches until the object with this uid is gone. At the deadline, the error names what holds it. */
 export async function untilGone(
-  connection: Connection,
+  connection: Reader,
   address: Address,
   uid: string | undefined,
   onWaiting: (why: string) => void,

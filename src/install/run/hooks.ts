@@ -1,86 +1,121 @@
-import { type Address, getObject } from "../../kube/resources.js";
-import { isNamespace, type KubeObject } from "../../manifest/object.js";
-import type { DesiredObject, HookRun } from "../model.js";
-import { errorAbout } from "../object-errors.js";
-import { REMOVED } from "../plan/hooks.js";
-import { newStep } from "../plan/object/object.js";
-import { isVolume } from "../policy/user-data.js";
-import { absence, hookReadiness } from "../readiness/rules.js";
+import { describeObject } from "../../base/errors.js";
+import type { Address } from "../../kube/resources.js";
+import type { DesiredObject } from "../model.js";
+import { errorAbout, warn } from "../object-errors.js";
+import { isDeletableHook, replacesEarlierHook } from "../plan/hooks.js";
+import type { HookRun } from "../plan/model.js";
+import { takeoverOf } from "../plan/object/outcome.js";
+import { ownMarkLoss } from "../policy/assess.js";
+import type { DeletionResult } from "../policy/guard.js";
+import { hookReadiness, readinessWhenGone } from "../readiness/rules.js";
 import { untilReady } from "../readiness/wait.js";
-import { addressOf, settleScope, typeToWrite } from "../resource-types.js";
-import { type Runner, reportObject } from "./runner.js";
+import { addressOf, typeToWrite, withKnownScope } from "../resource-types.js";
+import { runsPods } from "../workloads.js";
+import type { Run } from "./context.js";
+import { reportBlocked, reportObject } from "./context.js";
+import { deleteAndWait, heldBackError } from "./delete.js";
+import { assertMayAdopt, decideOn } from "./late-decision.js";
 import { untilServed } from "./served.js";
-import { claimNow } from "./step.js";
-import { deleteAndWait, writeObject } from "./write.js";
+import { writeObject } from "./write.js";
 
-interface Made {
+/** A hook's object that this run has written. */
+interface WrittenHook {
   item: DesiredObject;
   address: Address;
-  live: KubeObject;
 }
 
 /** Runs one phase's hooks one after another, as Helm does, and records that the phase is done. */
-export async function runHooks(runner: Runner, { operator, phase, items }: HookRun): Promise<void> {
-  const made: Made[] = [];
-  async function clear(policy: string, hooks: readonly Made[]): Promise<void> {
-    for (const { item, address, live } of hooks.toReversed()) {
-      if (!item.hook?.deletePolicies.includes(policy)) continue;
-      await deleteAndWait(runner, item, address, live);
-      runner.inventory.entries.delete(item.id);
-    }
-  }
+export async function runHooks(run: Run, { operator, phase, items }: HookRun): Promise<void> {
+  const written: WrittenHook[] = [];
+  let askedAt = performance.now();
   for (const item of items) {
     try {
-      await runHook(runner, item, phase, made);
-      reportObject(runner, item, "done", `ran as a ${phase} hook`);
+      const hook = await writeHook(run, item, askedAt);
+      if (hook && isDeletableHook(item.ref)) written.push(hook);
+      if (hook && runsPods(item.ref) && run.wait) {
+        await untilReady(run.connection, {
+          address: hook.address,
+          known: hook.live,
+          readiness: (object) => (object ? hookReadiness(object) : readinessWhenGone(hook.live)),
+          onWaiting: (why) => reportBlocked(run, item, `runs as a ${phase} hook: ${why}`),
+        });
+        askedAt = performance.now();
+      }
+      reportObject(run, item, "done", `ran as a ${phase} hook`);
     } catch (error) {
-      reportObject(runner, item, "failed");
-      if (!runner.signal.aborted) {
-        await clear(
+      reportObject(run, item, "failed");
+      if (!run.connection.signal.aborted) {
+        await deleteByPolicy(
+          run,
           "hook-failed",
-          made.filter((hook) => hook.item.id === item.id),
+          written.filter((hook) => hook.item.id === item.id),
         );
-        await clear(
+        await deleteByPolicy(
+          run,
           "hook-succeeded",
-          made.filter((hook) => hook.item.id !== item.id),
+          written.filter((hook) => hook.item.id !== item.id),
         );
       }
-      throw errorAbout(item, error);
+      throw errorAbout(run.connection, item, error);
     }
   }
   // A Job that was not waited for may still need the hooks before it.
-  if (runner.wait || !items.some(runsPods)) await clear("hook-succeeded", made);
-
-  const digest = runner.target.operators.find(({ name }) => name === operator)?.digest ?? REMOVED;
-  const record = runner.inventory.operators.get(operator) ?? { needs: [] };
-  const phases = record.hooksDone?.digest === digest ? record.hooksDone.phases : [];
-  runner.inventory.operators.set(operator, { ...record, hooksDone: { digest, phases: [...phases, phase] } });
-  await runner.save();
+  if (run.wait || !items.some(({ ref }) => runsPods(ref))) await deleteByPolicy(run, "hook-succeeded", written);
+  run.inventory.recordHooksDone(operator, phase);
+  await run.inventory.save();
 }
 
-const runsPods = ({ ref }: DesiredObject) => /^(batch\/v1 Job|v1 Pod)$/.test(`${ref.apiVersion} ${ref.kind}`);
-
-async function runHook(runner: Runner, written: DesiredObject, phase: string, made: Made[]): Promise<void> {
-  const type = (await typeToWrite(runner, written)) ?? (await untilServed(runner, written));
-  const item = settleScope(runner, written, type);
+/** Writes a hook's object, after deleting an earlier one if its policy says so and the guard agrees. */
+async function writeHook(run: Run, planned: DesiredObject, askedAt: number) {
+  const { desired } = run.plan.request;
+  const type = (await typeToWrite(run.connection, desired, planned)) ?? (await untilServed(run, planned));
+  const item = withKnownScope(desired, planned, type);
   const address = addressOf(type, item.ref);
-  const old = await getObject(runner.cluster, address, runner);
-  const step = newStep(item);
-  if (old && !claimNow(runner, step, old)) return;
-  // A Job cannot run twice, so one that is left from an earlier run goes whatever its policy. What holds data stays.
-  const holdsData = isNamespace(item.ref) || isVolume(item.ref);
-  const mustGo = runsPods(item) || (item.hook?.deletePolicies.includes("before-hook-creation") && !holdsData);
-  if (old && mustGo) await deleteAndWait(runner, item, address, old);
+  const step = assertMayAdopt(run, await decideOn(run, item, type));
+  if (step.kind === "shared") return undefined;
+  let takeover = step.kind === "update" ? takeoverOf(step) : undefined;
+  if (step.live && replacesEarlierHook(item)) {
+    const result = await deleteHook(run, { item, address }, askedAt, step.live.metadata.uid);
+    if (result.outcome !== "held") takeover = undefined;
+    else if (runsPods(item.ref)) throw heldBackError(result.reason);
+    else
+      warn(
+        run.connection,
+        `the hook ${describeObject(item.ref)} is updated in place, and not deleted first: ${result.reason}`,
+      );
+  }
+  reportObject(run, item, "waiting");
+  const applied = await writeObject(run, { item, type, takeover });
+  return applied && { item, address, live: applied.result };
+}
 
-  reportObject(runner, item, "waiting");
-  const live = await writeObject(runner, { item, type, adopting: step.change.action === "adopt" });
-  if (!live) return;
-  if (!holdsData) made.push({ item, address, live });
-  if (!runsPods(item) || !runner.wait) return;
-  await untilReady(runner, {
+function deleteHook(
+  run: Run,
+  { item, address }: WrittenHook,
+  askedAt: number,
+  adopted?: string,
+): Promise<DeletionResult> {
+  return deleteAndWait(run, item, {
     address,
-    known: live,
-    judge: (object) => (object ? hookReadiness(object) : absence(live)),
-    onWaiting: (why) => reportObject(runner, item, "waiting", `runs as a ${phase} hook: ${why}`),
+    askedAt,
+    adopted,
+    isReplacement: true,
+    exempt: (live) => ownMarkLoss(item, live),
   });
+}
+
+async function deleteByPolicy(run: Run, policy: string, hooks: readonly WrittenHook[]): Promise<void> {
+  const askedAt = performance.now();
+  for (const hook of hooks.toReversed().filter(({ item }) => item.hook?.deletePolicies.includes(policy))) {
+    const { ref, operator } = hook.item;
+    const result = await deleteHook(run, hook, askedAt);
+    if (result.outcome !== "held") run.inventory.forget(ref);
+    else {
+      run.inventory.recordKept({ ref, operator, hook: true }, result.reason);
+      warn(
+        run.connection,
+        `the hook ${describeObject(ref)} is kept in spite of its policy ${policy}: ${result.reason}`,
+      );
+    }
+  }
 }

@@ -1,148 +1,184 @@
-import { codeOf } from "../../base/errors.js";
-import { CRDS, getObject, type ResourceType } from "../../kube/resources.js";
+import { LadingError } from "../../base/errors.js";
+import { isApiError } from "../../kube/api-error.js";
 import { definedKind } from "../../manifest/kinds.js";
-import { isCrd, isNamespace, type KubeObject } from "../../manifest/object.js";
-import { appliedDigest } from "../apply/conflicts.js";
-import { foldManagers, release } from "../apply/managed-fields.js";
-import { fingerprintOf } from "../inventory.js";
-import type { Step } from "../model.js";
-import { claim } from "../plan/object/object.js";
-import { createPlanner } from "../plan/planner.js";
-import { consentError } from "../policy/consents.js";
-import { absence, hasReadiness, type Readiness, readinessOf } from "../readiness/rules.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { isCrd, isNamespace } from "../../manifest/object.js";
+import type { ApplyResult } from "../apply/conflicts.js";
+import { release } from "../apply/managed-fields.js";
+import type { Action } from "../change.js";
+import { crdAddress } from "../crds.js";
+import type { Preparation, Step } from "../plan/model.js";
+import { needsWrite } from "../plan/model.js";
+import { takeoverOf } from "../plan/object/outcome.js";
+import { emptyCrdLoss } from "../policy/assess.js";
+import { awaitsFirstConsumer } from "../readiness/claims.js";
+import type { Readiness } from "../readiness/rules.js";
+import { hasReadiness, readinessOf, readinessWhenGone } from "../readiness/rules.js";
 import { untilReady } from "../readiness/wait.js";
-import { addressOf, settleScope } from "../resource-types.js";
-import { prepareCrd } from "./crd.js";
-import { type Runner, reportObject } from "./runner.js";
-import { isEstablishedInTurn, untilServed } from "./served.js";
-import { awaitDeletion, deleteAndWait, despiteWebhooks, overwriteParts, writeObject } from "./write.js";
+import { addressOf } from "../resource-types.js";
+import type { Run } from "./context.js";
+import { reportBlocked, reportObject } from "./context.js";
+import { migrateResources, removeConversion } from "./crd.js";
+import { awaitDeletion, deleteAndWait, heldBackError } from "./delete.js";
+import { decideAtRunTime, decideOn } from "./late-decision.js";
+import { overwriteParts, takeOverFields, writeObject } from "./write.js";
 
-const PAST = { create: "created", update: "updated", replace: "replaced", adopt: "adopted", unknown: "applied" };
+const PAST: Partial<Record<Action, string>> = {
+  create: "created",
+  update: "updated",
+  replace: "replaced",
+  adopt: "adopted",
+  unknown: "applied",
+};
 
-/** Carries out one object's part of the plan, in the stages that the graph asks for. */
+/** Carries out one step of the plan, in the stages that the graph asks for. */
 export class StepRun {
-  readonly #runner: Runner;
-  readonly #step: Step;
+  readonly #run: Run;
+  readonly #planned: Step;
+  /** The planned step, or the one that took its place once the run had read the object. */
+  #step: Step;
+  #live: KubeObject | undefined;
   #isWritten = false;
 
-  constructor(runner: Runner, step: Step) {
-    this.#runner = runner;
+  constructor(run: Run, step: Step) {
+    this.#run = run;
+    this.#planned = step;
     this.#step = step;
+    this.#live = step.live;
   }
 
-  /** Writes the object, unless one of the target's own webhooks is down. */
+  /** Writes the object, unless one of the Stack's own webhooks is down. */
   async attempt(): Promise<void> {
-    const [runner, step] = [this.#runner, this.#step];
-    if (step.unmanaged) {
-      if (step.unmanaged.release) await runner.write(() => release(runner, addressOf(CRDS, step.item.ref), false));
-      runner.inventory.entries.delete(step.item.id);
-      this.#isWritten = true;
-      return;
+    const run = this.#run;
+    if (this.#step.kind === "deferred") this.#revise(await decideAtRunTime(run, this.#step.item));
+    const step = this.#step;
+    const { item } = step;
+    if (needsWrite(step)) await run.remove(run.plan.displaced.get(this.#planned.item.id) ?? []);
+    switch (step.kind) {
+      case "unmanaged":
+        if (step.hasMarks) await run.write(() => release(run.connection, crdAddress(item.ref.name), false));
+        return run.inventory.forget(item.ref);
+      case "shared":
+        return run.inventory.forget(item.ref);
+      case "unchanged":
+        return run.inventory.recordObject(item, step.live, step.unapplied);
+      case "create":
+        if (step.live) await awaitDeletion(run, item, addressOf(step.type, item.ref), step.live);
+        break;
+      case "update":
+        for (const preparation of step.preparations) await prepare(run, step, preparation);
+        break;
+      case "replace":
+        await deleteForReplacement(run, step);
+        break;
+      default:
+        throw new LadingError("internal", `a step that is ${step.kind} cannot be run`);
     }
-    if (step.deferred) await this.#settle();
-    const { item, type, live, change } = step;
-    if (change.action === "unchanged" || !type) return this.#record(live);
-    const address = addressOf(type, item.ref);
-    // The kind's wanted version may not be served until its CRD has been written, but then it is.
-    if (live?.metadata.deletionTimestamp) await awaitDeletion(runner, item, address, live);
-    else if (live) {
-      if (change.action === "adopt") await runner.write(() => foldManagers(runner, address, item.object, true));
-      if (isCrd(item.ref)) await prepareCrd(runner, step, live);
-      if (step.overwrite) await overwriteParts(runner, item, type, step.overwrite);
-      if (change.action === "replace") await deleteAndWait(runner, item, address, live);
-    }
-    await this.#write(type, !(isNamespace(item.ref) && change.action === "create"));
+    // Nothing in a new Namespace can be written without it, so there is no use in going on.
+    await this.#write(!(isNamespace(item.ref) && step.kind === "create"));
   }
 
   /** Writes the object if the attempt could not, for as long as that takes. */
   async finish(): Promise<void> {
-    if (!this.#isWritten && this.#step.type) await this.#write(this.#step.type, false);
+    while (!this.#isWritten && isWriteStep(this.#step)) await this.#write(false);
   }
 
   async untilReady(): Promise<void> {
-    const [runner, step] = [this.#runner, this.#step];
-    const { item, type, live, change, unmanaged } = step;
-    const isKnownGood =
-      isCrd(item.ref) && change.action === "unchanged" && runner.inventory.entries.get(item.id)?.settled;
-    if (!type || !hasReadiness(item.ref) || isKnownGood || (!live && !unmanaged) || (!runner.wait && !isCrd(item.ref)))
-      return;
-    function judge(object: KubeObject | undefined): Readiness {
-      if (object) return readinessOf(object);
-      if (unmanaged) return { state: "waiting", why: "it is unmanaged, and its owner has not provided it" };
-      return absence(item.object);
-    }
-    const isServed =
-      isCrd(item.ref) && change.action === "create" && !unmanaged && (await isEstablishedInTurn(runner, item.object));
-    if (!isServed)
-      await untilReady(runner, {
-        address: addressOf(type, item.ref),
-        // A write or read of a CRD gives only its metadata.
-        known: live?.spec || !isCrd(item.ref) ? live : undefined,
-        judge,
-        onWaiting: (why) =>
-          reportObject(runner, item, "waiting", isCrd(item.ref) && !unmanaged ? undefined : `is not ready: ${why}`),
-      });
-    if (isCrd(item.ref) && change.action !== "unchanged")
-      runner.crdChanges.set(definedKind(item.object), performance.now());
+    const [run, step, live] = [this.#run, this.#step, this.#live];
+    const { item } = step;
+    if (isCrd(item.ref)) return untilEstablished(run, step, live);
+    if (!run.wait || !live || !("type" in step) || !step.type || !hasReadiness(item.ref)) return;
+    if (await awaitsFirstConsumer(run.connection, run.plan.request.desired, live)) return;
+    await untilReady(run.connection, {
+      address: addressOf(step.type, item.ref),
+      known: live,
+      readiness: (object) => (object ? readinessOf(object) : readinessWhenGone(item.object)),
+      onWaiting: (why) => reportBlocked(run, item, `is not ready: ${why}`),
+    });
   }
 
-  async #write(type: ResourceType, yieldToWebhook: boolean): Promise<void> {
-    const [runner, step] = [this.#runner, this.#step];
-    const { item, change } = step;
+  async #write(stopAtOwnWebhook: boolean): Promise<void> {
+    const [run, step] = [this.#run, this.#step];
+    if (!isWriteStep(step)) return;
+    const { item, type, change } = step;
+    const target = step.kind === "update" ? { live: step.live, takeover: takeoverOf(step) } : { createOnly: true };
+    let applied: ApplyResult | undefined;
     try {
-      const stored = await writeObject(runner, { item, type, adopting: change.action === "adopt", yieldToWebhook });
-      if (!stored) return;
-      step.live = stored;
-      reportObject(runner, item, "waiting", PAST[change.action as keyof typeof PAST]);
+      applied = await writeObject(run, { item, type, stopAtOwnWebhook, ...target });
     } catch (error) {
-      // Another Stack has just made the Namespace, which is then used like any that was there first.
-      if (!isNamespace(item.ref) || codeOf(error) !== "other-stack") throw error;
-      step.borrowed = true;
+      if (step.kind === "update" || !isApiError(error, "conflict", "field-conflict")) throw error;
+      // Someone has created it since the plan was made, or an earlier attempt of ours did and its reply was lost.
+      const found = await decideOn(run, item, type);
+      if (found.change.action === "adopt") throw appearedError();
+      this.#revise(found.change.action === "update" ? { ...found, change } : found);
+      return this.attempt();
     }
-    this.#record(step.live);
-  }
-
-  #record(live: KubeObject | undefined): void {
-    const { inventory, target } = this.#runner;
-    const { item, borrowed } = this.#step;
+    if (!applied) return;
     this.#isWritten = true;
-    if (borrowed) return void inventory.entries.delete(item.id);
-    const entry = inventory.entries.get(item.id);
-    inventory.entries.set(item.id, {
-      ref: item.ref,
-      operator: item.operator,
-      from: target.operators.find(({ name }) => name === item.operator)?.digest,
-      applied: appliedDigest(this.#runner, item),
-      seen: live ? fingerprintOf(live) : entry?.seen,
-      settled: entry?.settled,
-      volatile: item.sensitivePaths?.length ? true : entry?.volatile,
-    });
+    this.#live = applied.result;
+    run.changes.record(this.#planned, { live: applied.result });
+    run.inventory.recordObject(item, applied.result, applied.unapplied);
+    reportObject(run, item, "waiting", PAST[change.action]);
   }
 
-  /** Does for a kind that was not served at plan time what the plan could not. */
-  async #settle(): Promise<void> {
-    const [runner, step] = [this.#runner, this.#step];
-    const type = await untilServed(runner, step.item);
-    const item = settleScope(runner, step.item, type);
-    const live = await despiteWebhooks(runner, item, () =>
-      getObject(runner.cluster, addressOf(type, item.ref), runner),
-    );
-    Object.assign(step, { item, type, live });
-    Object.assign(step.change, {
-      namespace: item.ref.namespace,
-      action: "create",
-      unresolved: undefined,
-      notes: undefined,
-    });
-    if (live && !live.metadata.deletionTimestamp) claimNow(runner, step, live);
+  #revise(step: Step): void {
+    this.#step = step;
+    this.#live = step.live;
+    this.#run.changes.record(this.#planned, { id: step.item.id, change: step.change, live: step.live });
   }
 }
 
-/** Settles whose an object is that the plan did not see, and says whether we go on to write it. */
-export function claimNow(runner: Runner, step: Step, live: KubeObject): boolean {
-  const planner = createPlanner(runner);
-  const isOurs = claim(planner, step, live);
-  const missing = planner.requirements.filter(({ granted }) => !granted);
-  if (missing.length > 0) throw consentError(missing);
-  return isOurs;
+/** A consent to adopt covers the objects that the plan showed. */
+function appearedError(): LadingError {
+  return new LadingError("consent-needed", "someone else created it after the plan was made", {
+    hint: "Run this again, to see what adopting it would change.",
+  });
+}
+
+type StepOf<Kind> = Extract<Step, { kind: Kind }>;
+
+const isWriteStep = (step: Step): step is StepOf<"create" | "update" | "replace"> =>
+  step.kind === "create" || step.kind === "update" || step.kind === "replace";
+
+async function prepare(run: Run, { item, type, live }: StepOf<"update">, preparation: Preparation): Promise<void> {
+  switch (preparation.kind) {
+    case "take-over":
+      return takeOverFields(run, item, type, preparation.takeover);
+    case "migrate":
+      return migrateResources(run, item, live, preparation.versions);
+    case "remove-conversion":
+      return removeConversion(run, item);
+    case "overwrite":
+      return overwriteParts(run, item, type, preparation.paths);
+  }
+}
+
+async function deleteForReplacement(run: Run, { item, type, live }: StepOf<"replace">): Promise<void> {
+  const result = await deleteAndWait(run, item, {
+    address: addressOf(type, item.ref),
+    askedAt: performance.now(),
+    adopted: live.metadata.uid,
+    isReplacement: true,
+    exempt: emptyCrdLoss,
+  });
+  if (result.outcome === "held") throw heldBackError(result.reason);
+}
+
+async function untilEstablished(run: Run, { item, kind }: Step, live: KubeObject | undefined): Promise<void> {
+  if (kind === "unchanged" && run.plan.request.inventory.entries.get(item.id)?.settled) return;
+  const absent: Readiness =
+    kind === "unmanaged"
+      ? { state: "waiting", why: "it is unmanaged, and its owner has not provided it" }
+      : readinessWhenGone(item.object);
+  if (kind !== "create" || !(await run.crds.appearsInDiscovery(item.object))) {
+    await untilReady(run.connection, {
+      address: crdAddress(item.ref.name),
+      // A write of a CRD gives only its metadata, and so do most reads.
+      known: live?.spec ? live : undefined,
+      readiness: (object) => (object ? readinessOf(object) : absent),
+      onWaiting: (why) =>
+        kind === "unmanaged" ? reportBlocked(run, item, `is not ready: ${why}`) : reportObject(run, item, "waiting"),
+    });
+  }
+  if (kind !== "unchanged") run.crds.noteChange(definedKind(item.object));
 }

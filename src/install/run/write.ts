@@ -1,102 +1,94 @@
-import { backoff, pause } from "../../base/deadline.js";
-import { isRecord, type Path, textAt, valueAt } from "../../base/json.js";
-import { isApiError, tolerate } from "../../kube/api-error.js";
-import { type Address, deleteObject, getObject, type ResourceType, replaceObject } from "../../kube/resources.js";
-import { groupKindOf, isCrd, type KubeObject } from "../../manifest/object.js";
+import type { Path } from "../../base/json.js";
+import { isRecord, valueAt } from "../../base/json.js";
+import { poll, retry } from "../../base/retry.js";
+import { isApiError } from "../../kube/api-error.js";
+import type { ResourceType } from "../../kube/resources.js";
+import { getObject, replaceObject } from "../../kube/resources.js";
+import { groupKindOf, isCrd } from "../../manifest/object.js";
 import { bodyOf } from "../apply/body.js";
+import type { ApplyRequest, ApplyResult } from "../apply/conflicts.js";
 import { applyResolvingConflicts } from "../apply/conflicts.js";
 import { foldManagers, repairVersions } from "../apply/managed-fields.js";
+import type { Takeover } from "../apply/takeover.js";
 import type { DesiredObject } from "../model.js";
 import { withParts } from "../plan/object/immutable.js";
-import { allows } from "../policy/consents.js";
 import { hasReadiness } from "../readiness/rules.js";
-import { untilGone } from "../readiness/wait.js";
 import { addressOf } from "../resource-types.js";
-import { type Runner, reportObject } from "./runner.js";
-import { pastWebhooks } from "./webhooks.js";
+import type { Run } from "./context.js";
+import { awaitDeletion } from "./delete.js";
+import { despiteWebhooks } from "./webhooks.js";
 
-/** A CRD gives no sign of when its new schema is in use. For this long after it changed, the old one may still answer. */
-export const CRD_LAG_MILLISECONDS = 5000;
-
-export interface Write {
-  item: DesiredObject;
+export interface Write extends Pick<ApplyRequest, "item" | "live" | "takeover"> {
   type: ResourceType;
-  adopting?: boolean;
-  /** Gives up, with `undefined`, if one of the target's own webhooks is down. */
-  yieldToWebhook?: boolean;
+  /** Fails with `conflict` if the object exists. */
+  createOnly?: boolean;
+  /** Gives up, with `undefined`, if one of the Stack's own webhooks is down. */
+  stopAtOwnWebhook?: boolean;
 }
 
-/** Applies one object, meeting each passing refusal in its own way, and gives the object as it was stored. */
-export async function writeObject(
-  runner: Runner,
-  { item, type, adopting = false, yieldToWebhook }: Write,
-): Promise<KubeObject | undefined> {
+/** Applies one object, and retries each transient refusal in its own way. */
+export async function writeObject(run: Run, write: Write): Promise<ApplyResult | undefined> {
+  const { connection, plan } = run;
+  const { item, type, live, takeover } = write;
   const address = addressOf(type, item.ref);
-  const body = await bodyOf(runner, item, type);
-  const force = allows(runner.consents, "forceConflicts", item.operator);
+  const body = await bodyOf(connection, plan.request.desired, item.object, type);
   const metadataOnly = isCrd(item.ref) || !hasReadiness(item.ref);
-  const isCrdSettling = () =>
-    performance.now() - (runner.crdChanges.get(groupKindOf(item.ref)) ?? -Infinity) < CRD_LAG_MILLISECONDS;
+  let mode: ApplyRequest["mode"] = write.createOnly ? "create" : "write";
   let isRepaired = false;
 
-  async function write(): Promise<KubeObject> {
-    for (let attempt = 0; ; attempt++) {
-      const wasSettling = isCrdSettling();
-      try {
-        const { result, sent } = await runner.write(() =>
-          applyResolvingConflicts(runner, { item, address, body, adopting, force, metadataOnly }),
-        );
-        if (result.metadata.deletionTimestamp) await awaitDeletion(runner, item, address, result);
-        // An old schema drops what it does not know without a word.
-        else if (!wasSettling || holdsFields(result, { ...sent, metadata: {} })) return result;
-      } catch (error) {
-        const mayBeOldSchema =
-          wasSettling && isApiError(error, "not-served", "schema-mismatch", "invalid", "stale-managed-fields");
-        if (isApiError(error, "stale-managed-fields") && !isRepaired) {
-          await runner.write(() => repairVersions(runner, address));
-          isRepaired = true;
-        } else if (!mayBeOldSchema && !isApiError(error, "conflict")) throw error;
-      }
-      await pause(backoff(attempt, 20, 1000), runner.signal);
+  async function attempt(): Promise<ApplyResult | undefined> {
+    const mayBeOldSchema = run.crds.mayHaveOldSchema(groupKindOf(item.ref));
+    try {
+      const request = { item, address, body, live, takeover, mode, metadataOnly };
+      const applied = await run.write(() => applyResolvingConflicts(connection, plan.request, request));
+      mode = "write";
+      if (applied.result.metadata.deletionTimestamp) await awaitDeletion(run, item, address, applied.result);
+      // An old schema silently drops what it does not know.
+      else if (!mayBeOldSchema || holdsFields(applied.result, { ...applied.sent, metadata: {} })) return applied;
+    } catch (error) {
+      const isOldSchema =
+        mayBeOldSchema && isApiError(error, "not-served", "schema-mismatch", "invalid", "stale-managed-fields");
+      if (isApiError(error, "stale-managed-fields") && !isRepaired) {
+        await run.write(() => repairVersions(connection, address));
+        isRepaired = true;
+      } else if (!isOldSchema && (mode === "create" || !isApiError(error, "conflict"))) throw error;
     }
+    return undefined;
   }
-  return despiteWebhooks(runner, item, write, yieldToWebhook);
+  const timing = { signal: connection.signal, firstDelay: 20, longestDelay: 1000 };
+  return despiteWebhooks(run, item, () => poll(attempt, timing), write.stopAtOwnWebhook);
 }
 
-/** Does `work` once the webhooks in its way answer. One that this run would remove in the end is removed now. */
-export function despiteWebhooks<T>(
-  runner: Runner,
-  item: Pick<DesiredObject, "operator" | "ref">,
-  work: () => Promise<T>,
-  yieldToOwn = false,
-): Promise<T | undefined> {
-  return pastWebhooks(runner.signal, work, async (webhook) => {
-    reportObject(runner, item, "waiting", `waits for ${webhook ? `webhook "${webhook}"` : "conversion webhook"}`);
-    await runner.removeWebhook(webhook);
-    return yieldToOwn && runner.isOwnWebhook(webhook);
-  });
+export async function takeOverFields(
+  run: Run,
+  item: DesiredObject,
+  type: ResourceType,
+  takeover: Takeover,
+): Promise<void> {
+  const body = await bodyOf(run.connection, run.plan.request.desired, item.object, type);
+  await run.write(() => foldManagers(run.connection, addressOf(type, item.ref), body, takeover));
 }
 
 /** Puts our version of some parts in the place of the live ones, where merging the two would not be valid. */
 export async function overwriteParts(
-  runner: Runner,
+  run: Run,
   item: DesiredObject,
   type: ResourceType,
   paths: readonly Path[],
 ): Promise<void> {
-  const { cluster, owner, signal } = runner;
+  const { connection } = run;
+  const { cluster, owner, signal } = connection;
   const address = addressOf(type, item.ref);
-  const body = await bodyOf(runner, item, type);
-  for (let isDone = false; !isDone; ) {
+  const body = await bodyOf(connection, run.plan.request.desired, item.object, type);
+  async function attempt(): Promise<void> {
     const live = await getObject(cluster, address, { signal });
-    if (!live) return;
-    const put = () =>
-      replaceObject(cluster, address, withParts(live, body, paths), { manager: owner.manager, signal }).catch(
-        tolerate("conflict"),
+    if (live)
+      await run.write(() =>
+        replaceObject(cluster, address, withParts(live, body, paths), { manager: owner.manager, signal }),
       );
-    isDone = (await despiteWebhooks(runner, item, () => runner.write(put))) !== undefined;
   }
-  await runner.write(() => foldManagers(runner, address, body, false));
+  await despiteWebhooks(run, item, () => retry(attempt, { when: (error) => isApiError(error, "conflict"), signal }));
+  await run.write(() => foldManagers(connection, address, body));
 }
 
 function holdsFields(stored: unknown, sent: unknown): boolean {
@@ -105,26 +97,4 @@ function holdsFields(stored: unknown, sent: unknown): boolean {
     return sent.every((item) => Array.isArray(stored) && stored.some((other) => holdsFields(other, item)));
   if (!isRecord(sent)) return stored !== undefined;
   return Object.entries(sent).every(([key, value]) => isEmpty(value) || holdsFields(valueAt(stored, key), value));
-}
-
-export function awaitDeletion(
-  runner: Runner,
-  item: Pick<DesiredObject, "operator" | "ref">,
-  address: Address,
-  live: KubeObject,
-): Promise<void> {
-  return untilGone(runner, address, live.metadata.uid, (why) => reportObject(runner, item, "waiting", why));
-}
-
-/** Deletes this very object, and no later one of its name, and waits until it is gone. */
-export async function deleteAndWait(
-  runner: Runner,
-  item: Pick<DesiredObject, "operator" | "ref">,
-  address: Address,
-  live: KubeObject,
-): Promise<void> {
-  const options = { uid: textAt(live, "metadata", "uid"), signal: runner.signal };
-  // A conflict says that the name is another object's by now.
-  const remove = () => deleteObject(runner.cluster, address, options).catch(tolerate("conflict"));
-  if (await despiteWebhooks(runner, item, () => runner.write(remove))) await awaitDeletion(runner, item, address, live);
 }

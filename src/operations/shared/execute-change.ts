@@ -1,9 +1,14 @@
 import { LadingError } from "../../base/errors.js";
-import { assertApplicable, faultError } from "../../install/plan/plan.js";
+import type { Change } from "../../install/change.js";
+import { changesOf } from "../../install/plan/model.js";
+import { assertApplicable, assertNoFaults } from "../../install/policy/gate.js";
+import type { OnChange } from "../../install/run/change-set.js";
 import type { Config } from "../../project/config/config.js";
+import type { StackContext } from "../../stack/api/stack.js";
 import { assertExpected, commitChange } from "../../stack/change/commit.js";
-import { type ChangeRequest, prepareChange } from "../../stack/change/prepare.js";
-import { describePrepared, type Plan } from "./plan-result.js";
+import type { ChangeRequest, PreparedChange } from "../../stack/change/model.js";
+import { prepareChange } from "../../stack/change/prepare.js";
+import { describePrepared, maskedChange, type Plan } from "./plan-result.js";
 import { type StackOptions, withStack } from "./with-stack.js";
 
 /** What every function that changes a cluster takes. */
@@ -30,28 +35,43 @@ export function executeChange(
 ): Promise<Plan> {
   const { wait = true, onPlan, confirm } = options;
   return withStack(options, config, async (timed) => {
-    let [prepared, result] = await timed(async (context) => {
-      const first = await prepareChange(context, request);
-      return [first, describePrepared(context, first)] as const;
-    });
-    const fault = faultError(prepared.plan);
-    if (fault) throw fault;
-    result.hasChanges ||= purge;
-    onPlan?.(result);
+    const { prepared, context } = await timed(async (context) => ({
+      context,
+      prepared: await prepareChange(context, request),
+    }));
+    assertNoFaults(prepared.plan);
+    let shown = show(context, prepared);
+    shown.result.hasChanges ||= purge;
+    onPlan?.(shown.result);
     assertApplicable(prepared.plan);
     assertExpected(prepared, options.expect);
-    const isAsked = confirm !== undefined && result.hasChanges;
-    if (isAsked && !(await confirm(result))) throw new LadingError("declined", "nothing was changed");
-
-    await timed((context) =>
+    const isAsked = confirm !== undefined && shown.result.hasChanges;
+    if (isAsked && !(await confirm(shown.result))) throw new LadingError("declined", "nothing was changed");
+    await timed(() =>
       commitChange(context, prepared, {
-        ...{ wait, purge, isStale: isAsked, expect: isAsked ? prepared.id : options.expect },
+        wait,
+        purge,
+        isStale: isAsked,
+        expect: isAsked ? prepared.id : options.expect,
+        onChange: (planned, actual) => shown.update(planned, actual),
         onReplan(again) {
-          [prepared, result] = [again, describePrepared(context, again)];
-          onPlan?.(result);
+          shown = show(context, again);
+          onPlan?.(shown.result);
         },
       }),
     );
-    return result;
+    return shown.result;
   });
+}
+
+/** The engine's plan is immutable. The caller's is a copy, which is kept up to date as the run goes on. */
+function show(context: StackContext, prepared: PreparedChange): { result: Plan; update: OnChange } {
+  const result = describePrepared(context, prepared);
+  const copies = new Map(changesOf(prepared.plan).map((change, index) => [change, result.changes[index]]));
+  function update(planned: Change, actual: Change): void {
+    const copy = copies.get(planned);
+    for (const key of Object.keys(copy ?? {})) if (!(key in actual)) delete copy?.[key as keyof Change];
+    if (copy) Object.assign(copy, maskedChange(context.redactor, actual));
+  }
+  return { result, update };
 }

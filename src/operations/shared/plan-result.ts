@@ -1,8 +1,13 @@
 import type { ObjectRef } from "../../base/errors.js";
-import { type Change, changesCluster, changesOf, type InstallPlan } from "../../install/model.js";
+import type { Change, FieldChange } from "../../install/change.js";
+import { isSelected } from "../../install/model.js";
+import type { InstallPlan } from "../../install/plan/model.js";
+import { changesOf } from "../../install/plan/model.js";
 import type { Requirement } from "../../install/policy/consents.js";
-import { desiredRevision, isInForce, type StackContext } from "../../stack/api/stack.js";
-import { hasSpec, type PreparedChange } from "../../stack/change/prepare.js";
+import type { StackContext } from "../../stack/api/stack.js";
+import type { PreparedChange } from "../../stack/change/model.js";
+import { hasChanges } from "../../stack/change/prepare.js";
+import type { Redactor } from "../../values/redactor.js";
 
 /** What `plan -o json` and `apply -o json` print. */
 export interface Plan {
@@ -16,7 +21,7 @@ export interface Plan {
   contentID: string;
   /** The number of the revision that has this content, or will. Absent from a plan that was made offline. */
   revision?: number | undefined;
-  /** Whether applying it would change an object or the Stack. */
+  /** Whether applying it would change an object or the Stack, or bring back a record that was lost. */
   hasChanges: boolean;
   /** Each operator's version, and the one that ran before if that was another. */
   operators: { name: string; version?: string | undefined; previousVersion?: string | undefined }[];
@@ -27,33 +32,42 @@ export interface Plan {
   consents: Requirement[];
 }
 
-/** @internal */
-export function describeChanges(plan: InstallPlan): Pick<Plan, "changes" | "hooks" | "consents"> {
+/** @internal A copy of the change that may be shown. */
+export function maskedChange(redactor: Redactor, change: Change): Change {
+  const { fields, notes } = change;
+  const mask = <T>(value: T) => redactor.value(value, change);
+  const maskField = ({ path, ...sides }: FieldChange) => ({ path, ...mask(sides) });
+  return { ...change, ...(fields && { fields: fields.map(maskField) }), ...(notes && { notes: mask(notes) }) };
+}
+
+/** @internal The changes are in the order of `changesOf`. */
+export function describeChanges(redactor: Redactor, plan: InstallPlan): Pick<Plan, "changes" | "hooks" | "consents"> {
   return {
-    changes: changesOf(plan),
+    changes: changesOf(plan).map((change) => maskedChange(redactor, change)),
     hooks: plan.hooks.flatMap(({ operator, phase, items }) => items.map(({ ref }) => ({ operator, phase, ...ref }))),
-    consents: plan.requirements,
+    consents: plan.requirements.map((requirement) => ({ ...requirement, reason: redactor.text(requirement.reason) })),
   };
 }
 
 /** @internal */
-export function describePrepared({ cluster, name }: StackContext, prepared: PreparedChange): Plan {
-  const { id, stack, ledger, rendered, plan, request, wish } = prepared;
-  const newest = desiredRevision(stack);
-  const operators = rendered.entries.filter((entry) => wish.only?.includes(entry.name) ?? true);
+export function describePrepared({ cluster, name, redactor }: StackContext, prepared: PreparedChange): Plan {
+  const { id, records, content, plan, request } = prepared;
+  const newest = records.revisions.at(-1);
   return {
     formatVersion: 1,
     id,
     stack: name,
     environment: request.environment,
     cluster: { name: cluster.name, server: cluster.server },
-    contentID: rendered.contentID,
-    revision: (newest?.revision ?? 0) + (newest?.contentID === rendered.contentID ? 0 : 1),
-    hasChanges: changesCluster(plan) || !hasSpec(prepared) || !stack || !isInForce(stack),
-    operators: operators.map(({ name, version }) => {
-      const before = ledger.inventory.operators.get(name)?.version;
-      return { name, version, previousVersion: before === version ? undefined : before };
-    }),
-    ...describeChanges(plan),
+    contentID: content.contentID,
+    revision: (newest?.revision ?? 0) + (newest?.contentID === content.contentID ? 0 : 1),
+    hasChanges: hasChanges(prepared),
+    operators: content.entries
+      .filter((entry) => isSelected(plan.request, entry.name))
+      .map(({ name, version }) => {
+        const before = plan.request.inventory.operators.get(name)?.version;
+        return { name, version, previousVersion: before === version ? undefined : before };
+      }),
+    ...describeChanges(redactor, plan),
   };
 }

@@ -8,6 +8,7 @@ import { listObjects } from "../../kube/resources.js";
 import { type Config, resolveConfig } from "../../project/config/config.js";
 import { findConfigFile, readConfigFile } from "../../project/config/file.js";
 import { STACKS, type StackContext } from "../../stack/api/stack.js";
+import { Redactor } from "../../values/redactor.js";
 import { withCluster } from "./with-cluster.js";
 
 /** A project, and the cluster to use it with. */
@@ -32,14 +33,13 @@ export interface StackOptions extends ClusterOptions {
   stack?: string | undefined;
 }
 
-/** @internal Runs a piece of work under what is left of the run's time. Time outside it, as when someone is asked, does not count. */
+/** @internal Runs a phase of work under what is left of the run's time. Time outside it, as when someone is asked, does not count. */
 export type Timed = <T>(work: (context: StackContext) => Promise<T>) => Promise<T>;
 
-/** @internal The config, if there is a project. What is already in a cluster can be worked on without one. */
-export function optionalConfig({ dir = ".", environment, stack }: StackOptions): Config | undefined {
+/** @internal The config, if there is a project. It chooses the cluster also for another Stack than its own. */
+export function optionalConfig({ dir = ".", environment }: StackOptions): Config | undefined {
   if (!findConfigFile(resolve(dir))) return undefined;
-  const config = resolveConfig(readConfigFile(resolve(dir)), environment);
-  return stack === undefined || stack === config.name ? config : undefined;
+  return resolveConfig(readConfigFile(resolve(dir)), environment);
 }
 
 /** @internal */
@@ -48,31 +48,43 @@ export function withStack<T>(
   config: Config | undefined,
   work: (timed: Timed) => Promise<T>,
 ): Promise<T> {
-  const { report = silent, timeout = DEFAULT_TIMEOUT } = options;
+  const { timeout = DEFAULT_TIMEOUT } = options;
+  const redactor = new Redactor();
+  const report = redactor.wrap(options.report ?? silent);
   return withCluster(options, config, async (cluster) => {
-    // One signal for the whole run, since a plan keeps it. Only its timer stops between the pieces.
+    // One signal for the whole run, since a plan keeps it. Only its timer stops between the phases.
     const { signal, cancel } = startDeadline(undefined, options.signal);
     let name = options.stack ?? config?.name;
     let left = timeout;
     try {
-      return await work(async (piece) => {
+      return await work(async (phase) => {
         const start = performance.now();
         const { signal: expiry, cancel: stopTimer } = startDeadline(Math.max(left, 0));
         const expire = () => cancel(timeoutError(timeout));
         expiry.addEventListener("abort", expire);
         try {
           name ??= await onlyStack(cluster, signal);
-          return await piece({ cluster, name, signal, report });
+          return await phase({ cluster, name, signal, report, redactor });
         } finally {
           expiry.removeEventListener("abort", expire);
           stopTimer();
           left -= performance.now() - start;
         }
       });
+    } catch (error) {
+      throw redactor.error(withCommandHint(error));
     } finally {
       cancel();
     }
   });
+}
+
+/** The engine knows no commands, so the hint that names some is added here. */
+function withCommandHint(error: unknown): unknown {
+  if (!(error instanceof LadingError) || error.code !== "other-stack" || error.hint) return error;
+  const hint =
+    "To move it, run `lading uninstall --orphan` for its operator in that Stack, and then apply here with --adopt.";
+  return new LadingError(error.code, error.summary, { ...error, hint });
 }
 
 async function onlyStack(cluster: Cluster, signal: AbortSignal): Promise<string> {

@@ -1,25 +1,35 @@
 import { compareText, unique } from "../../base/collections.js";
+import type { ObjectRef } from "../../base/errors.js";
 import { sameJson } from "../../base/json.js";
 import { VERSION } from "../../base/version.js";
-import type { Session } from "../../install/model.js";
+import type { InstallRequest } from "../../install/model.js";
 import { applyObject } from "../../kube/resources.js";
 import { groupKindOf } from "../../manifest/object.js";
 import { INSTALL_MANAGER } from "./conditions.js";
-import { STACKS, type Stack, type StackContext, stackAddress } from "./stack.js";
+import { ownerOf, STACKS, type Stack, type StackContext, stackAddress } from "./stack.js";
+
+const KINDS = "applyset.kubernetes.io/contains-group-kinds";
+const NAMESPACES = "applyset.kubernetes.io/additional-namespaces";
+
+/** Whether the Stack says that it has objects of this kind in this namespace. */
+export function isInApplySet(stack: Stack | undefined, ref: ObjectRef): boolean {
+  const lists = (key: string, value: string) => stack?.metadata.annotations?.[key]?.split(",").includes(value) ?? false;
+  return lists(KINDS, groupKindOf(ref)) && (ref.namespace === undefined || lists(NAMESPACES, ref.namespace));
+}
 
 /** KEP-3659: the parent says where its members may be, before any of them is written. */
 export async function describeApplySet(
   { cluster, name, signal }: StackContext,
   stack: Stack,
-  session: Session,
+  { desired, inventory }: InstallRequest,
 ): Promise<void> {
-  const refs = [...session.target.items, ...session.inventory.entries.values()].map(({ ref }) => ref);
+  const refs = [...desired.items, ...inventory.entries.values()].map(({ ref }) => ref);
   const listed = (values: string[]) => unique(values).sort(compareText).join(",");
-  const labels = { "applyset.kubernetes.io/id": session.owner.applySet };
+  const labels = { "applyset.kubernetes.io/id": ownerOf(name).applySet };
   const annotations = {
     "applyset.kubernetes.io/tooling": `lading/v${VERSION}`,
-    "applyset.kubernetes.io/contains-group-kinds": listed(refs.map(groupKindOf)),
-    "applyset.kubernetes.io/additional-namespaces": listed(refs.flatMap(({ namespace }) => namespace ?? [])),
+    [KINDS]: listed(refs.map(groupKindOf)),
+    [NAMESPACES]: listed(refs.flatMap(({ namespace }) => namespace ?? [])),
   };
   const { metadata } = stack;
   const holds = (live: object | undefined, wanted: object) => sameJson({ ...live, ...wanted }, live);

@@ -1,19 +1,12 @@
 import { groupBy, unique } from "../../base/collections.js";
 import type { Consents, Requirement } from "../../install/policy/consents.js";
+import { CONSENTS } from "../../install/policy/consents.js";
 import type { Approval, Stack } from "./stack.js";
-
-const NAMES = {
-  adopt: "Adopt",
-  forceConflicts: "ForceConflicts",
-  allowBreaking: "AllowBreaking",
-  deleteData: "DeleteData",
-  orphan: "Orphan",
-} as const satisfies Record<keyof Consents, Approval["consent"]>;
 
 /** The consents that a Stack's spec gives for this content. */
 export function consentsIn(stack: Stack | undefined, contentID: string): Consents {
   const approvals = stack?.spec?.approvals?.filter((approval) => approval.contentID === contentID) ?? [];
-  const given = Object.entries(NAMES).flatMap(([name, consent]) => {
+  const given = Object.entries(CONSENTS).flatMap(([name, { approval: consent }]) => {
     const own = approvals.filter((approval) => approval.consent === consent);
     return own.length === 0
       ? []
@@ -31,7 +24,7 @@ export function approvalsFor(
   const needed = [...requirements, ...orphaned.map((operator) => ({ consent: "orphan" as const, operator }))];
   return [...groupBy(needed, ({ consent }) => consent)].map(([consent, group]) => ({
     contentID,
-    consent: NAMES[consent],
+    consent: CONSENTS[consent].approval,
     components: unique(group.map(({ operator }) => operator)),
   }));
 }

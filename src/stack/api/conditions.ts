@@ -24,26 +24,26 @@ export const codeFor = (reason: string) => reason.replace(/(?<=.)[A-Z]/g, "-$&")
 
 /** Writes the conditions and `currentRevision`, unless they already say this. */
 export async function writeConditions(
-  { cluster, name, signal }: StackContext,
+  { cluster, name, signal, redactor }: StackContext,
   stack: Stack,
-  verdict: ConditionUpdate,
+  update: ConditionUpdate,
 ): Promise<Stack> {
   const observedGeneration = stack.metadata.generation;
   const time = new Date().toISOString().replace(/\.\d+/, "");
   const conditions = (["Ready", "Reconciling", "Stalled"] as const).map((type): StackCondition => {
-    const status = type === verdict.state ? "True" : "False";
+    const status = type === update.state ? "True" : "False";
     const old = conditionOf(stack, type);
-    const message = type === "Ready" || status === "True" ? shorten(verdict.message, 8000) : "";
+    const message = type === "Ready" || status === "True" ? shorten(redactor.text(update.message), 8000) : "";
     return {
       type,
       status,
-      reason: verdict.reason,
+      reason: update.reason,
       message,
       observedGeneration,
       lastTransitionTime: old?.status === status ? old.lastTransitionTime : time,
     };
   });
-  const status = { currentRevision: verdict.current ?? stack.status?.currentRevision, observedGeneration, conditions };
+  const status = { currentRevision: update.current ?? stack.status?.currentRevision, observedGeneration, conditions };
   if (sameJson({ ...stack.status, ...status }, stack.status)) return stack;
   const body = {
     apiVersion: STACKS.apiVersion,
@@ -59,3 +59,13 @@ export async function writeConditions(
   // The spec may have moved on meanwhile. What this run says next is still about the one that it is working on.
   return { ...stack, status: (written as Stack).status };
 }
+
+/** The condition that is true, as the update that would write it. */
+export function activeCondition(stack: Stack): ConditionUpdate | undefined {
+  const { type, reason = "", message = "" } = stack.status?.conditions?.find(({ status }) => status === "True") ?? {};
+  return type && { state: type, reason, message };
+}
+
+/** Whether the conditions speak of the spec as it is now. */
+export const isConditionCurrent = (stack: Stack) =>
+  conditionOf(stack, "Ready")?.observedGeneration === stack.metadata.generation;

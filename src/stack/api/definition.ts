@@ -1,3 +1,4 @@
+import { CONSENTS } from "../../install/policy/consents.js";
 import type { KubeObject } from "../../manifest/object.js";
 
 /** Goes up with every change to the CRD, so that an older program never writes over a newer one's. */
@@ -185,7 +186,7 @@ const spec = object("What should be installed, and how the controller treats it.
         contentID: contentID("The contentID of the revision that this is for."),
         consent: choice(
           "The risk that is accepted, as by the CLI's flag of that name: Adopt, ForceConflicts, AllowBreaking, DeleteData or Orphan. Required.",
-          ["Adopt", "ForceConflicts", "AllowBreaking", "DeleteData", "Orphan"],
+          Object.values(CONSENTS).map(({ approval }) => approval),
         ),
         components: componentNames(
           `1 to ${STACK_LIMITS.components} components that it is limited to. Without it, it holds for all.`,

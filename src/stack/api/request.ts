@@ -1,43 +1,82 @@
 import { randomUUID } from "node:crypto";
-import { listAt, valueAt } from "../../base/json.js";
+import { listAt, textAt, valueAt } from "../../base/json.js";
 import { tolerate } from "../../kube/api-error.js";
 import { patchObject } from "../../kube/resources.js";
-import { type Stack, type StackContext, stackAddress } from "./stack.js";
+import type { ConditionUpdate } from "./conditions.js";
+import { activeCondition } from "./conditions.js";
+import type { Stack, StackContext } from "./stack.js";
+import { desiredRevision, isObserved, stackAddress } from "./stack.js";
 
 /**
- * Asks the controller to apply the Stack now, whatever its drift policy, and is taken off once there is a verdict. An
- * apply that leaves the spec as it is has no new generation to follow. Any value will do: the CLI's is a `Request`.
+ * Asks the controller to apply the Stack now, whatever its drift policy. An apply that leaves the spec as it is has no new
+ * generation to follow. Any value will do: the CLI's is a `ControllerRequest` in JSON.
  */
 export const REQUEST_ANNOTATION = "lading.dev/apply";
 
-export interface Request {
+/** Takes the request's place once the controller has finished with it. */
+export const ANSWER_ANNOTATION = "lading.dev/answer";
+
+export interface ControllerRequest {
   wait: boolean;
   /** The operators to touch. Without it, all. */
   only?: readonly string[] | undefined;
+  /** Who asks, as in a Lease. */
+  by?: string | undefined;
 }
 
-export const newRequest = (request: Request) => JSON.stringify({ id: randomUUID().slice(0, 8), ...request });
+/** How one request ended. */
+export interface Answer extends Partial<ConditionUpdate> {
+  /** The request's annotation, as it was. */
+  request: string;
+  /** The content that the controller worked on, if it got as far as a revision. */
+  contentID?: string | undefined;
+}
 
-export function requestOn({ metadata }: Stack): Request | undefined {
-  const text = metadata.annotations?.[REQUEST_ANNOTATION];
-  if (text === undefined) return undefined;
+export const encodeRequest = (request: ControllerRequest) =>
+  JSON.stringify({ id: randomUUID().slice(0, 8), ...request });
+
+/** People set these annotations by hand too, to any text. */
+function parseLeniently(text: string | undefined): unknown {
   try {
-    const value: unknown = JSON.parse(text);
-    const only = listAt(value, "only").map(String);
-    return { wait: valueAt(value, "wait") !== false, only: only.length > 0 ? only : undefined };
+    return JSON.parse(text ?? "");
   } catch {
-    return { wait: true };
+    return undefined;
   }
 }
 
-/** Takes this Stack's request off, unless a later one has taken its place. */
-export async function answerRequest({ cluster, name, signal }: StackContext, { metadata }: Stack): Promise<void> {
-  const value = metadata.annotations?.[REQUEST_ANNOTATION];
-  if (value === undefined) return;
-  const path = `/metadata/annotations/${REQUEST_ANNOTATION.replace("/", "~1")}`;
+export function decodeRequest(text: string): ControllerRequest {
+  const value = parseLeniently(text);
+  const only = listAt(value, "only").map(String);
+  return { wait: valueAt(value, "wait") !== false, only: only.length > 0 ? only : undefined, by: textAt(value, "by") };
+}
+
+export const pendingRequest = ({ metadata }: Stack) => metadata.annotations?.[REQUEST_ANNOTATION];
+
+export function requestOn(stack: Stack): ControllerRequest | undefined {
+  const text = pendingRequest(stack);
+  return text === undefined ? undefined : decodeRequest(text);
+}
+
+export function answerOn({ metadata }: Stack): Answer | undefined {
+  const value = parseLeniently(metadata.annotations?.[ANSWER_ANNOTATION]);
+  return textAt(value, "request") === undefined ? undefined : (value as Answer);
+}
+
+/** Puts the answer in the place of `asked`'s request, unless a later request is there. `result` has the outcome. */
+export async function answerRequest(
+  { cluster, name, signal }: StackContext,
+  asked: Stack,
+  result: Stack,
+): Promise<void> {
+  const request = pendingRequest(asked);
+  if (request === undefined) return;
+  const contentID = isObserved(result) ? desiredRevision(result)?.contentID : undefined;
+  const answer: Answer = { request, contentID, ...activeCondition(result) };
+  const pathOf = (annotation: string) => `/metadata/annotations/${annotation.replace("/", "~1")}`;
   const patch = [
-    { op: "test", path, value },
-    { op: "remove", path },
+    { op: "test", path: pathOf(REQUEST_ANNOTATION), value: request },
+    { op: "add", path: pathOf(ANSWER_ANNOTATION), value: JSON.stringify(answer) },
+    { op: "remove", path: pathOf(REQUEST_ANNOTATION) },
   ];
   await patchObject(cluster, stackAddress(name), patch, { metadataOnly: true, signal }).catch(
     tolerate("invalid", "not-found"),

@@ -1,27 +1,48 @@
+import { describeObject } from "../../base/errors.js";
+import type { Report } from "../../base/events.js";
+import { SYSTEM_NAMESPACE } from "../../install/ownership.js";
 import type { Access } from "../../install/plan/permissions.js";
 import { readinessOf } from "../../install/readiness/rules.js";
 import { untilGone, untilReady } from "../../install/readiness/wait.js";
 import { applyObject, CRDS, getObject, NAMESPACES, SECRETS } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
+import { isCrd, refOf } from "../../manifest/object.js";
 import { LEASES } from "../lease/lease.js";
 import { SCHEMA_VERSION, SCHEMA_VERSION_ANNOTATION, STACK_CRD } from "./definition.js";
-import { STACKS, type Stack, type StackContext, SYSTEM_NAMESPACE } from "./stack.js";
+import { RECORDS_MANAGER, STACKS, type Stack, type StackContext } from "./stack.js";
 
 const NAMESPACE: KubeObject = { apiVersion: "v1", kind: "Namespace", metadata: { name: SYSTEM_NAMESPACE } };
 
-type Connection = Pick<StackContext, "cluster" | "signal">;
-
-/** Installs what every Stack needs: the system namespace, and the CRD unless a later release has. */
-export async function ensureSystem(connection: Connection): Promise<void> {
+/**
+ * Installs what every Stack needs: the system namespace, and the CRD unless a later release has. One that is being deleted
+ * is made again once it is gone. But the CRD cannot go while a Stack has the finalizer, so whoever `finalizesStacks` goes
+ * on with it as it is.
+ */
+export async function ensureSystem(
+  connection: Pick<StackContext, "cluster" | "signal"> & { report?: Report },
+  { finalizesStacks = false } = {},
+): Promise<void> {
   const { cluster, signal } = connection;
   async function ensure(object: KubeObject, isCurrent: (live: KubeObject) => boolean): Promise<void> {
     const address = { type: object.kind === "Namespace" ? NAMESPACES : CRDS, name: object.metadata.name ?? "" };
     let live = await getObject(cluster, address, { signal });
-    if (live?.metadata.deletionTimestamp) await untilGone(connection, address, live.metadata.uid, () => {});
-    if (!live || live.metadata.deletionTimestamp || !isCurrent(live)) {
-      live = await applyObject(cluster, address, object, { manager: "lading", force: true, signal });
+    if (live?.metadata.deletionTimestamp) {
+      if (finalizesStacks && isCrd(live)) return;
+      connection.report?.({
+        type: "note",
+        message: `Waiting for ${describeObject(refOf(live))}, which is being deleted.`,
+      });
+      await untilGone(connection, address, live.metadata.uid, () => {});
     }
-    await untilReady(connection, { address, known: live, judge: (now) => readinessOf(now ?? object), onWaiting() {} });
+    if (!live || live.metadata.deletionTimestamp || !isCurrent(live)) {
+      live = await applyObject(cluster, address, object, { manager: RECORDS_MANAGER, force: true, signal });
+    }
+    await untilReady(connection, {
+      address,
+      known: live,
+      readiness: (now) => readinessOf(now ?? object),
+      onWaiting() {},
+    });
   }
   const isCurrentCrd = ({ metadata }: KubeObject) =>
     Number(metadata.annotations?.[SCHEMA_VERSION_ANNOTATION] ?? 0) >= SCHEMA_VERSION;

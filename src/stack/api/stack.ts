@@ -1,12 +1,15 @@
 import { createHash } from "node:crypto";
 import { LadingError } from "../../base/errors.js";
 import type { Report } from "../../base/events.js";
-import type { Owner } from "../../install/model.js";
+import type { Connection, Owner } from "../../install/model.js";
 import { MANAGER_PREFIX } from "../../install/ownership.js";
+import type { CONSENTS, Consents } from "../../install/policy/consents.js";
 import { tolerate } from "../../kube/api-error.js";
 import type { Cluster } from "../../kube/cluster.js";
+import { Discovery } from "../../kube/discovery.js";
 import { type Address, getObject, type ResourceType } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
+import type { Redactor } from "../../values/redactor.js";
 
 export const STACKS: ResourceType = {
   apiVersion: "lading.dev/v1alpha1",
@@ -14,9 +17,6 @@ export const STACKS: ResourceType = {
   plural: "stacks",
   namespaced: false,
 };
-
-/** Holds every Stack's content, inventory and Lease. */
-export const SYSTEM_NAMESPACE = "lading-system";
 
 /** On everything in the system namespace that belongs to one Stack. */
 export const STACK_LABEL = "lading.dev/stack";
@@ -35,7 +35,7 @@ export interface RevisionInputs {
 
 export interface Approval {
   contentID: string;
-  consent: "Adopt" | "ForceConflicts" | "AllowBreaking" | "DeleteData" | "Orphan";
+  consent: (typeof CONSENTS)[keyof Consents]["approval"];
   /** Without it, every component. */
   components?: string[] | undefined;
 }
@@ -71,9 +71,9 @@ export interface StackCondition {
 
 export interface StackStatus {
   revisions?: Revision[];
-  desiredRevision?: string;
-  currentRevision?: string;
-  observedRevisionGeneration?: number;
+  desiredRevision?: string | undefined;
+  currentRevision?: string | undefined;
+  observedRevisionGeneration?: number | undefined;
   observedGeneration?: number;
   conditions?: StackCondition[];
 }
@@ -89,12 +89,18 @@ export interface StackContext {
   name: string;
   signal: AbortSignal;
   report: Report;
+  /** Learns the secret values as they are resolved. `report` masks by it already. */
+  redactor: Redactor;
 }
 
 export const stackAddress = (name: string, subresource?: "status"): Address => ({ type: STACKS, name, subresource });
 
 /** The Stack, or `undefined` if it or its CRD does not exist. */
-export async function readStack({ cluster, name, signal }: StackContext): Promise<Stack | undefined> {
+export async function readStack({
+  cluster,
+  name,
+  signal,
+}: Pick<StackContext, "cluster" | "name" | "signal">): Promise<Stack | undefined> {
   return (await getObject(cluster, stackAddress(name), { signal }).catch(tolerate("not-served"))) as Stack | undefined;
 }
 
@@ -112,6 +118,20 @@ export function ownerOf(name: string): Owner {
   return { manager: MANAGER_PREFIX + name, applySet: `applyset-${hash}-v1` };
 }
 
+export function connectionOf({ cluster, name, signal, report, redactor }: StackContext): Connection {
+  return {
+    cluster,
+    discovery: new Discovery(cluster, signal),
+    owner: ownerOf(name),
+    signal,
+    report,
+    redact: redactor.text,
+  };
+}
+
+/** The field manager of the Stack's spec and of Lading's other records. */
+export const RECORDS_MANAGER = "lading";
+
 function revisionNamed(stack: Stack | undefined, name: string | undefined): Revision | undefined {
   return stack?.status?.revisions?.find((revision) => revision.name === name);
 }
@@ -121,7 +141,8 @@ export const currentRevision = (stack: Stack | undefined) => revisionNamed(stack
 
 /** Whether the revision step has seen the spec as it is now. */
 export function isObserved({ metadata, status }: Stack): boolean {
-  return (status?.observedRevisionGeneration ?? 0) >= (metadata.generation ?? 1);
+  // A higher number was restored from a backup of another object: see `raiseGeneration`.
+  return status?.observedRevisionGeneration === (metadata.generation ?? 1);
 }
 
 /** Whether the latest change of the spec is in force. */
@@ -145,21 +166,4 @@ export const componentName = (component: ComponentSpec, index: number) => compon
 
 export function substitutionsOf({ manifestSubstitutions = [] }: RevisionInputs = {}): Record<string, string> {
   return Object.fromEntries(manifestSubstitutions.map(({ key, value }) => [key, value]));
-}
-
-/** A Stack records its environment, so that one environment's pins never reach another's cluster. */
-export function assertEnvironment(stack: Stack | undefined, environment: string | undefined): void {
-  const recorded = stack?.spec?.environment;
-  if (!stack || recorded === environment) return;
-  const describe = (name: string | undefined) => (name === undefined ? "no environment" : `the environment ${name}`);
-  const cause = `the Stack ${stack.metadata.name} in this cluster is for ${describe(recorded)}, and this run is for ${describe(environment)}`;
-  throw new LadingError("wrong-environment", cause, {
-    hint: `Check the context, or run it ${recorded === undefined ? "without --env" : `with --env ${recorded}`}. If the cluster has changed its role, edit the Stack's spec.environment.`,
-  });
-}
-
-export function newerFormatError(what: string, format: number): LadingError {
-  return new LadingError("newer-format", `${what} has format ${format}, which is newer than this Lading reads`, {
-    hint: "Upgrade Lading. Nothing was changed.",
-  });
 }

@@ -1,23 +1,33 @@
-import { backoff, pause } from "../../base/deadline.js";
-import { LadingError, messageOf } from "../../base/errors.js";
-import { changesOf } from "../../install/model.js";
-import { assertApplicable } from "../../install/plan/plan.js";
+import { LadingError } from "../../base/errors.js";
+import { sameJson } from "../../base/json.js";
+import { EMPTY_INVENTORY } from "../../install/inventory.js";
+import { warn } from "../../install/object-errors.js";
+import { deletionsIn } from "../../install/plan/model.js";
+import { assertApplicable } from "../../install/policy/gate.js";
+import type { OnChange } from "../../install/run/change-set.js";
+import { keptInsteadWarning } from "../../install/run/remove.js";
 import { runPlan } from "../../install/run/run.js";
-import { isApiError } from "../../kube/api-error.js";
-import { applyObject, patchObject } from "../../kube/resources.js";
-import { approvalsFor } from "../api/approvals.js";
-import { newRequest, REQUEST_ANNOTATION } from "../api/request.js";
+import { idOf } from "../../manifest/object.js";
+import { overtakenError } from "../api/overtaken.js";
+import { encodeRequest } from "../api/request.js";
 import { ensureSystem } from "../api/setup.js";
-import { STACKS, type Stack, type StackContext, stackAddress } from "../api/stack.js";
+import type { Stack, StackContext } from "../api/stack.js";
+import { connectionOf, desiredRevision, inputsOf, requireStack } from "../api/stack.js";
 import { newIdentity } from "../lease/identity.js";
 import { isControllerUp, leaseUnlessController } from "../lease/leader.js";
 import { Lease, underLease } from "../lease/lease.js";
+import { isStatusAhead, raiseGeneration } from "../records/generation.js";
+import type { StackRecords } from "../records/read.js";
+import { areRecordsCurrent, readRecords } from "../records/read.js";
 import { runInstallStep } from "../steps/install.js";
-import { collectGarbage, contentInUse, ROLLBACK_ANNOTATION, runRevisionStep } from "../steps/revision.js";
-import { storeContent } from "../storage/content.js";
+import { runRevisionStep } from "../steps/revision.js";
+import { tryCollectGarbage } from "../storage/garbage.js";
+import { InventoryStore } from "../storage/inventory-store.js";
 import { purge } from "../storage/purge.js";
-import { followController, overtakenError } from "./follow.js";
-import { areSameRecords, isAtRest, type PreparedChange, prepareChange, readRecords } from "./prepare.js";
+import { followController } from "./follow.js";
+import type { DesiredSpec, PreparedChange } from "./model.js";
+import { isAtRest, prepareChange } from "./prepare.js";
+import { writeSpec } from "./write-spec.js";
 
 export interface CommitSettings {
   wait: boolean;
@@ -29,6 +39,7 @@ export interface CommitSettings {
   purge?: boolean | undefined;
   /** Is given the plan that is carried out, if it had to be made again. */
   onReplan?: ((prepared: PreparedChange) => void) | undefined;
+  onChange?: OnChange | undefined;
 }
 
 export function assertExpected({ id }: PreparedChange, expected: string | undefined): void {
@@ -43,41 +54,92 @@ export function assertExpected({ id }: PreparedChange, expected: string | undefi
 }
 
 /**
- * Carries out a prepared change, and gives the Stack as it then is. It writes the spec, and leaves both steps to the
- * controller. While there is none, it takes the Lease and runs them itself.
+ * Carries out a prepared change. It writes the spec, and leaves the revision step and the install step to the controller.
+ * While there is none, it takes the Lease and runs them itself.
  */
 export async function commitChange(
-  outer: StackContext,
+  context: StackContext,
   first: PreparedChange,
   settings: CommitSettings,
-): Promise<Stack | undefined> {
+): Promise<void> {
   assertApplicable(first.plan);
   assertExpected(first, settings.expect);
-  if (isAtRest(first) && !settings.purge) {
-    // Nothing is written, so no Lease is needed, but the caller is still owed ready workloads.
-    await runPlan({ ...first.session, signal: outer.signal }, first.plan, {
-      wait: settings.wait,
-      guard() {},
-      save: async () => {},
-    });
-    return first.stack;
-  }
-  await ensureSystem(outer);
-  let [change, terms] = [first, settings];
-  for (let isLed = await isControllerUp(outer); ; isLed = !isLed) {
-    if (!isLed) {
-      const lease = await leaseUnlessController(outer);
-      if (lease) return underLease(outer, lease, (context) => runAlone(context, lease, change, terms));
-      continue;
+  if (isAtRest(first) && !settings.purge) return awaitReadiness(context, first, settings);
+  await ensureSystem(context);
+  if (isStatusAhead(first.records.stack)) await raiseGeneration(context);
+  // However often the change is planned again, consent to delete data covers what its first plan showed.
+  let change: PreparedChange = { ...first, request: { ...first.request, shownLosses: first.plan.losses } };
+  let terms = settings;
+  let hasController = await isControllerUp(context);
+  for (;;) {
+    if (!hasController) {
+      const lease = await leaseUnlessController(context);
+      if (lease) return underLease(context, lease, (held) => runAlone(held, lease, change, terms));
     }
-    change = await refreshed(outer, change, terms, false);
-    const stack = await handOver(outer, change, settings);
-    if (stack) return settings.purge ? purgeAfterController(outer, stack) : stack;
-    outer.report({ type: "note", message: "The controller has stopped, so this run takes over." });
-    // The spec is written and perhaps half applied: the same wish stands, and the plan that was agreed to cannot.
-    const { wish } = change;
-    change = { ...change, request: { ...change.request, desiredSpec: async () => wish } };
+    const request = (prepared: PreparedChange) =>
+      encodeRequest({ wait: terms.wait, only: prepared.spec.only, by: newIdentity() });
+    const handed = await writeCurrentSpec(context, change, terms, request);
+    context.report({ type: "note", message: "The spec is written, and the controller applies it." });
+    const stack = await followController(
+      context,
+      handed.written,
+      handed.request ?? "",
+      handed.prepared.content.contentID,
+    );
+    if (stack) return finishAfterController(context, handed.prepared, stack, terms);
+    context.report({ type: "note", message: "The controller has stopped, so this run takes over." });
+    change = toResume(handed.prepared, handed.request);
     terms = { ...settings, expect: undefined, isStale: true };
+    hasController = false;
+  }
+}
+
+/** Nothing is written, so no Lease is needed. But the caller is still owed ready workloads. */
+async function awaitReadiness(
+  context: StackContext,
+  { plan }: PreparedChange,
+  { wait, onChange }: CommitSettings,
+): Promise<void> {
+  const { failure } = await runPlan(connectionOf(context), plan, {
+    wait,
+    onChange,
+    assertMayWrite() {},
+    async save() {},
+  });
+  if (failure) throw failure.error;
+}
+
+/** The spec is written and perhaps half applied. It stands unless someone has changed it, and the agreed plan cannot. */
+function toResume(prepared: PreparedChange, ownRequest: string | undefined): PreparedChange {
+  async function desiredSpec(context: StackContext, records: StackRecords): Promise<DesiredSpec> {
+    const stack = records.stack ?? (await requireStack(context));
+    if (!sameJson(inputsOf(stack.spec), prepared.inputs)) throw overtakenError(stack, ownRequest);
+    return prepared.spec;
+  }
+  return { ...prepared, request: { ...prepared.request, desiredSpec } };
+}
+
+/** Writes the spec of a plan that is current: each time that someone has been at work since, it plans again. */
+async function writeCurrentSpec(
+  context: StackContext,
+  first: PreparedChange,
+  settings: CommitSettings,
+  requestFor?: (prepared: PreparedChange) => string,
+): Promise<{ prepared: PreparedChange; written: Stack; request: string | undefined }> {
+  // Another run may have generated values too, and written them without changing a record. Under the Lease none can.
+  const mayBeOutdated = settings.isStale || (!requestFor && first.pending.size > 0);
+  let prepared = !mayBeOutdated && (await areRecordsCurrent(context, first.records)) ? first : undefined;
+  for (;;) {
+    if (!prepared) {
+      prepared = await prepareChange(context, first.request);
+      settings.onReplan?.(prepared);
+      assertApplicable(prepared.plan);
+      assertExpected(prepared, settings.expect);
+    }
+    const request = requestFor?.(prepared);
+    const written = await writeSpec(context, prepared, request);
+    if (written) return { prepared, written, request };
+    prepared = undefined;
   }
 }
 
@@ -86,87 +148,46 @@ async function runAlone(
   lease: Lease,
   first: PreparedChange,
   settings: CommitSettings,
-): Promise<Stack | undefined> {
-  const prepared = await refreshed(context, first, settings, true);
-  const { ledger, rendered } = prepared;
-  const written = await writeSpec(context, prepared);
-  const revised = await runRevisionStep(context, written, ledger, rendered);
-  if (revised.metadata.generation !== written.metadata.generation) throw overtakenError(context);
-  const stack = await runInstallStep(context, revised, ledger, prepared, {
-    wait: settings.wait,
-    guard: () => lease.guard(),
+): Promise<void> {
+  const { prepared, written } = await writeCurrentSpec(context, first, settings);
+  const { records, content } = prepared;
+  if (written.spec?.paused)
+    warn(context, `the Stack ${context.name} is paused, but no controller is running, so this run applies it`);
+  const revised = await runRevisionStep(context, written, records, content);
+  if (
+    desiredRevision(revised)?.contentID !== content.contentID ||
+    revised.metadata.generation !== written.metadata.generation
+  )
+    throw overtakenError(revised);
+  const { wait, onChange } = settings;
+  const { stack, changes } = await runInstallStep(context, revised, prepared, {
+    wait,
+    onChange,
+    assertMayWrite: () => lease.assertHeld(),
   });
-  if (settings.purge) return purge(context, ledger);
-  await collectGarbage(context, ledger).catch((error) =>
-    context.report({ type: "warning", message: `old content was not collected: ${messageOf(error)}` }),
-  );
-  return stack;
+  await (settings.purge ? purge(context, stack, changes.inventory) : tryCollectGarbage(context, records.store));
 }
 
-/** Writes the spec, and follows the controller's work on it. Gives nothing if the controller stops first. */
-async function handOver(context: StackContext, prepared: PreparedChange, { wait }: CommitSettings) {
-  const request = newRequest({ wait, only: prepared.wish.only });
-  const written = await writeSpec(context, prepared, request);
-  context.report({ type: "note", message: "The spec is written, and the controller applies it." });
-  const stack = await followController(context, written);
-  if (stack) for (const change of changesOf(prepared.plan)) change.outcome = "done";
-  return stack;
-}
-
-async function purgeAfterController(outer: StackContext, emptied: Stack): Promise<undefined> {
-  const lease = await Lease.acquire(outer, newIdentity(), () => {});
-  return underLease(outer, lease, async (context) => {
-    const { stack, ledger } = await readRecords(context);
-    if (stack && stack.metadata.generation !== emptied.metadata.generation) throw overtakenError(context);
-    return purge(context, ledger);
-  });
-}
-
-/** The plan was made without the Lease, so it stands only if nobody has been at work since. */
-async function refreshed(
+/** Reports what the controller made of the plan. Its guard may have kept what the plan would delete. */
+async function finishAfterController(
   context: StackContext,
-  first: PreparedChange,
+  { plan }: PreparedChange,
+  stack: Stack,
   settings: CommitSettings,
-  persist: boolean,
-): Promise<PreparedChange> {
-  const mustPersist = persist && first.rendered.entries.some(({ volatile }) => volatile);
-  if (!settings.isStale && !mustPersist && areSameRecords(await readRecords(context), first)) return first;
-  const again = await prepareChange(context, first.request, persist);
-  settings.onReplan?.(again);
-  assertApplicable(again.plan);
-  assertExpected(again, settings.expect);
-  return again;
-}
-
-/** Stores the content, and then the spec that refers to it. */
-async function writeSpec(
-  context: StackContext,
-  { stack, ledger, rendered, inputs, request, wish, plan }: PreparedChange,
-  asked?: string,
-): Promise<Stack> {
-  const { cluster, name, signal } = context;
-  if (rendered.blobs.size > 0) await storeContent(context, rendered.blobs, await contentInUse(context, stack, ledger));
-  const approvals = approvalsFor(rendered.contentID, plan.requirements, wish.orphan);
-  const rollback = wish.rollbackTo === undefined ? undefined : `${wish.rollbackTo} ${rendered.contentID}`;
-  const spec = { ...inputs, environment: request.environment, approvals: approvals.length > 0 ? approvals : undefined };
-  if (stack) {
-    // An apply would leave what another manager added, such as a variable, and the server refuses one that empties the spec.
-    const whole = Object.fromEntries(Object.entries(spec).map(([field, value]) => [field, value ?? null]));
-    const annotations = { [ROLLBACK_ANNOTATION]: rollback ?? null, [REQUEST_ANNOTATION]: asked ?? null };
-    const patch = { metadata: { annotations }, spec: whole };
-    return (await patchObject(cluster, stackAddress(name), patch, { manager: MANAGER, signal })) as Stack;
+): Promise<void> {
+  const deletions = deletionsIn(plan.removals);
+  const inventory = deletions.length > 0 ? (await InventoryStore.read(context)).record.inventory : EMPTY_INVENTORY;
+  for (const { change } of plan.steps) settings.onChange?.(change, { ...change, outcome: "done" });
+  for (const { kind, entry, change } of plan.removals) {
+    const left = kind === "delete" ? inventory.entries.get(idOf(entry.ref)) : undefined;
+    const outcome = kind === "unreadable" || (left && !left.kept) ? "skipped" : "done";
+    if (left?.kept) warn(context, keptInsteadWarning(entry.ref, left.kept));
+    settings.onChange?.(
+      change,
+      left?.kept ? { ...change, action: "keep", notes: [left.kept], outcome } : { ...change, outcome },
+    );
   }
-  const metadata = { name, annotations: asked && { [REQUEST_ANNOTATION]: asked } };
-  const body = { apiVersion: STACKS.apiVersion, kind: STACKS.kind, metadata, spec };
-  for (let attempt = 0; ; attempt++) {
-    try {
-      return (await applyObject(cluster, stackAddress(name), body, { manager: MANAGER, force: true, signal })) as Stack;
-    } catch (error) {
-      // Among several API servers, one may not serve a CRD yet that another has established.
-      if (!isApiError(error, "not-served") || attempt > 8) throw error;
-      await pause(backoff(attempt), signal);
-    }
-  }
+  if (!settings.purge) return;
+  const lease = await Lease.acquire(context, newIdentity(), () => {});
+  await underLease(context, lease, async (held) => purge(held, stack, (await readRecords(held)).inventory));
 }
-
-const MANAGER = "lading";

@@ -3,6 +3,7 @@ import { LadingError } from "../../base/errors.js";
 import { allows, type Consents } from "../../install/policy/consents.js";
 import type { NamedComponent } from "../../project/component.js";
 import { unknownName } from "../../project/config/config.js";
+import { ROLLBACK_ANNOTATION, rollbackIn } from "../api/rollback-mark.js";
 import {
   currentRevision,
   desiredRevision,
@@ -13,7 +14,7 @@ import {
   type StackContext,
   substitutionsOf,
 } from "../api/stack.js";
-import { ROLLBACK_ANNOTATION, rollbackIn } from "../steps/revision.js";
+import type { StackRecords } from "../records/read.js";
 import {
   componentsOf,
   loadSpecComponent,
@@ -22,7 +23,7 @@ import {
   storedDigest,
 } from "../storage/components.js";
 import { encoded, loadRevision, renderRevision } from "../storage/revision-content.js";
-import type { DesiredSpec, StackRecords } from "./prepare.js";
+import type { DesiredSpec } from "./model.js";
 
 /** What a checkout pins. */
 export interface Pins {
@@ -42,17 +43,17 @@ function assertKnown(names: readonly string[], known: string[]): void {
 /** The pins for the operators in `names`, or for all. The others stay as the cluster has them. */
 export async function specForApply(
   context: StackContext,
-  state: StackRecords,
+  records: StackRecords,
   pins: Pins,
   names: readonly string[] | undefined,
   consents: Consents,
 ): Promise<DesiredSpec> {
-  const { stack, ledger } = state;
+  const { stack, inventory } = records;
   const running = componentsOf(stack?.spec);
   assertKnown(names ?? [], [
     ...pins.components.map(({ name }) => name),
     ...running.map(nameOf),
-    ...ledger.inventory.operators.keys(),
+    ...inventory.operators.keys(),
   ]);
   const isNamed = (name: string) => names?.includes(name) ?? true;
   const chosen = pins.components.filter(({ name }) => isNamed(name));
@@ -68,7 +69,7 @@ export async function specForApply(
   const substitutions = Object.fromEntries([...kept, ...Object.entries(pins.substitutions).filter(isMentioned)]);
 
   const fresh = await Promise.all(
-    chosen.map((component) => memberFor(context, state, component, { ...pins, substitutions }, consents)),
+    chosen.map((component) => componentFor(context, records, component, { ...pins, substitutions }, consents)),
   );
   const order = unique([...pins.components.map(({ name }) => name), ...running.map(nameOf)]);
   const members = [...fresh, ...running.filter((member) => !isNamed(nameOf(member)))];
@@ -77,9 +78,9 @@ export async function specForApply(
 }
 
 /** A pinned component as it goes into the spec. After a rollback, applying the old pin takes no CRD backwards. */
-async function memberFor(
+async function componentFor(
   context: StackContext,
-  { stack, ledger }: StackRecords,
+  { stack, inventory }: StackRecords,
   pinned: NamedComponent,
   pins: Pins,
   consents: Consents,
@@ -87,10 +88,10 @@ async function memberFor(
   const member = storedComponent(pinned);
   const running = componentsOf(stack?.spec).find((other) => nameOf(other) === pinned.name);
   const digest = running && (await storedDigest(context, stack, running.spec));
-  const asItIs = running && { spec: { ...running.spec, needs: member.spec.needs } };
+  const unchanged = running && { spec: { ...running.spec, needs: member.spec.needs } };
   // An artifact with this very content stays an artifact.
-  if (digest === encoded(pinned).digest && asItIs) return { ...asItIs, content: pinned };
-  if (running?.spec.type !== "Stored" || !asItIs || allows(consents, "allowBreaking", pinned.name)) return member;
+  if (digest === encoded(pinned).digest && unchanged) return { ...unchanged, content: pinned };
+  if (running?.spec.type !== "Stored" || !unchanged || allows(consents, "allowBreaking", pinned.name)) return member;
 
   const rolledBack = await loadSpecComponent(context, stack, running).then(
     ({ content }) => content.rolledBack,
@@ -104,25 +105,25 @@ async function memberFor(
     type: "note",
     message: `${pinned.name} keeps the CRDs that a rollback left in place. --allow-breaking=${pinned.name} would take them back too.`,
   });
-  if (isSame) return asItIs;
+  if (isSame) return unchanged;
   const manifestSubstitutions = Object.entries(pins.substitutions).map(([key, value]) => ({ key, value }));
   const { target } = await renderRevision([pinned], { manifestSubstitutions }, () => {});
   const { withLiveCrds: withTodaysCrds } = await import("../rollback/keep-crds.js");
-  const [held = pinned] = await withTodaysCrds(
+  const [withKeptCrds = pinned] = await withTodaysCrds(
     context,
-    ledger,
+    inventory,
     [pinned],
     target.items,
     pins.unmanaged,
     () => rolledBack.crdsOf,
   );
-  return storedComponent(held);
+  return storedComponent(withKeptCrds);
 }
 
-/** An old revision's components and values, with today's CRDs and today's unmanaged list. */
+/** An old revision's components and values, with the CRDs and the unmanaged list as they are now. */
 export async function specForRollback(
   context: StackContext,
-  { stack: found, ledger }: StackRecords,
+  { stack: found, inventory, applied }: StackRecords,
   requested: string | undefined,
 ): Promise<DesiredSpec> {
   const stack = found ?? (await requireStack(context));
@@ -131,7 +132,7 @@ export async function specForRollback(
   const marked = isObserved(stack)
     ? rollbackIn(stack, desiredRevision(stack)?.contentID)
     : Number(stack.metadata.annotations?.[ROLLBACK_ANNOTATION]?.split(" ")[0]);
-  const revision = requested === undefined && marked ? undefined : chooseRevision(stack, ledger.applied, requested);
+  const revision = requested === undefined && marked ? undefined : chooseRevision(stack, applied, requested);
   if (!revision || revision.revision === marked) {
     context.report({
       type: "note",
@@ -148,13 +149,13 @@ export async function specForRollback(
   const members = componentsOf(revision);
   const load = (list: SpecComponent[]) => Promise.all(list.map((member) => loadSpecComponent(context, stack, member)));
   const [old, { target }] = await Promise.all([load(members), loadRevision(context, revision)]);
-  const today = await load(componentsOf(stack.spec)).catch(() => []);
-  const todaysVersion = (operator: string) => {
-    const content = today.find(({ name }) => name === operator)?.content;
+  const running = await load(componentsOf(stack.spec)).catch(() => []);
+  const liveVersion = (operator: string) => {
+    const content = running.find(({ name }) => name === operator)?.content;
     return content?.rolledBack?.crdsOf ?? content?.version;
   };
   const { withLiveCrds: withTodaysCrds } = await import("../rollback/keep-crds.js");
-  const components = await withTodaysCrds(context, ledger, old, target.items, unmanaged, todaysVersion);
+  const components = await withTodaysCrds(context, inventory, old, target.items, unmanaged, liveVersion);
   if (components.some((component, index) => component !== old[index])) {
     context.report({
       type: "note",
@@ -198,17 +199,14 @@ function chooseRevision(stack: Stack, applied: readonly string[], requested: str
 }
 
 /** The spec without the operators in `names`, or without any. */
-export function specForUninstall(
+export async function specForUninstall(
   context: StackContext,
-  { stack, ledger }: StackRecords,
+  { stack, inventory }: StackRecords,
   names: readonly string[] | undefined,
   orphan: boolean,
-): DesiredSpec {
+): Promise<DesiredSpec> {
   const running = componentsOf(stack?.spec);
-  const recorded = [
-    ...ledger.inventory.operators.keys(),
-    ...[...ledger.inventory.entries.values()].map(({ operator }) => operator),
-  ];
+  const recorded = [...inventory.operators.keys(), ...[...inventory.entries.values()].map(({ operator }) => operator)];
   const known = unique([...running.map(nameOf), ...recorded]);
   if (!stack && known.length === 0)
     throw new LadingError("no-stack", `the cluster ${context.cluster.name} has no Stack named ${context.name}`);

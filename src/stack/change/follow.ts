@@ -1,9 +1,12 @@
 import { withDeadline } from "../../base/deadline.js";
 import { LadingError } from "../../base/errors.js";
 import { sameJson } from "../../base/json.js";
+import { warn } from "../../install/object-errors.js";
 import { isTimeout, statesOf } from "../../install/readiness/wait.js";
-import { codeFor } from "../api/conditions.js";
-import { REQUEST_ANNOTATION } from "../api/request.js";
+import { activeCondition, codeFor, isConditionCurrent } from "../api/conditions.js";
+import { overtakenError } from "../api/overtaken.js";
+import type { Answer } from "../api/request.js";
+import { answerOn, pendingRequest } from "../api/request.js";
 import {
   conditionOf,
   inputsOf,
@@ -19,9 +22,9 @@ import { untilControllerDown } from "../lease/leader.js";
 export function whyNotInForce(stack: Stack): string {
   const { generation } = stack.metadata;
   const ready = conditionOf(stack, "Ready");
-  const said = ready?.status === "False" && ready.observedGeneration === generation ? `: ${ready.message}` : "";
-  if (!isObserved(stack)) return `generation ${generation} has no revision yet${said}`;
-  return `revision ${stack.status?.desiredRevision} is not fully applied${said}`;
+  const detail = ready?.status === "False" && ready.observedGeneration === generation ? `: ${ready.message}` : "";
+  if (!isObserved(stack)) return `generation ${generation} has no revision yet${detail}`;
+  return `revision ${stack.status?.desiredRevision} is not fully applied${detail}`;
 }
 
 /** Watches the Stack until its latest spec is in force. */
@@ -44,28 +47,26 @@ export async function untilInForce(context: StackContext): Promise<Stack> {
   throw new LadingError("no-stack", `the Stack ${name} was deleted`);
 }
 
-export function overtakenError({ name }: StackContext): LadingError {
-  return new LadingError("plan-changed", `someone else changed the Stack ${name} during this run`, {
-    hint: "Look at it with `lading status`, and run this again.",
-  });
-}
-
-/** Follows the controller until it has answered the request that came with this spec. Gives nothing if it stops first. */
-export async function followController(context: StackContext, written: Stack): Promise<Stack | undefined> {
-  let said = "it has not started on it";
+/** Follows the controller until it has answered this very request. Gives nothing if the controller stops first. */
+export async function followController(
+  context: StackContext,
+  written: Stack,
+  request: string,
+  contentID: string,
+): Promise<Stack | undefined> {
+  let progress = "it has not started on it";
   async function untilAnswered(signal: AbortSignal): Promise<Stack> {
     const states = statesOf({ ...context, signal }, stackAddress(context.name)) as AsyncGenerator<Stack | undefined>;
     for await (const stack of states) {
-      if (!stack || stack.metadata.deletionTimestamp) break;
-      const pending = stack.metadata.annotations?.[REQUEST_ANNOTATION];
-      if (!sameJson(inputsOf(stack.spec), inputsOf(written.spec))) throw overtakenError(context);
-      const ready = conditionOf(stack, "Ready");
-      if (!ready || ready.observedGeneration !== stack.metadata.generation) continue;
-      const isBusy = conditionOf(stack, "Reconciling")?.status === "True";
-      if (!pending && (!isBusy || stack.spec?.paused)) return accepted(context, stack);
-      if (!isBusy || ready.message === said) continue;
-      said = ready.message;
-      context.report({ type: "note", message: `controller: ${said}` });
+      if (!stack || stack.metadata.uid !== written.metadata.uid) break;
+      const answer = answerFor(stack, written, request);
+      if (answer && (answer.contentID ?? contentID) !== contentID) throw overtakenError(stack, request);
+      if (answer) return accepted(context, stack, answer);
+      if (stack.metadata.deletionTimestamp) break;
+      const { state, message } = activeCondition(stack) ?? {};
+      if (state !== "Reconciling" || !isConditionCurrent(stack) || message === progress) continue;
+      progress = message ?? progress;
+      context.report({ type: "note", message: `controller: ${progress}` });
     }
     throw new LadingError("no-stack", `the Stack ${context.name} was deleted`);
   }
@@ -75,27 +76,38 @@ export async function followController(context: StackContext, written: Stack): P
     );
   } catch (error) {
     if (!isTimeout(context.signal)) throw error;
-    throw new LadingError("timeout", `the controller did not finish the Stack ${context.name} in time: ${said}`, {
+    throw new LadingError("timeout", `the controller did not finish the Stack ${context.name} in time: ${progress}`, {
       hint: "It goes on trying. `lading wait` follows it, and `lading rollback` goes back.",
     });
   }
 }
 
-/** The Stack, unless the controller's verdict is a failure. */
-function accepted({ name, report }: StackContext, stack: Stack): Stack {
-  if (stack.spec?.paused) {
+/** The answer to our request, if it has come. It throws once another request or spec has taken the place of ours. */
+function answerFor(stack: Stack, written: Stack, request: string): Answer | undefined {
+  const [pending, answer] = [pendingRequest(stack), answerOn(stack)];
+  if (answer?.request === request) return answer;
+  const isSameSpec = sameJson(inputsOf(stack.spec), inputsOf(written.spec));
+  if (!isSameSpec || (pending ?? answer?.request ?? request) !== request) throw overtakenError(stack, request);
+  // A controller of the first release takes the request off and leaves no answer, so its conditions have to do.
+  const condition = pending === undefined && isConditionCurrent(stack) ? activeCondition(stack) : undefined;
+  return condition && (condition.state !== "Reconciling" || stack.spec?.paused) ? { request, ...condition } : undefined;
+}
+
+/** The Stack, unless the answer is a failure. */
+function accepted(context: StackContext, stack: Stack, { state, reason = "", message = "" }: Answer): Stack {
+  const { name } = context;
+  if (reason === "Paused") {
     throw new LadingError("paused", `the spec is written, but the Stack ${name} is paused, so nothing was applied`, {
       hint: `The controller applies it after: kubectl patch stack ${name} --type merge -p '{"spec":{"paused":false}}'`,
     });
   }
-  const stalled = conditionOf(stack, "Stalled");
-  if (stalled?.status !== "True") return stack;
+  if (state === "Ready") return stack;
   // The operators that were named are done, as when the CLI runs the steps itself.
-  if (stalled.reason === "Partial") {
-    report({ type: "warning", message: stalled.message });
+  if (reason === "Partial") {
+    warn(context, message);
     return stack;
   }
-  throw new LadingError(codeFor(stalled.reason), `the controller has stalled: ${stalled.message}`, {
+  throw new LadingError(codeFor(reason), `the controller has stalled: ${message}`, {
     hint: "Mend the cause and run this again, or go back with `lading rollback`.",
   });
 }

@@ -1,135 +1,87 @@
 import { unique } from "../../base/collections.js";
-import { sha256 } from "../../base/digest.js";
 import { LadingError } from "../../base/errors.js";
-import { canonicalJson, sameJson } from "../../base/json.js";
-import { isApplied } from "../../install/inventory.js";
-import { changesCluster, changesOf, type InstallPlan, isSelected } from "../../install/model.js";
+import { sameJson } from "../../base/json.js";
+import { listSome } from "../../base/text.js";
+import { operatorNamed } from "../../install/model.js";
+import { warn } from "../../install/object-errors.js";
+import type { InstallPlan, Step } from "../../install/plan/model.js";
+import { changesCluster, deletionsIn } from "../../install/plan/model.js";
 import { startPrefetch } from "../../install/plan/prefetch.js";
-import type { Consents } from "../../install/policy/consents.js";
+import { CONSENTS } from "../../install/policy/consents.js";
+import { isContainer } from "../../install/policy/contents.js";
 import { isApiError } from "../../kube/api-error.js";
+import { assertEnvironment } from "../api/environment.js";
+import { rollbackIn } from "../api/rollback-mark.js";
 import { systemAccess } from "../api/setup.js";
 import { inputsFor } from "../api/spec.js";
-import {
-  assertEnvironment,
-  conditionOf,
-  desiredRevision,
-  inputsOf,
-  isInForce,
-  ownerOf,
-  type RevisionInputs,
-  readStack,
-  type Stack,
-  type StackContext,
-} from "../api/stack.js";
-import { type Planned, planRendered } from "../steps/planning.js";
-import { rollbackIn } from "../steps/revision.js";
-import { renderInputs, type SpecComponent } from "../storage/components.js";
-import { InventoryStore } from "../storage/inventory-store.js";
-import { loadIndex, type RevisionContent } from "../storage/revision-content.js";
+import type { RevisionInputs, Stack, StackContext } from "../api/stack.js";
+import { conditionOf, connectionOf, desiredRevision, inputsOf, isInForce } from "../api/stack.js";
+import type { StackRecords } from "../records/read.js";
+import { assertInstalledFor, emptyRecords, readRecords } from "../records/read.js";
+import { isUpToDate, planContent } from "../steps/planning.js";
+import type { SpecComponent } from "../storage/components.js";
+import { digestsIn, renderComponentsOf, renderInputs } from "../storage/components.js";
+import { findMissingContent, ifContentMissing } from "../storage/content.js";
+import { loadIndex } from "../storage/revision-content.js";
+import type { RevisionContent } from "../storage/revision-encoding.js";
+import type { ChangeRequest, DesiredSpec, PreparedChange } from "./model.js";
+import { planId } from "./plan-id.js";
 
-/** What the cluster has recorded of a Stack. */
-export interface StackRecords {
-  stack: Stack | undefined;
-  ledger: InventoryStore;
-}
-
-/** The spec that a command wants. */
-export interface DesiredSpec {
-  members: SpecComponent[];
-  substitutions: Readonly<Record<string, string>>;
-  unmanaged: readonly string[];
-  /** The operators to touch. Without it, all. */
-  only?: readonly string[] | undefined;
-  rollbackTo?: number | undefined;
-  /** The operators whose objects are let go of instead of deleted. */
-  orphan?: readonly string[] | undefined;
-}
-
-/** An apply, a rollback or an uninstall: each is a new spec, worked out from the state that it meets. */
-export interface ChangeRequest {
-  environment: string | undefined;
-  consents: Consents;
-  desiredSpec(context: StackContext, state: StackRecords): Promise<DesiredSpec>;
-  /** Also dry-runs new CRDs. */
-  thorough?: boolean | undefined;
-}
-
-export interface PreparedChange extends Planned, StackRecords {
-  request: ChangeRequest;
-  wish: DesiredSpec;
-  inputs: RevisionInputs;
-  /** Stands for the content and for all that applying it would change. */
-  id: string;
-}
-
-export async function readRecords(context: StackContext): Promise<StackRecords> {
-  const [stack, ledger] = await Promise.all([readStack(context), InventoryStore.read(context)]);
-  return { stack, ledger };
-}
-
-/** Whether nobody has written the Stack or its inventory between two readings. */
-export function areSameRecords(a: StackRecords, b: StackRecords): boolean {
-  return (
-    a.stack?.metadata.resourceVersion === b.stack?.metadata.resourceVersion && a.ledger.version === b.ledger.version
-  );
-}
-
-/** Plans a change, by reads and dry runs alone. With `persist` the caller holds the Lease. */
-export async function prepareChange(
-  context: StackContext,
-  request: ChangeRequest,
-  persist = false,
-): Promise<PreparedChange> {
+/** Plans a change, by reads and dry runs alone. */
+export async function prepareChange(context: StackContext, request: ChangeRequest): Promise<PreparedChange> {
   let refusal: unknown;
   // Someone who may not even read the Stack still gets the whole list of what they lack.
-  const { stack, ledger } = await readRecords(context).catch((error) => {
+  const records = await readRecords(context, { searchIfNone: request.searchIfUnrecorded }).catch((error) => {
     if (!isApiError(error, "forbidden")) throw error;
     refusal = error;
-    return { stack: undefined, ledger: new InventoryStore(context) };
+    return emptyRecords();
   });
+  const { stack } = records;
   assertEnvironment(stack, request.environment);
-  if (stack?.metadata.deletionTimestamp)
+  assertInstalledFor(context, records, request.environment);
+  if (stack?.metadata.deletionTimestamp) {
     throw new LadingError("terminating", `the Stack ${context.name} is being deleted`, {
       hint: "Run this again once it is gone.",
     });
-  const survey = startPrefetch({ ...context, owner: ownerOf(context.name), inventory: ledger.inventory });
-  const wish = await request.desiredSpec(context, { stack, ledger });
-  const inputs = inputsFor(wish);
+  }
+  const prefetch = startPrefetch(connectionOf(context), records.inventory);
+  const spec = await request.desiredSpec(context, records);
+  const inputs = inputsFor(spec);
   assertAppendOnly(stack, inputs);
-  const [rendered, access] = await Promise.all([
-    renderInputs(context, stack, inputs, wish.members),
-    systemAccess(context, stack, wish.members.length === 0),
+  const [{ content, isContentLost }, access] = await Promise.all([
+    contentFor(context, stack, inputs, spec.members),
+    systemAccess(context, stack, spec.members.length === 0),
   ]);
-  const only = wish.only && (await widened(context, stack, rendered, wish.only));
-
-  const orphan = unique([...(wish.orphan ?? []), ...unfinishedOrphans(stack, wish)]);
-  const planned = await planRendered(context, ledger, rendered, {
-    ...{
-      access,
-      survey,
-      persist,
-      thorough: request.thorough,
-      only,
-      isRollback: wish.rollbackTo !== undefined,
-    },
+  const only = spec.only && (await withAffectedOperators(context, stack, content, spec.only));
+  const orphan = unique([...(spec.orphan ?? []), ...approvedOrphans(records, spec, content.contentID)]);
+  const planned = await planContent(context, records, content, {
+    access,
+    prefetch,
+    thorough: request.thorough,
+    only,
+    isRollback: spec.rollbackTo !== undefined,
     consents: { ...request.consents, orphan },
+    shownLosses: request.shownLosses,
   });
   if (refusal && !planned.plan.faults.some(({ code }) => code === "forbidden")) throw refusal;
-  return {
-    ...planned,
-    stack,
-    ledger,
-    request,
-    wish: { ...wish, only, orphan },
-    inputs,
-    id: planId(rendered.contentID, planned.plan),
-  };
+  warnOfOtherProject(context, planned.plan);
+  const id = planId(content.contentID, planned.plan);
+  return { ...planned, request, spec: { ...spec, only, orphan }, inputs, id, isContentLost };
 }
 
-export function planId(contentID: string, plan: InstallPlan): string {
-  const changes = changesOf(plan).flatMap(({ notes: _, ...change }) => (change.action === "unchanged" ? [] : change));
-  const hooks = plan.hooks.map(({ operator, phase }) => [operator, phase]);
-  return sha256(canonicalJson([contentID, changes, hooks, plan.requirements.map(({ reason }) => reason)])).slice(0, 16);
+/** The content of these inputs. If it is the desired revision's and some of it is no longer stored, it is rendered again. */
+async function contentFor(
+  context: StackContext,
+  stack: Stack | undefined,
+  inputs: RevisionInputs,
+  members: SpecComponent[],
+) {
+  const content = await renderInputs(context, stack, inputs, members);
+  if (content.index !== desiredRevision(stack)?.index) return { content, isContentLost: false };
+  if ((await findMissingContent(context, digestsIn(content))).length === 0) return { content, isContentLost: false };
+  warn(context, `stored content of the Stack ${context.name} is lost. Applying this stores it again`);
+  const rendered = content.blobs.size > 0 ? content : await renderComponentsOf(context, stack, inputs, members);
+  return { content: rendered, isContentLost: true };
 }
 
 function assertAppendOnly(stack: Stack | undefined, inputs: RevisionInputs): void {
@@ -145,14 +97,14 @@ function assertAppendOnly(stack: Stack | undefined, inputs: RevisionInputs): voi
  * The operators that a run with names must touch. Another one may inherit a shared object from one that is removed.
  * Any other change to it, as through a shared variable, is refused.
  */
-async function widened(
+async function withAffectedOperators(
   context: StackContext,
   stack: Stack | undefined,
   { entries }: RevisionContent,
   only: readonly string[],
 ): Promise<string[]> {
   const desired = desiredRevision(stack);
-  const before = desired ? await loadIndex(context, desired) : [];
+  const before = (desired && (await loadIndex(context, desired).catch(ifContentMissing))) ?? [];
   const isRemoval = only.every((name) => !entries.some((entry) => entry.name === name));
   const changed = entries.filter(
     ({ name, rendered }) =>
@@ -167,44 +119,67 @@ async function widened(
   );
 }
 
-/** An uninstall with --orphan that was cut short must not turn into a deletion in the next run. */
-function unfinishedOrphans(stack: Stack | undefined, { members }: DesiredSpec): string[] {
-  const approvals = stack && !isInForce(stack) ? (stack.spec?.approvals ?? []) : [];
-  const orphaned = approvals.flatMap(({ consent, components = [] }) => (consent === "Orphan" ? components : []));
-  return orphaned.filter((name) => !members.some(({ spec }) => spec.name === name));
+/**
+ * The operators that the spec's `Orphan` approvals let go of. Those for this very content hold as they do for the
+ * controller. And an uninstall that was cut short while it let go of objects must not turn into a deletion in the next run.
+ */
+function approvedOrphans({ stack, inventory }: StackRecords, { members }: DesiredSpec, contentID: string): string[] {
+  const recorded = unique([
+    ...inventory.operators.keys(),
+    ...[...inventory.entries.values()].map(({ operator }) => operator),
+  ]);
+  const isRemoved = (name: string) => !members.some(({ spec }) => spec.name === name);
+  return (stack?.spec?.approvals ?? []).flatMap((approval) => {
+    if (!stack || approval.consent !== CONSENTS.orphan.approval) return [];
+    const named = approval.components ?? recorded;
+    if (approval.contentID === contentID) return named;
+    return isInForce(stack) ? [] : named.filter(isRemoved);
+  });
 }
 
-/** Whether the Stack in the cluster already says what the change wants it to. */
-export function hasSpec({ stack, inputs, wish, rendered }: PreparedChange): boolean {
-  const isMarked = wish.rollbackTo === undefined || rollbackIn(stack, rendered.contentID) === wish.rollbackTo;
-  return stack !== undefined && sameJson(inputsOf(stack.spec), inputs) && isMarked;
-}
-
-/** Whether the inventory already says all that carrying out this plan would put in it. */
-export function isRecorded({ plan, session }: Planned): boolean {
-  const { operators, entries } = session.inventory;
-  return (
-    plan.forgotten.length === 0 &&
-    plan.steps.every(
-      ({ item, wasCostly, borrowed, unmanaged }) =>
-        !wasCostly && (borrowed || unmanaged || entries.get(item.id)?.settled),
-    ) &&
-    plan.removals.every(({ entry, live }) => entry.kept || !live) &&
-    session.target.operators.every(
-      (operator) => !isSelected(session, operator.name) || isApplied(operators.get(operator.name), operator),
-    )
+/** Two projects with one Stack name would each prune the other. */
+function warnOfOtherProject(
+  context: StackContext,
+  { request: { desired, inventory }, steps, removals }: InstallPlan,
+): void {
+  const installed = [...inventory.operators.keys()];
+  const staysOn = ({ item }: Step) => !isContainer(item.ref) && inventory.entries.get(item.id)?.settled;
+  const isReplaced =
+    installed.length > 0 && installed.every((name) => !operatorNamed(desired, name)) && !steps.some(staysOn);
+  if (!isReplaced || desired.operators.length === 0 || deletionsIn(removals).length === 0) return;
+  const added = listSome(desired.operators.map(({ name }) => name));
+  warn(
+    context,
+    `THIS REMOVES EVERY OPERATOR of the Stack ${context.name} (${listSome(installed)}), and adds only others (${added}). If another project has a Stack of this name, stop, and give this one its own \`name\` in lading.yaml`,
   );
 }
 
-/** Whether there is nothing at all to write: to the objects, to the Stack or to its inventory. */
-export function isAtRest(prepared: PreparedChange): boolean {
-  const { stack, plan, rendered } = prepared;
-  const isReady = stack !== undefined && isInForce(stack) && conditionOf(stack, "Ready")?.status === "True";
+/** Whether the Stack in the cluster already says what the change wants it to. */
+export function hasSpec({ records: { stack }, inputs, spec, content }: PreparedChange): boolean {
+  const isMarked = spec.rollbackTo === undefined || rollbackIn(stack, content.contentID) === spec.rollbackTo;
+  return stack !== undefined && sameJson(inputsOf(stack.spec), inputs) && isMarked;
+}
+
+/** Whether applying it would change an object, the Stack's spec or revisions, or bring back a lost record. */
+export function hasChanges(prepared: PreparedChange): boolean {
+  const { stack, isRebuilt } = prepared.records;
   return (
-    isReady &&
-    hasSpec(prepared) &&
-    desiredRevision(stack)?.contentID === rendered.contentID &&
-    isRecorded(prepared) &&
-    !changesCluster(plan)
+    changesCluster(prepared.plan) ||
+    !hasSpec(prepared) ||
+    !stack ||
+    !isInForce(stack) ||
+    isRebuilt ||
+    prepared.isContentLost
+  );
+}
+
+/** Whether there is nothing at all to write: to the objects, to the Stack or to its other records. */
+export function isAtRest(prepared: PreparedChange): boolean {
+  const { stack } = prepared.records;
+  return (
+    !hasChanges(prepared) &&
+    conditionOf(stack, "Ready")?.status === "True" &&
+    desiredRevision(stack)?.contentID === prepared.content.contentID &&
+    isUpToDate(prepared)
   );
 }

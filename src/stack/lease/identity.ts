@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { sha256 } from "../../base/digest.js";
-import { codeOf } from "../../base/errors.js";
+import { isProcessAlive } from "../../base/process.js";
 
 /** On a Lease: which table of process ids its holder's is from. */
 export const PROCESS_ANNOTATION = "lading.dev/process-table";
@@ -27,11 +27,5 @@ export function processMark(): string {
 /** Whether the holder is a process beside this one that has ended, so that there is no need to wait for its Lease to expire. */
 export function isDeadProcess(mark: string | undefined, holder: string): boolean {
   const pid = Number(/\/(\d+)\/[0-9a-f]{8}$/.exec(holder)?.[1]);
-  if (!mark || mark !== processMark() || !pid) return false;
-  try {
-    process.kill(pid, 0);
-    return false;
-  } catch (error) {
-    return codeOf(error) === "ESRCH";
-  }
+  return !!mark && mark === processMark() && pid > 0 && !isProcessAlive(pid);
 }

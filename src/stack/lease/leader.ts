@@ -1,7 +1,7 @@
 import { startDeadline } from "../../base/deadline.js";
 import type { StackContext } from "../api/stack.js";
 import { newIdentity } from "./identity.js";
-import { Lease, seemsHeld, untilFree, untilRenewed } from "./lease.js";
+import { deleteExpired, hasHolder, Lease, untilFree, untilRenewed } from "./lease.js";
 
 // The leader's Lease says only who is expected to act. The right to write is always the Stack's own Lease, which the
 // controller too holds only while it works, so that a Stack at rest needs no renewals.
@@ -10,20 +10,23 @@ import { Lease, seemsHeld, untilFree, untilRenewed } from "./lease.js";
 export const LEADER_LEASE = "controller.lading.dev";
 
 /** A replica that stands by gets this long to take the lead before the CLI steps in. */
-const SUCCESSION_MILLISECONDS = 1500;
+const FAILOVER_MILLISECONDS = 1500;
 
 export function isControllerUp(context: StackContext): Promise<boolean> {
-  return seemsHeld({ ...context, name: LEADER_LEASE });
+  return hasHolder({ ...context, name: LEADER_LEASE });
 }
 
 export async function untilControllerDown(context: StackContext): Promise<undefined> {
-  await untilFree({ ...context, name: LEADER_LEASE }, { grace: SUCCESSION_MILLISECONDS });
+  const leader = { ...context, name: LEADER_LEASE };
+  const expired = await untilFree(leader, { grace: FAILOVER_MILLISECONDS });
+  // Otherwise every later run would wait for it to expire again.
+  if (expired) await deleteExpired(leader, expired);
 }
 
 /** Takes the Stack's Lease, unless a controller shows that it is alive while this waits for it. */
 export async function leaseUnlessController(context: StackContext): Promise<Lease | undefined> {
   const { signal, cancel } = startDeadline(undefined, context.signal);
-  let isLed = false;
+  let hasController = false;
   function onWait(holder: string): void {
     context.report({
       type: "note",
@@ -31,7 +34,7 @@ export async function leaseUnlessController(context: StackContext): Promise<Leas
     });
     untilRenewed({ ...context, name: LEADER_LEASE, signal }).then(
       () => {
-        isLed = true;
+        hasController = true;
         cancel();
       },
       () => {},
@@ -40,7 +43,7 @@ export async function leaseUnlessController(context: StackContext): Promise<Leas
   try {
     return await Lease.acquire({ ...context, signal }, newIdentity(), onWait);
   } catch (error) {
-    if (isLed) return undefined;
+    if (hasController) return undefined;
     throw error;
   } finally {
     cancel();

@@ -1,11 +1,14 @@
 import { backoff, type Deadline, pause, startDeadline, withDeadline } from "../../base/deadline.js";
 import { codeOf, LadingError } from "../../base/errors.js";
 import { numberAt, textAt } from "../../base/json.js";
+import { SYSTEM_NAMESPACE } from "../../install/ownership.js";
+import { deleteOwnRecord } from "../../install/policy/guard.js";
 import { isTimeout, statesOf } from "../../install/readiness/wait.js";
-import { isApiError } from "../../kube/api-error.js";
-import { type Address, builtinType, createObject, getObject, pathOf, replaceObject } from "../../kube/resources.js";
+import { isApiError, tolerate } from "../../kube/api-error.js";
+import { type Address, builtinType, createObject, getObject, replaceObject } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
-import { type StackContext, SYSTEM_NAMESPACE } from "../api/stack.js";
+import type { StackContext } from "../api/stack.js";
+import { RECORDS_MANAGER } from "../api/stack.js";
 import { isDeadProcess, PROCESS_ANNOTATION, processMark } from "./identity.js";
 
 export const LEASES = builtinType("coordination.k8s.io/v1", "Lease");
@@ -14,8 +17,6 @@ const DURATION_SECONDS = 15;
 const RENEW_MILLISECONDS = 2000;
 /** A holder that cannot renew stops well before anyone else may start. */
 const TRUST_MILLISECONDS = 10_000;
-/** Clocks differ, so a Lease that looks expired must also be seen to miss a renewal. */
-const CONFIRM_MILLISECONDS = 3000;
 /** How often a waiter looks whether a holder on the same machine still runs. */
 const PROCESS_CHECK_MILLISECONDS = 200;
 
@@ -28,6 +29,12 @@ const addressOf = (name: string): Address => ({ type: LEASES, namespace: SYSTEM_
 /** A Lease's times have six digits after the point. */
 const now = () => new Date().toISOString().replace("Z", "000Z");
 
+/** Gives the time since it was called. The monotonic clock stops while a laptop sleeps, so the wall clock counts too. */
+function startStopwatch(): () => number {
+  const [monotonic, wall] = [performance.now(), Date.now()];
+  return () => Math.max(performance.now() - monotonic, Date.now() - wall);
+}
+
 /** The right to write a Stack's objects. It expires unless it is renewed, so nobody ever has to unlock it. */
 export class Lease {
   /** Aborts if the Lease is lost. It does not follow the signal that the Lease was asked for under. */
@@ -37,9 +44,15 @@ export class Lease {
   readonly #identity: string;
   readonly #holding: Deadline = startDeadline(undefined);
   #object: KubeObject;
-  #renewedAt = performance.now();
+  #sinceRenewal: () => number;
 
-  private constructor(cluster: StackContext["cluster"], address: Address, object: KubeObject) {
+  private constructor(
+    cluster: StackContext["cluster"],
+    address: Address,
+    object: KubeObject,
+    sinceWrite: () => number,
+  ) {
+    this.#sinceRenewal = sinceWrite;
     this.#cluster = cluster;
     this.#address = address;
     this.#object = object;
@@ -55,7 +68,7 @@ export class Lease {
     const address = addressOf(name);
     for (;;) {
       let found = await getObject(cluster, address, { signal });
-      if (patienceFor(found, identity) > 0) {
+      if (timeToExpiry(found, identity) > 0) {
         onWait(holderOf(found) ?? "");
         found = await untilFree(context, { identity, known: found });
       }
@@ -71,11 +84,13 @@ export class Lease {
         annotations: { [PROCESS_ANNOTATION]: processMark() },
       };
       const body = { apiVersion: LEASES.apiVersion, kind: LEASES.kind, metadata, spec };
+      const sinceWrite = startStopwatch();
       try {
         return new Lease(
           cluster,
           address,
-          await (found ? replaceObject : createObject)(cluster, address, body, { manager: "lading", signal }),
+          await (found ? replaceObject : createObject)(cluster, address, body, { manager: RECORDS_MANAGER, signal }),
+          sinceWrite,
         );
       } catch (error) {
         if (!isApiError(error, "conflict", "already-exists", "not-found")) throw error;
@@ -83,9 +98,9 @@ export class Lease {
     }
   }
 
-  /** Throws unless the Lease is still ours. It also holds after the process was suspended, when no timer has run. */
-  guard(): void {
-    if (performance.now() - this.#renewedAt > TRUST_MILLISECONDS) this.#lose("it was not renewed in time");
+  /** Throws unless the Lease is still ours. It also works after the process was suspended, when no timer has run. */
+  assertHeld(): void {
+    if (this.#sinceRenewal() > TRUST_MILLISECONDS) this.#lose("it was not renewed in time");
     this.lost.throwIfAborted();
   }
 
@@ -96,8 +111,7 @@ export class Lease {
     const remove = async (signal: AbortSignal) => {
       const live = await getObject(this.#cluster, this.#address, { signal });
       if (holderOf(live) !== this.#identity) return;
-      const body = { preconditions: { resourceVersion: live?.metadata.resourceVersion } };
-      await this.#cluster.request({ method: "DELETE", path: pathOf(this.#address), body, signal });
+      await deleteOwnRecord(this.#cluster, this.#address, { resourceVersion: live?.metadata.resourceVersion, signal });
     };
     // A renewal that was already on its way can make the first try miss.
     await withDeadline(1000, undefined, (signal) => remove(signal).catch(() => remove(signal))).catch(() => {});
@@ -112,7 +126,7 @@ export class Lease {
     );
   }
 
-  #notice(live: KubeObject | undefined): void {
+  #checkHolder(live: KubeObject | undefined): void {
     if (holderOf(live) !== this.#identity)
       this.#lose(holderOf(live) ? `${holderOf(live)} has it now` : "it was deleted");
   }
@@ -120,29 +134,30 @@ export class Lease {
   async #keepRenewing(): Promise<void> {
     for (let failures = 0; ; ) {
       await pause(failures > 0 ? backoff(failures) : RENEW_MILLISECONDS, this.lost);
-      this.guard();
-      const startedAt = performance.now();
+      this.assertHeld();
+      const sinceAttempt = startStopwatch();
       try {
-        await withDeadline(TRUST_MILLISECONDS - (startedAt - this.#renewedAt), this.lost, async (signal) => {
+        await withDeadline(TRUST_MILLISECONDS - this.#sinceRenewal(), this.lost, async (signal) => {
           if (failures > 0) {
             const live = await getObject(this.#cluster, this.#address, { signal });
-            this.#notice(live);
+            this.#checkHolder(live);
             this.#object = live ?? this.#object;
           }
           const body = { ...this.#object, spec: { ...(this.#object.spec as object), renewTime: now() } };
-          this.#object = await replaceObject(this.#cluster, this.#address, body, { manager: "lading", signal });
+          this.#object = await replaceObject(this.#cluster, this.#address, body, { manager: RECORDS_MANAGER, signal });
         });
-        [this.#renewedAt, failures] = [startedAt, 0];
+        [this.#sinceRenewal, failures] = [sinceAttempt, 0];
       } catch (error) {
-        // A webhook that is down stops every taker as it stops us, and we have just read that the Lease is still ours.
-        if (failures > 0 && isApiError(error, "webhook-unreachable")) this.#renewedAt = startedAt;
+        // A webhook that is down stops anyone else from taking it too, and we have just read that the Lease is still ours.
+        if (failures > 0 && isApiError(error, "webhook-unreachable")) this.#sinceRenewal = sinceAttempt;
         failures++;
       }
     }
   }
 
   async #keepWatching(): Promise<void> {
-    for await (const live of statesOf({ cluster: this.#cluster, signal: this.lost }, this.#address)) this.#notice(live);
+    for await (const live of statesOf({ cluster: this.#cluster, signal: this.lost }, this.#address))
+      this.#checkHolder(live);
   }
 }
 
@@ -156,7 +171,7 @@ export async function underLease<Context extends Subject, T>(
   const scope = startDeadline(undefined, outer.signal);
   lease.lost.addEventListener("abort", () => scope.cancel(lease.lost.reason));
   try {
-    lease.guard();
+    lease.assertHeld();
     return await work({ ...outer, signal: scope.signal });
   } finally {
     scope.cancel();
@@ -172,20 +187,25 @@ function isAbandoned(lease: KubeObject | undefined): boolean {
 const durationOf = (lease: KubeObject | undefined) =>
   (numberAt(lease, "spec", "leaseDurationSeconds") ?? DURATION_SECONDS) * 1000;
 
-/** By this machine's clock. */
-const timeLeft = (lease: KubeObject | undefined) =>
-  Date.parse(textAt(lease, "spec", "renewTime") ?? "") + durationOf(lease) - Date.now() || 0;
-
-/** How long this state of a Lease must last before it may be taken. */
-function patienceFor(lease: KubeObject | undefined, identity: string | undefined): number {
-  if (isAbandoned(lease) || holderOf(lease) === identity) return 0;
-  return Math.min(durationOf(lease), Math.max(timeLeft(lease), CONFIRM_MILLISECONDS));
+/**
+ * How long this state of a Lease must be seen to last before it may be taken. As in client-go, only time that this process
+ * has observed counts, since the times in the Lease are by another machine's clock.
+ */
+function timeToExpiry(lease: KubeObject | undefined, identity: string | undefined): number {
+  return isAbandoned(lease) || holderOf(lease) === identity ? 0 : durationOf(lease);
 }
 
-/** Whether someone seems to hold the Lease. It trusts the clocks, so it must not decide who may write. */
-export async function seemsHeld({ cluster, name, signal }: Subject): Promise<boolean> {
-  const lease = await getObject(cluster, addressOf(name), { signal });
-  return !isAbandoned(lease) && timeLeft(lease) > 0;
+/** Whether the Lease has a holder that is not known to be dead. Only watching it can tell whether it is still renewed. */
+export async function hasHolder({ cluster, name, signal }: Subject): Promise<boolean> {
+  return !isAbandoned(await getObject(cluster, addressOf(name), { signal }));
+}
+
+/** Deletes a Lease that was seen to expire, unless it has been taken or renewed since. */
+export async function deleteExpired(
+  { cluster, name, signal }: Subject,
+  { metadata: { resourceVersion } }: KubeObject,
+): Promise<void> {
+  await deleteOwnRecord(cluster, addressOf(name), { resourceVersion, signal }).catch(tolerate("conflict", "forbidden"));
 }
 
 /** Watches the Lease until someone takes or renews it. */
@@ -213,15 +233,15 @@ export async function untilFree(
   let lease = known;
   let expiry: NodeJS.Timeout | undefined;
   let isEnding = false;
-  function endAfter(patience: number): void {
+  function endAfter(remaining: number): void {
     clearTimeout(expiry);
-    isEnding = patience === 0;
-    expiry = setTimeout(() => waiting.cancel(), patience + grace);
+    isEnding = remaining === 0;
+    expiry = setTimeout(() => waiting.cancel(), remaining + grace);
   }
   const check = setInterval(() => expiry && !isEnding && isAbandoned(lease) && endAfter(0), PROCESS_CHECK_MILLISECONDS);
   try {
     for await (lease of statesOf({ cluster: context.cluster, signal: waiting.signal }, addressOf(context.name)))
-      endAfter(patienceFor(lease, identity));
+      endAfter(timeToExpiry(lease, identity));
   } catch (error) {
     if (isTimeout(context.signal)) {
       throw new LadingError("lease-held", `${holderOf(lease)} still holds the Lease of the Stack ${context.name}`, {

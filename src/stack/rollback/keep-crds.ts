@@ -1,7 +1,8 @@
 import { mapLimited } from "../../base/concurrency.js";
 import { isRecord, recordAt, sameJson, withValueAt } from "../../base/json.js";
-import { fieldsOwnedBy, onlyFields } from "../../install/apply/managed-fields.js";
+import { fieldsOwnedBy, onlyFields } from "../../install/apply/field-sets.js";
 import { crdAddress } from "../../install/crds.js";
+import type { ReadonlyInventory } from "../../install/inventory.js";
 import { fingerprintOf } from "../../install/inventory.js";
 import type { DesiredObject } from "../../install/model.js";
 import { PART_OF } from "../../install/ownership.js";
@@ -13,7 +14,6 @@ import { parseKeepingExpressions } from "../../manifest/substitute.js";
 import { writeYamlStream } from "../../manifest/yaml.js";
 import type { Component, NamedComponent } from "../../project/component.js";
 import { ownerOf, type StackContext } from "../api/stack.js";
-import type { InventoryStore } from "../storage/inventory-store.js";
 import { encoded } from "../storage/revision-content.js";
 
 /**
@@ -22,11 +22,11 @@ import { encoded } from "../storage/revision-content.js";
  */
 export async function withLiveCrds(
   context: StackContext,
-  { inventory }: InventoryStore,
+  inventory: ReadonlyInventory,
   components: readonly NamedComponent[],
   items: readonly DesiredObject[],
   unmanaged: readonly string[],
-  todaysVersion: (operator: string) => string | undefined,
+  liveVersion: (operator: string) => string | undefined,
 ): Promise<NamedComponent[]> {
   const names = new Set(components.map(({ name }) => name));
   const old = new Map(
@@ -37,7 +37,7 @@ export async function withLiveCrds(
     ([id, entry]) => isCrd(entry.ref) && names.has(entry.operator) && !entry.kept && !taken.has(id),
   );
   const candidates = [...old, ...newer].filter(([, { ref }]) => !unmanaged.includes(ref.name));
-  const held = await mapLimited(candidates, 8, async ([id, { ref, operator }]) => {
+  const kept = await mapLimited(candidates, 8, async ([id, { ref, operator }]) => {
     const live = await getObject(context.cluster, crdAddress(ref.name), context);
     const entry = inventory.entries.get(id);
     const isAsOld =
@@ -49,13 +49,13 @@ export async function withLiveCrds(
       ? [{ operator, crd: asApplied(live, ownerOf(context.name).manager) }]
       : [];
   });
-  const replaced = new Set(held.flat().map(({ crd }) => crd.metadata.name));
+  const replaced = new Set(kept.flat().map(({ crd }) => crd.metadata.name));
   return components.map((component) => {
     const { name, content } = component;
-    const own = held.flat().flatMap(({ operator, crd }) => (operator === name ? crd : []));
+    const own = kept.flat().flatMap(({ operator, crd }) => (operator === name ? crd : []));
     const manifests = replaceCrds(content, replaced, own, "crds-kept-by-rollback.yaml");
     if (own.length === 0 && sameJson(manifests, content.manifests)) return component;
-    const rolledBack = { crdsOf: todaysVersion(name), digest: content.rolledBack?.digest ?? encoded(component).digest };
+    const rolledBack = { crdsOf: liveVersion(name), digest: content.rolledBack?.digest ?? encoded(component).digest };
     return { ...component, content: { ...content, manifests, rolledBack } };
   });
 }
@@ -68,11 +68,13 @@ export function replaceCrds(
   file: string,
 ): Component["manifests"] {
   const text = writeYamlStream(crds);
-  const kept = content.manifests.flatMap((part) => {
+  const others = content.manifests.flatMap((part) => {
     const rest = without(names, part, content);
     return rest || !part.text ? { ...part, text: rest } : [];
   });
-  return text ? [...kept, { name: file, text: content.substitute ? text.replaceAll("${", () => "$${") : text }] : kept;
+  return text
+    ? [...others, { name: file, text: content.substitute ? text.replaceAll("${", () => "$${") : text }]
+    : others;
 }
 
 /** The manifest whose apply would leave a live CRD, and our share of its fields, exactly as they are. */

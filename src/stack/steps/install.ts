@@ -1,90 +1,108 @@
 import { unique } from "../../base/collections.js";
 import { withDeadline } from "../../base/deadline.js";
 import { codeOf, messageOf } from "../../base/errors.js";
+import type { ReadonlyInventory } from "../../install/inventory.js";
 import { isApplied } from "../../install/inventory.js";
-import { changesCluster } from "../../install/model.js";
-import { assertApplicable } from "../../install/plan/plan.js";
+import type { DesiredState } from "../../install/model.js";
+import { operatorNamed } from "../../install/model.js";
+import { warn } from "../../install/object-errors.js";
+import { changesCluster } from "../../install/plan/model.js";
+import type { ChangeSet } from "../../install/run/change-set.js";
+import type { RunSettings } from "../../install/run/run.js";
 import { runPlan } from "../../install/run/run.js";
-import { pastWebhooks } from "../../install/run/webhooks.js";
+import { retryWhileWebhookDown } from "../../install/run/webhooks.js";
 import { describeApplySet } from "../api/apply-set.js";
+import type { ConditionUpdate } from "../api/conditions.js";
 import { reasonFor, writeConditions } from "../api/conditions.js";
-import { isInForce, type Stack, type StackContext } from "../api/stack.js";
-import type { InventoryStore } from "../storage/inventory-store.js";
+import { stackOriginOf } from "../api/environment.js";
+import type { Stack, StackContext } from "../api/stack.js";
+import { connectionOf, isInForce } from "../api/stack.js";
+import { forgetPendingValues, writePendingValues } from "../storage/pending-values.js";
 import type { Planned } from "./planning.js";
 
-export interface InstallSettings {
-  wait: boolean;
-  /** Throws once the Lease is lost. */
-  guard(): void;
-  /** Whether this failure is the last word, or will be tried again. Without it, every failure is. */
+export interface InstallStepSettings extends Omit<RunSettings, "save"> {
+  /** Whether this failure is final, or will be retried. Without it, every failure is final. */
   isTerminal?: ((error: unknown) => boolean) | undefined;
 }
 
 /** What is still written after the deadline or Ctrl-C gets this long each. */
-const AFTERMATH_MILLISECONDS = 1000;
+const CLEAN_UP_MILLISECONDS = 1000;
+
+/** Writes one of the Stack's records, also after the run's deadline, since it says how far the run got. */
+function writeRecordOf<T>(
+  context: StackContext,
+  { assertMayWrite }: InstallStepSettings,
+  write: (scope: StackContext) => Promise<T>,
+): Promise<T> {
+  assertMayWrite();
+  if (context.signal.aborted)
+    return withDeadline(CLEAN_UP_MILLISECONDS, undefined, (signal) => write({ ...context, signal }));
+  // A webhook that this run has just installed may cover these writes too.
+  return retryWhileWebhookDown(context.signal, () => write(context)) as Promise<T>;
+}
+
+/** Runs a plan, and stores the inventory as it goes. It throws if the run fails. The caller holds the Lease. */
+export async function executePlan(
+  context: StackContext,
+  stack: Stack,
+  planned: Planned,
+  settings: InstallStepSettings,
+): Promise<ChangeSet> {
+  const { records, plan, pending } = planned;
+  const record = <T>(write: (scope: StackContext) => Promise<T>) => writeRecordOf(context, settings, write);
+  if (pending.size > 0) await record((scope) => writePendingValues(scope, pending));
+  const known = { applied: records.applied, origin: stackOriginOf(stack) };
+  const changes = await runPlan(connectionOf(context), plan, {
+    ...settings,
+    save: (inventory) => record((scope) => records.store.save(scope, { ...known, inventory }, settings.assertMayWrite)),
+  });
+  if (changes.failure) throw changes.failure.error;
+  return changes;
+}
 
 /** Applies the desired revision by this plan, prunes, and then writes `currentRevision`. The caller holds the Lease. */
 export async function runInstallStep(
   context: StackContext,
   found: Stack,
-  ledger: InventoryStore,
-  { session, plan, rendered }: Planned,
-  settings: InstallSettings,
-): Promise<Stack> {
+  planned: Planned,
+  settings: InstallStepSettings,
+): Promise<{ stack: Stack; changes: ChangeSet }> {
+  const { records, plan } = planned;
   const revision = found.status?.desiredRevision ?? "";
+  const record = <T>(write: (scope: StackContext) => Promise<T>) => writeRecordOf(context, settings, write);
   let stack = found;
-  function record<T>(write: (scope: StackContext) => Promise<T>): Promise<T> {
-    settings.guard();
-    return context.signal.aborted
-      ? withDeadline(AFTERMATH_MILLISECONDS, undefined, (signal) => write({ ...context, signal }))
-      : // A webhook that this run has just installed may cover these writes too.
-        (pastWebhooks(context.signal, () => write(context)) as Promise<T>);
+  async function setConditions(update: ConditionUpdate): Promise<Stack> {
+    stack = await record((scope) => writeConditions(scope, stack, update));
+    return stack;
   }
   try {
-    assertApplicable(plan);
-    if (changesCluster(plan) || !isInForce(stack)) {
-      stack = await record((scope) =>
-        writeConditions(scope, stack, {
-          state: "Reconciling",
-          reason: "Installing",
-          message: `installing revision ${revision}`,
-        }),
-      );
+    if (changesCluster(plan) || !isInForce(stack))
+      await setConditions({ state: "Reconciling", reason: "Installing", message: `installing revision ${revision}` });
+    await record((scope) => describeApplySet(scope, stack, plan.request));
+    const changes = await executePlan(context, stack, planned, settings);
+    const unfinished = unfinishedOperators(plan.request.desired, changes.inventory);
+    await record((scope) => forgetPendingValues(scope, unfinished));
+    if (unfinished.length > 0) {
+      const message = `revision ${revision} is not current yet: an earlier run left ${unfinished.join(", ")} unfinished`;
+      warn(context, message);
+      return { changes, stack: await setConditions({ state: "Stalled", reason: "Partial", message }) };
     }
-    await record((scope) => describeApplySet(scope, stack, session));
-    await runPlan({ ...session, signal: context.signal, report: context.report }, plan, {
-      ...settings,
-      save: () => record(({ signal }) => ledger.save(signal)),
-    });
-    const { operators } = ledger.inventory;
-    const left = unique([
-      ...session.target.operators.filter((one) => !isApplied(operators.get(one.name), one)).map(({ name }) => name),
-      ...[...operators.keys()].filter((name) => !session.target.operators.some((one) => one.name === name)),
-    ]);
-    if (left.length > 0) {
-      const message = `revision ${revision} is not current yet: an earlier run left ${left.join(", ")} unfinished`;
-      context.report({ type: "warning", message });
-      return await record((scope) => writeConditions(scope, stack, { state: "Stalled", reason: "Partial", message }));
-    }
-    if (rendered.entries.some(({ volatile }) => volatile))
-      await (await import("../../values/generated/provider.js")).forgetVolatile({ ...context, stack: context.name });
     const listed = stack.status?.revisions?.map(({ name }) => name) ?? [];
-    ledger.applied = unique([...ledger.applied, revision]).filter((name) => listed.includes(name));
-    await record(({ signal }) => ledger.save(signal));
-    return await record((scope) =>
-      writeConditions(scope, stack, {
-        state: "Ready",
-        reason: "Applied",
-        message: `revision ${revision} is applied`,
-        current: revision,
-      }),
-    );
+    const applied = unique([...records.applied, revision]).filter((name) => listed.includes(name));
+    await record((scope) => records.store.save(scope, { applied }, settings.assertMayWrite));
+    const message = `revision ${revision} is applied`;
+    return { changes, stack: await setConditions({ state: "Ready", reason: "Applied", message, current: revision }) };
   } catch (error) {
     const state = (settings.isTerminal?.(error) ?? true) ? "Stalled" : "Reconciling";
-    const verdict = { state, reason: reasonFor(codeOf(error)), message: messageOf(error) } as const;
-    await Promise.resolve()
-      .then(() => record((scope) => writeConditions(scope, stack, verdict)))
-      .catch(() => {});
+    await setConditions({ state, reason: reasonFor(codeOf(error)), message: messageOf(error) }).catch(() => {});
     throw error;
   }
+}
+
+/** The operators that are not as desired yet: not fully installed, or not fully removed. */
+function unfinishedOperators(desired: DesiredState, { operators }: ReadonlyInventory): string[] {
+  return unique([
+    ...desired.operators.filter((one) => !isApplied(operators.get(one.name), one)).map(({ name }) => name),
+    ...[...operators.keys()].filter((name) => !operatorNamed(desired, name)),
+  ]);
 }

@@ -1,84 +1,70 @@
-import { cached } from "../../base/collections.js";
-import { codeOf, LadingError } from "../../base/errors.js";
-import type { DesiredObject, InstallPlan, Session } from "../../install/model.js";
-import { type PlanSettings, planInstall } from "../../install/plan/plan.js";
-import type { Consents } from "../../install/policy/consents.js";
-import { Discovery } from "../../kube/discovery.js";
-import { decodeComponent } from "../../project/component.js";
+import { LadingError } from "../../base/errors.js";
+import type { InstallRequest } from "../../install/model.js";
+import { isManaged } from "../../install/ownership.js";
+import type { InstallPlan, Step } from "../../install/plan/model.js";
+import { isRecorded } from "../../install/plan/model.js";
+import type { PlanSettings } from "../../install/plan/plan.js";
+import { planInstall } from "../../install/plan/plan.js";
+import type { Values } from "../../values/provider.js";
 import { consentsIn } from "../api/approvals.js";
-import { desiredRevision, inputsOf, ownerOf, type Stack, type StackContext } from "../api/stack.js";
-import { loadStoredComponent, renderInputs } from "../storage/components.js";
-import type { InventoryStore } from "../storage/inventory-store.js";
-import { loadObjects, loadRevision, type RevisionContent } from "../storage/revision-content.js";
-import { rollbackIn } from "./revision.js";
+import { rollbackIn } from "../api/rollback-mark.js";
+import type { Stack, StackContext } from "../api/stack.js";
+import { connectionOf, desiredRevision, inputsOf } from "../api/stack.js";
+import { withLostContentFrom } from "../records/lost.js";
+import type { StackRecords } from "../records/read.js";
+import { areRecordsCurrent, rebuilt } from "../records/read.js";
+import { renderInputs } from "../storage/components.js";
+import { loadRevision } from "../storage/revision-content.js";
+import type { RevisionContent } from "../storage/revision-encoding.js";
+import { loadShownLosses } from "../storage/shown-losses.js";
+import { contentHistory, resolveContent } from "./resolve.js";
 
 /** A plan, with what it was made from. */
 export interface Planned {
-  rendered: RevisionContent;
-  session: Session;
+  records: StackRecords;
+  content: RevisionContent;
   plan: InstallPlan;
+  /** Generated values that exist only in this plan, by operator. */
+  pending: ReadonlyMap<string, Values>;
 }
 
-export interface PlanRequest extends PlanSettings {
-  consents: Consents;
-  only?: readonly string[] | undefined;
-  isRollback?: boolean | undefined;
-  /** Keeps values that are made at install time, so that they are the ones that get written. It takes the Lease. */
-  persist?: boolean | undefined;
-}
+export type PlanRequest = PlanSettings & Pick<InstallRequest, "consents" | "shownLosses" | "only" | "isRollback">;
 
-/** Plans the way from what the inventory records to this content. */
-export async function planRendered(
+/** Plans the way from what the records say to this content. It writes nothing. */
+export async function planContent(
   context: StackContext,
-  ledger: InventoryStore,
-  rendered: RevisionContent,
-  request: PlanRequest,
+  records: StackRecords,
+  content: RevisionContent,
+  { consents, shownLosses, only, isRollback, ...settings }: PlanRequest,
 ): Promise<Planned> {
-  const { cluster, name, signal, report } = context;
-  const recalled = new Map<string, Promise<DesiredObject[]>>();
-  const recall = (digest: string) =>
-    loadObjects(context, digest, "").then(
-      ({ items }) => items,
-      (error) => (codeOf(error) === "missing-content" ? [] : Promise.reject(error)),
-    );
-  const session: Session = {
-    ...{ cluster, signal, report, consents: request.consents, only: request.only, isRollback: request.isRollback },
-    discovery: new Discovery(cluster, signal),
-    owner: ownerOf(name),
-    target: { ...rendered.target, items: await withVolatileValues(context, rendered, request) },
-    inventory: ledger.inventory,
-    recall: (digest) => cached(recalled, digest, () => recall(digest)),
-    complete: async (items, digest) =>
-      (await import("./delete-hook-values.js")).fillDeleteHooks(context, items, digest),
-  };
-  return { rendered, session, plan: await planInstall(session, request) };
-}
-
-async function withVolatileValues(
-  context: StackContext,
-  { entries, target, blobs }: RevisionContent,
-  { persist = false, only }: PlanRequest,
-): Promise<DesiredObject[]> {
-  const volatile = entries.filter(({ name, volatile }) => volatile && (only?.includes(name) ?? true));
-  if (volatile.length === 0) return target.items;
-  const components = await Promise.all(
-    volatile.map(async ({ name, needs, component }) => {
-      const bytes = blobs.get(component);
-      return {
-        name,
-        needs,
-        content: bytes ? decodeComponent(bytes, name) : await loadStoredComponent(context, component),
-      };
-    }),
-  );
-  const { fillVolatile } = await import("../../values/generated/provider.js");
-  return (await fillVolatile({
-    ...context,
-    stack: context.name,
-    items: target.items,
-    components,
-    persist,
-  })) as DesiredObject[];
+  const { items, pending } = await resolveContent(context, content, only);
+  const connection = connectionOf(context);
+  const history = contentHistory(context, records.revisions);
+  async function planFrom(from: StackRecords): Promise<Planned> {
+    const inventory = withLostContentFrom(from.inventory, from.stack, content);
+    const request = {
+      desired: { ...content.target, items },
+      inventory,
+      history,
+      consents,
+      shownLosses,
+      only,
+      isRollback,
+    };
+    const plan = await planInstall(connection, request, settings);
+    for (const { entry, live } of plan.removals) if (live) context.redactor.addObject({ ref: entry.ref, object: live });
+    return { records: from, content, plan, pending };
+  }
+  const planned = await planFrom(records);
+  // An object of ours that the inventory lacks shows that it was lost, unless another run has just made that object.
+  const isUnrecorded = ({ item, live, kind }: Step) =>
+    kind !== "unmanaged" &&
+    live !== undefined &&
+    isManaged(live, connection.owner) &&
+    !records.inventory.entries.has(item.id);
+  const isLost =
+    !records.isRebuilt && planned.plan.steps.some(isUnrecorded) && (await areRecordsCurrent(context, records));
+  return isLost ? planFrom(await rebuilt(context, records)) : planned;
 }
 
 /** The desired revision's content, under the names and versions that the spec has for it now if that can be had. */
@@ -89,18 +75,26 @@ async function desiredContent(context: StackContext, stack: Stack): Promise<Revi
   return fresh?.contentID === desired.contentID ? fresh : loadRevision(context, desired);
 }
 
+/** The consents that the spec gives for this content. */
+export async function approvedIn(context: StackContext, stack: Stack, contentID: string): Promise<PlanRequest> {
+  return { consents: consentsIn(stack, contentID), shownLosses: await loadShownLosses(context, stack) };
+}
+
 /** Plans the desired revision, with the consents that the spec gives for it. */
 export async function planDesired(
   context: StackContext,
-  stack: Stack,
-  ledger: InventoryStore,
-  request: Partial<PlanRequest> = {},
+  records: StackRecords & { stack: Stack },
+  only?: readonly string[],
 ): Promise<Planned> {
-  const rendered = await desiredContent(context, stack);
-  const isRollback = rollbackIn(stack, rendered.contentID) !== undefined;
-  return planRendered(context, ledger, rendered, {
-    consents: consentsIn(stack, rendered.contentID),
+  const { stack } = records;
+  const content = await desiredContent(context, stack);
+  const isRollback = rollbackIn(stack, content.contentID) !== undefined;
+  return planContent(context, records, content, {
+    ...(await approvedIn(context, stack, content.contentID)),
     isRollback,
-    ...request,
+    only,
   });
 }
+
+/** Whether the cluster's inventory already says all that running this plan would put in it. */
+export const isUpToDate = ({ records, plan }: Planned) => !records.isRebuilt && isRecorded(plan);

@@ -1,8 +1,8 @@
-import { codeOf } from "../../base/errors.js";
-import { stringifyJson } from "../../base/json.js";
-import { isApiError } from "../../kube/api-error.js";
+import { stringifyJson, withValueAt } from "../../base/json.js";
+import { tolerate } from "../../kube/api-error.js";
 import { applyObject } from "../../kube/resources.js";
 import { STACK_LIMITS } from "../api/definition.js";
+import { rollbackIn } from "../api/rollback-mark.js";
 import {
   desiredRevision,
   inputsOf,
@@ -14,21 +14,14 @@ import {
   type StackContext,
   stackAddress,
 } from "../api/stack.js";
+import type { StackRecords } from "../records/read.js";
 import { renderInputs } from "../storage/components.js";
-import { collectContent, storeContent } from "../storage/content.js";
-import type { InventoryStore } from "../storage/inventory-store.js";
-import { loadIndex, type RevisionContent } from "../storage/revision-content.js";
+import { storeContent } from "../storage/content.js";
+import { withRecoveredRevisions, writeHistory } from "../storage/history.js";
+import type { RevisionContent } from "../storage/revision-content.js";
 
 /** The revision step has a field manager of its own, so that no other writer's apply can drop its fields. */
 const MANAGER = "lading-revision";
-
-/** Written with a rollback's spec, as `<revision> <contentID>`. It counts only while the spec still has that content. */
-export const ROLLBACK_ANNOTATION = "lading.dev/rollback";
-
-export function rollbackIn(stack: Stack | undefined, contentID: string | undefined): number | undefined {
-  const [revision, bound] = stack?.metadata.annotations?.[ROLLBACK_ANNOTATION]?.split(" ") ?? [];
-  return bound !== undefined && bound === contentID ? Number(revision) : undefined;
-}
 
 /** Leaves room for the spec, and for the server's own limit of about 1.5 MB an object. */
 const MOST_REVISION_BYTES = 700_000;
@@ -40,39 +33,42 @@ const MOST_REVISION_BYTES = 700_000;
 export async function runRevisionStep(
   context: StackContext,
   found: Stack,
-  ledger: InventoryStore,
+  records: StackRecords,
   stored?: RevisionContent,
 ): Promise<Stack> {
   const { cluster, name, signal } = context;
-  let stack = found;
-  let rendered = stored;
+  let stack = withRevisionsOf(records, found);
+  let content = stored;
   while (!isObserved(stack)) {
-    if (!rendered) {
-      rendered = await renderInputs(context, stack, inputsOf(stack.spec));
+    if (!content) {
+      content = await renderInputs(context, stack, inputsOf(stack.spec));
       // Content without a revision would only be collected again.
-      if (rendered.contentID !== desiredRevision(stack)?.contentID)
-        await storeContent(context, rendered.blobs, new Set());
+      if (content.contentID !== desiredRevision(stack)?.contentID)
+        await storeContent(context, content.blobs, new Set());
     }
-    const revisions = withRevision(stack, rendered, ledger.applied);
+    const revisions = trimmed(stack, withRevision(stack, content), records.applied);
+    await writeHistory(context, stack, revisions);
     const { generation, resourceVersion, uid } = stack.metadata;
     const status = { revisions, desiredRevision: revisions.at(-1)?.name, observedRevisionGeneration: generation };
     const body = { apiVersion: STACKS.apiVersion, kind: STACKS.kind, metadata: { name, uid, resourceVersion }, status };
-    try {
-      return (await applyObject(cluster, stackAddress(name, "status"), body, {
-        manager: MANAGER,
-        force: true,
-        signal,
-      })) as Stack;
-    } catch (error) {
-      if (!isApiError(error, "conflict")) throw error;
-      stack = await requireStack(context);
-      if (stack.metadata.generation !== generation) rendered = undefined;
-    }
+    const options = { manager: MANAGER, force: true, signal };
+    const written = await applyObject(cluster, stackAddress(name, "status"), body, options).catch(tolerate("conflict"));
+    // A recovered `currentRevision` is the install step's to write.
+    if (written) return withValueAt(written as Stack, ["status", "currentRevision"], stack.status?.currentRevision);
+    stack = withRevisionsOf(records, await requireStack(context));
+    if (stack.metadata.generation !== generation) content = undefined;
   }
   return stack;
 }
 
-function withRevision(stack: Stack, { contentID, index }: RevisionContent, applied: readonly string[]): Revision[] {
+/** The Stack with the revisions that were recovered for it, if its own status lacks them. */
+function withRevisionsOf({ revisions, applied }: StackRecords, stack: Stack): Stack {
+  const newest = revisions.at(-1);
+  if (!newest || newest.revision <= (desiredRevision(stack)?.revision ?? 0)) return stack;
+  return withRecoveredRevisions(stack, revisions, applied);
+}
+
+function withRevision(stack: Stack, { contentID, index }: RevisionContent): Revision[] {
   const revisions = (stack.status?.revisions ?? []).toSorted((a, b) => a.revision - b.revision);
   const newest = revisions.at(-1);
   if (newest?.contentID === contentID && newest.index) return revisions;
@@ -88,42 +84,20 @@ function withRevision(stack: Stack, { contentID, index }: RevisionContent, appli
     rollbackTo: rollbackIn(stack, contentID),
   };
 
-  // Revisions that never finished go first, so that a run of failures cannot push out what is worth going back to.
-  const spare = revisions.filter(({ name }) => name !== stack.status?.currentRevision);
-  const leaving = [
-    ...spare.filter(({ name }) => !applied.includes(name)),
-    ...spare.filter(({ name }) => applied.includes(name)),
+  return [...revisions, added];
+}
+
+/** Revisions that never finished go first, so that a run of failures cannot push out what is worth going back to. */
+function trimmed(stack: Stack, revisions: Revision[], applied: readonly string[]): Revision[] {
+  const removable = revisions.slice(0, -1).filter(({ name }) => name !== stack.status?.currentRevision);
+  const inRemovalOrder = [
+    ...removable.filter(({ name }) => !applied.includes(name)),
+    ...removable.filter(({ name }) => applied.includes(name)),
   ];
-  let kept = [...revisions, added];
-  for (const old of leaving) {
+  let kept = revisions;
+  for (const old of inRemovalOrder) {
     if (kept.length <= STACK_LIMITS.revisions && stringifyJson(kept).length <= MOST_REVISION_BYTES) break;
     kept = kept.filter((other) => other !== old);
   }
   return kept;
-}
-
-/** The digests of all content that the spec, a revision or the inventory refers to. */
-export async function contentInUse(
-  context: StackContext,
-  stack: Stack | undefined,
-  { inventory }: InventoryStore,
-): Promise<Set<string>> {
-  const revisions = stack?.status?.revisions ?? [];
-  const ifThere = (error: unknown) => (codeOf(error) === "missing-content" ? [] : Promise.reject(error));
-  const entries = await Promise.all(revisions.map((revision) => loadIndex(context, revision).catch(ifThere)));
-  const digests = [
-    ...(stack?.spec?.components ?? []).map((component) =>
-      component.type === "Stored" ? component.stored.digest : undefined,
-    ),
-    ...revisions.map(({ index }) => index),
-    ...entries.flat().flatMap(({ rendered, component }) => [rendered, component]),
-    ...[...inventory.entries.values()].map(({ from }) => from),
-    ...[...inventory.operators.values()].map(({ digest }) => digest),
-  ];
-  return new Set(digests.filter((digest) => digest !== undefined));
-}
-
-/** Deletes the content that nothing refers to any more. The caller holds the Lease. */
-export async function collectGarbage(context: StackContext, ledger: InventoryStore, grace?: number): Promise<void> {
-  await collectContent(context, await contentInUse(context, await requireStack(context), ledger), grace);
 }

@@ -1,5 +1,6 @@
 import { codeOf, LadingError } from "../../base/errors.js";
 import { sameJson, textAt } from "../../base/json.js";
+import { SYSTEM_NAMESPACE } from "../../install/ownership.js";
 import { getObject } from "../../kube/resources.js";
 import { type Component, decodeComponent, type NamedComponent } from "../../project/component.js";
 import {
@@ -10,9 +11,8 @@ import {
   type RevisionInputs,
   type Stack,
   type StackContext,
-  SYSTEM_NAMESPACE,
 } from "../api/stack.js";
-import { loadContent, secretAddress } from "./content.js";
+import { ifContentMissing, loadContent, secretAddress } from "./content.js";
 import { encoded, loadIndex, loadRevision, type RevisionContent, renderRevision } from "./revision-content.js";
 
 /** A component of a spec, and its content if that is at hand. */
@@ -45,7 +45,8 @@ export async function storedDigest(
   for (const revision of stack?.status?.revisions?.toReversed() ?? []) {
     const at =
       revision.components?.findIndex((other) => other.type === "Image" && sameJson(other.image, spec.image)) ?? -1;
-    if (at !== -1 && revision.index) return (await loadIndex(context, revision))[at]?.component;
+    const index = at === -1 ? undefined : await loadIndex(context, revision).catch(ifContentMissing);
+    if (index) return index[at]?.component;
   }
   return undefined;
 }
@@ -101,6 +102,20 @@ export async function renderInputs(
   } catch (error) {
     if (codeOf(error) !== "missing-content") throw error;
   }
+  return renderComponentsOf(context, stack, inputs, members);
+}
+
+export async function renderComponentsOf(
+  context: StackContext,
+  stack: Stack | undefined,
+  inputs: RevisionInputs,
+  members: readonly SpecComponent[],
+): Promise<RevisionContent> {
   const components = await Promise.all(members.map((member) => loadSpecComponent(context, stack, member)));
   return renderRevision(components, inputs, context.report);
+}
+
+/** The digest of every piece that a revision with this content stores. */
+export function digestsIn({ index, entries }: Pick<RevisionContent, "index" | "entries">): string[] {
+  return [index, ...entries.flatMap(({ rendered, component }) => [rendered, component])];
 }

@@ -1,22 +1,17 @@
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
+import { groupBy } from "../../base/collections.js";
 import { mapLimited } from "../../base/concurrency.js";
 import { digestOf } from "../../base/digest.js";
-import { LadingError } from "../../base/errors.js";
+import { codeOf, LadingError } from "../../base/errors.js";
 import { textAt } from "../../base/json.js";
 import { LIMITS } from "../../base/limits.js";
+import { SYSTEM_NAMESPACE } from "../../install/ownership.js";
+import { deleteOwnRecord } from "../../install/policy/guard.js";
 import { tolerate } from "../../kube/api-error.js";
-import {
-  type Address,
-  createObject,
-  deleteObject,
-  getObject,
-  listObjects,
-  patchObject,
-  SECRETS,
-} from "../../kube/resources.js";
+import { type Address, createObject, getObject, listObjects, patchObject, SECRETS } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
-import { STACK_LABEL, type StackContext, SYSTEM_NAMESPACE } from "../api/stack.js";
+import { RECORDS_MANAGER, STACK_LABEL, type StackContext } from "../api/stack.js";
 
 /** Content is cut before it is compressed, so that a chunk holds the same part whichever zlib wrote it. */
 const CHUNK_BYTES = 960 * 1024;
@@ -56,7 +51,7 @@ export async function storeContent(context: StackContext, blobs: Blobs, inUse: R
     }));
   });
   await mapLimited(chunks, 8, async ({ digest, total, name, bytes }) => {
-    const options = { manager: "lading", metadataOnly: true, signal };
+    const options = { manager: RECORDS_MANAGER, metadataOnly: true, signal };
     const touch = { metadata: { annotations: { [REUSED_ANNOTATION]: new Date().toISOString() } } };
     const isThere =
       present.has(name) &&
@@ -72,6 +67,21 @@ export async function storeContent(context: StackContext, blobs: Blobs, inUse: R
     const secret = { apiVersion: "v1", kind: "Secret", metadata, type: CONTENT_LABEL, immutable: true, data };
     await createObject(cluster, secretAddress(name), secret, options).catch(tolerate("already-exists"));
   });
+}
+
+/** Those of these digests whose Secrets are not all there. */
+export async function findMissingContent(context: StackContext, digests: readonly string[]): Promise<string[]> {
+  const chunks = groupBy(await listChunks(context), ({ metadata }) => metadata.labels?.[CONTENT_LABEL]);
+  return digests.filter((digest) => {
+    const found = chunks.get(shortened(digest)) ?? [];
+    return found.length < Number(found[0]?.metadata.annotations?.[CHUNKS_ANNOTATION] ?? 1);
+  });
+}
+
+/** For `.catch`: gives `undefined` for content that is lost, and throws any other failure again. */
+export function ifContentMissing(error: unknown): undefined {
+  if (codeOf(error) === "missing-content") return undefined;
+  throw error;
 }
 
 /** Reads one piece back, and verifies it against its digest. */
@@ -124,7 +134,9 @@ export async function collectContent(
     const age = Date.now() - Date.parse(annotations?.[REUSED_ANNOTATION] ?? creationTimestamp);
     return !kept.has(labels?.[CONTENT_LABEL] ?? "") && (grace === 0 || age >= grace);
   });
-  await mapLimited(unused, 8, ({ metadata: { name = "", uid } }) =>
-    deleteObject(context.cluster, secretAddress(name), { uid, signal: context.signal }).catch(tolerate("conflict")),
+  await mapLimited(unused, 8, ({ metadata: { name = "", uid, resourceVersion } }) =>
+    deleteOwnRecord(context.cluster, secretAddress(name), { uid, resourceVersion, signal: context.signal }).catch(
+      tolerate("conflict"),
+    ),
   );
 }

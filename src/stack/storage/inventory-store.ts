@@ -1,92 +1,103 @@
 import { sortBy } from "../../base/collections.js";
 import { createLimiter } from "../../base/concurrency.js";
 import { LadingError } from "../../base/errors.js";
-import { canonicalJson, numberAt, parseJson, textAt } from "../../base/json.js";
-import type { Inventory, InventoryEntry, OperatorRecord } from "../../install/inventory.js";
-import { applyObject, deleteObject, getObject } from "../../kube/resources.js";
+import { canonicalJson } from "../../base/json.js";
+import { MUST_NOT_EXIST } from "../../install/apply/conflicts.js";
+import type { InventoryEntry, OperatorRecord, ReadonlyInventory } from "../../install/inventory.js";
+import { SYSTEM_NAMESPACE } from "../../install/ownership.js";
+import { tolerate } from "../../kube/api-error.js";
+import type { KubeObject } from "../../manifest/object.js";
 import { idOf } from "../../manifest/object.js";
-import { newerFormatError, STACK_LABEL, type StackContext, SYSTEM_NAMESPACE } from "../api/stack.js";
-import { compress, decompress, secretAddress } from "./content.js";
-
-const FORMAT = 1;
-const KEY = "inventory.json.gz";
+import type { StackOrigin } from "../api/environment.js";
+import type { StackContext } from "../api/stack.js";
+import { isWrittenByOthers, readRecord, writeRecord } from "./record-secret.js";
 
 interface StoredInventory {
   objects: InventoryEntry[];
   operators: Record<string, OperatorRecord>;
   applied: string[];
+  stack?: StackOrigin | undefined;
+  /** The uid of the Secret that it was written to. A restored copy is in another. */
+  secretUid?: string | undefined;
 }
 
-const addressFor = (stack: string) => secretAddress(`${stack}.inventory`);
+/** All that the inventory's Secret says. */
+export interface InventoryRecord {
+  inventory: ReadonlyInventory;
+  /** The names of the revisions that were fully applied. */
+  applied: readonly string[];
+  origin: StackOrigin | undefined;
+}
 
 /** A Stack's inventory in the cluster. It is apart from the revisions, so that trimming them forgets no object. */
 export class InventoryStore {
-  readonly inventory: Inventory;
-  /** The names of the revisions that were fully applied. */
-  applied: string[];
-  /** The Secret's resourceVersion when it was read. */
+  /** The Secret's resourceVersion when it was read. Absent if there was none. */
   readonly version: string | undefined;
-  readonly #context: StackContext;
+  /** Whether the Secret is a copy that someone put back, and so may be out of date. */
+  readonly isRestored: boolean;
   readonly #inTurn = createLimiter(1);
-  #saved: string;
+  #record: InventoryRecord;
+  #secret: KubeObject["metadata"] | undefined;
+  /** The text that the Secret is known to hold. */
+  #saved: string | undefined;
 
-  /** Without `stored`, the ledger of a Stack that has never been applied. */
-  constructor(context: StackContext, stored?: StoredInventory, version?: string) {
+  /** Without arguments, the inventory of a Stack that has never been applied. */
+  constructor(secret?: KubeObject, stored?: StoredInventory) {
     const entries = new Map(stored?.objects.map((entry) => [idOf(entry.ref), entry]));
-    this.inventory = { entries, operators: new Map(Object.entries(stored?.operators ?? {})) };
-    this.applied = stored?.applied ?? [];
-    this.version = version;
-    this.#context = context;
-    this.#saved = this.#encode();
+    const inventory = { entries, operators: new Map(Object.entries(stored?.operators ?? {})) };
+    this.#record = { inventory, applied: stored?.applied ?? [], origin: stored?.stack };
+    this.#secret = secret?.metadata;
+    this.version = secret?.metadata.resourceVersion;
+    this.isRestored =
+      !!secret && (isWrittenByOthers(secret) || (stored?.secretUid ?? secret.metadata.uid) !== secret.metadata.uid);
+    this.#saved = this.isRestored ? undefined : canonicalJson(toStored(this.#record));
   }
 
   static async read(context: StackContext): Promise<InventoryStore> {
-    const address = addressFor(context.name);
-    const secret = await getObject(context.cluster, address, { signal: context.signal });
-    if (!secret) return new InventoryStore(context);
-    const stored = await decompress(Buffer.from(textAt(secret, "data", KEY) ?? "", "base64"))
-      .then((bytes) => parseJson(bytes.toString()))
-      .catch(() => undefined);
-    const format = numberAt(stored, "formatVersion");
-    if (format === undefined) {
-      throw new LadingError(
-        "damaged-content",
-        `the Secret ${SYSTEM_NAMESPACE}/${address.name} does not hold an inventory`,
-        {
-          hint: "Restore it, or delete it: the next apply then records the wanted objects again, and prunes nothing from before.",
-        },
-      );
-    }
-    if (format > FORMAT) throw newerFormatError(`the inventory of the Stack ${context.name}`, format);
-    return new InventoryStore(context, stored as StoredInventory, secret.metadata.resourceVersion);
+    const { secret, value } = await readRecord(context, "inventory");
+    if (!secret || value) return new InventoryStore(secret, value as StoredInventory | undefined);
+    throw new LadingError(
+      "damaged-content",
+      `the Secret ${SYSTEM_NAMESPACE}/${secret.metadata.name} does not hold an inventory`,
+      {
+        hint: "Restore it, or delete it: the next run then rebuilds it from the revisions and the objects.",
+      },
+    );
   }
 
-  /** Writes it, if it has changed. The caller holds the Lease. */
-  save(signal: AbortSignal): Promise<void> {
+  /** As it was read, or last saved. */
+  get record(): InventoryRecord {
+    return this.#record;
+  }
+
+  /**
+   * Writes it with these changes, unless the Secret says that already. `assertMayWrite` throws once the caller has lost the
+   * Lease. While it has not, a Secret that changed meanwhile can only be an older copy, and is written over.
+   */
+  save(context: StackContext, changes: Partial<InventoryRecord>, assertMayWrite: () => void): Promise<void> {
     return this.#inTurn(async () => {
-      const text = this.#encode();
-      if (text === this.#saved) return;
-      const { cluster, name } = this.#context;
-      const address = addressFor(name);
-      const metadata = { name: address.name, namespace: SYSTEM_NAMESPACE, labels: { [STACK_LABEL]: name } };
-      const data = { [KEY]: (await compress(Buffer.from(text))).toString("base64") };
-      const secret = { apiVersion: "v1", kind: "Secret", metadata, type: "lading.dev/inventory", data };
-      await applyObject(cluster, address, secret, { manager: "lading", force: true, metadataOnly: true, signal });
-      this.#saved = text;
+      this.#record = { ...this.#record, ...changes };
+      const stored = toStored(this.#record);
+      const text = canonicalJson(stored);
+      while (text !== this.#saved) {
+        assertMayWrite();
+        const { uid, resourceVersion = MUST_NOT_EXIST } = this.#secret ?? {};
+        const written = await writeRecord(context, "inventory", { ...stored, secretUid: uid }, resourceVersion).catch(
+          tolerate("conflict"),
+        );
+        this.#secret = (written ?? (await readRecord(context, "inventory")).secret)?.metadata;
+        // A Secret that was deleted meanwhile has been made anew, with another uid than it says.
+        if (written && (uid ?? written.metadata.uid) === written.metadata.uid) this.#saved = text;
+      }
     });
   }
+}
 
-  async remove(): Promise<void> {
-    await deleteObject(this.#context.cluster, addressFor(this.#context.name), { signal: this.#context.signal });
-  }
-
-  #encode(): string {
-    const objects = sortBy(this.inventory.entries, ([id]) => id).map(([, entry]) => entry);
-    return canonicalJson({
-      formatVersion: FORMAT,
-      objects,
-      operators: Object.fromEntries(this.inventory.operators),
-      applied: this.applied,
-    });
-  }
+function toStored({ inventory, applied, origin }: InventoryRecord): StoredInventory {
+  return {
+    objects: sortBy(inventory.entries, ([id]) => id).map(([, entry]) => entry),
+    operators: Object.fromEntries(inventory.operators),
+    applied: [...applied],
+    stack: origin,
+  };
 }

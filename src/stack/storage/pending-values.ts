@@ -1,56 +1,60 @@
 import { recordAt, textAt } from "../../base/json.js";
-import type { Cluster } from "../../kube/cluster.js";
-import { applyObject, deleteObject, getObject, SECRETS } from "../../kube/resources.js";
-import { SYSTEM_NAMESPACE } from "../api/stack.js";
+import { deleteOwnRecord } from "../../install/policy/guard.js";
+import { applyObject, getObject, patchObject } from "../../kube/resources.js";
+import type { Values } from "../../values/provider.js";
+import type { StackContext } from "../api/stack.js";
+import { RECORDS_MANAGER } from "../api/stack.js";
+import { secretAddress } from "./content.js";
 
 // Between the making of values and the end of the run, they wait in one Secret. A run that is killed after it wrote a
 // certificate would otherwise lose the CA, and the next one could not finish.
 
-export interface StackRun {
-  cluster: Cluster;
-  /** The Stack's name. */
-  stack: string;
-  signal?: AbortSignal | undefined;
-}
-
-const addressOf = (stack: string) => ({ type: SECRETS, namespace: SYSTEM_NAMESPACE, name: `${stack}.volatile` });
+const addressOf = (stack: string) => secretAddress(`${stack}.volatile`);
 
 /** The values that an unfinished run had for an operator. */
-export async function readPending(
-  { cluster, stack, signal }: StackRun,
-  operator: string,
-): Promise<Map<string, string>> {
-  const stored = textAt(await getObject(cluster, addressOf(stack), { signal }), "data", operator) ?? "";
+export async function readPendingValues({ cluster, name, signal }: StackContext, operator: string): Promise<Values> {
+  const stored = textAt(await getObject(cluster, addressOf(name), { signal }), "data", operator) ?? "";
   try {
     const values = Object.entries(recordAt(JSON.parse(Buffer.from(stored, "base64").toString())));
-    return new Map(values.map(([name, value]) => [name, String(value)]));
+    return new Map(values.map(([key, value]) => [key, String(value)]));
   } catch {
     return new Map();
   }
 }
 
-export async function writePending(
-  { cluster, stack, signal }: StackRun,
-  operator: string,
-  values: ReadonlyMap<string, string>,
+/** The caller holds the Lease. */
+export async function writePendingValues(
+  { cluster, name, signal }: StackContext,
+  pending: ReadonlyMap<string, Values>,
 ): Promise<void> {
-  const address = addressOf(stack);
-  const data = { [operator]: Buffer.from(JSON.stringify(Object.fromEntries(values))).toString("base64") };
-  const secret = {
-    apiVersion: "v1",
-    kind: "Secret",
-    metadata: { name: address.name },
-    type: "lading.dev/volatile",
-    data,
-  };
-  // A manager for each operator, so that one's write leaves the keys of the others.
-  await applyObject(cluster, address, secret, { manager: `lading-volatile/${operator}`, force: true, signal });
+  const address = addressOf(name);
+  for (const [operator, values] of pending) {
+    const data = { [operator]: Buffer.from(JSON.stringify(Object.fromEntries(values))).toString("base64") };
+    const secret = {
+      apiVersion: "v1",
+      kind: "Secret",
+      metadata: { name: address.name },
+      type: "lading.dev/volatile",
+      data,
+    };
+    // A manager for each operator, so that one's write leaves the keys of the others.
+    await applyObject(cluster, address, secret, { manager: `lading-volatile/${operator}`, force: true, signal });
+  }
 }
 
-/** Call it after a run that finished, when every value is in the objects that use it. */
-export async function forgetVolatile({ cluster, stack, signal }: StackRun): Promise<void> {
+/** Forgets the values of every operator but the `unfinished` ones: they are in the objects that use them, or unwanted. */
+export async function forgetPendingValues(
+  { cluster, name, signal }: StackContext,
+  unfinished: readonly string[] = [],
+): Promise<void> {
+  const address = addressOf(name);
   // Reading first keeps a Stack at rest from writing.
-  const address = addressOf(stack);
-  if (await getObject(cluster, address, { signal, metadataOnly: true }))
-    await deleteObject(cluster, address, { signal });
+  const secret = await getObject(cluster, address, { signal });
+  const operators = Object.keys(recordAt(secret, "data"));
+  const done = operators.filter((operator) => !unfinished.includes(operator));
+  if (secret && done.length === operators.length) await deleteOwnRecord(cluster, address, { signal });
+  else if (done.length > 0) {
+    const data = Object.fromEntries(done.map((operator) => [operator, null]));
+    await patchObject(cluster, address, { data }, { manager: RECORDS_MANAGER, metadataOnly: true, signal });
+  }
 }

@@ -1,38 +1,38 @@
+import { retry } from "../../base/retry.js";
+import type { ReadonlyInventory } from "../../install/inventory.js";
+import { deleteOwnRecord } from "../../install/policy/guard.js";
 import { isApiError } from "../../kube/api-error.js";
-import { deleteObject, patchObject } from "../../kube/resources.js";
-import { readStack, type Stack, type StackContext, stackAddress } from "../api/stack.js";
+import { setFinalizer } from "../api/finalizer.js";
+import { overtakenError } from "../api/overtaken.js";
+import type { Stack, StackContext } from "../api/stack.js";
+import { readStack, stackAddress } from "../api/stack.js";
 import { collectContent } from "./content.js";
-import type { InventoryStore } from "./inventory-store.js";
-
-/** Holds a Stack with `deletionPolicy: Delete` until its objects are removed. */
-const FINALIZER = "lading.dev/uninstall";
-
-export const hasFinalizer = ({ metadata }: Stack) => metadata.finalizers?.includes(FINALIZER) ?? false;
-
-/** Puts the finalizer on or takes it off. Gives the Stack as it then is, if it still exists. */
-export async function setFinalizer(context: StackContext, isWanted: boolean): Promise<Stack | undefined> {
-  const { cluster, name, signal } = context;
-  for (;;) {
-    const stack = await readStack(context);
-    if (!stack || hasFinalizer(stack) === isWanted) return stack;
-    const { resourceVersion, finalizers = [] } = stack.metadata;
-    const others = finalizers.filter((finalizer) => finalizer !== FINALIZER);
-    const metadata = { resourceVersion, finalizers: isWanted ? [...others, FINALIZER] : others };
-    try {
-      return (await patchObject(cluster, stackAddress(name), { metadata }, { manager: "lading", signal })) as Stack;
-    } catch (error) {
-      if (!isApiError(error, "conflict", "not-found")) throw error;
-    }
-  }
-}
+import { forgetPendingValues } from "./pending-values.js";
+import { recordAddress } from "./record-secret.js";
 
 /**
- * Deletes a Stack whose objects have been dealt with, and its content. The inventory outlives it while it lists objects
- * that were kept, so that they can still be deleted or taken up again. The caller holds the Lease.
+ * Deletes a Stack whose objects have been dealt with, and its records, unless its spec has changed since `emptied`. The
+ * inventory outlives it while it lists objects that were kept, so that they can still be deleted or taken up again. The
+ * caller holds the Lease.
  */
-export async function purge(context: StackContext, ledger: InventoryStore): Promise<undefined> {
+export async function purge(context: StackContext, emptied: Stack, inventory: ReadonlyInventory): Promise<void> {
+  const { cluster, name, signal } = context;
+  async function readUnchanged(): Promise<Stack | undefined> {
+    const stack = await readStack(context);
+    const isSame = stack?.metadata.uid === emptied.metadata.uid && !stack?.spec?.components;
+    if (stack && !isSame && !emptied.metadata.deletionTimestamp) throw overtakenError(stack);
+    return stack;
+  }
+  await readUnchanged();
+  await forgetPendingValues(context);
+  await deleteOwnRecord(cluster, recordAddress(name, "history"), { signal });
   await collectContent(context, new Set(), 0);
-  if (ledger.inventory.entries.size === 0) await ledger.remove();
-  await deleteObject(context.cluster, stackAddress(context.name), context);
+  if (inventory.entries.size === 0) await deleteOwnRecord(cluster, recordAddress(name, "inventory"), { signal });
+  async function deleteStack(): Promise<void> {
+    const { uid, resourceVersion } = (await readUnchanged())?.metadata ?? {};
+    if (uid === emptied.metadata.uid)
+      await deleteOwnRecord(cluster, stackAddress(name), { uid, resourceVersion, signal });
+  }
+  await retry(deleteStack, { when: (error) => isApiError(error, "conflict"), signal, firstDelay: 5 });
   await setFinalizer(context, false);
 }

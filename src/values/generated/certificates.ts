@@ -4,8 +4,8 @@ import { readHelmOutput } from "../../tools/helm/output.js";
 import { packChart } from "../../tools/helm/pack.js";
 import { renderChart } from "../../tools/helm/template.js";
 
-/** How a certificate among the values of one render is tied to the others, by their names. */
-export interface Ties {
+/** How a certificate among the values of one render is related to the others, by their names. */
+export interface CertificateRelations {
   certificate: X509Certificate;
   key: string | undefined;
   /** Absent if it signed itself. */
@@ -23,7 +23,7 @@ function parseAll<T>(values: ReadonlyMap<string, string>, parse: (pem: string) =
   });
 }
 
-export function findTies(values: ReadonlyMap<string, string>): Map<string, Ties> {
+export function findRelations(values: ReadonlyMap<string, string>): Map<string, CertificateRelations> {
   const certificates = parseAll(values, (pem) => new X509Certificate(pem));
   const keys = parseAll(values, (pem) => createPrivateKey(pem));
   return new Map(

@@ -3,11 +3,10 @@ import { applyFilters } from "../../manifest/placeholders.js";
 import type { Component } from "../../project/component.js";
 import { makeValues } from "../../tools/helm/recipe.js";
 import { findProgram } from "../../tools/programs.js";
-import { findTies, signAgain } from "./certificates.js";
+import type { Values } from "../provider.js";
+import { findRelations, signAgain } from "./certificates.js";
 
-type Values = ReadonlyMap<string, string>;
-
-export interface Making {
+export interface GenerateRequest {
   chart: NonNullable<Component["chart"]>;
   /** The values that the cluster has, by name. */
   known: Values;
@@ -16,15 +15,15 @@ export interface Making {
   report: Report | undefined;
 }
 
-export interface Made {
+export interface Generated {
   /** A value for each missing name that the chart makes. */
   values: Map<string, string>;
   /** Those that do not fit what is known, each with the known value that is in its way. */
-  misfits: { name: string; because: string }[];
+  mismatches: { name: string; because: string }[];
 }
 
 /** Renders the chart for the missing values, and fits them to the known ones. */
-export async function makeMissing({ chart, known, missing, signal, report }: Making): Promise<Made> {
+export async function generateMissing({ chart, known, missing, signal, report }: GenerateRequest): Promise<Generated> {
   const helm = await findProgram("helm", { signal, report });
   const fresh = await makeValues(helm, chart, signal);
   const values = new Map<string, string>();
@@ -33,26 +32,29 @@ export async function makeMissing({ chart, known, missing, signal, report }: Mak
     const value = fresh.get(name);
     if (value !== undefined) values.set(expression, applyFilters(value, filters));
   }
-  const misfits: Made["misfits"] = [];
-  const ties = findTies(fresh);
-  for (const [name, { certificate, key, issuer }] of ties) {
+  const mismatches: Generated["mismatches"] = [];
+  const relations = findRelations(fresh);
+  for (const [name, { certificate, key, issuer }] of relations) {
     if (known.has(name)) {
       // A certificate that is in use has no other key, and no other CA, than those it was made with.
-      for (const part of [key, issuer]) if (part && values.has(part)) misfits.push({ name: part, because: name });
+      for (const part of [key, issuer]) if (part && values.has(part)) mismatches.push({ name: part, because: name });
     } else if (values.has(name) && issuer && known.has(issuer)) {
-      const [ca, caKey] = [issuer, ties.get(issuer)?.key].map((part) => known.get(part ?? ""));
+      const [ca, caKey] = [issuer, relations.get(issuer)?.key].map((part) => known.get(part ?? ""));
       const own = key && (known.get(key) ?? fresh.get(key));
       const signed = ca && caKey && own && (await signAgain(helm, certificate, { key: own, ca, caKey }, signal));
       if (signed) values.set(name, signed);
-      else misfits.push({ name, because: issuer });
-    } else if (values.has(name) && key && known.has(key)) misfits.push({ name, because: key });
+      else mismatches.push({ name, because: issuer });
+    } else if (values.has(name) && key && known.has(key)) mismatches.push({ name, because: key });
   }
-  return { values, misfits: [...misfits, ...fitNested(fresh, known, values), ...hashMisfits(fresh, known, values)] };
+  return {
+    values,
+    mismatches: [...mismatches, ...fitNested(fresh, known, values), ...hashMismatches(fresh, known, values)],
+  };
 }
 
 /** One value may hold another, as `user:password` in base64 does. A new one gets the live value put into it. */
-function fitNested(fresh: Values, known: Values, made: Map<string, string>): Made["misfits"] {
-  const misfits: Made["misfits"] = [];
+function fitNested(fresh: Values, known: Values, made: Map<string, string>): Generated["mismatches"] {
+  const mismatches: Generated["mismatches"] = [];
   const words = [...fresh].filter(([, value]) => value.length >= 8 && !value.startsWith("-----BEGIN"));
   for (const [outer, text] of words) {
     for (const [inner, part] of words.filter(([name]) => name !== outer)) {
@@ -68,14 +70,14 @@ function fitNested(fresh: Values, known: Values, made: Map<string, string>): Mad
             "latin1",
           ).toString(encoding),
         );
-      else if (known.has(outer) && made.has(inner)) misfits.push({ name: inner, because: outer });
+      else if (known.has(outer) && made.has(inner)) mismatches.push({ name: inner, because: outer });
     }
   }
-  return misfits;
+  return mismatches;
 }
 
-/** A bcrypt hash does not say which password it is of, so it fits only if a password shares its fate. */
-function hashMisfits(fresh: Values, known: Values, made: Values): Made["misfits"] {
+/** A bcrypt hash does not say which password it is of, so a hash and a password must both be live or both be new. */
+function hashMismatches(fresh: Values, known: Values, made: Values): Generated["mismatches"] {
   const words = [...fresh].filter(([, value]) => !value.startsWith("-----BEGIN"));
   const isHash = ([, value]: [string, string]) => /\$2[aby]\$\d\d\$/.test(value);
   const passwords = words.filter((word) => !isHash(word)).map(([name]) => name);

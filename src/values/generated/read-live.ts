@@ -4,10 +4,11 @@ import type { Cluster } from "../../kube/cluster.js";
 import { Discovery } from "../../kube/discovery.js";
 import { getObject } from "../../kube/resources.js";
 import { isSecret, type KubeObject } from "../../manifest/object.js";
-import { findPlaceholders, isPlaceholder, type Placeholder, readVariables } from "../../manifest/placeholders.js";
+import type { Placeholder } from "../../manifest/placeholders.js";
+import { findPlaceholders, isPlaceholder, readVariables } from "../../manifest/placeholders.js";
 import type { RenderedObject } from "../../render/model.js";
 
-/** A placeholder in an object, with what the cluster has in its holes. */
+/** A placeholder in an object, with what the cluster has in its variables. */
 export interface Slot {
   item: RenderedObject;
   path: Path;
@@ -24,17 +25,17 @@ export async function readSlots(
   signal: AbortSignal | undefined,
 ): Promise<Slot[]> {
   const discovery = new Discovery(cluster, signal);
-  const holders = items
+  const containing = items
     .map((item) => ({ item, fields: findPlaceholders(item.object) }))
     .filter(({ fields }) => fields.length > 0)
     .sort((a, b) => Number(isSecret(b.item.object)) - Number(isSecret(a.item.object)));
-  const holes = holders.flatMap(({ fields }) => fields.flatMap(({ placeholder }) => placeholder.variables));
-  const readable = new Set(holes.filter(({ filters }) => filters.length === 0).map(({ name }) => name));
+  const variables = containing.flatMap(({ fields }) => fields.flatMap(({ placeholder }) => placeholder.variables));
+  const readable = new Set(variables.filter(({ filters }) => filters.length === 0).map(({ name }) => name));
   // If a patch took a value away and left its hash, the hash is all there is to keep.
-  for (const hole of holes.filter(({ name }) => !readable.has(name))) {
-    Object.assign(hole, { name: [hole.name, ...hole.filters].join("|"), filters: [] });
+  for (const variable of variables.filter(({ name }) => !readable.has(name))) {
+    Object.assign(variable, { name: [variable.name, ...variable.filters].join("|"), filters: [] });
   }
-  const slots = await mapLimited(holders, 8, async ({ item, fields }) => {
+  const slots = await mapLimited(containing, 8, async ({ item, fields }) => {
     const type = await discovery.anyVersion(item.ref);
     const address = type && { type, namespace: item.ref.namespace ?? namespace, name: item.ref.name };
     const live = address && (await getObject(cluster, address, { signal }));

@@ -1,143 +1,126 @@
-import { groupBy, unique } from "../../../base/collections.js";
+import { unique } from "../../../base/collections.js";
 import { LadingError } from "../../../base/errors.js";
-import { listAt, textAt, valueAt } from "../../../base/json.js";
+import { listAt, valueAt } from "../../../base/json.js";
 import { listSome, plural } from "../../../base/text.js";
-import { isApiError } from "../../../kube/api-error.js";
-import { getObject, listPages } from "../../../kube/resources.js";
-import { idOf, type KubeObject, refOf } from "../../../manifest/object.js";
-import type { CrdChange } from "../../../schema/compare/crds.js";
-import { fieldsOwnedBy, hasMarks, isInstaller, withoutFields } from "../../apply/managed-fields.js";
-import { crdAddress, typeDefinedBy, usesConversionWebhook, versionNames } from "../../crds.js";
-import { addNote, type Owner, type Step } from "../../model.js";
-import type { Planner } from "../planner.js";
-
-/** It brings a CEL evaluator and a pattern engine, which a plan that changes no CRD should not wait for. */
-const loadComparison = () => import("../../../schema/compare/crds.js");
+import { getObject } from "../../../kube/resources.js";
+import type { KubeObject } from "../../../manifest/object.js";
+import { fieldsOwnedBy } from "../../apply/field-sets.js";
+import { installersOf, restorersOf } from "../../apply/takeover.js";
+import { withNotes } from "../../change.js";
+import { crdAddress, usesConversionWebhook, versionNames } from "../../crds.js";
+import type { Connection, DesiredObject, Owner } from "../../model.js";
+import { warn } from "../../object-errors.js";
+import { hasMarks } from "../../ownership.js";
+import { emptyCrdLoss } from "../../policy/assess.js";
+import type { Risk } from "../../policy/consents.js";
+import type { PlanContext } from "../context.js";
+import type { Preparation, Step } from "../model.js";
+import { dryRun, withManifestDiff } from "./dry-run.js";
+import type { Candidate, ObjectPlan } from "./outcome.js";
+import { initialChange, stepFor, withRisks } from "./outcome.js";
+import { findTouched, loadComparison } from "./touched-resources.js";
 
 /** Someone else's CRD is only read: to take our marks off, and to say where it falls short of ours. */
-export async function planUnmanagedCrd(planner: Planner, step: Step): Promise<void> {
-  const { item, change } = step;
-  const live = await getObject(planner.cluster, crdAddress(item.ref.name), { signal: planner.signal });
-  step.live = live;
-  step.unmanaged = { release: live !== undefined && hasMarks(live, planner.owner) };
-  change.action = "keep";
-  addNote(change, "it is unmanaged from now on: this Stack's marks come off");
-  if (!live)
-    return planner.warn(`the unmanaged CRD ${item.ref.name} is not in the cluster: its resources wait for its owner`);
-  const { compareCrds } = await loadComparison();
-  const lacking = compareCrds(live, item.object).flatMap(({ type, version, path }) =>
+export async function planUnmanagedCrd(connection: Connection, item: DesiredObject): Promise<Step> {
+  const { name } = item.ref;
+  const live = await getObject(connection.cluster, crdAddress(name), { signal: connection.signal });
+  if (!live) warn(connection, `the unmanaged CRD ${name} is not in the cluster: its resources wait for its owner`);
+  const differences = live ? (await loadComparison()).compareCrds(live, item.object) : [];
+  const lacking = differences.flatMap(({ type, version, path }) =>
     type === "version-added" ? `version ${version}` : type === "field-added" ? `${path} in ${version}` : [],
   );
   if (lacking.length > 0)
-    planner.warn(`the unmanaged CRD ${item.ref.name} lacks what ${item.operator} expects: ${listSome(lacking)}`);
-}
-
-/** Whether we turned on the live CRD's conversion webhook, and the wanted one has none. An apply cannot do that alone. */
-export function dropsConversion(live: KubeObject, wanted: KubeObject, owner: Owner): boolean {
-  const ours = fieldsOwnedBy(live, (entry) => entry.manager === owner.manager || isInstaller(entry));
-  return (
-    usesConversionWebhook(live) &&
-    !usesConversionWebhook(wanted) &&
-    valueAt(ours, "f:spec", "f:conversion", "f:strategy") !== undefined
+    warn(connection, `the unmanaged CRD ${name} lacks what ${item.operator} expects: ${listSome(lacking)}`);
+  const change = withNotes(
+    { ...initialChange(item), action: "keep" },
+    "it is unmanaged from now on: this Stack's marks come off",
   );
+  return { kind: "unmanaged", item, live, change, hasMarks: live !== undefined && hasMarks(live, connection.owner) };
 }
 
-/** Weighs a CRD's change against the resources that exist. Says whether the server can dry-run the change as it is. */
-export async function planCrdChange(planner: Planner, step: Step, live: KubeObject): Promise<boolean> {
-  const { item, change } = step;
+/** Plans a change of a live CRD, and weighs it against the resources that exist. */
+export async function planCrdChange(context: PlanContext, candidate: Candidate, live: KubeObject): Promise<ObjectPlan> {
+  const { connection, request } = context;
+  const { item } = candidate;
   const { name } = item.ref;
-  const { compareCrds } = await loadComparison();
-  const breaking = compareCrds(live, item.object).filter((found) => found.breaking);
-  const touched = await findTouched(planner, live, breaking);
-  const harmless = breaking.filter((found) => !touched.has(found) && found.type !== "storage-changed");
-  for (const [found, names] of touched) {
+  const breaking = (await loadComparison()).compareCrds(live, item.object).filter((found) => found.breaking);
+  const touched = await findTouched(context, live, breaking);
+  const risks = [...touched].map(([found, names]): Risk => {
     const count = names
       ? `${plural(names.length, "live resource")}: ${listSome(names, 3)}`
       : "live resources that could not be read";
-    planner.require("allowBreaking", item.operator, `CRD ${name}: ${found.message}, which touches ${count}`);
-  }
+    return {
+      consent: "allowBreaking",
+      operator: item.operator,
+      reason: `CRD ${name}: ${found.message}, which touches ${count}`,
+    };
+  });
+  const harmless = breaking.filter((found) => !touched.has(found) && found.type !== "storage-changed");
   if (harmless.length > 0)
-    planner.warn(
+    warn(
+      connection,
       `CRD ${name}: ${listSome(unique(harmless.map(({ message }) => message)), 3)}. No live resource is touched.`,
     );
 
   const rescoping = breaking.find(({ type }) => type === "scope-changed" || type === "kind-renamed");
-  if (rescoping) {
-    change.action = "replace";
-    addNote(change, `it cannot be changed in place: ${rescoping.message}`);
-    if (touched.has(rescoping))
-      planner.require(
-        "deleteData",
-        item.operator,
-        `CRD ${name} must be deleted and made again, with all its resources`,
-      );
-    return false;
-  }
+  if (rescoping) return withRisks(await planCrdReplacement(context, candidate, live, rescoping.message), ...risks);
 
-  const kept = versionNames(item.object);
-  const removed = versionNames(live).filter((version) => !kept.includes(version));
-  const isStored = removed.some((version) => listAt(live, "status", "storedVersions").includes(version));
   const hasResources = [...touched.keys()].some(({ type }) => type === "version-removed");
+  const removed = versionNames(live).filter((version) => !versionNames(item.object).includes(version));
+  const isStored = removed.some((version) => listAt(live, "status", "storedVersions").includes(version));
+  let planned = candidate;
+  const prepare = (preparation: Preparation, ...notes: string[]) => {
+    planned = {
+      ...planned,
+      preparations: [...planned.preparations, preparation],
+      change: withNotes(planned.change, ...notes),
+    };
+  };
   if (removed.length > 0 && (isStored || hasResources)) {
-    step.migrate = removed;
-    if (hasResources)
-      addNote(change, `its resources are first rewritten from ${removed.join(" and ")} to a version that stays`);
-    const losesStorage = versionNames(live, "storage").some((version) => removed.includes(version));
-    if (hasResources && losesStorage && [live, item.object].some(usesConversionWebhook)) {
-      throw new LadingError(
-        "migration",
-        `it drops ${removed.join(" and ")}, in which its resources are stored, and only a webhook can convert them`,
-        {
-          hint: "Upgrade first to a release that serves both versions and stores the new one.",
-        },
-      );
-    }
+    if (hasResources) assertConvertible(live, item.object, removed);
+    const note = `its resources are first rewritten from ${removed.join(" and ")} to a version that stays`;
+    prepare({ kind: "migrate", versions: removed }, ...(hasResources ? [note] : []));
   }
-  const isDropping = dropsConversion(live, item.object, planner.owner);
-  if (isDropping) addNote(change, "its conversion webhook is removed");
-  return !isStored && !isDropping;
+  const losesWebhook = dropsConversion(live, item.object, connection.owner);
+  if (losesWebhook) prepare({ kind: "remove-conversion" }, "its conversion webhook is removed");
+  // The server would refuse a dry run of either change as it stands.
+  if (isStored || losesWebhook) return { step: stepFor(await withManifestDiff(request, planned)), risks };
+  return withRisks(await dryRun(context, planned, {}), ...risks);
 }
 
-function othersShareOf(resource: KubeObject, { manager }: Owner): KubeObject {
-  const [ours, others] = [true, false].map((isOurs) =>
-    fieldsOwnedBy(resource, (entry) => (entry.manager === manager) === isOurs),
+async function planCrdReplacement(
+  { assess, request }: PlanContext,
+  candidate: Candidate,
+  live: KubeObject,
+  why: string,
+): Promise<ObjectPlan> {
+  const { item, type, change } = await withManifestDiff(request, candidate);
+  const { losses, description } = await assess(live);
+  const reason = `CRD ${item.ref.name} must be deleted and made again, with all its resources: ${description}`;
+  const isEmpty = losses.every((loss) => emptyCrdLoss(live).includes(loss));
+  const replaced = withNotes({ ...change, action: "replace" }, `it cannot be changed in place: ${why}`);
+  return {
+    step: { kind: "replace", item, type, live, change: replaced },
+    risks: isEmpty ? [] : [{ consent: "deleteData", operator: item.operator, reason, losses }],
+  };
+}
+
+function assertConvertible(live: KubeObject, desired: KubeObject, removed: readonly string[]): void {
+  const losesStorage = versionNames(live, "storage").some((version) => removed.includes(version));
+  if (!losesStorage || ![live, desired].some(usesConversionWebhook)) return;
+  const cause = `it drops ${removed.join(" and ")}, in which its resources are stored, and only a webhook can convert them`;
+  throw new LadingError("migration", cause, {
+    hint: "Upgrade first to a release that serves both versions and stores the new one.",
+  });
+}
+
+/** Whether we turned on the live CRD's conversion webhook, and the desired one has none. An apply cannot remove it. */
+function dropsConversion(live: KubeObject, desired: KubeObject, owner: Owner): boolean {
+  const managers = [owner.manager, ...installersOf(live), ...restorersOf(live)];
+  const ours = fieldsOwnedBy(live, ({ manager = "" }) => managers.includes(manager));
+  return (
+    usesConversionWebhook(live) &&
+    !usesConversionWebhook(desired) &&
+    valueAt(ours, "f:spec", "f:conversion", "f:strategy") !== undefined
   );
-  return withoutFields(resource, ours ?? {}, others ?? {}) as KubeObject;
-}
-
-/** The live resources that each change touches, or `undefined` for a change whose resources cannot be read. */
-async function findTouched(planner: Planner, live: KubeObject, changes: readonly CrdChange[]) {
-  const { touches } = await loadComparison();
-  const touched = new Map<CrdChange, string[] | undefined>();
-  const served = versionNames(live, "served");
-  const wanted = new Set(planner.target.items.map(({ id }) => id));
-  // A version that is withdrawn as a whole shows in any other, which may spare a conversion.
-  const readAt = ({ version = "", path }: CrdChange) =>
-    path !== undefined && served.includes(version) ? version : undefined;
-  for (const [version, group] of served.length > 0 ? groupBy(changes, readAt) : []) {
-    try {
-      for await (const page of listPages(
-        planner.cluster,
-        { type: typeDefinedBy(live, version) },
-        { signal: planner.signal },
-      )) {
-        for (const resource of page.items) {
-          // This run rewrites its own resources, but it cannot apply over a value of the wrong type.
-          const isRewritten = wanted.has(idOf(refOf(resource)));
-          for (const found of group) {
-            const isOursAlone = isRewritten && found.path !== undefined && found.type !== "type-changed";
-            if (isOursAlone && found.type !== "field-removed") continue;
-            if (!touches(found, isOursAlone ? othersShareOf(resource, planner.owner) : resource)) continue;
-            const names = touched.get(found) ?? [];
-            names.push([resource.metadata.namespace, textAt(resource, "metadata", "name")].filter(Boolean).join("/"));
-            touched.set(found, names);
-          }
-        }
-      }
-    } catch (error) {
-      if (!isApiError(error, "webhook-unreachable", "forbidden", "stored-object-mismatch", "not-served")) throw error;
-      for (const found of group) touched.set(found, undefined);
-    }
-  }
-  return touched;
 }

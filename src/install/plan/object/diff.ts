@@ -9,11 +9,11 @@ import {
   valueAt,
   withValueAt,
 } from "../../../base/json.js";
+import { MASK } from "../../../base/mask.js";
 import { isCrd, isSecret, type KubeObject } from "../../../manifest/object.js";
 import type { RenderedObject } from "../../../render/model.js";
 import { LAST_APPLIED } from "../../apply/body.js";
-import type { FieldChange } from "../../model.js";
-import { MASK, redact } from "../../object-errors.js";
+import type { FieldChange } from "../../change.js";
 import { PART_OF } from "../../ownership.js";
 
 const NOISE: Path[] = [
@@ -23,7 +23,7 @@ const NOISE: Path[] = [
   ["metadata", "labels", PART_OF],
 ];
 
-/** The fields in which two states of an item differ, with secret values masked: its own, and those in `former`. */
+/** The fields in which two states of an item differ, with its sensitive fields masked, and any value in `former`. */
 export function diffObjects(
   before: KubeObject,
   after: KubeObject,
@@ -36,12 +36,12 @@ export function diffObjects(
   const [old, next] = [before, after].map((object) =>
     noise.reduce((rest, path) => withValueAt(rest, path, undefined), object),
   );
-  const made = new Set((item.sensitivePaths ?? []).map((path) => valueAt(item.object, ...path)));
+  const sensitive = new Set((item.sensitivePaths ?? []).map((path) => valueAt(item.object, ...path)));
   const holdsFormer = (value: unknown): boolean =>
     typeof value === "object" && value !== null
       ? Object.values(value).some(holdsFormer)
       : value !== undefined && former.includes(value);
-  const touchesMade = (path: Path) =>
+  const touchesSensitive = (path: Path) =>
     item.sensitivePaths?.some((hidden) => hidden.every((step, i) => i >= path.length || path[i] === step));
   const changes: FieldChange[] = [];
 
@@ -62,13 +62,13 @@ export function diffObjects(
       }
     } else if (Array.isArray(a) && Array.isArray(b) && a.length === b.length && !areNamed(a)) {
       for (const [index, entry] of a.entries()) visit(entry, b[index], [...path, index], `${shown}[${index}]`);
-    } else if (Array.isArray(a) && Array.isArray(b) && !touchesMade(path) && onlyGainsOrLoses(a, b)) {
+    } else if (Array.isArray(a) && Array.isArray(b) && !touchesSensitive(path) && onlyGainsOrLoses(a, b)) {
       for (const index of lackedBy(b, a)) visit(a[index], undefined, [...path, index], `${shown}[${index}]`);
       for (const index of lackedBy(a, b)) visit(undefined, b[index], [...path, index], `${shown}[${index}]`);
     } else {
       const isHidden =
-        (isSecret(item.ref) && /^(data|stringData)$/.test(`${path[0]}`)) || touchesMade(path) || made.has(b);
-      const show = (value: unknown) => (isHidden ? MASK : typeof value === "string" ? redact(value, item) : value);
+        (isSecret(item.ref) && /^(data|stringData)$/.test(`${path[0]}`)) || touchesSensitive(path) || sensitive.has(b);
+      const show = (value: unknown) => (isHidden ? MASK : value);
       changes.push({
         path: shown,
         ...(a !== undefined && { before: holdsFormer(a) ? MASK : show(a) }),

@@ -1,94 +1,143 @@
 import { describeObject } from "../../../base/errors.js";
 import { sameJson, valueAt } from "../../../base/json.js";
-import { isApiError, tolerate } from "../../../kube/api-error.js";
-import { type ResourceType, replaceObject } from "../../../kube/resources.js";
+import { type ApiError, isApiError, tolerate } from "../../../kube/api-error.js";
+import type { Address } from "../../../kube/resources.js";
+import { replaceObject } from "../../../kube/resources.js";
 import type { KubeObject } from "../../../manifest/object.js";
 import { findPlaceholders } from "../../../manifest/placeholders.js";
 import { bodyOf } from "../../apply/body.js";
-import { type ApplyResult, applyResolvingConflicts, describeConflict, lastApplied } from "../../apply/conflicts.js";
-import { fieldsOwnedBy, isInstaller, withoutFields, withoutFilledIn } from "../../apply/managed-fields.js";
-import { addNote, type DesiredObject, type Step } from "../../model.js";
-import { errorAbout } from "../../object-errors.js";
+import type { ApplyResult } from "../../apply/conflicts.js";
+import { applyResolvingConflicts, describeConflict } from "../../apply/conflicts.js";
+import { fieldsOwnedBy, withoutFields } from "../../apply/field-sets.js";
+import { isAsLastApplied, lastApplied } from "../../apply/last-applied.js";
+import type { Takeover } from "../../apply/takeover.js";
+import { divideFields, isTakenOver } from "../../apply/takeover.js";
+import type { Change } from "../../change.js";
+import { withNotes } from "../../change.js";
+import type { Connection, DesiredObject, InstallRequest } from "../../model.js";
+import { errorAbout, warn } from "../../object-errors.js";
 import { isMarked } from "../../ownership.js";
+import type { Risk } from "../../policy/consents.js";
 import { addressOf } from "../../resource-types.js";
-import type { Planner } from "../planner.js";
+import type { PlanContext } from "../context.js";
+import { mayBeAboutExclusive } from "../prune/exclusive.js";
 import { diffObjects } from "./diff.js";
 import { planAroundRefusal } from "./immutable.js";
+import { findLeftovers, LEFTOVER_ADVICE } from "./leftovers.js";
+import type { Candidate, ObjectPlan } from "./outcome.js";
+import { stepFor, takeoverOf } from "./outcome.js";
 
-/** Where the server cannot say what would change, the manifest's own history is the best guide. */
-export async function guessFromManifests(planner: Planner, { item, change }: Step): Promise<void> {
-  const earlier = await lastApplied(planner, item);
+/** Where the server cannot say what would change, the difference from the manifest that was last applied is shown. */
+export async function withManifestDiff<T extends { item: DesiredObject; change: Change }>(
+  request: InstallRequest,
+  planned: T,
+): Promise<T> {
+  const { item, change } = planned;
+  const earlier = await lastApplied(request, item);
   const known = change.fields ?? [];
   const guessed = earlier ? diffObjects(earlier, item.object, item) : [];
-  const all = [...known, ...guessed.filter(({ path }) => !known.some((field) => field.path === path))];
-  if (all.length > 0) change.fields = all;
+  const fields = [...known, ...guessed.filter(({ path }) => !known.some((field) => field.path === path))];
+  return fields.length > 0 ? { ...planned, change: { ...change, fields } } : planned;
+}
+
+/** Why a refusal of the dry run may not hold once the run gets to the object. */
+export interface PendingChanges {
+  isCrdChanging?: boolean;
+  displaces?: boolean;
 }
 
 /** Asks the server what an apply would make of the object. */
-export async function dryRun(planner: Planner, step: Step, type: ResourceType, isCrdChanging: boolean): Promise<void> {
-  const { item, change, live } = step;
+export async function dryRun(context: PlanContext, candidate: Candidate, pending: PendingChanges): Promise<ObjectPlan> {
+  const { connection, request } = context;
+  const { item, type, live } = candidate;
+  const body = await bodyOf(connection, request.desired, item.object, type);
+  const takeover = takeoverOf(candidate);
   const address = addressOf(type, item.ref);
-  const body = await bodyOf(planner, item, type);
-  const adopting = change.action === "adopt";
-  let settlement: ApplyResult;
+  let applied: ApplyResult;
   try {
-    settlement = await applyResolvingConflicts(planner, {
-      item,
-      address,
-      body,
-      adopting,
-      force: true,
-      dryRun: true,
-      metadataOnly: !live,
-    });
+    const apply = { item, address, body, live, takeover, mode: "dry-run", metadataOnly: !live } as const;
+    applied = await applyResolvingConflicts(connection, request, apply);
   } catch (error) {
     if (!isApiError(error)) throw error;
-    if (isCrdChanging && isApiError(error, "invalid", "schema-mismatch", "stale-managed-fields")) {
-      return live && guessFromManifests(planner, step);
-    }
-    if (live && error.code === "invalid") {
-      await planAroundRefusal(planner, step, type, body, error);
-      return guessFromManifests(planner, step);
-    }
-    if (isApiError(error, "invalid", "schema-mismatch", "too-large", "bad-request", "unauthorized")) throw error;
-    if (!isApiError(error, "webhook-unreachable", "stale-managed-fields")) step.doubt = errorAbout(item, error);
-    if (change.action === "update") change.action = "unknown";
-    addNote(change, `not checked: ${errorAbout(item, error).summary}`);
-    return live && guessFromManifests(planner, step);
+    return planRefused(context, candidate, body, error, pending);
   }
-  for (const note of settlement.yielded) addNote(change, note);
-  for (const conflict of settlement.seized) {
-    planner.require("forceConflicts", item.operator, `${describeObject(item.ref)}: ${describeConflict(conflict)}`);
-  }
-  if (!live) return;
+  const risks = applied.forced.map(
+    (conflict): Risk => ({
+      consent: "forceConflicts",
+      operator: item.operator,
+      reason: `${describeObject(item.ref)}: ${describeConflict(conflict)}`,
+    }),
+  );
+  const noted = withNotes(candidate.change, ...applied.notes);
+  if (!live) return { step: stepFor({ ...candidate, change: noted }), risks };
 
-  const result = adopting ? await afterFolding(planner, type, settlement.result, body) : settlement.result;
-  const fields = diffObjects(live, result, item, await madeEarlier(planner, item, live));
-  const ours = (object: KubeObject) => fieldsOwnedBy(object, ({ manager }) => manager === planner.owner.manager);
-  if (fields.length > 0) change.fields = fields;
-  else if (!adopting && isMarked(live, planner.owner) && sameJson(ours(live), ours(result)))
-    change.action = "unchanged";
-  else if (!adopting) addNote(change, "no value changes, only which fields this Stack owns");
+  const result = takeover ? await afterTakeover(connection, address, applied.result, body, takeover) : applied.result;
+  const fields = diffObjects(live, result, item, await formerSensitiveValues(request, item, live));
+  const isUpgrade = request.inventory.entries.has(item.id) && !isAsLastApplied(request, item);
+  const leftovers = isUpgrade
+    ? await findLeftovers(connection, type, body, result, await lastApplied(request, item))
+    : [];
+  for (const leftover of leftovers) warn(connection, `${describeObject(item.ref)}: ${leftover}. ${LEFTOVER_ADVICE}`);
+  const change = withNotes(noted, ...leftovers);
+  if (fields.length > 0) return { step: stepFor({ ...candidate, change: { ...change, fields } }), risks };
+  if (change.action === "adopt") return { step: stepFor({ ...candidate, change }), risks };
+  const ours = (object: KubeObject) => fieldsOwnedBy(object, ({ manager }) => manager === connection.owner.manager);
+  if (isMarked(live, connection.owner) && sameJson(ours(live), ours(result))) {
+    const { unapplied } = applied;
+    return {
+      step: { kind: "unchanged", item, type, live, unapplied, change: { ...change, action: "unchanged" } },
+      risks,
+    };
+  }
+  const ownershipOnly = withNotes(change, "no value changes, only which fields this Stack owns");
+  return { step: stepFor({ ...candidate, change: ownershipOnly }), risks };
 }
 
-/** The values that an earlier run made for this object, which stay secret when they are no longer wanted. */
-async function madeEarlier(planner: Planner, item: DesiredObject, live: KubeObject): Promise<unknown[]> {
-  const earlier = planner.inventory.entries.get(item.id)?.volatile && (await lastApplied(planner, item));
+async function planRefused(
+  context: PlanContext,
+  candidate: Candidate,
+  body: KubeObject,
+  refusal: ApiError,
+  { isCrdChanging, displaces }: PendingChanges,
+): Promise<ObjectPlan> {
+  const { connection, request } = context;
+  const { item, live, change } = candidate;
+  const unchecked = (planned: Candidate) => (live ? withManifestDiff(request, planned) : planned);
+  const isOldSchema = isCrdChanging && isApiError(refusal, "invalid", "schema-mismatch", "stale-managed-fields");
+  if (isOldSchema || (displaces && mayBeAboutExclusive(refusal))) return { step: stepFor(await unchecked(candidate)) };
+  if (live && refusal.code === "invalid") {
+    const plan = await planAroundRefusal(context, candidate, live, body, refusal);
+    return { ...plan, step: await withManifestDiff(request, plan.step) };
+  }
+  if (["invalid", "schema-mismatch", "too-large", "bad-request", "unauthorized"].includes(refusal.code)) throw refusal;
+  const fault = errorAbout(connection, item, refusal);
+  const action = change.action === "update" ? "unknown" : change.action;
+  const step = stepFor(
+    await unchecked({ ...candidate, change: withNotes({ ...change, action }, `not checked: ${fault.summary}`) }),
+  );
+  const isCuredByRun = refusal.code === "webhook-unreachable" || refusal.code === "stale-managed-fields";
+  return { step, doubt: isCuredByRun ? undefined : fault };
+}
+
+/** The values that an earlier run filled in, which stay secret when the manifest no longer has them. */
+async function formerSensitiveValues(
+  request: InstallRequest,
+  item: DesiredObject,
+  live: KubeObject,
+): Promise<unknown[]> {
+  const earlier = request.inventory.entries.get(item.id)?.volatile && (await lastApplied(request, item));
   return findPlaceholders(earlier).map(({ path }) => valueAt(live, ...path));
 }
 
-/** Adoption also removes what only the old installer set. A dry run of that puts the server's defaults back in. */
-async function afterFolding(
-  { cluster, signal }: Planner,
-  type: ResourceType,
+/** A takeover also removes what only the former writer set. A dry run of that puts the server's defaults back in. */
+async function afterTakeover(
+  { cluster, signal }: Connection,
+  address: Address,
   result: KubeObject,
-  wanted: KubeObject,
+  body: KubeObject,
+  takeover: Takeover,
 ): Promise<KubeObject> {
-  const body = withoutFields(
-    result,
-    withoutFilledIn(fieldsOwnedBy(result, isInstaller), wanted),
-    fieldsOwnedBy(result, (entry) => !isInstaller(entry)),
-  );
-  const address = addressOf(type, { namespace: result.metadata.namespace, name: result.metadata.name ?? "" });
-  return (await replaceObject(cluster, address, body, { dryRun: true, signal }).catch(tolerate())) ?? result;
+  const staying = fieldsOwnedBy(result, (entry) => !isTakenOver(takeover, entry));
+  const trimmed = withoutFields(result, divideFields(takeover, result, body).taken, staying);
+  return (await replaceObject(cluster, address, trimmed, { dryRun: true, signal }).catch(tolerate())) ?? result;
 }

@@ -1,16 +1,23 @@
+import type { ObjectRef } from "../../../base/errors.js";
 import { describeObject, LadingError } from "../../../base/errors.js";
-import { type Path, valueAt, withValueAt } from "../../../base/json.js";
+import type { Path } from "../../../base/json.js";
+import { valueAt, withValueAt } from "../../../base/json.js";
 import { type ApiError, isApiError, tolerate } from "../../../kube/api-error.js";
-import { createObject, type ResourceType, replaceObject } from "../../../kube/resources.js";
-import { groupKindOf, isCrd, isNamespace, type KubeObject } from "../../../manifest/object.js";
+import { createObject, replaceObject } from "../../../kube/resources.js";
+import type { KubeObject } from "../../../manifest/object.js";
+import { groupKindOf, isCrd } from "../../../manifest/object.js";
 import { locate } from "../../apply/field-path.js";
-import { addNote, type Step } from "../../model.js";
+import { withNotes } from "../../change.js";
 import { errorAbout } from "../../object-errors.js";
 import { isBinding } from "../../order/edges.js";
-import { isVolume, reasonToKeep } from "../../policy/user-data.js";
+import type { Risk } from "../../policy/consents.js";
+import { isContainer } from "../../policy/contents.js";
+import { isVolume } from "../../policy/user-data.js";
 import { addressOf } from "../../resource-types.js";
-import type { Planner } from "../planner.js";
+import type { PlanContext } from "../context.js";
 import { diffObjects } from "./diff.js";
+import type { Candidate, ObjectPlan } from "./outcome.js";
+import { stepFor } from "./outcome.js";
 
 export function withParts(live: KubeObject, body: KubeObject, paths: readonly Path[]): KubeObject {
   return paths.reduce((object, path) => withValueAt(object, path, valueAt(body, ...path)), live);
@@ -21,42 +28,39 @@ export function withParts(live: KubeObject, body: KubeObject, paths: readonly Pa
  * that was edited has our port's name), or one cannot be changed. If it is neither, the manifest is at fault, and it throws.
  */
 export async function planAroundRefusal(
-  planner: Planner,
-  step: Step,
-  type: ResourceType,
+  context: PlanContext,
+  candidate: Candidate,
+  live: KubeObject,
   body: KubeObject,
   refusal: ApiError,
-): Promise<void> {
-  const { cluster, signal } = planner;
-  const { item, change, live = body } = step;
+): Promise<ObjectPlan> {
+  const { cluster, signal } = context.connection;
+  const { item, type, change } = candidate;
   const address = addressOf(type, item.ref);
+  const options = { dryRun: true, signal };
   const paths = refusal.causes.flatMap(({ field }) => enclosing(body, field));
-  if (paths.length > 0 && !isCrd(item.ref) && !isStateless(step)) {
-    const result = await replaceObject(cluster, address, withParts(live, body, paths), { dryRun: true, signal }).catch(
+  if (paths.length > 0 && !isCrd(item.ref) && !isStateless(item.ref)) {
+    const result = await replaceObject(cluster, address, withParts(live, body, paths), options).catch(
       tolerate("invalid"),
     );
     if (result) {
-      step.overwrite = paths;
-      change.fields = diffObjects(live, result, item);
-      return;
+      const preparations = [...candidate.preparations, { kind: "overwrite", paths } as const];
+      return {
+        step: stepFor({ ...candidate, preparations, change: { ...change, fields: diffObjects(live, result, item) } }),
+      };
     }
   }
-
   // The server's words for an immutable field vary. But if the same object is valid as a new one, that is the cause.
-  const asNew = await createObject(cluster, address, body, { dryRun: true, signal }).catch((error: unknown) => error);
+  const asNew = await createObject(cluster, address, body, options).catch((error: unknown) => error);
   if (!isApiError(asNew, "already-exists")) throw refusal;
-  const { summary } = errorAbout(item, refusal);
-  if (isCrd(item.ref) || isNamespace(item.ref) || isVolume(item.ref)) {
+  const { summary } = errorAbout(context.connection, item, refusal);
+  if (isContainer(item.ref) || isVolume(item.ref)) {
     throw new LadingError("invalid", summary, {
-      hint: `Lading never replaces a ${item.ref.kind}: it holds users' data.`,
+      hint: `Lading never replaces a ${item.ref.kind}: it holds users' data. Keep the live value with \`patches\`.`,
     });
   }
-  await planReplacement(
-    planner,
-    step,
-    live,
-    `it cannot be changed in place: ${summary.replace(/^.*? is invalid: /, "")}`,
-  );
+  const why = `it cannot be changed in place: ${summary.replace(/^.*? is invalid: /, "")}`;
+  return planReplacement(context, candidate, live, why);
 }
 
 /** The map or list of ours that holds a field, if it lies inside a top-level field and so can be written whole. */
@@ -65,14 +69,22 @@ function enclosing(body: KubeObject, field: string): Path[] {
   return locate(body, holder).filter((path) => path.length > 1 && path[0] !== "metadata");
 }
 
-const isStateless = ({ item: { ref } }: Step) => groupKindOf(ref) === "Job.batch" || isBinding(ref);
+const isStateless = (ref: ObjectRef) => groupKindOf(ref) === "Job.batch" || isBinding(ref);
 
-export async function planReplacement(planner: Planner, step: Step, live: KubeObject, why: string): Promise<void> {
-  const { item, change } = step;
-  const what = `${describeObject(item.ref)} must be deleted and made again`;
-  if (!isStateless(step) || change.action === "adopt") planner.require("allowBreaking", item.operator, what);
-  const reason = await reasonToKeep(planner, live, planner.inventory.entries.get(item.id));
-  if (reason) planner.require("deleteData", item.operator, `${what}, and ${reason}`);
-  change.action = "replace";
-  addNote(change, why);
+export async function planReplacement(
+  { assess }: PlanContext,
+  { item, type, change }: Candidate,
+  live: KubeObject,
+  why: string,
+): Promise<ObjectPlan> {
+  const { operator, ref } = item;
+  const what = `${describeObject(ref)} must be deleted and made again`;
+  const { losses, description, notes } = await assess(live);
+  const risks: Risk[] = [];
+  if (!isStateless(ref) || change.action === "adopt") risks.push({ consent: "allowBreaking", operator, reason: what });
+  if (losses.length > 0) risks.push({ consent: "deleteData", operator, reason: `${what}, and ${description}`, losses });
+  return {
+    step: { kind: "replace", item, type, live, change: withNotes({ ...change, action: "replace" }, why, ...notes) },
+    risks,
+  };
 }

@@ -1,138 +1,219 @@
-import { describeObject } from "../../../base/errors.js";
-import { sameJson, textAt } from "../../../base/json.js";
+import { sameJson } from "../../../base/json.js";
 import { isApiError } from "../../../kube/api-error.js";
-import { getObject, type ResourceType } from "../../../kube/resources.js";
-import { groupKindOf, isCrd, isNamespace, type KubeObject, makeId } from "../../../manifest/object.js";
-import { appliedDigest, otherStackError } from "../../apply/conflicts.js";
-import { crdsOf, isUnmanaged } from "../../crds.js";
+import type { ResourceType } from "../../../kube/resources.js";
+import { getObject } from "../../../kube/resources.js";
+import type { KubeObject } from "../../../manifest/object.js";
+import { groupKindOf, isCrd } from "../../../manifest/object.js";
+import { isAsLastApplied, takeoverFor } from "../../apply/last-applied.js";
+import type { Change } from "../../change.js";
+import { withNotes } from "../../change.js";
+import { isUnmanaged } from "../../crds.js";
 import { fingerprintOf } from "../../inventory.js";
-import { addNote, type DesiredObject, type Step } from "../../model.js";
-import { ownershipOf } from "../../ownership.js";
+import type { Connection, DesiredObject, InstallRequest } from "../../model.js";
+import { operatorNamed } from "../../model.js";
+import { toFault, warn } from "../../object-errors.js";
+import { claimOf } from "../../ownership.js";
+import type { Risk } from "../../policy/consents.js";
+import { adoptionRisk } from "../../policy/gate.js";
 import { readinessOf, removesItself } from "../../readiness/rules.js";
 import { addressOf, servedType, typeToWrite } from "../../resource-types.js";
-import type { Planner } from "../planner.js";
+import type { PlanContext } from "../context.js";
+import type { Step } from "../model.js";
+import { needsWrite } from "../model.js";
 import { needsOnlyMetadata } from "../prefetch.js";
 import { planCrdChange, planUnmanagedCrd } from "./crd.js";
-import { dryRun, guessFromManifests } from "./dry-run.js";
+import { dryRun, withManifestDiff } from "./dry-run.js";
 import { planReplacement } from "./immutable.js";
 import { localFaults, schemaFaults } from "./local-checks.js";
+import type { Candidate, ObjectPlan } from "./outcome.js";
+import { initialChange, stepFor, withChange, withRisks } from "./outcome.js";
 
-export function newStep(item: DesiredObject): Step {
-  const { operator, ref, unresolved } = item;
-  return {
-    item,
-    change: { operator, action: unresolved ? "unknown" : "create", ...ref, ...(unresolved && { unresolved }) },
-  };
+/** What the rest of the plan says about an object. */
+export interface Surroundings {
+  /** The steps of its Namespace and its CRD, if those are desired too. */
+  namespace: Step | undefined;
+  crd: Step | undefined;
+  /** The object as the prefetch read it. */
+  prefetched: Promise<KubeObject | undefined> | undefined;
+  /** Whether something that is deleted first holds what it needs, so that a dry run is refused for now. */
+  displaces: boolean;
+  /** Also dry-runs a new CRD. */
+  thorough: boolean;
 }
 
-/** Decides what happens to one wanted object. Namespaces and CRDs must have been planned before their contents. */
-export async function planObject(planner: Planner, step: Step): Promise<void> {
-  const { item, change } = step;
-  const type = await typeToWrite(planner, item);
-  step.type = type;
-  if (isUnmanaged(planner.target, item.ref)) return planUnmanagedCrd(planner, step);
-  const namespace = planner.steps.get(makeId("Namespace", undefined, item.ref.namespace ?? ""));
-  const crd = planner.steps.get(crdsOf(planner.target).get(groupKindOf(item.ref))?.id ?? "");
-  const isFresh = [namespace, crd].some(
-    (parent) => parent?.change.action === "create" || parent?.change.action === "replace",
-  );
-  const readAs = isFresh ? undefined : await servedType(planner, item.ref);
-  if (!type || (!readAs && crd?.unmanaged)) {
-    step.deferred = true;
-    addNote(change, "the cluster does not serve this kind yet, so it is settled at apply time");
-  }
+/** Decides what happens to one desired object. What the server refuses becomes a fault of the plan. */
+export async function planObject(context: PlanContext, item: DesiredObject, around: Surroundings): Promise<ObjectPlan> {
+  const { connection, request } = context;
+  let type: ResourceType | undefined;
+  let found: Found | undefined;
   try {
-    if (readAs && (await isUntouched(planner, step, readAs))) return;
-    step.live = readAs && (await getObject(planner.cluster, addressOf(readAs, item.ref), { signal: planner.signal }));
+    type = await typeToWrite(connection, request.desired, item);
+    if (isUnmanaged(request.desired, item.ref)) return { step: await planUnmanagedCrd(connection, item) };
+    found = await readLive(context, item, around);
+    const plan = await planFound(context, item, type, found, around);
+    const isDeferred = !type || (!found.servedAs && around.crd?.kind === "unmanaged");
+    return isDeferred && plan.step.kind !== "refused" ? deferred(connection, plan, type, around) : plan;
   } catch (error) {
+    const change = initialChange(item);
     // This may be the very run that repairs the conversion webhook.
-    if (!isApiError(error, "webhook-unreachable")) throw error;
-    step.deferred = true;
-    change.action = "unknown";
-    return addNote(change, `not checked: ${error.summary}`);
+    if (!found && isApiError(error, "webhook-unreachable")) {
+      const unread = withNotes({ ...change, action: "unknown" }, `not checked: ${error.summary}`);
+      return { step: { kind: "deferred", item, type, change: unread } };
+    }
+    const fault = toFault(connection, item, error);
+    const action = found?.live || fault.code === "forbidden" ? "unknown" : change.action;
+    const refused = withNotes({ ...change, action }, `not checked: ${fault.summary}`);
+    return { step: { kind: "refused", item, type, live: found?.live, change: refused }, faults: [fault] };
   }
-  if (step.live?.metadata.deletionTimestamp) addNote(change, "it is being deleted, and is made again once it is gone");
-  else if (step.live && !claim(planner, step, step.live)) return;
-  else if (!step.live && hasFinishedForGood(planner, item)) change.action = "unchanged";
-  if (change.action === "unchanged") return;
-
-  const faults = localFaults(planner, item);
-  const isCrdChanging = crd !== undefined && !crd.unmanaged && crd.change.action !== "unchanged";
-  if (isCrdChanging) faults.push(...(await schemaFaults(planner, item)));
-  planner.faults.push(...faults);
-  if (faults.length > 0) return;
-  if (step.live && change.action === "update" && hasFailed(step.live)) {
-    return planReplacement(planner, step, step.live, "it failed, and is run again");
-  }
-
-  const canAsk = type && readAs?.apiVersion === type.apiVersion && !step.live?.metadata.deletionTimestamp;
-  const isCreate = change.action === "create";
-  // To dry-run a new CRD costs as much as to create it, and CRDs are the first thing that an apply writes.
-  if (isCreate && canAsk && isCrd(item.ref) && !planner.thorough) return markDrift(planner, step);
-  const mayAsk = step.live && isCrd(item.ref) && !isCreate ? await planCrdChange(planner, step, step.live) : canAsk;
-  if (type && mayAsk) await dryRun(planner, step, type, isCrdChanging);
-  else if (!isCreate && !change.fields) await guessFromManifests(planner, step);
-  markDrift(planner, step);
 }
 
-/** The same thing is wanted as was last written, and nobody has changed the object since: no dry run is needed. */
-async function isUntouched(planner: Planner, step: Step, type: ResourceType): Promise<boolean> {
-  const { item } = step;
-  const entry = planner.inventory.entries.get(item.id);
-  if (!entry?.seen || entry.applied !== appliedDigest(planner, item) || item.sensitivePaths?.length) return false;
-  const options = { signal: planner.signal, metadataOnly: needsOnlyMetadata(entry) };
-  const live =
-    (await planner.survey.get(item.id)) ?? (await getObject(planner.cluster, addressOf(type, item.ref), options));
-  if (!live || !sameJson(fingerprintOf(live), entry.seen) || hasFailed(live)) {
-    if (isCrd(item.ref)) step.wasCostly = true;
-    return false;
-  }
-  step.live = live;
-  step.change.action = "unchanged";
-  return true;
-}
-
-/** Settles whose a live object is, and says whether we go on to write it. */
-export function claim(planner: Planner, step: Step, live: KubeObject): boolean {
-  const { item, change } = step;
-  const ownership = ownershipOf(live, planner.owner, planner.inventory.entries.get(item.id));
-  change.action = ownership.by === "us" ? "update" : "adopt";
-  if (ownership.by === "us") return true;
-  if (isNamespace(item.ref)) {
-    step.borrowed = true;
-    change.action = "unchanged";
-    const lacking = Object.entries(item.object.metadata.labels ?? {}).filter(
-      ([key, value]) => live.metadata.labels?.[key] !== value,
+function deferred(
+  connection: Connection,
+  plan: ObjectPlan,
+  type: ResourceType | undefined,
+  { crd }: Surroundings,
+): ObjectPlan {
+  const { item, live } = plan.step;
+  const change = withNotes(
+    plan.step.change,
+    "the cluster does not serve this kind yet, so it is settled at apply time",
+  );
+  if (!crd) {
+    const { kind, apiVersion } = item.ref;
+    const advice =
+      "Unless one of its own pods registers the kind, add the operator that defines it and name it in `needs`.";
+    warn(
+      connection,
+      `${item.operator} uses ${kind} of ${apiVersion}, which the cluster does not serve and no operator defines. ${advice}`,
     );
-    if (lacking.length > 0)
-      addNote(change, `it is used as it is, without the labels ${lacking.map(([key]) => key).join(", ")}`);
-    return false;
   }
-  if (ownership.by === "stack") throw otherStackError(ownership.name);
-  planner.require("adopt", item.operator, `${describeObject(item.ref)} exists, and is not this Stack's`);
-  const release = textAt(live.metadata.annotations, "meta.helm.sh/release-name");
+  return { ...plan, step: { kind: "deferred", item, type, live, change } };
+}
+
+interface Found {
+  /** The type that it was read as. Absent if nothing serves it, or if its Namespace or CRD is yet to be made. */
+  servedAs: ResourceType | undefined;
+  live: KubeObject | undefined;
+  /** The same thing is desired as was last written, and nobody has changed the object since. */
+  isUntouched: boolean;
+}
+
+async function readLive(
+  { connection, request }: PlanContext,
+  item: DesiredObject,
+  around: Surroundings,
+): Promise<Found> {
+  const { cluster, signal } = connection;
+  const isNew = [around.namespace, around.crd].some((parent) => /^(create|replace)$/.test(parent?.change.action ?? ""));
+  const servedAs = isNew ? undefined : await servedType(connection, item.ref);
+  if (!servedAs) return { servedAs, live: undefined, isUntouched: false };
+  const address = addressOf(servedAs, item.ref);
+  const entry = request.inventory.entries.get(item.id);
+  if (entry?.seen && isAsLastApplied(request, item) && !item.sensitivePaths?.length && !entry.unapplied) {
+    const live =
+      (await around.prefetched) ??
+      (await getObject(cluster, address, { signal, metadataOnly: needsOnlyMetadata(entry) }));
+    if (live && sameJson(fingerprintOf(live), entry.seen) && !hasFailed(live))
+      return { servedAs, live, isUntouched: true };
+  }
+  return { servedAs, live: await getObject(cluster, address, { signal }), isUntouched: false };
+}
+
+async function planFound(
+  context: PlanContext,
+  item: DesiredObject,
+  type: ResourceType | undefined,
+  { servedAs, live, isUntouched }: Found,
+  around: Surroundings,
+): Promise<ObjectPlan> {
+  const { connection, request } = context;
+  const entry = request.inventory.entries.get(item.id);
+  const initial = initialChange(item);
+  const unchanged: Change = { ...initial, action: "unchanged" };
+  // A Job that removed itself after it finished must not run again on every apply.
+  const isSpent = !live && removesItself(item.object) && entry?.settled && isAsLastApplied(request, item);
+  if (type && (isUntouched || isSpent)) return { step: { kind: "unchanged", item, type, live, change: unchanged } };
+
+  const existing = live?.metadata.deletionTimestamp ? undefined : live;
+  const claim = existing && claimOf(existing, connection.owner, entry);
+  if (existing && claim === "shared")
+    return { step: { kind: "shared", item, live, change: withNotes(unchanged, ...missingLabelsNote(item, existing)) } };
+  const risks = existing && claim === "adopted" ? [planAdoption(connection, item, existing)] : [];
+  const change = withNotes(
+    claim ? { ...initial, action: claim === "ours" ? "update" : "adopt" } : initial,
+    ...(live && !existing ? ["it is being deleted, and is made again once it is gone"] : []),
+  );
+
+  const isCrdChanging = around.crd !== undefined && around.crd.kind !== "unmanaged" && needsWrite(around.crd);
+  const faults = [
+    ...localFaults(connection, request.desired, item),
+    ...(isCrdChanging ? await schemaFaults(connection, request.desired, item) : []),
+  ];
+  if (faults.length > 0) return { step: { kind: "refused", item, type, live, change }, risks, faults };
+  if (!type) return { step: { kind: "deferred", item, type, live, change }, risks };
+
+  const takeover =
+    existing && (await takeoverFor(connection, request, { item, type, live: existing }, claim === "adopted"));
+  const candidate: Candidate = {
+    item,
+    type,
+    live,
+    change,
+    preparations: takeover ? [{ kind: "take-over", takeover }] : [],
+  };
+  const canAsk = servedAs?.apiVersion === type.apiVersion && live === existing;
+  const plan = await planWrite(context, candidate, { canAsk, isCrdChanging }, around);
+  return withRisks(withDriftMark(request, plan), ...risks);
+}
+
+async function planWrite(
+  context: PlanContext,
+  candidate: Candidate,
+  { canAsk, isCrdChanging }: { canAsk: boolean; isCrdChanging: boolean },
+  { thorough, displaces }: Surroundings,
+): Promise<ObjectPlan> {
+  const { item, live, change } = candidate;
+  const isCreate = change.action === "create";
+  if (live && change.action === "update" && hasFailed(live))
+    return planReplacement(context, candidate, live, "it failed, and is run again");
+  if (live && isCrd(item.ref) && !isCreate) return planCrdChange(context, candidate, live);
+  // To dry-run a new CRD costs as much as to create it, and CRDs are the first thing that an apply writes.
+  if (canAsk && (thorough || !isCrd(item.ref))) return dryRun(context, candidate, { isCrdChanging, displaces });
+  return { step: stepFor(isCreate ? candidate : await withManifestDiff(context.request, candidate)) };
+}
+
+/** The risk of taking over an object that is not ours. */
+export function planAdoption(connection: Connection, item: DesiredObject, live: KubeObject): Risk {
+  const [release, namespace] = ["name", "namespace"].map(
+    (key) => live.metadata.annotations?.[`meta.helm.sh/release-${key}`],
+  );
   if (release) {
-    const namespace = textAt(live.metadata.annotations, "meta.helm.sh/release-namespace");
-    planner.warn(
+    warn(
+      connection,
       `Do not run \`helm uninstall ${release}\` after adopting: it would still delete the objects. Remove its record instead: kubectl delete secret -n ${namespace} -l owner=helm,name=${release}`,
     );
   }
-  return true;
+  return adoptionRisk(item);
+}
+
+export function missingLabelsNote({ object }: DesiredObject, live: KubeObject): string[] {
+  const missing = Object.entries(object.metadata.labels ?? {}).filter(
+    ([key, value]) => live.metadata.labels?.[key] !== value,
+  );
+  return missing.length > 0
+    ? [`it is used as it is, without the labels ${missing.map(([key]) => key).join(", ")}`]
+    : [];
 }
 
 const hasFailed = (live: KubeObject) => groupKindOf(live) === "Job.batch" && readinessOf(live).state === "failed";
 
-/** A Job that removed itself after it finished must not run again on every apply. */
-function hasFinishedForGood(planner: Planner, item: DesiredObject): boolean {
-  const entry = planner.inventory.entries.get(item.id);
-  return removesItself(item.object) && entry?.settled === true && entry.applied === appliedDigest(planner, item);
-}
-
-function markDrift(planner: Planner, { item, change }: Step): void {
-  const entry = planner.inventory.entries.get(item.id);
-  const differs = change.action !== "unchanged" && change.action !== "unknown";
-  // A value that is made at install time, such as a checksum, can change with the rest of its operator.
-  const follows =
-    item.sensitivePaths && entry?.from !== planner.target.operators.find(({ name }) => name === item.operator)?.digest;
-  if (differs && !follows && entry?.applied === appliedDigest(planner, item)) change.drift = true;
+function withDriftMark(request: InstallRequest, plan: ObjectPlan): ObjectPlan {
+  const { item, change } = plan.step;
+  const entry = request.inventory.entries.get(item.id);
+  // A value that is filled in at install time, such as a checksum, can change with the rest of its operator.
+  const followsOperator = item.sensitivePaths && entry?.from !== operatorNamed(request.desired, item.operator)?.digest;
+  const appliesLate = entry?.unapplied && plan.risks?.length;
+  const isDrift =
+    !/^(unchanged|unknown)$/.test(change.action) && !followsOperator && !appliesLate && isAsLastApplied(request, item);
+  return isDrift ? withChange(plan, { ...change, drift: true }) : plan;
 }

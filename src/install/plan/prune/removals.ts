@@ -1,151 +1,141 @@
-import { groupBy } from "../../../base/collections.js";
 import { mapLimited } from "../../../base/concurrency.js";
+import type { ObjectRef } from "../../../base/errors.js";
 import { describeObject } from "../../../base/errors.js";
-import { listSome, plural } from "../../../base/text.js";
 import { isApiError } from "../../../kube/api-error.js";
 import { getObject } from "../../../kube/resources.js";
-import { definedKind } from "../../../manifest/kinds.js";
-import { groupKindOf, idOf, isCrd, isNamespace, type KubeObject, refOf } from "../../../manifest/object.js";
-import { hasMarks } from "../../apply/managed-fields.js";
-import { crdAddress, isUnmanaged } from "../../crds.js";
+import type { KubeObject } from "../../../manifest/object.js";
+import { groupKindOf, idOf } from "../../../manifest/object.js";
+import type { Action, Change } from "../../change.js";
+import { withNotes } from "../../change.js";
+import { isUnmanaged } from "../../crds.js";
 import type { InventoryEntry } from "../../inventory.js";
-import { addNote, isSelected, type Removal } from "../../model.js";
-import { ownershipOf } from "../../ownership.js";
+import type { DesiredObject } from "../../model.js";
+import { isSelected } from "../../model.js";
+import { hasMarks, ownershipOf } from "../../ownership.js";
+import { changedSinceConsent } from "../../policy/assess.js";
+import type { Risk } from "../../policy/consents.js";
 import { allows } from "../../policy/consents.js";
-import { type Contents, contentsOf } from "../../policy/contents.js";
-import { reasonToKeep } from "../../policy/user-data.js";
+import { isContainer, isInside } from "../../policy/contents.js";
+import { isGranted } from "../../policy/gate.js";
+import { protectionsOf } from "../../policy/user-data.js";
 import { addressOf } from "../../resource-types.js";
-import type { Planner } from "../planner.js";
+import type { PlanContext } from "../context.js";
+import { mayBePruned } from "../context.js";
+import type { Findings, Removal } from "../model.js";
+import { deletionsIn } from "../model.js";
+import { checkKindsInUse } from "./kinds-in-use.js";
 import { warnOfStrandedCallers } from "./stranded-callers.js";
 
-/** Decides what happens to everything in the inventory that is no longer wanted. */
-export async function planRemovals(
-  planner: Planner,
-  width: number,
-): Promise<{ removals: Removal[]; forgotten: string[] }> {
-  const wanted = new Set(planner.target.items.map(({ id }) => id));
-  const stale = [...planner.inventory.entries].filter(
-    ([id, entry]) => !wanted.has(id) && isSelected(planner, entry.operator),
-  );
-  const planned = await mapLimited(stale, width, ([, entry]) => planRemoval(planner, entry, wanted));
-  const removals = planned.filter((removal) => removal !== undefined);
-  await mapLimited(removals, width, (removal) => weighContents(planner, removal, removals));
-  await checkKindsInUse(planner, removals);
-  await warnOfStrandedCallers(planner, removals);
-  return { removals, forgotten: stale.flatMap(([id], index) => (planned[index] ? [] : id)) };
+export interface PrunePlan extends Findings {
+  removals: Removal[];
+  /** The ids of entries whose objects are gone, or are no longer ours. */
+  forgotten: string[];
 }
 
-async function planRemoval(
-  planner: Planner,
+interface Decision {
+  removal: Removal;
+  risk?: Risk | undefined;
+}
+
+/** Decides what happens to everything in the inventory that is no longer desired. */
+export async function planRemovals(context: PlanContext, width: number): Promise<PrunePlan> {
+  const { connection, request } = context;
+  const desired = new Set(request.desired.items.map(({ id }) => id));
+  const stale = [...request.inventory.entries].filter(
+    ([id, { operator }]) => !desired.has(id) && isSelected(request, operator),
+  );
+  const found = await mapLimited(stale, width, ([, entry]) => readStale(context, entry, desired));
+  const candidates = found.filter((removal) => removal !== undefined);
+
+  // A CRD or a Namespace is decided last, since it stays while anything in it does.
+  const decisions = new Map<Removal, Decision>(candidates.map((removal) => [removal, { removal }]));
+  for (const isLast of [false, true]) {
+    const staying = [
+      ...request.desired.items.map(({ ref }) => ref),
+      ...[...decisions.values()].flatMap(({ removal }) => (removal.kind === "delete" ? [] : removal.entry.ref)),
+    ];
+    const round = deletionsIn(candidates).filter(({ live }) => isContainer(live) === isLast);
+    await mapLimited(round, width, async (deletion) => {
+      decisions.set(deletion, await weighDeletion(context, deletion, staying));
+    });
+  }
+  const inUse = await checkKindsInUse(
+    context,
+    [...decisions.values()].map(({ removal }) => removal),
+  );
+  await warnOfStrandedCallers(connection, request.desired, inUse.removals);
+  return {
+    removals: inUse.removals,
+    forgotten: stale.flatMap(([id], index) => (found[index] ? [] : id)),
+    risks: [...[...decisions.values()].flatMap(({ risk }) => risk ?? []), ...inUse.risks],
+  };
+}
+
+function changeOf({ operator, ref }: InventoryEntry, action: Action, ...notes: string[]): Change {
+  return withNotes({ operator, action, ...ref }, ...notes);
+}
+
+function keep(entry: InventoryEntry, live: KubeObject, reason: string): Removal {
+  return { kind: "keep", entry, live, reason, change: changeOf(entry, "keep", reason) };
+}
+
+/** What happens to an entry if it holds no data. Gives nothing if its object is gone, or is no longer ours. */
+async function readStale(
+  { connection, request }: PlanContext,
   entry: InventoryEntry,
-  wanted: ReadonlySet<string>,
+  desired: ReadonlySet<string>,
 ): Promise<Removal | undefined> {
+  const { cluster, discovery, owner, signal } = connection;
   const { operator, ref } = entry;
-  const decide = (
-    how: Removal["how"],
-    note: string | undefined,
-    found: Pick<Removal, "type" | "live"> = {},
-  ): Removal => ({
-    entry,
-    how,
-    ...found,
-    change: { operator, action: how === "delete" ? "delete" : "keep", ...ref, ...(note && { notes: [note] }) },
-  });
-  // An object whose scope nobody can tell yet may be this very one.
-  const mayBeIt = ({ unresolved, ref: other }: Planner["target"]["items"][number]) =>
-    unresolved && groupKindOf(other) === groupKindOf(ref) && other.name === ref.name;
-  const isOrphaned = allows(planner.consents, "orphan", operator);
-  const mayDeleteData = allows(planner.consents, "deleteData", operator);
-  const isAsBefore = entry.kept !== undefined && !isOrphaned && !mayDeleteData && !isUnmanaged(planner.target, ref);
-  let found: Pick<Removal, "type" | "live">;
+  const releaseReason = isUnmanaged(request.desired, ref)
+    ? "unmanaged"
+    : allows(request.consents, "orphan", operator) && "orphaned";
+  const keptReason = releaseReason || mayBePruned(request, entry) ? undefined : entry.kept;
   try {
-    const type = await planner.discovery.anyVersion(ref);
-    if (!type || wanted.has(idOf(type.namespaced ? ref : { ...ref, namespace: undefined }))) return undefined;
-    found = {
-      type,
-      live: await getObject(planner.cluster, addressOf(type, ref), {
-        signal: planner.signal,
-        metadataOnly: isAsBefore,
-      }),
-    };
+    const type = await discovery.anyVersion(ref);
+    if (!type || desired.has(idOf(type.namespaced ? ref : { ...ref, namespace: undefined }))) return undefined;
+    const live = await getObject(cluster, addressOf(type, ref), { signal, metadataOnly: keptReason !== undefined });
+    if (!live || !hasMarks(live, owner) || ownershipOf(live, owner, entry).by !== "us") return undefined;
+    if (keptReason !== undefined) return keep(entry, live, keptReason);
+    if (!releaseReason) return { kind: "delete", entry, type, live, change: changeOf(entry, "delete") };
+    const change = changeOf(entry, "keep", `it is ${releaseReason}: this Stack's marks come off`);
+    return { kind: "release", entry, type, live, change };
   } catch (error) {
     if (!isApiError(error, "unavailable", "webhook-unreachable", "stored-object-mismatch", "forbidden", "not-served"))
       throw error;
-    if (planner.target.items.some(mayBeIt)) return undefined;
-    const removal = decide("keep", `it is no longer wanted, but cannot be read now: ${error.summary}`);
-    removal.change.action = "unknown";
-    return removal;
+    // A desired object whose scope nobody can tell yet may be this very one.
+    const mayBeSame = ({ unresolved, ref: other }: DesiredObject) =>
+      unresolved && groupKindOf(other) === groupKindOf(ref) && other.name === ref.name;
+    if (request.desired.items.some(mayBeSame)) return undefined;
+    const note = `it is no longer wanted, but cannot be read now: ${error.summary}`;
+    return { kind: "unreadable", entry, change: changeOf(entry, "unknown", note) };
   }
-  const { live } = found;
-  if (!live || !hasMarks(live, planner.owner) || ownershipOf(live, planner.owner, entry).by !== "us") return undefined;
-  if (isUnmanaged(planner.target, ref)) return decide("release", "it is unmanaged: this Stack's marks come off", found);
-  if (isOrphaned) return decide("release", "it is orphaned: this Stack's marks come off", found);
-  if (isAsBefore) return decide("keep", entry.kept, found);
-
-  const reason = await reasonToKeep(planner, live, entry);
-  if (!reason) return decide("delete", undefined, found);
-  return decide(mayDeleteData ? "delete" : "keep", reason, found);
 }
 
-const nameOf = ({ metadata: { namespace, name } }: KubeObject) => (namespace ? `${namespace}/${name}` : `${name}`);
+/** Keeps an object that is or owns data, unless there is consent for all that would go with it. */
+async function weighDeletion(
+  { connection, request, assess }: PlanContext,
+  deletion: Extract<Removal, { kind: "delete" }>,
+  staying: readonly ObjectRef[],
+): Promise<Decision> {
+  const { entry, live } = deletion;
+  const kept = (reason: string) => ({ removal: keep(entry, live, reason) });
+  const [protection] = protectionsOf(live, connection.owner, entry);
+  const hasConsent = allows(request.consents, "deleteData", entry.operator);
+  if (protection && !hasConsent) return kept(protection.reason);
+  const user = isContainer(live) ? staying.find((ref) => isInside(live, ref)) : undefined;
+  if (user) return kept(`${describeObject(user)} still needs it`);
 
-function countOf({ objects, uncounted }: Contents, noun: string, name: (object: KubeObject) => string): string {
-  const some = objects.length > 0 ? `: ${listSome(objects.map(name), 3)}` : "";
-  const more = uncounted.length > 0 ? `, and any number of ${listSome(uncounted)}, which could not be listed` : "";
-  return `${plural(objects.length, "resource")}${noun}${some}${more}`;
-}
-
-/** A CRD or a Namespace stays while a Stack needs it, and otherwise goes only with a count of what it takes along. */
-async function weighContents(planner: Planner, removal: Removal, all: readonly Removal[]): Promise<void> {
-  const { entry, live, change } = removal;
-  if (removal.how !== "delete" || !live) return;
-  if (isCrd(live) || isNamespace(live)) {
-    const keep = (note: string) =>
-      void Object.assign(removal, { how: "keep", change: { ...change, action: "keep", notes: [note] } });
-    const isInside = (ref: InventoryEntry["ref"]) =>
-      isCrd(live) ? groupKindOf(ref) === definedKind(live) : ref.namespace === entry.ref.name;
-    const staying = [...planner.target.items, ...all.filter(({ how }) => how !== "delete").map((other) => other.entry)];
-    const user = staying.find(({ ref }) => isInside(ref));
-    if (user) return keep(`${describeObject(user.ref)} still needs it`);
-
-    const { objects, uncounted } = await contentsOf(planner, live);
-    const [rival] = objects
-      .map((object) => ownershipOf(object, planner.owner, undefined))
-      .filter((owner) => owner.by === "stack");
-    if (rival) return keep(`the Stack ${rival.name} still needs it`);
-    const users = objects.filter((object) => !planner.inventory.entries.has(idOf(refOf(object))));
-    const name = isCrd(live) ? nameOf : ({ kind, metadata }: KubeObject) => `${kind} ${metadata.name}`;
-    change.notes = [countOf({ objects: users, uncounted }, " of users would go with it", name)];
-  }
-  const [loss] = change.notes ?? [];
-  if (loss) planner.require("deleteData", entry.operator, `${describeObject(entry.ref)} is deleted: ${loss}`);
-}
-
-/** Without its operator, a resource is no longer looked after, and its finalizers stay for good. */
-async function checkKindsInUse(planner: Planner, removals: readonly Removal[]): Promise<void> {
-  const going = new Set(removals.filter(({ how }) => how === "delete").map(({ entry }) => idOf(entry.ref)));
-  for (const [operator, own] of groupBy(removals, ({ entry }) => entry.operator)) {
-    const isRemoved =
-      !planner.target.operators.some(({ name }) => name === operator) && own.some(({ how }) => how === "delete");
-    const refuse = (cause: string) =>
-      isRemoved && planner.require("allowBreaking", operator, `${operator} is removed while ${cause}`);
-    for (const { entry, how, change, live } of own) {
-      if (!live) refuse(`${describeObject(entry.ref)} cannot be read, and so stays`);
-      if (
-        !isCrd(entry.ref) ||
-        how === "delete" ||
-        allows(planner.consents, "orphan", operator) ||
-        (entry.kept && !isRemoved)
-      )
-        continue;
-      const crd = live && (await getObject(planner.cluster, crdAddress(entry.ref.name), planner));
-      if (!crd) continue;
-      const { objects, uncounted } = await contentsOf(planner, crd);
-      const left = objects.filter((object) => !going.has(idOf(refOf(object))));
-      if (left.length + uncounted.length === 0) continue;
-      const use = countOf({ objects: left, uncounted }, "", nameOf);
-      addNote(change, `it has ${use}`);
-      refuse(`${entry.ref.name} has ${use}`);
-    }
-  }
+  const { losses, reason, description = entry.kept, blocker, notes } = await assess(live);
+  if (blocker) return kept(blocker);
+  if (description === undefined) return { removal: { ...deletion, change: withNotes(deletion.change, ...notes) } };
+  const risk: Risk = {
+    consent: "deleteData",
+    operator: entry.operator,
+    reason: `${describeObject(entry.ref)} is deleted: ${description}`,
+    losses,
+  };
+  if (isGranted(request, risk))
+    return { removal: { ...deletion, change: withNotes(deletion.change, description, ...notes) }, risk };
+  return kept(hasConsent ? changedSinceConsent(description) : (reason ?? description));
 }

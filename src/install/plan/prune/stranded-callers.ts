@@ -2,13 +2,19 @@ import { describeObject } from "../../../base/errors.js";
 import { tolerate } from "../../../kube/api-error.js";
 import { builtinType, listObjects } from "../../../kube/resources.js";
 import { idOf, isCrd, type KubeObject } from "../../../manifest/object.js";
-import type { Removal } from "../../model.js";
+import type { Connection, DesiredState } from "../../model.js";
+import { warn } from "../../object-errors.js";
 import { servicesCalledBy } from "../../order/webhooks.js";
-import type { Planner } from "../planner.js";
+import type { Removal } from "../model.js";
+import { deletionsIn } from "../model.js";
 
 /** Operators also make webhooks at run time, and a CRD that stays may need its conversion webhook. */
-export async function warnOfStrandedCallers(planner: Planner, removals: readonly Removal[]): Promise<void> {
-  const going = new Set(removals.filter(({ how }) => how === "delete").map(({ entry }) => idOf(entry.ref)));
+export async function warnOfStrandedCallers(
+  connection: Connection,
+  desired: DesiredState,
+  removals: readonly Removal[],
+): Promise<void> {
+  const going = new Set(deletionsIn(removals).map(({ entry }) => idOf(entry.ref)));
   if (![...going].some((id) => id.startsWith("Service/"))) return;
   const types = [
     builtinType("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration"),
@@ -16,9 +22,11 @@ export async function warnOfStrandedCallers(planner: Planner, removals: readonly
     builtinType("apiregistration.k8s.io/v1", "APIService"),
   ];
   const listed = await Promise.all(
-    types.map((type) => listObjects(planner.cluster, { type }, planner).catch(tolerate("forbidden"))),
+    types.map((type) =>
+      listObjects(connection.cluster, { type }, { signal: connection.signal }).catch(tolerate("forbidden")),
+    ),
   );
-  const wanted = new Set(planner.target.items.map(({ id }) => id));
+  const staying = new Set(desired.items.map(({ id }) => id));
   const callers: KubeObject[] = [
     ...listed.flatMap((list) => list ?? []),
     ...removals.flatMap(({ live }) => (live && isCrd(live) ? live : [])),
@@ -26,11 +34,12 @@ export async function warnOfStrandedCallers(planner: Planner, removals: readonly
   for (const caller of callers) {
     const ref = { apiVersion: caller.apiVersion, kind: caller.kind, name: caller.metadata.name ?? "" };
     const service = servicesCalledBy(caller).find((id) => going.has(id));
-    if (!service || going.has(idOf(ref)) || wanted.has(idOf(ref))) continue;
+    if (!service || going.has(idOf(ref)) || staying.has(idOf(ref))) continue;
     const effect = isCrd(caller)
       ? "Reads that need its conversion webhook will fail."
       : "Delete it, or the requests that it covers will fail.";
-    planner.warn(
+    warn(
+      connection,
       `${describeObject(ref)} stays, and calls the Service ${service.slice("Service/".length)}, which is deleted. ${effect}`,
     );
   }

@@ -1,0 +1,2 @@
+/** Shown in the place of a secret value. */
+export const MASK = "***";

@@ -1,0 +1,29 @@
+import type { ObjectRef } from "../base/errors.js";
+
+export type Action = "create" | "update" | "replace" | "adopt" | "delete" | "keep" | "unchanged" | "unknown";
+
+/** One field's difference. A side is absent where the field is. */
+export interface FieldChange {
+  path: string;
+  before?: unknown;
+  after?: unknown;
+}
+
+/** What happens to one object. */
+export interface Change extends ObjectRef {
+  operator: string;
+  action: Action;
+  /** Nothing knows its kind yet, so it is shown exactly as written. */
+  unresolved?: true;
+  /** The manifest is as it was last applied, and someone changed or deleted the object. */
+  drift?: true;
+  fields?: FieldChange[];
+  notes?: string[];
+  /** Set by an apply. `skipped` means that something it depends on failed. */
+  outcome?: "done" | "failed" | "skipped";
+}
+
+/** @internal */
+export function withNotes(change: Change, ...notes: string[]): Change {
+  return notes.length > 0 ? { ...change, notes: [...(change.notes ?? []), ...notes] } : change;
+}

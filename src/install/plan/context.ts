@@ -1,0 +1,42 @@
+import type { KubeObject } from "../../manifest/object.js";
+import { isUnmanaged } from "../crds.js";
+import type { InventoryEntry } from "../inventory.js";
+import type { Connection, InstallRequest } from "../model.js";
+import { isSelected } from "../model.js";
+import type { Assessment, Fate } from "../policy/assess.js";
+import { assessDeletion } from "../policy/assess.js";
+import { allows } from "../policy/consents.js";
+import { OwnerGraphCache } from "../policy/owner-graph.js";
+
+/** What every part of planning works with. */
+export interface PlanContext {
+  connection: Connection;
+  request: InstallRequest;
+  /** What deleting this object would destroy. */
+  assess(live: KubeObject): Promise<Assessment>;
+}
+
+export function createPlanContext(connection: Connection, request: InstallRequest): PlanContext {
+  const { desired, inventory } = request;
+  const graphs = new OwnerGraphCache(connection);
+  const items = new Map(desired.items.map((item) => [item.id, item]));
+  function fateOf(id: string): Fate {
+    const [item, entry] = [items.get(id), inventory.entries.get(id)];
+    if (item && !item.hook) return "desired";
+    if (!entry) return "foreign";
+    return item || mayBePruned(request, entry) ? "deleted" : "kept";
+  }
+  const assess = async (live: KubeObject) =>
+    assessDeletion({ connection, inventory, fateOf }, live, await graphs.get(live.metadata.namespace, 0));
+  return { connection, request, assess };
+}
+
+/** Whether this run would delete an entry that is no longer desired, data apart. What was kept once takes consent. */
+export function mayBePruned(request: InstallRequest, { operator, ref, kept }: InventoryEntry): boolean {
+  return (
+    isSelected(request, operator) &&
+    !allows(request.consents, "orphan", operator) &&
+    !isUnmanaged(request.desired, ref) &&
+    (kept === undefined || allows(request.consents, "deleteData", operator))
+  );
+}

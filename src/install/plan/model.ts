@@ -1,0 +1,142 @@
+import type { LadingError } from "../../base/errors.js";
+import type { Path } from "../../base/json.js";
+import { sameJson } from "../../base/json.js";
+import type { ResourceType } from "../../kube/resources.js";
+import type { HookEvent } from "../../manifest/hooks.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { isCrd } from "../../manifest/object.js";
+import type { Takeover } from "../apply/takeover.js";
+import type { Change } from "../change.js";
+import type { InventoryEntry } from "../inventory.js";
+import { fingerprintOf, isApplied } from "../inventory.js";
+import type { DesiredObject, InstallRequest } from "../model.js";
+import { isSelected } from "../model.js";
+import type { Graph } from "../order/graph.js";
+import type { Loss } from "../policy/assess.js";
+import type { Requirement, Risk } from "../policy/consents.js";
+
+/** What every step has. */
+interface StepBase {
+  item: DesiredObject;
+  change: Change;
+  /** The object as the plan read it: at least its metadata. */
+  live?: KubeObject | undefined;
+}
+
+/** What a run does for one desired object. */
+export type Step = Readonly<
+  StepBase &
+    /** `unapplied` is as in the inventory. */
+    (
+      | { kind: "unchanged"; type: ResourceType; unapplied?: readonly string[] }
+      /** A Namespace that was there first. It is used, and not owned. */
+      | { kind: "shared" }
+      /** A CRD that someone else owns. `hasMarks` says that ours are still on it, and come off. */
+      | { kind: "unmanaged"; hasMarks: boolean }
+      /** Its kind is not served or cannot be read yet, so the run finds out whether it exists and whose it is. */
+      | { kind: "deferred"; type: ResourceType | undefined }
+      /** If there is a `live` object, it is being deleted, and the run waits for that. */
+      | { kind: "create"; type: ResourceType }
+      | { kind: "update"; type: ResourceType; live: KubeObject; preparations: readonly Preparation[] }
+      | { kind: "replace"; type: ResourceType; live: KubeObject }
+      /** The plan has a fault about it, so the plan is never run. */
+      | { kind: "refused"; type: ResourceType | undefined }
+    )
+>;
+
+/** What must be done to a live object before the manifest can be applied to it. */
+export type Preparation =
+  | { kind: "take-over"; takeover: Takeover }
+  /** The CRD loses these versions, so its resources are rewritten in another. */
+  | { kind: "migrate"; versions: readonly string[] }
+  | { kind: "remove-conversion" }
+  /** These parts are written whole, since an apply would merge them into something invalid. */
+  | { kind: "overwrite"; paths: readonly Path[] };
+
+/** What a run does for an object that is no longer desired. */
+export type Removal = Readonly<
+  { entry: InventoryEntry; change: Change } & (
+    | { kind: "delete"; type: ResourceType; live: KubeObject }
+    /** Our marks come off, and the object stays. */
+    | { kind: "release"; type: ResourceType; live: KubeObject }
+    /** It stays with our marks on, and in the inventory. */
+    | { kind: "keep"; live: KubeObject; reason: string }
+    /** It could not be read, and is left to a later run. */
+    | { kind: "unreadable"; live?: undefined }
+  )
+>;
+
+/** The hooks that one operator runs in one phase, in their order. */
+export interface HookRun {
+  operator: string;
+  phase: `${"pre" | "post"}-${HookEvent}`;
+  items: readonly DesiredObject[];
+}
+
+export interface InstallPlan {
+  /** What was asked for, with every scope that the cluster could tell. */
+  readonly request: InstallRequest;
+  readonly steps: readonly Step[];
+  readonly removals: readonly Removal[];
+  /** Entries of the inventory whose objects are gone, or are no longer ours. */
+  readonly forgotten: readonly string[];
+  /** By a step's id: the deletions that come before it, because they hold something that only one object can have. */
+  readonly displaced: ReadonlyMap<string, readonly Removal[]>;
+  readonly hooks: readonly HookRun[];
+  readonly graph: Graph;
+  readonly requirements: readonly Requirement[];
+  /** The data that the plan shows as deleted. The run deletes no other. */
+  readonly losses: ReadonlySet<Loss>;
+  /** Why the plan cannot be applied, whatever is consented to. */
+  readonly faults: readonly LadingError[];
+}
+
+/** A part of a plan, and what was found while it was made. */
+export interface Findings {
+  risks?: readonly Risk[] | undefined;
+  faults?: readonly LadingError[] | undefined;
+}
+
+export function needsWrite(step: Step): boolean {
+  return step.kind === "unmanaged" ? step.hasMarks : step.kind !== "unchanged" && step.kind !== "shared";
+}
+
+/** An unmanaged CRD shows only in the plan that lets go of it. */
+export const isShown = (step: Step) => step.kind !== "unmanaged" || step.hasMarks;
+
+export const writesTo = ({ kind }: Removal) => kind === "delete" || kind === "release";
+
+/** Whether applying the plan would write to any of its objects. */
+export function changesCluster({ steps, removals, hooks }: InstallPlan): boolean {
+  return steps.some(needsWrite) || hooks.length > 0 || removals.some(writesTo);
+}
+
+export function changesOf({ steps, removals }: InstallPlan): Change[] {
+  return [...steps.filter(isShown), ...removals].map(({ change }) => change);
+}
+
+export function deletionsIn(removals: readonly Removal[]): Extract<Removal, { kind: "delete" }>[] {
+  return removals.filter((removal) => removal.kind === "delete");
+}
+
+/** Whether the inventory already says all that running this plan would put in it. */
+export function isRecorded({ request, steps, removals, forgotten }: InstallPlan): boolean {
+  const { desired, inventory } = request;
+  function isStepRecorded(step: Step): boolean {
+    if (step.kind === "shared" || step.kind === "unmanaged") return true;
+    const entry = inventory.entries.get(step.item.id);
+    if (!entry?.settled) return false;
+    if (step.kind !== "unchanged") return true;
+    // A CRD whose fingerprint has changed costs a dry run in every plan until the new one is recorded.
+    const isKnown = !isCrd(step.item.ref) || !step.live || sameJson(fingerprintOf(step.live), entry.seen);
+    return isKnown && sameJson(step.unapplied ?? [], entry.unapplied ?? []);
+  }
+  return (
+    forgotten.length === 0 &&
+    steps.every(isStepRecorded) &&
+    removals.every(({ entry, kind }) => entry.kept || kind === "unreadable") &&
+    desired.operators.every(
+      (operator) => !isSelected(request, operator.name) || isApplied(inventory.operators.get(operator.name), operator),
+    )
+  );
+}

@@ -1,0 +1,183 @@
+import { unique } from "../../base/collections.js";
+import { mapLimited } from "../../base/concurrency.js";
+import { describeObject } from "../../base/errors.js";
+import { listSome, plural } from "../../base/text.js";
+import { type ApiError, isApiError } from "../../kube/api-error.js";
+import type { ResourceType } from "../../kube/resources.js";
+import { getObject, SECRETS } from "../../kube/resources.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { idOf, isCrd, isSecret, refOf, splitApiVersion } from "../../manifest/object.js";
+import type { ReadonlyInventory } from "../inventory.js";
+import type { Connection, DesiredObject } from "../model.js";
+import { ownershipOf } from "../ownership.js";
+import { addressOf } from "../resource-types.js";
+import { runsPods } from "../workloads.js";
+import { contentsOf, describeContents, isContainer, isInside } from "./contents.js";
+import type { OwnerGraph } from "./owner-graph.js";
+import { collectedWith } from "./owner-graph.js";
+import {
+  isCustom,
+  isDeliberate,
+  isDerived,
+  isIssuedCredential,
+  isVolume,
+  keepMarkOf,
+  protectionsOf,
+} from "./user-data.js";
+
+/** Names one thing that a deletion destroys: an object's uid, and what makes that object data. */
+export type Loss = string;
+
+/** What deleting one object would destroy. */
+export interface Assessment {
+  /** Empty if it can be deleted without consent. */
+  losses: Loss[];
+  /** Why it is kept without consent. */
+  reason: string | undefined;
+  /** What is lost with consent, for the plan. */
+  description: string | undefined;
+  /** Why it stays whatever is consented to. */
+  blocker: string | undefined;
+  /** What else is worth knowing: dependents that are no data, and kinds that could not be checked. */
+  notes: string[];
+}
+
+/** What becomes of an object in this run. One that is not in the inventory or desired is `foreign`. */
+export type Fate = "foreign" | "deleted" | "kept" | "desired";
+
+export interface AssessContext {
+  connection: Connection;
+  inventory: ReadonlyInventory;
+  fateOf(id: string): Fate;
+}
+
+const lossOf = ({ metadata }: KubeObject, key: string): Loss => `${metadata.uid} ${key}`;
+
+/** The loss of a CRD as such, which replacing one that has no resources does not need consent for. */
+export const emptyCrdLoss = (live: KubeObject): Loss[] => (isCrd(live) ? [lossOf(live, "kind")] : []);
+
+/** A Job or Pod cannot run again unless it is deleted, so a keep mark in a hook's own manifest does not hold it. */
+export function ownMarkLoss(hook: DesiredObject, live: KubeObject): Loss[] {
+  return runsPods(hook.ref) && keepMarkOf(hook.object) ? [lossOf(live, "mark")] : [];
+}
+
+const idOfObject = (object: KubeObject) => idOf(refOf(object));
+const listNames = (objects: readonly KubeObject[]) =>
+  listSome(
+    objects.map((one) => describeObject(refOf(one))),
+    3,
+  );
+
+export const changedSinceConsent = (description: string) => `${description}, which is more than the plan showed`;
+
+/** Works out what deleting `live` destroys: the object, its contents, and what the garbage collector takes along. */
+export async function assessDeletion(context: AssessContext, live: KubeObject, graph: OwnerGraph): Promise<Assessment> {
+  const { connection, inventory, fateOf } = context;
+  const contents = isContainer(live) ? await contentsOf(connection, live) : undefined;
+  const inside = contents?.objects ?? [];
+  const collected = collectedWith(
+    graph,
+    [live, ...inside],
+    (id) => fateOf(id) === "foreign" || fateOf(id) === "desired",
+  );
+  const weighed = await mapLimited([...inside, ...collected], 8, async (object) => ({
+    object,
+    losses: await lossesOfDependent(context, object, contents !== undefined && isInside(live, refOf(object))),
+  }));
+  const data = weighed.filter(({ losses }) => losses.length > 0).map(({ object }) => object);
+  const protections = protectionsOf(live, connection.owner, inventory.entries.get(idOfObject(live)));
+  const unseen = graph.failed.filter(({ type, error }) => mayOwnUnseen(live, type, error));
+  const losses = [
+    ...protections.map(({ key }) => lossOf(live, key)),
+    ...weighed.flatMap(({ losses }) => losses),
+    ...[...(contents?.uncounted ?? []), ...unseen.map(({ type }) => type.kind)].map((kind) =>
+      lossOf(live, `any ${kind}`),
+    ),
+  ];
+  const reasons = [
+    protections[0]?.reason,
+    data.length > 0 && `it owns ${unique(data.map(categoryOf)).join(" and ")}: ${listNames(data)}`,
+    unseen.length > 0 &&
+      `it may own ${unique(unseen.map(({ type }) => categoryOf(type))).join(" and ")}, which could not be listed`,
+  ].filter((reason) => typeof reason === "string");
+  const users = data.filter((object) => fateOf(idOfObject(object)) === "foreign");
+  const harmless = collected.filter(
+    (object) => !isDerived(object) && !data.includes(object) && fateOf(idOfObject(object)) === "foreign",
+  );
+  const unchecked = graph.failed.filter((failure) => !unseen.includes(failure)).map(({ type }) => type.kind);
+  return {
+    losses,
+    reason: reasons[0],
+    description: contents
+      ? describeContents(live, { ...contents, objects: users }, " of users would go with it")
+      : reasons.join(", and ") || undefined,
+    blocker: blockerAmong(context, inside, collected),
+    notes: [
+      !contents &&
+        harmless.length > 0 &&
+        `${plural(harmless.length, "object")} that it owns would go with it: ${listNames(harmless)}`,
+      !contents &&
+        unchecked.length > 0 &&
+        `not checked whether it owns any ${listSome(unique(unchecked))}, which could not be listed`,
+    ].filter((note) => typeof note === "string"),
+  };
+}
+
+/** What is lost with one object that goes along. Everything inside a CRD or a Namespace is someone's. */
+async function lossesOfDependent(
+  { connection, inventory, fateOf }: AssessContext,
+  object: KubeObject,
+  isContent: boolean,
+): Promise<Loss[]> {
+  const id = idOfObject(object);
+  const fate = fateOf(id);
+  const isForeign = fate === "foreign";
+  const isPlaced = isContent && (isCustom(object) || isDeliberate(object));
+  if (!isPlaced && isForeign && (isDerived(object) || (await isReissued(connection, object)))) return [];
+  const protections = protectionsOf(object, connection.owner, inventory.entries.get(id));
+  // Whoever consents to losing a user's Secret does so whichever keys it has.
+  const keys = protections.map(({ key }) => key).filter((key) => !isForeign || !key.startsWith("f:"));
+  const isData = isForeign ? isPlaced || isCustom(object) || isSecret(object) : fate !== "deleted";
+  return [...(isData ? ["object"] : []), ...keys].map((key) => lossOf(object, key));
+}
+
+async function isReissued({ cluster, signal }: Connection, object: KubeObject): Promise<boolean> {
+  if (!isSecret(object) || (object.metadata.ownerReferences ?? []).some(isCustom)) return false;
+  const secret = await getObject(cluster, addressOf(SECRETS, refOf(object)), { signal }).catch((error) =>
+    isApiError(error, "forbidden") ? ("unreadable" as const) : Promise.reject(error),
+  );
+  return secret !== "unreadable" && (secret === undefined || isIssuedCredential(secret));
+}
+
+/**
+ * Whether a kind that could not be listed is reason enough to hold this object back. Claims are, for what is known to own
+ * them. So is a custom kind of the object's own API group that is down, since its resources are collected once it is back.
+ */
+function mayOwnUnseen(live: KubeObject, type: ResourceType, error: ApiError): boolean {
+  if (type.kind === "PersistentVolumeClaim") return isCustom(live) || live.kind === "StatefulSet";
+  const groupOf = ({ apiVersion }: { apiVersion: string }) => splitApiVersion(apiVersion).group;
+  return isCustom(live) && error.code !== "forbidden" && groupOf(type) === groupOf(live);
+}
+
+function blockerAmong(
+  { connection, fateOf }: AssessContext,
+  inside: readonly KubeObject[],
+  collected: readonly KubeObject[],
+): string | undefined {
+  const needing =
+    inside.find((object) => /^(desired|kept)$/.test(fateOf(idOfObject(object)))) ??
+    collected.find((object) => fateOf(idOfObject(object)) === "desired");
+  if (needing) return `${describeObject(refOf(needing))} still needs it`;
+  const [otherStack] = [...inside, ...collected]
+    .map((object) => ownershipOf(object, connection.owner, undefined))
+    .filter((ownership) => ownership.by === "stack");
+  return otherStack && `the Stack ${otherStack.name} still needs it`;
+}
+
+function categoryOf(object: Pick<KubeObject, "apiVersion" | "kind">): string {
+  if (object.kind === "PersistentVolumeClaim") return "volume claims";
+  if (isCustom(object)) return "users' resources";
+  return isSecret(object) || isContainer(object) || isVolume(object)
+    ? `${object.kind}s`
+    : "objects that are to be kept";
+}

@@ -1,0 +1,108 @@
+import { describeObject, LadingError } from "../../base/errors.js";
+import { retry } from "../../base/retry.js";
+import { isApiError, tolerate } from "../../kube/api-error.js";
+import type { Cluster } from "../../kube/cluster.js";
+import type { Address, DeleteOptions } from "../../kube/resources.js";
+import { deleteObject, getObject } from "../../kube/resources.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { groupKindOf, idOf, refOf } from "../../manifest/object.js";
+import { serverWarningsAbout } from "../object-errors.js";
+import { hasMarks, ownershipOf, SYSTEM_NAMESPACE } from "../ownership.js";
+import type { AssessContext, Loss } from "./assess.js";
+import { assessDeletion } from "./assess.js";
+import type { OwnerGraph } from "./owner-graph.js";
+import { OwnerGraphCache } from "./owner-graph.js";
+
+// The only module of the engine that deletes. A test holds that.
+
+/** A large prune takes minutes. Its owner graph is read again once it is this old, or four times what reading it took. */
+const GRAPH_LIFETIME_MILLISECONDS = 2000;
+
+export interface DeletionRequest {
+  address: Address;
+  /** When the run reached this deletion, by `performance.now()`. Nothing that was read before is trusted. */
+  askedAt: number;
+  /** The uid of an object that is not ours, and that the plan may replace all the same. */
+  adopted?: string | undefined;
+  /** Whether the object is made again at once, with those of ours that go with it. */
+  isReplacement?: boolean | undefined;
+  /** Further losses that need no consent. */
+  exempt?: ((live: KubeObject) => readonly Loss[]) | undefined;
+}
+
+export type DeletionResult =
+  /** Finalizers may still hold it. */
+  | { outcome: "deleted"; live: KubeObject }
+  /** It is gone already, or is no longer ours. */
+  | { outcome: "absent" | "foreign" }
+  | { outcome: "held"; reason: string };
+
+/** Deletes objects, unless that would destroy data that the plan did not show and get consent for. */
+export class DataGuard {
+  readonly #context: AssessContext;
+  readonly #consented: ReadonlySet<Loss>;
+  readonly #beforeWrite: () => void;
+  readonly #graphs: OwnerGraphCache;
+  #graphLifetime = GRAPH_LIFETIME_MILLISECONDS;
+
+  /** `beforeWrite` throws if the right to write has been lost. */
+  constructor(context: AssessContext, consented: ReadonlySet<Loss>, beforeWrite: () => void) {
+    this.#context = context;
+    this.#consented = consented;
+    this.#beforeWrite = beforeWrite;
+    this.#graphs = new OwnerGraphCache(context.connection);
+  }
+
+  /** Decides on a fresh read, and deletes only that version of the object. If it changes in between, it decides again. */
+  delete(request: DeletionRequest): Promise<DeletionResult> {
+    const { signal } = this.#context.connection;
+    const when = (error: unknown) => isApiError(error, "conflict");
+    return retry(() => this.#attempt(request), { when, signal, firstDelay: 5, longestDelay: 200 });
+  }
+
+  async #attempt({ address, askedAt, adopted, isReplacement, exempt }: DeletionRequest): Promise<DeletionResult> {
+    const { connection, inventory } = this.#context;
+    const { cluster, owner, signal } = connection;
+    const graph = await this.#graph(address, askedAt);
+    const live = await getObject(cluster, address, { signal }).catch(tolerate("not-served"));
+    if (!live) return { outcome: "absent" };
+    const { uid, resourceVersion, deletionTimestamp } = live.metadata;
+    const entry = inventory.entries.get(idOf(refOf(live)));
+    const isOurs = hasMarks(live, owner) && ownershipOf(live, owner, entry).by === "us";
+    if (!isOurs && uid !== adopted) return { outcome: "foreign" };
+    if (deletionTimestamp) return { outcome: "deleted", live };
+
+    const { losses, description, blocker } = await assessDeletion(this.#context, live, graph);
+    const free = exempt?.(live) ?? [];
+    if (blocker && !isReplacement) return { outcome: "held", reason: blocker };
+    if (losses.some((loss) => !this.#consented.has(loss) && !free.includes(loss)))
+      return { outcome: "held", reason: description ?? "it holds users' data" };
+
+    this.#beforeWrite();
+    const onWarning = serverWarningsAbout(connection, refOf(live));
+    const existed = await deleteObject(cluster, address, { uid, resourceVersion, signal, onWarning });
+    return existed ? { outcome: "deleted", live } : { outcome: "absent" };
+  }
+
+  async #graph({ type, namespace }: Address, askedAt: number): Promise<OwnerGraph> {
+    const start = performance.now();
+    const notBefore = Math.max(askedAt, start - this.#graphLifetime);
+    const graph = await this.#graphs.get(type.namespaced ? namespace : undefined, notBefore);
+    this.#graphLifetime = Math.max(this.#graphLifetime, 4 * (performance.now() - start));
+    return graph;
+  }
+}
+
+/** The kinds that Lading keeps its own records in. */
+const RECORD_KINDS = new Set(["Secret", "Lease.coordination.k8s.io", "Stack.lading.dev"]);
+
+/**
+ * Deletes one of Lading's own records: a Stack, or a Secret or Lease in the system namespace. They hold no data of users,
+ * so only the address is checked. Says whether it was there.
+ */
+export function deleteOwnRecord(cluster: Cluster, address: Address, options: DeleteOptions): Promise<boolean> {
+  const { type, namespace } = address;
+  if (!RECORD_KINDS.has(groupKindOf(type)) || (type.namespaced && namespace !== SYSTEM_NAMESPACE))
+    throw new LadingError("internal", `${describeObject({ ...type, ...address })} is not one of Lading's records`);
+  return deleteObject(cluster, address, options);
+}

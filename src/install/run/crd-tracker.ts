@@ -1,0 +1,66 @@
+import { cached } from "../../base/collections.js";
+import type { Limiter } from "../../base/concurrency.js";
+import { pause } from "../../base/deadline.js";
+import { tolerate } from "../../kube/api-error.js";
+import { Discovery } from "../../kube/discovery.js";
+import type { ResourceType } from "../../kube/resources.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { typeDefinedBy } from "../crds.js";
+import type { Connection } from "../model.js";
+
+/** A CRD gives no sign of when its new schema is in use. For this long after it changed, the old one may still answer. */
+export const CRD_LAG_MILLISECONDS = 5000;
+
+/** The server establishes CRDs one after another. If none was established for this long, it is not merely busy. */
+const BACKLOG_MILLISECONDS = 3000;
+
+/** Follows the kinds that one run defines or changes, until the server serves them. */
+export class CrdTracker {
+  readonly #connection: Connection;
+  readonly #inTurn: Limiter;
+  /** When this run last saw the CRD of each kind change. */
+  readonly #changedAt = new Map<string, number>();
+  /** The requests to discovery that are yet to be sent, by apiVersion. */
+  readonly #listings = new Map<string, Promise<ResourceType[] | undefined>>();
+
+  /** `inTurn` queues a request behind the run's writes. */
+  constructor(connection: Connection, inTurn: Limiter) {
+    this.#connection = connection;
+    this.#inTurn = inTurn;
+  }
+
+  noteChange(groupKind: string): void {
+    this.#changedAt.set(groupKind, performance.now());
+  }
+
+  mayHaveOldSchema(groupKind: string): boolean {
+    return performance.now() - (this.#changedAt.get(groupKind) ?? -Infinity) < CRD_LAG_MILLISECONDS;
+  }
+
+  /**
+   * Whether a new CRD is established, as told by discovery, which lists a kind only then. A watch would make the server
+   * encode the whole schema at each change, and so slow the work that is waited for. It gives `false`, which leaves the
+   * CRD to a watch, as soon as no backlog explains the wait.
+   */
+  async appearsInDiscovery(crd: KubeObject): Promise<boolean> {
+    const { apiVersion, kind, plural } = typeDefinedBy(crd);
+    const start = performance.now();
+    for (let delay = 0; ; delay = Math.min(delay + 50, 250)) {
+      const listed = await this.#nextListing(apiVersion, delay);
+      if (listed?.some((type) => type.kind === kind && type.plural === plural)) return true;
+      if (performance.now() - Math.max(start, ...this.#changedAt.values()) > BACKLOG_MILLISECONDS) return false;
+    }
+  }
+
+  /** All who ask before the request is sent share it. It queues behind the writes, by when the answer is mostly yes. */
+  #nextListing(apiVersion: string, delay: number): Promise<ResourceType[] | undefined> {
+    const { cluster, signal } = this.#connection;
+    return cached(this.#listings, apiVersion, async () => {
+      await pause(delay, signal);
+      return this.#inTurn(() => {
+        this.#listings.delete(apiVersion);
+        return new Discovery(cluster, signal).types(apiVersion).catch(tolerate());
+      });
+    });
+  }
+}

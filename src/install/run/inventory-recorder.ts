@@ -1,0 +1,109 @@
+import type { ObjectRef } from "../../base/errors.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { idOf } from "../../manifest/object.js";
+import { appliedDigest } from "../apply/last-applied.js";
+import type { Inventory, InventoryEntry, ReadonlyInventory } from "../inventory.js";
+import { copyInventory, fingerprintOf, isApplied, REMOVED, recordOf } from "../inventory.js";
+import type { DesiredObject, DesiredOperator, InstallRequest } from "../model.js";
+import { isSelected, operatorNamed } from "../model.js";
+import type { InstallPlan } from "../plan/model.js";
+
+/** Keeps a copy of the plan's inventory up to date while the plan runs. */
+export class InventoryRecorder {
+  readonly current: Inventory;
+  readonly #request: InstallRequest;
+  readonly #save: (inventory: ReadonlyInventory) => Promise<void>;
+
+  constructor(request: InstallRequest, save: (inventory: ReadonlyInventory) => Promise<void>) {
+    this.current = copyInventory(request.inventory);
+    this.#request = request;
+    this.#save = save;
+  }
+
+  save(): Promise<void> {
+    return this.#save(copyInventory(this.current));
+  }
+
+  /** Whatever may be created is in the inventory before it is, so that no later run can lose sight of it. */
+  recordIntent({ steps, hooks, forgotten }: InstallPlan): void {
+    const { entries, operators } = this.current;
+    const { desired } = this.#request;
+    for (const id of forgotten) entries.delete(id);
+    const owned = steps.filter(({ kind }) => kind !== "shared" && kind !== "unmanaged").map(({ item }) => item);
+    for (const { ref, operator, unresolved, hook, sensitivePaths } of [
+      ...owned,
+      ...hooks.flatMap(({ items }) => items),
+    ]) {
+      const placed = unresolved ? { namespace: operatorNamed(desired, operator)?.settings.namespace, ...ref } : ref;
+      const known = entries.get(idOf(placed));
+      const volatile = sensitivePaths?.length && !hook ? true : known?.volatile;
+      entries.set(idOf(placed), { ...known, ref: placed, operator, kept: undefined, hook: hook && true, volatile });
+    }
+    for (const operator of desired.operators.filter(({ name }) => isSelected(this.#request, name))) {
+      const record = recordOf(this.current, operator, desired.operators);
+      for (const [name, former] of operators) if (former === record) operators.delete(name);
+      const unfinished = isApplied(record, operator) ? undefined : true;
+      operators.set(operator.name, {
+        ...record,
+        needs: operator.needs,
+        unfinished,
+        attempted: unfinished && operator.version,
+      });
+    }
+  }
+
+  /** The object was written, or found to be as desired. */
+  recordObject(item: DesiredObject, live: KubeObject | undefined, unapplied: readonly string[] = []): void {
+    const { desired } = this.#request;
+    const entry = this.current.entries.get(item.id);
+    this.current.entries.set(item.id, {
+      ref: item.ref,
+      operator: item.operator,
+      from: operatorNamed(desired, item.operator)?.digest,
+      applied: appliedDigest(desired, item),
+      seen: live ? fingerprintOf(live) : entry?.seen,
+      unapplied: unapplied.length > 0 ? unapplied : undefined,
+      settled: entry?.settled,
+      volatile: item.sensitivePaths?.length ? true : entry?.volatile,
+    });
+  }
+
+  recordKept(entry: InventoryEntry, reason: string): void {
+    this.current.entries.set(idOf(entry.ref), {
+      ...entry,
+      kept: reason,
+      from: undefined,
+      applied: undefined,
+      unapplied: undefined,
+    });
+  }
+
+  forget(ref: ObjectRef): void {
+    this.current.entries.delete(idOf(ref));
+  }
+
+  recordHooksDone(operator: string, phase: string): void {
+    const digest = operatorNamed(this.#request.desired, operator)?.digest ?? REMOVED;
+    const record = this.current.operators.get(operator) ?? { needs: [] };
+    const phases = record.hooksDone?.digest === digest ? record.hooksDone.phases : [];
+    this.current.operators.set(operator, { ...record, hooksDone: { digest, phases: [...phases, phase] } });
+  }
+
+  recordOperatorDone({ name, digest, version, needs }: DesiredOperator): void {
+    this.current.operators.set(name, { digest, version, needs });
+  }
+
+  recordSuccess({ steps }: InstallPlan): void {
+    const { entries, operators } = this.current;
+    for (const { item } of steps) {
+      const entry = entries.get(item.id);
+      if (entry) entries.set(item.id, { ...entry, settled: true });
+    }
+    for (const name of operators.keys()) {
+      if (isSelected(this.#request, name) && !operatorNamed(this.#request.desired, name)) operators.delete(name);
+    }
+    // What a delete hook leaves behind has no operator any more, and is left as Helm leaves it.
+    for (const [id, entry] of entries)
+      if (entry.hook && !entry.kept && !operators.has(entry.operator)) entries.delete(id);
+  }
+}

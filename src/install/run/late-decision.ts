@@ -1,0 +1,55 @@
+import type { ResourceType } from "../../kube/resources.js";
+import { getObject } from "../../kube/resources.js";
+import { takeoverFor } from "../apply/last-applied.js";
+import { withNotes } from "../change.js";
+import type { DesiredObject } from "../model.js";
+import { claimOf } from "../ownership.js";
+import type { Step } from "../plan/model.js";
+import { missingLabelsNote, planAdoption } from "../plan/object/object.js";
+import { initialChange } from "../plan/object/outcome.js";
+import { assertApplicable, requirementsFor } from "../policy/gate.js";
+import { addressOf, withKnownScope } from "../resource-types.js";
+import type { Run } from "./context.js";
+import { untilServed } from "./served.js";
+import { despiteWebhooks } from "./webhooks.js";
+
+/** Does for an object what the plan could not: finds its type, reads it, and decides whose it is. */
+export async function decideAtRunTime(run: Run, planned: DesiredObject): Promise<Step> {
+  const type = await untilServed(run, planned);
+  return assertMayAdopt(run, await decideOn(run, withKnownScope(run.plan.request.desired, planned, type), type));
+}
+
+/** An adoption that the plan could not see takes the same consent as one that it could. */
+export function assertMayAdopt({ connection, plan }: Run, step: Step): Step {
+  const risks = step.live && step.change.action === "adopt" ? [planAdoption(connection, step.item, step.live)] : [];
+  assertApplicable({ requirements: requirementsFor(plan.request, risks) });
+  return step;
+}
+
+/** The step for an object as it is now. */
+export async function decideOn(run: Run, item: DesiredObject, type: ResourceType): Promise<Step> {
+  const { connection, plan } = run;
+  const { cluster, owner, signal } = connection;
+  const live = await despiteWebhooks(run, item, () => getObject(cluster, addressOf(type, item.ref), { signal }));
+  const change = initialChange(item);
+  if (!live || live.metadata.deletionTimestamp) return { kind: "create", item, type, live, change };
+  const claim = claimOf(live, owner, plan.request.inventory.entries.get(item.id));
+  if (claim === "shared")
+    return {
+      kind: "shared",
+      item,
+      live,
+      change: withNotes({ ...change, action: "unchanged" }, ...missingLabelsNote(item, live)),
+    };
+  const isAdopted = claim === "adopted";
+  const takeover = await takeoverFor(connection, plan.request, { item, type, live }, isAdopted);
+  const preparations = takeover ? [{ kind: "take-over", takeover } as const] : [];
+  return {
+    kind: "update",
+    item,
+    type,
+    live,
+    preparations,
+    change: { ...change, action: isAdopted ? "adopt" : "update" },
+  };
+}

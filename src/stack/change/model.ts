@@ -1,0 +1,40 @@
+import type { Loss } from "../../install/policy/assess.js";
+import type { Consents } from "../../install/policy/consents.js";
+import type { RevisionInputs, StackContext } from "../api/stack.js";
+import type { StackRecords } from "../records/read.js";
+import type { Planned } from "../steps/planning.js";
+import type { SpecComponent } from "../storage/components.js";
+
+/** The spec that a command wants. */
+export interface DesiredSpec {
+  members: SpecComponent[];
+  substitutions: Readonly<Record<string, string>>;
+  unmanaged: readonly string[];
+  /** The operators to touch. Without it, all. */
+  only?: readonly string[] | undefined;
+  rollbackTo?: number | undefined;
+  /** The operators whose objects are let go of instead of deleted. */
+  orphan?: readonly string[] | undefined;
+}
+
+/** An apply, a rollback or an uninstall: each is a new spec, worked out from the records that it meets. */
+export interface ChangeRequest {
+  environment: string | undefined;
+  consents: Consents;
+  shownLosses?: ReadonlySet<Loss> | undefined;
+  desiredSpec(context: StackContext, records: StackRecords): Promise<DesiredSpec>;
+  /** If the cluster has no record of the Stack at all, looks for objects with its marks. */
+  searchIfUnrecorded?: boolean | undefined;
+  /** Also dry-runs new CRDs. */
+  thorough?: boolean | undefined;
+}
+
+export interface PreparedChange extends Planned {
+  request: ChangeRequest;
+  spec: DesiredSpec;
+  inputs: RevisionInputs;
+  /** See `planId`. */
+  id: string;
+  /** Whether the cluster has lost some of this content, which is then stored again. */
+  isContentLost: boolean;
+}

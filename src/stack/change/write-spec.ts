@@ -1,0 +1,93 @@
+import { sameJson } from "../../base/json.js";
+import { retry } from "../../base/retry.js";
+import { MUST_NOT_EXIST } from "../../install/apply/conflicts.js";
+import { isApiError, tolerate } from "../../kube/api-error.js";
+import { applyObject, patchObject } from "../../kube/resources.js";
+import { approvalsFor } from "../api/approvals.js";
+import { ANSWER_ANNOTATION, answerOn, encodeRequest, pendingRequest, REQUEST_ANNOTATION } from "../api/request.js";
+import { ROLLBACK_ANNOTATION } from "../api/rollback-mark.js";
+import type { Stack, StackContext } from "../api/stack.js";
+import { RECORDS_MANAGER, readStack, STACKS, stackAddress } from "../api/stack.js";
+import { newIdentity } from "../lease/identity.js";
+import { storeContent } from "../storage/content.js";
+import { contentInUse } from "../storage/garbage.js";
+import { SHOWN_LOSSES_ANNOTATION, storeShownLosses } from "../storage/shown-losses.js";
+import type { PreparedChange } from "./model.js";
+
+/**
+ * Stores the content, and then the spec that refers to it. Gives nothing if someone has changed the spec since the change
+ * was planned: it must then be planned again. `request` asks the controller to apply it.
+ */
+export async function writeSpec(
+  context: StackContext,
+  prepared: PreparedChange,
+  request?: string,
+): Promise<Stack | undefined> {
+  const { records, content, inputs, spec, plan } = prepared;
+  const { stack } = records;
+  if (content.blobs.size > 0)
+    await storeContent(context, content.blobs, await contentInUse(context, stack, records.inventory));
+  const approvals = approvalsFor(content.contentID, plan.requirements, spec.orphan);
+  const fields = {
+    ...inputs,
+    environment: prepared.request.environment,
+    approvals: approvals.length > 0 ? approvals : undefined,
+  };
+  // Whoever is waiting for the controller learns that this run has taken its request off.
+  const withdrawn = request === undefined && stack && pendingRequest(stack) !== undefined;
+  const annotations = {
+    [ROLLBACK_ANNOTATION]: spec.rollbackTo === undefined ? undefined : `${spec.rollbackTo} ${content.contentID}`,
+    [SHOWN_LOSSES_ANNOTATION]: await storeShownLosses(context, approvals, plan.losses),
+    [REQUEST_ANNOTATION]: request,
+    [ANSWER_ANNOTATION]: withdrawn
+      ? JSON.stringify({ request: encodeRequest({ wait: true, by: newIdentity() }) })
+      : undefined,
+  };
+
+  let base = stack;
+  for (;;) {
+    const written = await (base
+      ? patchStack(context, base, annotations, fields)
+      : createStack(context, annotations, fields));
+    if (written) return written;
+    const now = await readStack(context);
+    // The server may have taken the write, and its reply been lost.
+    if (now && request !== undefined && (pendingRequest(now) ?? answerOn(now)?.request) === request) return now;
+    // The controller writes the status all the time, which is no reason to plan again.
+    if (!now || !base || !isSameIntent(now, base)) return undefined;
+    base = now;
+  }
+}
+
+function isSameIntent(a: Stack, b: Stack): boolean {
+  const intentOf = ({ metadata: { uid, generation, annotations } }: Stack) => [
+    uid,
+    generation,
+    annotations?.[ROLLBACK_ANNOTATION],
+  ];
+  return sameJson(intentOf(a), intentOf(b)) && (pendingRequest(a) ?? pendingRequest(b)) === pendingRequest(b);
+}
+
+/** An apply would leave what another manager added, such as a variable, and the server refuses one that empties the spec. */
+function patchStack({ cluster, name, signal }: StackContext, base: Stack, annotations: object, fields: object) {
+  const orNull = (map: object) => Object.fromEntries(Object.entries(map).map(([key, value]) => [key, value ?? null]));
+  const metadata = { resourceVersion: base.metadata.resourceVersion, annotations: orNull(annotations) };
+  return patchObject(
+    cluster,
+    stackAddress(name),
+    { metadata, spec: orNull(fields) },
+    { manager: RECORDS_MANAGER, signal },
+  ).catch(tolerate("conflict", "not-found")) as Promise<Stack | undefined>;
+}
+
+/** By an apply, since the server delays a POST for two seconds after a CRD was established. */
+function createStack({ cluster, name, signal }: StackContext, annotations: object, spec: object) {
+  const hasAny = Object.values(annotations).some((value) => value !== undefined);
+  const metadata = { name, resourceVersion: MUST_NOT_EXIST, annotations: hasAny ? annotations : undefined };
+  const body = { apiVersion: STACKS.apiVersion, kind: STACKS.kind, metadata, spec };
+  const create = () =>
+    applyObject(cluster, stackAddress(name), body, { manager: RECORDS_MANAGER, force: true, signal });
+  // Among several API servers, one may not serve a CRD yet that another has established.
+  const when = (error: unknown, failures: number) => isApiError(error, "not-served") && failures < 10;
+  return retry(create, { when, signal }).catch(tolerate("conflict")) as Promise<Stack | undefined>;
+}

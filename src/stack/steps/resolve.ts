@@ -1,0 +1,80 @@
+import { cached } from "../../base/collections.js";
+import type { ContentHistory, DesiredObject } from "../../install/model.js";
+import { isSelected } from "../../install/model.js";
+import { warn } from "../../install/object-errors.js";
+import { findPlaceholders } from "../../manifest/placeholders.js";
+import type { Component, NamedComponent } from "../../project/component.js";
+import { decodeComponent } from "../../project/component.js";
+import type { Resolution } from "../../values/resolve.js";
+import { resolveValues } from "../../values/resolve.js";
+import type { Revision, StackContext } from "../api/stack.js";
+import { loadStoredComponent } from "../storage/components.js";
+import { ifContentMissing } from "../storage/content.js";
+import { readPendingValues } from "../storage/pending-values.js";
+import { loadIndex, loadObjects } from "../storage/revision-content.js";
+import type { RevisionContent, StoredObjects } from "../storage/revision-encoding.js";
+
+function resolveWith(context: StackContext, components: readonly NamedComponent[], items: readonly DesiredObject[]) {
+  return resolveValues(
+    { ...context, readPending: (operator) => readPendingValues(context, operator) },
+    components,
+    items,
+  );
+}
+
+/** The content's objects with the placeholders of the operators in `only`, or of all, filled in. It writes nothing. */
+export async function resolveContent(
+  context: StackContext,
+  { entries, target, blobs }: RevisionContent,
+  only: readonly string[] | undefined,
+): Promise<Resolution<DesiredObject>> {
+  const components = await Promise.all(
+    entries
+      .filter(({ name, volatile }) => volatile && isSelected({ only }, name))
+      .map(async ({ name, needs, component }) => {
+        const bytes = blobs.get(component);
+        return {
+          name,
+          needs,
+          content: bytes ? decodeComponent(bytes, name) : await loadStoredComponent(context, component),
+        };
+      }),
+  );
+  return resolveWith(context, components, target.items);
+}
+
+const isDeleteHook = ({ hook }: DesiredObject) => hook?.phases.some((phase) => phase.endsWith("-delete"));
+
+/** What earlier runs applied, from the stored content. */
+export function contentHistory(context: StackContext, revisions: readonly Revision[]): ContentHistory {
+  const loaded = new Map<string, Promise<StoredObjects | undefined>>();
+  const load = (digest: string) =>
+    cached(loaded, digest, () => loadObjects(context, digest, "").catch(ifContentMissing));
+
+  async function componentOf(digest: string): Promise<Component | undefined> {
+    for (const revision of revisions.toReversed()) {
+      const entry = (await loadIndex(context, revision).catch(ifContentMissing))?.find(
+        ({ rendered }) => rendered === digest,
+      );
+      if (entry) return loadStoredComponent(context, entry.component).catch(ifContentMissing);
+    }
+    return undefined;
+  }
+
+  return {
+    objectsOf: async (digest) => (await load(digest))?.items ?? [],
+    async deleteHooksOf(digest, operator) {
+      const items = (await load(digest))?.items.map((item) => ({ ...item, operator }));
+      const hasPlaceholders = items?.some((item) => isDeleteHook(item) && findPlaceholders(item.object).length > 0);
+      const content = hasPlaceholders ? await componentOf(digest) : undefined;
+      if (!items || (hasPlaceholders && !content)) {
+        warn(context, `the stored content of ${operator} is lost, so any delete hooks that it has are not run`);
+        return [];
+      }
+      // Other objects may be gone already, and their absence must not stand in the way of finishing.
+      const sources = items.filter((item) => isDeleteHook(item) || /^(Secret|ConfigMap)$/.test(item.ref.kind));
+      const resolved = await resolveWith(context, content ? [{ name: operator, needs: [], content }] : [], sources);
+      return resolved.items.filter(isDeleteHook);
+    },
+  };
+}
