@@ -9,6 +9,7 @@ import { render } from "../../src/operations/render.js";
 import { formatLock, readLock } from "../../src/project/files/lock.js";
 import { withoutFingerprints } from "../../src/pull/masked-addresses.js";
 import { readArchive, writeArchive } from "../../src/tools/archive.js";
+import { lading } from "../support/cli.js";
 import { snapshot } from "../support/files.js";
 import { configMap, failure } from "../support/objects.js";
 import { project, pulledProject, repull } from "../support/project.js";
@@ -104,6 +105,16 @@ describe("an address with a masked part", () => {
     expect(refusal.message).toContain("may be an edit to the masked part");
     await pull({ dir, acceptChanged: true });
     expect(namesIn(await repull(dir, app({ urls: [`${url}?key=c`] })))).toEqual(["c"]);
+  });
+
+  it("makes the CLI say that it cannot tell, and exit 0", async () => {
+    const dir = await pulledProject(app({ urls: [`${serve("/cli")}?key=a`] }));
+    expect(await lading(["-C", dir, "check"])).toMatchObject({
+      code: 0,
+      stdout: "What could be checked agrees.\n",
+      stderr: expect.stringContaining("cannot tell"),
+    });
+    expect(JSON.parse((await lading(["-C", dir, "check", "-o", "json"])).stdout).unchecked).toHaveLength(1);
   });
 
   it("has no fingerprint in a packed package", async () => {

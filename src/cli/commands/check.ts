@@ -10,12 +10,15 @@ export function registerCheck(program: Command): void {
     .addOption(outputOption("json"))
     .addHelpText("after", examples("lading check", "lading check -o json"))
     .action(
-      action<OutputFlags>(async ({ dir, flags }) => {
-        const { check } = await import("../../operations/check.js");
+      action<OutputFlags>(async ({ dir, flags, report }) => {
+        const { checkProject } = await import("../../operations/check.js");
         const { remedyFor } = await import("../../pull/check.js");
-        const disagreements = await check({ dir });
-        if (flags.output === "json") printJson({ formatVersion: 1, disagreements });
-        else if (disagreements.length === 0) print("Everything agrees.");
+        const { disagreements, unchecked } = checkProject({ dir, report });
+        for (const message of unchecked) report({ type: "warning", message });
+        if (flags.output === "json")
+          printJson({ formatVersion: 1, disagreements, ...(unchecked.length > 0 && { unchecked }) });
+        else if (disagreements.length === 0)
+          print(unchecked.length === 0 ? "Everything agrees." : "What could be checked agrees.");
         else {
           print(...disagreements.map(({ file, message }) => [bold(file), `: ${message}`]));
           advise("hint", remedyFor(disagreements));
