@@ -2,7 +2,8 @@ import { LadingError } from "../base/errors.js";
 import { canonicalJson, formatPath, isRecord, numberAt, type Path, parseJson, textAt } from "../base/json.js";
 import { refuseNewerFormat } from "../base/newer-format.js";
 import type { KindInfo } from "../manifest/kinds.js";
-import { formatVersionFor, NEWEST_FORMAT } from "./settings/format-version.js";
+import type { LockedCopy } from "./files/lock.js";
+import { NEWEST_FORMAT } from "./settings/format-version.js";
 import { publishedSettings, type Settings, settingsOf } from "./settings/settings.js";
 
 /** One version of an operator: its manifests and its settings. A cluster and an artifact store it in this form. */
@@ -61,13 +62,9 @@ type PublishedMetadata = Settings & Pick<Component, "hooks" | "kinds">;
 
 export function encodePublished(published: PublishedMetadata): string {
   const { hooks, kinds } = published;
-  const version = formatVersionFor(published);
-  // Format 1 has no version here, and its locks must keep their bytes.
-  return canonicalJson({ ...settingsOf(published), hooks, kinds, formatVersion: version > 1 ? version : undefined });
+  return canonicalJson({ ...settingsOf(published), hooks, kinds });
 }
 
-export function decodePublished(text: string, origin: string): PublishedMetadata {
-  const published = JSON.parse(text);
-  refuseNewerFormat(origin, numberAt(published, "formatVersion"), NEWEST_FORMAT);
-  return published;
+export function publishedIn({ resolved }: LockedCopy): PublishedMetadata {
+  return JSON.parse(resolved?.settings ?? "{}");
 }

@@ -5,11 +5,11 @@ import { decodeText } from "../base/encoding.js";
 import { LadingError } from "../base/errors.js";
 import { sameJson, valueAt } from "../base/json.js";
 import { BUILTIN_KINDS, type KindInfo } from "../manifest/kinds.js";
-import { decodePublished, type NamedComponent } from "./component.js";
+import { type NamedComponent, publishedIn } from "./component.js";
 import { type Config, resolveConfig, unknownName } from "./config/config.js";
 import { type ConfigFile, readConfigFile } from "./config/file.js";
 import { allCopies, type Copy, copiesOf, recordedInputs, UNVERSIONED } from "./copies.js";
-import { LOCK_FILE, type Lock, type LockedCopy, matchesDigest, readLock, type WrittenFile } from "./files/lock.js";
+import { type Lock, type LockedCopy, matchesDigest, readLock, type WrittenFile } from "./files/lock.js";
 import { readBytes } from "./files/read.js";
 import { settleFiles } from "./files/transaction.js";
 import { formatVersionFor } from "./settings/format-version.js";
@@ -98,7 +98,7 @@ export function loadComponent(workspace: Workspace, name: string, version?: stri
   const manifests = locked.files
     .filter((file) => !file.role)
     .map((file) => ({ name: posix.basename(file.path), text: textOf(file) }));
-  const published = decodePublished(locked.resolved?.settings ?? "{}", `${name} ${copy.key} in ${LOCK_FILE}`);
+  const published = publishedIn(locked);
   // The settings in lading.yaml override those of a published component.
   const settings = { ...settingsOf(published), ...settingsOf(operator) };
   const kinds = capturedKinds(workspace, manifests);

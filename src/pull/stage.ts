@@ -2,10 +2,12 @@ import { groupBy, unique } from "../base/collections.js";
 import { mapLimited } from "../base/concurrency.js";
 import type { Report } from "../base/events.js";
 import { recordAt, sameJson } from "../base/json.js";
+import { publishedIn } from "../project/component.js";
 import { environmentNames, resolveConfig } from "../project/config/config.js";
 import { allCopies, type Copy } from "../project/copies.js";
 import { type StagedWorkspace, withLock } from "../project/files/commit.js";
-import { LOCK_VERSION, type LockedCopy } from "../project/files/lock.js";
+import type { LockedCopy } from "../project/files/lock.js";
+import { formatVersionFor } from "../project/settings/format-version.js";
 import { findCopy, loadComponents, lockedCopyOf, type Workspace } from "../project/workspace.js";
 import { renderComponents } from "../render/pipeline.js";
 import { settleCaptures } from "./captures.js";
@@ -54,9 +56,10 @@ export async function stagePull(workspace: Workspace, options: StageOptions): Pr
     name,
     Object.fromEntries(own.map(({ key, locked }) => [key, locked])),
   ]);
+  const published = vendored.map(({ locked }) => publishedIn(locked));
   const next: StagedWorkspace = {
     ...workspace,
-    lock: { ...workspace.lock, lockVersion: LOCK_VERSION, operators: Object.fromEntries(operators) },
+    lock: { ...workspace.lock, lockVersion: formatVersionFor(...published), operators: Object.fromEntries(operators) },
     staged: new Map([...(workspace.staged ?? []), ...vendored.flatMap(({ files }) => [...files])]),
   };
   assertInstallable(next, options.report);

@@ -5,10 +5,13 @@ import { sha256 } from "../../base/digest.js";
 import { lineEndVariants } from "../../base/encoding.js";
 import { LadingError, messageOf } from "../../base/errors.js";
 import { canonicalJson, formatPath, numberAt, type Path, parseJson } from "../../base/json.js";
+import { refuseNewerFormat } from "../../base/newer-format.js";
 import { lineAt } from "../../base/text.js";
+import { NEWEST_FORMAT } from "../settings/format-version.js";
 import { readTextFile } from "./read.js";
 
 export const LOCK_FILE = "lading.lock";
+/** The lowest version. A lock has a higher one if an artifact or a package in it brings a setting of a later format. */
 export const LOCK_VERSION = 1;
 
 const digest = z.string().regex(/^[0-9a-f]{64}$/, "expected a SHA-256");
@@ -55,7 +58,7 @@ const lockedGenerated = z.object({
 });
 
 const lockSchema = z.object({
-  lockVersion: z.literal(LOCK_VERSION),
+  lockVersion: z.int().min(LOCK_VERSION),
   /** By operator, and then by the name of the copy's folder. */
   operators: z.record(z.string(), z.record(z.string(), lockedCopy)),
   /** By `<operator>/<version>`, where the built-in kinds are the operator `_builtin`. */
@@ -84,13 +87,7 @@ export function readLock(dir: string): Lock | undefined {
   } catch (error) {
     throw refuse(`the lock is not JSON: ${messageOf(error)}`);
   }
-  const version = numberAt(value, "lockVersion") ?? 0;
-  if (version > LOCK_VERSION) {
-    throw new LadingError("newer-format", `lockVersion ${version} is newer than this Lading reads (${LOCK_VERSION})`, {
-      place: { file: LOCK_FILE },
-      hint: "Upgrade Lading. Nothing was changed.",
-    });
-  }
+  refuseNewerFormat("the lock", numberAt(value, "lockVersion"), NEWEST_FORMAT, { file: LOCK_FILE });
   const parsed = lockSchema.safeParse(value);
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
