@@ -76,7 +76,9 @@ describe("a takeover", () => {
 
   test("makes an installer's fields ours, and leaves those of others", () => {
     const live = object("ConfigMap", {}, entry("helm", keys("a", "b")), entry("operator", keys("c")));
-    expect(ownersAfter(live, object("ConfigMap", { data: { a: "1" } }), { from: "installers", managers: ["helm"] })).toEqual({
+    expect(
+      ownersAfter(live, object("ConfigMap", { data: { a: "1" } }), { from: "installers", managers: ["helm"] }),
+    ).toEqual({
       operator: keys("c"),
       us: keys("a", "b"),
     });
@@ -85,7 +87,10 @@ describe("a takeover", () => {
   test("leaves the keys of a Secret for which the manifest has no value", () => {
     const live = object("Secret", {}, entry("helm", keys("given", "empty", "absent")));
     expect(
-      ownersAfter(live, object("Secret", { data: { given: "YQ==", empty: "" } }), { from: "installers", managers: ["helm"] }),
+      ownersAfter(live, object("Secret", { data: { given: "YQ==", empty: "" } }), {
+        from: "installers",
+        managers: ["helm"],
+      }),
     ).toEqual({
       "filled-in": keys("empty", "absent"),
       us: keys("given"),

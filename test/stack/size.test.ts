@@ -2,7 +2,10 @@ import { expect, it } from "vitest";
 import { sharedSandbox } from "../support/cluster.js";
 import { configMap, stackOn } from "../support/stack.js";
 
-it.each([["plain", "x", 3550]])(
+it.each([
+  ["plain", "x", 3550],
+  ["escaped", "<", 590],
+])(
   "a Stack with %s substitutions just within the limit takes one revision after another",
   async (name, character, length) => {
     const stack = stackOn(await sharedSandbox(), `size-${name}`);

@@ -1,8 +1,9 @@
-import { stringifyJson, withValueAt } from "../../base/json.js";
+import { withValueAt } from "../../base/json.js";
 import { tolerate } from "../../kube/api-error.js";
 import { applyObject } from "../../kube/resources.js";
 import { STACK_LIMITS } from "../api/definition.js";
 import { rollbackIn } from "../api/rollback-mark.js";
+import { sizeInEtcd } from "../api/spec.js";
 import {
   desiredRevision,
   inputsOf,
@@ -96,7 +97,7 @@ function trimmed(stack: Stack, revisions: Revision[], applied: readonly string[]
   ];
   let kept = revisions;
   for (const old of inRemovalOrder) {
-    if (kept.length <= STACK_LIMITS.revisions && stringifyJson(kept).length <= MOST_REVISION_BYTES) break;
+    if (kept.length <= STACK_LIMITS.revisions && sizeInEtcd(kept) <= MOST_REVISION_BYTES) break;
     kept = kept.filter((other) => other !== old);
   }
   return kept;
