@@ -13,9 +13,6 @@ export interface RenderedOperator {
   needs: string[];
   /** @internal Its type is inferred from a zod schema, which the published declarations must not need. */
   settings: InstallSettings;
-  namespace: string;
-  /** @internal */
-  ignoreFields: InstallSettings["ignoreFields"];
 }
 
 /** One object as it should be in the cluster: substituted, in its namespace, and without Lading's ownership labels. */

@@ -44,5 +44,5 @@ export function renderComponents(components: readonly NamedComponent[], options:
 function toOperator({ name, needs, content }: NamedComponent): RenderedOperator {
   const { formatVersion, version, hooks, kinds, manifests, schemas, chart, rolledBack, ...settings } = content;
   const { namespace = "default", ignoreFields = [] } = settings;
-  return { name, version, needs, settings: { ...settings, namespace, ignoreFields }, namespace, ignoreFields };
+  return { name, version, needs, settings: { ...settings, namespace, ignoreFields } };
 }

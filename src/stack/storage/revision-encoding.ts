@@ -135,7 +135,6 @@ export function describeContent(
       needs,
       digest: rendered,
       settings,
-      ...settings,
     })),
     items: operators.flatMap(({ items }) => items),
     unmanaged,
