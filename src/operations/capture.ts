@@ -18,7 +18,7 @@ import { unknownName } from "../project/config/config.js";
 import { commitWorkspace, withLock } from "../project/files/commit.js";
 import type { LockedCapture } from "../project/files/lock.js";
 import { openWorkspace, type Workspace } from "../project/workspace.js";
-import { settleCaptures } from "../pull/captures.js";
+import { withCurrentCaptures } from "../pull/captures.js";
 import { generatedEnvironment, stageGenerated } from "../pull/generated.js";
 import { type SchemaSnapshot, snapshotBuiltin, snapshotGroups } from "../pull/snapshot.js";
 import { type ClusterChoice, withCluster } from "./shared/with-cluster.js";
@@ -80,7 +80,7 @@ export function removeCapture(options: Pick<CaptureOptions, "dir" | "environment
 }
 
 function commit(workspace: Workspace, captures: Record<string, LockedCapture>, { report = silent }: ClusterChoice) {
-  const next = settleCaptures({ ...workspace, lock: { ...withLock(workspace).lock, captures } });
+  const next = withCurrentCaptures({ ...workspace, lock: { ...withLock(workspace).lock, captures } });
   return commitWorkspace(workspace, stageGenerated(next, generatedEnvironment(workspace), report), report);
 }
 

@@ -64,10 +64,10 @@ export async function plan(options: PlanOptions = {}): Promise<Plan> {
 
 /** The install order, as a Mermaid flowchart. */
 export async function planGraph(options: ChangeOptions): Promise<string> {
-  const { target, graph } = await planWithoutCluster(openWorkspace(options.dir ?? ".", options.environment), options);
-  const operators = target.operators.filter(({ name }) => namesIn(options)?.includes(name) ?? true);
-  const items = target.items.filter(({ operator }) => operators.some(({ name }) => name === operator));
-  return toMermaid({ ...target, operators, items }, graph);
+  const { desired, graph } = await planWithoutCluster(openWorkspace(options.dir ?? ".", options.environment), options);
+  const operators = desired.operators.filter(({ name }) => namesIn(options)?.includes(name) ?? true);
+  const items = desired.items.filter(({ operator }) => operators.some(({ name }) => name === operator));
+  return toMermaid({ ...desired, operators, items }, graph);
 }
 
 async function planWithoutCluster(workspace: Workspace, options: ChangeOptions) {
@@ -76,13 +76,13 @@ async function planWithoutCluster(workspace: Workspace, options: ChangeOptions) 
   const [only, known] = [namesIn(options), pins.components.map(({ name }) => name)];
   const unknown = only?.find((name) => !known.includes(name));
   if (unknown !== undefined) throw unknownName("operator", unknown, known, "unknown-operator");
-  const inputs = inputsFor({ ...pins, members: pins.components.map(storedComponent) });
-  const { contentID, target } = await renderRevision(pins.components, inputs, report);
+  const inputs = inputsFor({ ...pins, components: pins.components.map(storedComponent) });
+  const { contentID, desired } = await renderRevision(pins.components, inputs, report);
   const redactor = new Redactor();
-  for (const item of target.items) redactor.addObject(item);
-  const planned = await planOffline({ report: redactor.wrap(report), redact: redactor.text }, target, only);
+  for (const item of desired.items) redactor.addObject(item);
+  const planned = await planOffline({ report: redactor.wrap(report), redact: redactor.text }, desired, only);
   assertNoFaults(planned);
-  const operators = target.operators.flatMap(({ name, version }) =>
+  const operators = desired.operators.flatMap(({ name, version }) =>
     (only?.includes(name) ?? true) ? { name, version } : [],
   );
   const head = {
@@ -93,5 +93,5 @@ async function planWithoutCluster(workspace: Workspace, options: ChangeOptions) 
     contentID,
   } as const;
   const result: Plan = { ...head, hasChanges: true, operators, ...describeChanges(redactor, planned) };
-  return { result, target, graph: planned.graph };
+  return { result, desired, graph: planned.graph };
 }

@@ -126,7 +126,7 @@ function releasesOf(workspace: Workspace): { operator: string; version: string; 
 
 function stackFor(config: Config, artifacts: readonly PushedArtifact[]): KubeObject {
   const { environment, substitutions, unmanagedCRDs } = config;
-  const members = config.operators.flatMap(({ name, needs, releases: [{ version = UNVERSIONED }] }) =>
+  const components = config.operators.flatMap(({ name, needs, releases: [{ version = UNVERSIONED }] }) =>
     artifacts
       .filter((artifact) => artifact.operator === name && artifact.version === version)
       .map(({ ref, profiles }) => {
@@ -134,5 +134,5 @@ function stackFor(config: Config, artifacts: readonly PushedArtifact[]): KubeObj
         return { spec: { name, type: "Image" as const, image: { ref, profile }, ...(needs.length > 0 && { needs }) } };
       }),
   );
-  return stackManifest(config.name, environment, inputsFor({ members, substitutions, unmanaged: unmanagedCRDs }));
+  return stackManifest(config.name, environment, inputsFor({ components, substitutions, unmanaged: unmanagedCRDs }));
 }

@@ -64,7 +64,7 @@ export async function rehearse(options: RehearseOptions = {}): Promise<Rehearsal
 }
 
 function changedOperators({ current, next }: ClusterSnapshot): Rehearsal["operators"] {
-  const [before = [], after] = [current?.target.operators, next.target.operators];
+  const [before = [], after] = [current?.desired.operators, next.desired.operators];
   return [...new Set([...after, ...before].map(({ name }) => name))].flatMap((name) => {
     const [from, to] = [before, after].map((operators) => operators.find((operator) => operator.name === name));
     const versionOf = (operator: typeof from) => operator && (operator.version ?? UNVERSIONED);

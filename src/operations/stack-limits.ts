@@ -24,7 +24,7 @@ export function assertStacksFit(file: ConfigFile, report: Report): void {
 
 function limitError(file: ConfigFile, environment: string | undefined): LadingError | undefined {
   const { operators, substitutions, unmanagedCRDs } = resolveConfig(file, environment);
-  const members = operators.map(({ name, needs }) => ({
+  const components = operators.map(({ name, needs }) => ({
     spec: {
       name,
       type: "Stored" as const,
@@ -33,7 +33,7 @@ function limitError(file: ConfigFile, environment: string | undefined): LadingEr
     },
   }));
   try {
-    inputsFor({ members, substitutions, unmanaged: unmanagedCRDs });
+    inputsFor({ components, substitutions, unmanaged: unmanagedCRDs });
     return undefined;
   } catch (error) {
     if (!(error instanceof LadingError)) throw error;

@@ -110,7 +110,10 @@ export async function status(options: StackOptions = {}): Promise<Status> {
           matchesCheckout: checkout && isDone && matching.has(name) && own.notApplied.length === 0,
         };
       });
-      const sameUnmanaged = sameJson(checkout?.pins.unmanaged.toSorted(), planned?.content.target.unmanaged.toSorted());
+      const sameUnmanaged = sameJson(
+        checkout?.pins.unmanaged.toSorted(),
+        planned?.content.desired.unmanaged.toSorted(),
+      );
       const ready = conditionOf(stack, "Ready");
       const { generatedDrift } = await import("../inspect/generated-drift.js");
       return {
@@ -214,7 +217,7 @@ async function matchingOperators(
     const isSameComponent = entry.component === digest || running?.rolledBack?.digest === digest;
     if (isSameComponent && (sameValues || !component.content.substitute)) matching.add(component.name);
     else {
-      fresh ??= renderRevision(pins.components, inputsFor({ ...pins, members: [] }), silent);
+      fresh ??= renderRevision(pins.components, inputsFor({ ...pins, components: [] }), silent);
       if ((await fresh).entries.some(({ rendered: digest }) => digest === entry.rendered)) matching.add(component.name);
     }
   }

@@ -27,7 +27,7 @@ export function captureDisagreements(workspace: Workspace): Disagreement[] {
  * Drops the captures that no environment uses, and moves the others if `vendorDir` has changed.
  * A stale capture stays until there is a new one, since only a cluster can replace it.
  */
-export function settleCaptures(workspace: StagedWorkspace): StagedWorkspace {
+export function withCurrentCaptures(workspace: StagedWorkspace): StagedWorkspace {
   const { captures: before = {}, ...lock } = workspace.lock;
   const configs = allConfigs(workspace);
   const used = new Set(configs.flatMap((config) => capturesFor(config, workspace.lock).map(({ capture }) => capture)));

@@ -10,7 +10,7 @@ import type { LockedCopy } from "../project/files/lock.js";
 import { formatVersionFor } from "../project/settings/format-version.js";
 import { findCopy, loadComponents, lockedCopyOf, type Workspace } from "../project/workspace.js";
 import { renderComponents } from "../render/pipeline.js";
-import { settleCaptures } from "./captures.js";
+import { withCurrentCaptures } from "./captures.js";
 import { generatedEnvironment, stageGenerated } from "./generated.js";
 import {
   fingerprintsIn,
@@ -63,7 +63,7 @@ export async function stagePull(workspace: Workspace, options: StageOptions): Pr
     staged: new Map([...(workspace.staged ?? []), ...vendored.flatMap(({ files }) => [...files])]),
   };
   assertInstallable(next, options.report);
-  return stageGenerated(settleCaptures(next), generatedEnvironment(next), options.report);
+  return stageGenerated(withCurrentCaptures(next), generatedEnvironment(next), options.report);
 }
 
 /** Vendors one copy, and lists what upstream changed under a pin that the lock already has. */

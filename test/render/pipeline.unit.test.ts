@@ -34,7 +34,7 @@ describe("an object that two operators ship", () => {
   });
 
   it("has the same owner in a revision", async () => {
-    const { target } = await renderRevision(components, {}, () => {});
+    const { desired: target } = await renderRevision(components, {}, () => {});
     const owners = target.items.map(({ ref, operator }) => `${ref.name} of ${operator}`);
     expect(owners.sort()).toEqual(render(components).owners.sort());
   });

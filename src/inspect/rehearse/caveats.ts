@@ -7,7 +7,7 @@ import type { ClusterSnapshot } from "./cluster-snapshot.js";
 
 /** What a rehearsal of this upgrade does not test. */
 export function notProved({ kubernetes, next, affected }: ClusterSnapshot, sandboxVersion: string): string[] {
-  const items = next.target.items.filter(({ operator }) => next.only?.includes(operator) ?? true);
+  const items = next.desired.items.filter(({ operator }) => next.only?.includes(operator) ?? true);
   const hooks = [...webhooksOf(items.map(({ object }) => object)).values()].filter(({ kind }) => kind !== "policy");
   const converted = affected.filter(({ crd, next = crd }) => [crd, next].some(usesConversionWebhook));
 

@@ -30,9 +30,9 @@ import { renderRevision } from "../../stack/storage/revision-content.js";
 import { type LiveKind, readLiveKind } from "./live-resources.js";
 
 /** A spec with all its content at hand, so that it can be installed elsewhere. */
-export interface LoadedSpec extends Omit<DesiredSpec, "members"> {
+export interface LoadedSpec extends Omit<DesiredSpec, "components"> {
   components: NamedComponent[];
-  target: DesiredState;
+  desired: DesiredState;
   contentID: string;
 }
 
@@ -76,16 +76,16 @@ export async function takeClusterSnapshot(
   const current = revision && {
     revision: revision.revision,
     ...(await load(context, stack, {
-      members: componentsOf(revision),
+      components: componentsOf(revision),
       substitutions: substitutionsOf(revision),
       unmanaged: revision.unmanagedCustomResourceDefinitions ?? [],
     })),
   };
   const next = await load(context, stack, await specForApply(context, records, pins, only, {}));
-  const items = [...next.target.items, ...(current?.target.items ?? [])];
+  const items = [...next.desired.items, ...(current?.desired.items ?? [])];
   const names = unique([
     ...items.flatMap(({ ref }) => (isCrd(ref) ? ref.name : [])),
-    ...(await externalCrds(context, items, next.target)),
+    ...(await externalCrds(context, items, next.desired)),
   ]);
   const crds = (await mapLimited(names, 8, (name) => getObject(cluster, crdAddress(name), { signal }))).filter(
     (crd) => crd !== undefined,
@@ -97,7 +97,7 @@ export async function takeClusterSnapshot(
     const { name = "" } = crd.metadata;
     const item = items.find(({ ref }) => isCrd(ref) && ref.name === name);
     if (!item || next.unmanaged.includes(name) || !(only?.includes(item.operator) ?? true)) continue;
-    const wanted = next.target.items.includes(item) ? item.object : undefined;
+    const wanted = next.desired.items.includes(item) ? item.object : undefined;
     const isSame = wanted && compareCrds(crd, wanted).every(({ type }) => type === "description-changed");
     if (isSame || versionNames(crd, "served").length === 0) continue;
     const kind = await readLiveKind(cluster, crd, { ...context, pageSize }).catch((cause) => {
@@ -121,25 +121,21 @@ export async function takeClusterSnapshot(
   };
 }
 
-async function load(
-  context: StackContext,
-  stack: Stack | undefined,
-  { members, ...spec }: DesiredSpec,
-): Promise<LoadedSpec> {
-  const components = await Promise.all(members.map((member) => loadSpecComponent(context, stack, member)));
-  const { target, contentID } = await renderRevision(components, inputsFor({ ...spec, members }), context.report);
-  return { ...spec, components, target, contentID };
+async function load(context: StackContext, stack: Stack | undefined, spec: DesiredSpec): Promise<LoadedSpec> {
+  const components = await Promise.all(spec.components.map((one) => loadSpecComponent(context, stack, one)));
+  const { desired, contentID } = await renderRevision(components, inputsFor(spec), context.report);
+  return { ...spec, components, desired, contentID };
 }
 
 /** The names of the CRDs that someone else provides for objects that are shipped. */
 async function externalCrds(
   { cluster, signal }: StackContext,
   items: readonly DesiredObject[],
-  target: DesiredState,
+  desired: DesiredState,
 ): Promise<string[]> {
   const discovery = new Discovery(cluster, signal);
   const foreign = items.filter(
-    ({ ref }) => !BUILTIN_KINDS.has(groupKindOf(ref)) && !crdsOf(target).has(groupKindOf(ref)),
+    ({ ref }) => !BUILTIN_KINDS.has(groupKindOf(ref)) && !crdsOf(desired).has(groupKindOf(ref)),
   );
   const types = await Promise.all(foreign.map(({ ref }) => discovery.anyVersion(ref)));
   return types.flatMap((type) => (type ? `${type.plural}.${splitApiVersion(type.apiVersion).group}` : []));

@@ -102,10 +102,10 @@ async function change(outer: StackContext, desiredSpec: ChangeRequest["desiredSp
 }
 
 /** The spec without conversion webhooks: nothing serves them in a sandbox, and one with a URL must not be called. */
-function specFor({ components, target, substitutions, unmanaged, only }: LoadedSpec): DesiredSpec {
-  const converting = target.items.filter(({ object }) => isCrd(object) && usesConversionWebhook(object));
+function specFor({ components, desired, substitutions, unmanaged, only }: LoadedSpec): DesiredSpec {
+  const converting = desired.items.filter(({ object }) => isCrd(object) && usesConversionWebhook(object));
   const names = new Set(converting.map(({ ref }) => ref.name));
-  const members = components.map((component) => {
+  const listed = components.map((component) => {
     const own = converting.filter(({ operator }) => operator === component.name);
     const crds = own.map(({ object }) => withValueAt(object, ["spec", "conversion"], undefined));
     const manifests =
@@ -114,7 +114,7 @@ function specFor({ components, target, substitutions, unmanaged, only }: LoadedS
         : component.content.manifests;
     return storedComponent({ ...component, content: { ...component.content, manifests } });
   });
-  return { members, substitutions, unmanaged, only };
+  return { components: listed, substitutions, unmanaged, only };
 }
 
 /** The content of each copied resource, as the sandbox gives it now. */

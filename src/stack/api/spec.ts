@@ -16,17 +16,17 @@ const KIB = 1024;
 const MAX_INPUTS_BYTES = 450 * KIB;
 
 export function inputsFor({
-  members,
+  components,
   substitutions,
   unmanaged,
 }: {
-  members: readonly { spec: ComponentSpec }[];
+  components: readonly { spec: ComponentSpec }[];
   substitutions: Readonly<Record<string, string>>;
   unmanaged: readonly string[];
 }): RevisionInputs {
   const variables = Object.entries(substitutions).map(([key, value]) => ({ key, value }));
   const inputs = {
-    components: unlessEmpty(members.map(({ spec }) => spec)),
+    components: unlessEmpty(components.map(({ spec }) => spec)),
     manifestSubstitutions: unlessEmpty(sortBy(variables, ({ key }) => key)),
     unmanagedCustomResourceDefinitions: unlessEmpty([...unmanaged]),
   };

@@ -72,9 +72,9 @@ export async function specForApply(
     chosen.map((component) => componentFor(context, records, component, { ...pins, substitutions }, consents)),
   );
   const order = unique([...pins.components.map(({ name }) => name), ...running.map(nameOf)]);
-  const members = [...fresh, ...running.filter((member) => !isNamed(nameOf(member)))];
-  members.sort((a, b) => order.indexOf(nameOf(a)) - order.indexOf(nameOf(b)));
-  return { members, substitutions, unmanaged: pins.unmanaged, only: names };
+  const listed = [...fresh, ...running.filter((entry) => !isNamed(nameOf(entry)))];
+  listed.sort((a, b) => order.indexOf(nameOf(a)) - order.indexOf(nameOf(b)));
+  return { components: listed, substitutions, unmanaged: pins.unmanaged, only: names };
 }
 
 /** A pinned component as it goes into the spec. After a rollback, applying the old pin takes no CRD backwards. */
@@ -85,35 +85,35 @@ async function componentFor(
   pins: Pins,
   consents: Consents,
 ): Promise<SpecComponent> {
-  const member = storedComponent(pinned);
+  const entry = storedComponent(pinned);
   const running = componentsOf(stack?.spec).find((other) => nameOf(other) === pinned.name);
   const digest = running && (await storedDigest(context, stack, running.spec));
-  const unchanged = running && { spec: { ...running.spec, needs: member.spec.needs } };
+  const unchanged = running && { spec: { ...running.spec, needs: entry.spec.needs } };
   // An artifact with this very content stays an artifact.
   if (digest === encoded(pinned).digest && unchanged) return { ...unchanged, content: pinned };
-  if (running?.spec.type !== "Stored" || !unchanged || allows(consents, "allowBreaking", pinned.name)) return member;
+  if (running?.spec.type !== "Stored" || !unchanged || allows(consents, "allowBreaking", pinned.name)) return entry;
 
   const rolledBack = await loadSpecComponent(context, stack, running).then(
     ({ content }) => content.rolledBack,
     () => undefined,
   );
-  if (!rolledBack) return member;
+  if (!rolledBack) return entry;
   const { isOlder } = await import("../../base/semver.js");
   const isSame = rolledBack.digest === encoded(pinned).digest;
-  if (!isSame && !isOlder(pinned.content.version ?? "", rolledBack.crdsOf ?? "")) return member;
+  if (!isSame && !isOlder(pinned.content.version ?? "", rolledBack.crdsOf ?? "")) return entry;
   context.report({
     type: "note",
     message: `${pinned.name} keeps the CRDs that a rollback left in place. --allow-breaking=${pinned.name} would take them back too.`,
   });
   if (isSame) return unchanged;
   const manifestSubstitutions = Object.entries(pins.substitutions).map(([key, value]) => ({ key, value }));
-  const { target } = await renderRevision([pinned], { manifestSubstitutions }, () => {});
+  const { desired } = await renderRevision([pinned], { manifestSubstitutions }, () => {});
   const { withLiveCrds: withTodaysCrds } = await import("../rollback/keep-crds.js");
   const [withKeptCrds = pinned] = await withTodaysCrds(
     context,
     inventory,
     [pinned],
-    target.items,
+    desired.items,
     pins.unmanaged,
     () => rolledBack.crdsOf,
   );
@@ -139,23 +139,23 @@ export async function specForRollback(
       message: `The Stack is already set to go back to revision ${marked}. Name a revision to go elsewhere.`,
     });
     return {
-      members: componentsOf(stack.spec),
+      components: componentsOf(stack.spec),
       substitutions: substitutionsOf(stack.spec),
       unmanaged,
       rollbackTo: marked,
     };
   }
 
-  const members = componentsOf(revision);
-  const load = (list: SpecComponent[]) => Promise.all(list.map((member) => loadSpecComponent(context, stack, member)));
-  const [old, { target }] = await Promise.all([load(members), loadRevision(context, revision)]);
+  const listed = componentsOf(revision);
+  const load = (list: SpecComponent[]) => Promise.all(list.map((entry) => loadSpecComponent(context, stack, entry)));
+  const [old, { desired }] = await Promise.all([load(listed), loadRevision(context, revision)]);
   const running = await load(componentsOf(stack.spec)).catch(() => []);
   const liveVersion = (operator: string) => {
     const content = running.find(({ name }) => name === operator)?.content;
     return content?.rolledBack?.crdsOf ?? content?.version;
   };
   const { withLiveCrds: withTodaysCrds } = await import("../rollback/keep-crds.js");
-  const components = await withTodaysCrds(context, inventory, old, target.items, unmanaged, liveVersion);
+  const components = await withTodaysCrds(context, inventory, old, desired.items, unmanaged, liveVersion);
   if (components.some((component, index) => component !== old[index])) {
     context.report({
       type: "note",
@@ -163,8 +163,8 @@ export async function specForRollback(
     });
   }
   return {
-    members: components.map((content, index) =>
-      content === old[index] ? { ...(members[index] as SpecComponent), content } : storedComponent(content),
+    components: components.map((content, index) =>
+      content === old[index] ? { ...(listed[index] as SpecComponent), content } : storedComponent(content),
     ),
     substitutions: substitutionsOf(revision),
     unmanaged,
@@ -212,8 +212,8 @@ export async function specForUninstall(
     throw new LadingError("no-stack", `the cluster ${context.cluster.name} has no Stack named ${context.name}`);
   assertKnown(names ?? [], known);
   const going = names ?? known;
-  const members = running
-    .filter((member) => !going.includes(nameOf(member)))
+  const listed = running
+    .filter((entry) => !going.includes(nameOf(entry)))
     .map(({ spec }) => {
       const lost = spec.needs?.find((needed) => going.includes(needed));
       if (lost && !orphan)
@@ -224,5 +224,11 @@ export async function specForUninstall(
       return { spec: { ...spec, needs: needs?.length ? needs : undefined } };
     });
   const substitutions = names ? substitutionsOf(stack?.spec) : {};
-  return { members, substitutions, unmanaged: unmanagedIn(stack), only: names, orphan: orphan ? going : [] };
+  return {
+    components: listed,
+    substitutions,
+    unmanaged: unmanagedIn(stack),
+    only: names,
+    orphan: orphan ? going : [],
+  };
 }

@@ -7,7 +7,7 @@ import type { SpecComponent } from "../storage/components.js";
 
 /** The spec that a command wants. */
 export interface DesiredSpec {
-  members: SpecComponent[];
+  components: SpecComponent[];
   substitutions: Readonly<Record<string, string>>;
   unmanaged: readonly string[];
   /** The operators to touch. Without it, all. */

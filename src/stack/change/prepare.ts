@@ -49,8 +49,8 @@ export async function prepareChange(context: StackContext, request: ChangeReques
   const inputs = inputsFor(spec);
   assertAppendOnly(stack, inputs);
   const [{ content, isContentLost }, access] = await Promise.all([
-    contentFor(context, stack, inputs, spec.members),
-    systemAccess(context, stack, spec.members.length === 0),
+    contentFor(context, stack, inputs, spec.components),
+    systemAccess(context, stack, spec.components.length === 0),
   ]);
   const only = spec.only && (await withAffectedOperators(context, stack, content, spec.only));
   const orphan = unique([...(spec.orphan ?? []), ...approvedOrphans(records, spec, content.contentID)]);
@@ -74,13 +74,13 @@ async function contentFor(
   context: StackContext,
   stack: Stack | undefined,
   inputs: RevisionInputs,
-  members: SpecComponent[],
+  listed: SpecComponent[],
 ) {
-  const content = await renderInputs(context, stack, inputs, members);
+  const content = await renderInputs(context, stack, inputs, listed);
   if (content.index !== desiredRevision(stack)?.index) return { content, isContentLost: false };
   if ((await findMissingContent(context, digestsIn(content))).length === 0) return { content, isContentLost: false };
   warn(context, `stored content of the Stack ${context.name} is lost. Applying this stores it again`);
-  const rendered = content.blobs.size > 0 ? content : await renderComponentsOf(context, stack, inputs, members);
+  const rendered = content.blobs.size > 0 ? content : await renderComponentsOf(context, stack, inputs, listed);
   return { content: rendered, isContentLost: true };
 }
 
@@ -123,12 +123,16 @@ async function withAffectedOperators(
  * The operators that the spec's `Orphan` approvals let go of. Those for this very content hold as they do for the
  * controller. And an uninstall that was cut short while it let go of objects must not turn into a deletion in the next run.
  */
-function approvedOrphans({ stack, inventory }: StackRecords, { members }: DesiredSpec, contentID: string): string[] {
+function approvedOrphans(
+  { stack, inventory }: StackRecords,
+  { components: listed }: DesiredSpec,
+  contentID: string,
+): string[] {
   const recorded = unique([
     ...inventory.operators.keys(),
     ...[...inventory.entries.values()].map(({ operator }) => operator),
   ]);
-  const isRemoved = (name: string) => !members.some(({ spec }) => spec.name === name);
+  const isRemoved = (name: string) => !listed.some(({ spec }) => spec.name === name);
   return (stack?.spec?.approvals ?? []).flatMap((approval) => {
     if (!stack || approval.consent !== CONSENTS.orphan.approval) return [];
     const named = approval.components ?? recorded;

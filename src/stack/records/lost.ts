@@ -15,7 +15,7 @@ export function withLostContentFrom(
 ): ReadonlyInventory {
   if (currentRevision(stack)?.contentID !== content.contentID) return inventory;
   const operators = [...inventory.operators].map(([name, record]) => {
-    const operator = record.digest === LOST_CONTENT ? operatorNamed(content.target, name) : undefined;
+    const operator = record.digest === LOST_CONTENT ? operatorNamed(content.desired, name) : undefined;
     return [name, operator ? { ...record, digest: operator.digest, version: operator.version } : record] as const;
   });
   return { ...inventory, operators: new Map(operators) };

@@ -47,7 +47,7 @@ async function loadStates(
     )),
   });
   const load = async (revision: Revision) =>
-    describeContent(await Promise.all((await loadIndex(context, revision)).map(loadOperator)), revision).target;
+    describeContent(await Promise.all((await loadIndex(context, revision)).map(loadOperator)), revision).desired;
   return mapLimited(revisions, 2, (revision) => load(revision).catch(ifContentMissing));
 }
 

@@ -43,7 +43,7 @@ export async function planContent(
   async function planFrom(from: StackRecords): Promise<Planned> {
     const inventory = withLostContentFrom(from.inventory, from.stack, content);
     const request = {
-      desired: { ...content.target, items },
+      desired: { ...content.desired, items },
       inventory,
       history,
       consents,

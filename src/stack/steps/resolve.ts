@@ -25,7 +25,7 @@ function resolveWith(context: StackContext, components: readonly NamedComponent[
 /** The content's objects with the placeholders of the operators in `only`, or of all, filled in. It writes nothing. */
 export async function resolveContent(
   context: StackContext,
-  { entries, target, blobs }: RevisionContent,
+  { entries, desired, blobs }: RevisionContent,
   only: readonly string[] | undefined,
 ): Promise<Resolution<DesiredObject>> {
   const components = await Promise.all(
@@ -40,7 +40,7 @@ export async function resolveContent(
         };
       }),
   );
-  return resolveWith(context, components, target.items);
+  return resolveWith(context, components, desired.items);
 }
 
 const isDeleteHook = ({ hook }: DesiredObject) => hook?.phases.some((phase) => phase.endsWith("-delete"));

@@ -89,9 +89,9 @@ export async function renderInputs(
   context: StackContext,
   stack: Stack | undefined,
   inputs: RevisionInputs,
-  members = componentsOf(inputs),
+  listed = componentsOf(inputs),
 ): Promise<RevisionContent> {
-  const names = members.map(({ spec }) => spec.name);
+  const names = listed.map(({ spec }) => spec.name);
   const twice = names.find((name, index) => names.indexOf(name) !== index);
   if (twice) throw new LadingError("invalid-stack", `two components are named ${twice}`);
   const desired = desiredRevision(stack);
@@ -102,16 +102,16 @@ export async function renderInputs(
   } catch (error) {
     if (codeOf(error) !== "missing-content") throw error;
   }
-  return renderComponentsOf(context, stack, inputs, members);
+  return renderComponentsOf(context, stack, inputs, listed);
 }
 
 export async function renderComponentsOf(
   context: StackContext,
   stack: Stack | undefined,
   inputs: RevisionInputs,
-  members: readonly SpecComponent[],
+  listed: readonly SpecComponent[],
 ): Promise<RevisionContent> {
-  const components = await Promise.all(members.map((member) => loadSpecComponent(context, stack, member)));
+  const components = await Promise.all(listed.map((component) => loadSpecComponent(context, stack, component)));
   return renderRevision(components, inputs, context.report);
 }
 

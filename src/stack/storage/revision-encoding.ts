@@ -35,7 +35,7 @@ export interface StoredObjects {
 /** What a revision installs. */
 export interface RevisionContent {
   contentID: string;
-  target: DesiredState;
+  desired: DesiredState;
   entries: IndexEntry[];
   /** The digest of the stored index. */
   index: string;
@@ -125,10 +125,10 @@ function decode<T>(bytes: Buffer, origin: string): T {
 export function describeContent(
   operators: readonly (StoredObjects & { entry: IndexEntry })[],
   inputs: RevisionInputs,
-): Pick<RevisionContent, "contentID" | "target" | "entries"> {
+): Pick<RevisionContent, "contentID" | "desired" | "entries"> {
   const entries = operators.map(({ entry }) => entry);
   const unmanaged = (inputs.unmanagedCustomResourceDefinitions ?? []).toSorted(compareText);
-  const target: DesiredState = {
+  const desired: DesiredState = {
     operators: operators.map(({ entry: { name, version, needs, rendered }, settings }) => ({
       name,
       version,
@@ -139,7 +139,7 @@ export function describeContent(
     items: operators.flatMap(({ items }) => items),
     unmanaged,
   };
-  return { contentID: contentIdOf(entries, unmanaged), target, entries };
+  return { contentID: contentIdOf(entries, unmanaged), desired, entries };
 }
 
 /** Operators are identified by the digest of their objects, so renaming or reordering them keeps the ID. */
