@@ -8,7 +8,7 @@ import type { Plan } from "../operations/shared/plan-result.js";
 import type { StackOptions } from "../operations/shared/with-stack.js";
 import { withConsentOptions } from "./consent-options.js";
 import { type ClusterFlags, environmentOption, type OutputFlags, outputOption, withClusterOptions } from "./options.js";
-import type { Run } from "./run.js";
+import type { CommandContext } from "./run.js";
 import { print, printJson, say } from "./terminal.js";
 
 export interface StackFlags extends ClusterFlags, OutputFlags {
@@ -37,7 +37,7 @@ export function withWriteOptions(command: Command): Command {
 
 export const noWaitOption = () => new Option("--no-wait", "take workloads and Jobs as done once they are written");
 
-export function stackOptionsOf(run: Run<StackFlags & RiskConsents>): StackOptions & RiskConsents {
+export function stackOptionsOf(run: CommandContext<StackFlags & RiskConsents>): StackOptions & RiskConsents {
   const { dir, flags, signal, report } = run;
   const { env: environment, kubeconfig, context, sandbox, timeout, stack } = flags;
   return { dir, environment, kubeconfig, context, sandbox, timeout, stack, signal, report, ...pickConsents(flags) };
@@ -45,7 +45,7 @@ export function stackOptionsOf(run: Run<StackFlags & RiskConsents>): StackOption
 
 /** Names the cluster, shows the plan, asks, and says how it went. `verb` is such as "Apply". */
 export async function runChange(
-  run: Run<WriteFlags>,
+  run: CommandContext<WriteFlags>,
   verb: string,
   change: (options: StackOptions & RiskConsents & WriteOptions) => Promise<Plan>,
   emit: (result: unknown) => void = printJson,

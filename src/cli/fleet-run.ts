@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { LadingError } from "../base/errors.js";
 import type { EnvironmentResult } from "../operations/fleet.js";
 import { errorJson, type WriteFlags } from "./cluster-run.js";
-import type { Run } from "./run.js";
+import type { CommandContext } from "./run.js";
 import { printJson } from "./terminal.js";
 
 export type FleetFlags<Flags> = Omit<Flags, "env"> & { env?: string[]; allEnvs?: boolean; parallel?: number };
@@ -30,8 +30,8 @@ export const isFleet = ({ env = [], allEnvs }: FleetFlags<unknown>) => allEnvs =
  * even if one failed.
  */
 export async function forEachEnvironment<Flags extends WriteFlags & { offline?: boolean }>(
-  run: Run<FleetFlags<Flags>>,
-  work: (run: Run<Flags>, emit: (result: unknown) => void) => Promise<void>,
+  run: CommandContext<FleetFlags<Flags>>,
+  work: (run: CommandContext<Flags>, emit: (result: unknown) => void) => Promise<void>,
   summarise?: (results: EnvironmentResult[]) => void,
 ): Promise<void> {
   const flags = run.flags as FleetFlags<WriteFlags & { offline?: boolean }>;

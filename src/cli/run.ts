@@ -8,7 +8,7 @@ import { Reporter } from "./reporter.js";
 export const FOUND = 3;
 
 /** What every command is given. */
-export interface Run<Flags> {
+export interface CommandContext<Flags> {
   /** The project's folder, from `-C`. */
   dir: string;
   args: string[];
@@ -24,7 +24,7 @@ export interface Run<Flags> {
  * Makes a command's action from `work`, which returns the exit code, or nothing for 0. A command's file is loaded for
  * `--help` too, so `work` should import large modules dynamically.
  */
-export function action<Flags>(work: (run: Run<Flags>) => Promise<number | undefined> | Promise<void>) {
+export function action<Flags>(work: (run: CommandContext<Flags>) => Promise<number | undefined> | Promise<void>) {
   return async function (this: Command): Promise<void> {
     const flags = this.optsWithGlobals<Flags & { directory?: string }>();
     const reporter = new Reporter();

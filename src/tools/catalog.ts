@@ -8,7 +8,7 @@ export interface Platform {
 }
 
 /** A file of a program's official release. */
-interface Release {
+interface ReleaseAsset {
   url: string;
   /** The published list of SHA-256 sums, or the sum of this file alone. */
   checksums: string;
@@ -24,7 +24,7 @@ export interface Program {
   versionArgs: readonly string[];
   /** The systems that have an official release, in a form that Lading can unpack. */
   systems: readonly string[];
-  release(version: string, platform: Platform): Release;
+  release(version: string, platform: Platform): ReleaseAsset;
 }
 
 export const KUBERNETES_PINS = ["1.34.3", "1.33.4", "1.32.3", "1.31.4", "1.30.3", "1.29.4"] as const;
@@ -39,7 +39,7 @@ function kubernetes(name: string): Pick<Program, "pins" | "release"> {
   };
 }
 
-function github(repo: string, tag: string, file: string, checksums: string, member: string): Release {
+function github(repo: string, tag: string, file: string, checksums: string, member: string): ReleaseAsset {
   const base = `https://github.com/${repo}/releases/download/${encodeURIComponent(tag)}`;
   return { url: `${base}/${file}`, checksums: `${base}/${checksums}`, member };
 }

@@ -123,7 +123,7 @@ test("a watch of a kind that is not served fails", async () => {
   expect(await follow(cluster, { type }).take(1)).toEqual(["failed: not-served"]);
 });
 
-test("watches, writes and the stand-in all outlive a restart of the API server", async () => {
+test("watches, writes and the fake kubelet all outlive a restart of the API server", async () => {
   const { cluster, kubectl, restartApiServer, stop } = await freshSandbox();
   onTestFinished(stop);
   const secrets = { type: builtinType("v1", "Secret"), namespace: "default" };

@@ -54,16 +54,16 @@ describe.skipIf(!hasCorpus)("offline validation of real resources", () => {
         cluster,
         examples.map(({ object }) => object.metadata.namespace),
       );
-      const judge = async ({ object, crd, seed }) => ({
+      const validateBothWays = async ({ object, crd, seed }) => ({
         seed,
         kind: object.kind,
         server: await serverFaults(cluster, typeDefinedBy(crd, versionOf(object)), object),
         ...validateResource(object, crd),
       });
-      const plain = await mapLimited(examples, 64, judge);
+      const plain = await mapLimited(examples, 64, validateBothWays);
       expect(plain.filter((one) => one.server.length + one.faults.length + one.unchecked.length > 0)).toEqual([]);
 
-      const results = await mapLimited([...mutations.values()], 32, judge);
+      const results = await mapLimited([...mutations.values()], 32, validateBothWays);
       const undecided = results.filter(({ faults, unchecked }) => faults.length === 0 && unchecked.length > 0);
       const decided = results.filter((one) => !undecided.includes(one));
       expect(decided.filter(({ server, faults }) => server.length > 0 !== faults.length > 0)).toEqual([]);

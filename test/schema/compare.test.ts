@@ -149,8 +149,8 @@ describe("seeded pairs of schemas", () => {
         ({ spec }) => spec[field],
         (error) => (isRefusal(error) ? undefined : Promise.reject(error)),
       );
-    const trials = pairs.flatMap((pair) => pair.values.map((value) => ({ ...pair, value })));
-    const results = await mapLimited(trials, 64, async ({ field, old, next, value }) => {
+    const samples = pairs.flatMap((pair) => pair.values.map((value) => ({ ...pair, value })));
+    const results = await mapLimited(samples, 64, async ({ field, old, next, value }) => {
       const stored = await store(before, field, value);
       if (stored === undefined) return [];
       const changes = compare(old, next);

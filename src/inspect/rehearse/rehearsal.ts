@@ -32,7 +32,7 @@ export interface RehearsalSteps {
 }
 
 /** The copied CRDs are another manager's, so adopting and forcing here says nothing about the cluster. */
-const CONSENTS: Consents = { adopt: true, forceConflicts: true, allowBreaking: true };
+const GRANTED: Consents = { adopt: true, forceConflicts: true, allowBreaking: true };
 
 const skipped = (message: string): StepResult => ({ outcome: "skipped", message, consents: [] });
 
@@ -88,7 +88,7 @@ async function change(outer: StackContext, desiredSpec: ChangeRequest["desiredSp
   const context = { ...outer, report: silent };
   let consents: StepResult["consents"] = [];
   try {
-    const prepared = await prepareChange(context, { environment: undefined, consents: CONSENTS, desiredSpec });
+    const prepared = await prepareChange(context, { environment: undefined, consents: GRANTED, desiredSpec });
     consents = prepared.plan.requirements
       .filter(({ consent }) => consent === "allowBreaking" || consent === "deleteData")
       .map(({ granted: _, ...requirement }) => requirement);

@@ -12,7 +12,7 @@ import { reportBlocker, reportOutcome } from "./pod-status.js";
 import { preparePod, REQUIRED_TYPES } from "./prepare-pod.js";
 import type { Blocker } from "./requirements.js";
 import { ruleFor, type WorkloadRule } from "./rules.js";
-import { addressOf, FIELD_MANAGER, recordEvent, writeStatus } from "./writes.js";
+import { FIELD_MANAGER, objectAddress, recordEvent, writeStatus } from "./writes.js";
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 
@@ -77,7 +77,7 @@ export class FakeKubelet {
       } else if (!deletionTimestamp) this.#queueSync(tracked);
       // A pod that names its own node is not removed until that node's kubelet confirms that it has stopped.
       else if (valueAt(pod, "metadata", "deletionGracePeriodSeconds")) {
-        void this.#withRetries(() => deleteObject(this.#cluster, addressOf(PODS, pod), { uid, gracePeriod: 0 }));
+        void this.#withRetries(() => deleteObject(this.#cluster, objectAddress(PODS, pod), { uid, gracePeriod: 0 }));
       }
     }
   }

@@ -11,7 +11,7 @@ export interface ObjectEvent {
   message: string;
 }
 
-export function addressOf(type: ResourceType, object: KubeObject) {
+export function objectAddress(type: ResourceType, object: KubeObject) {
   const { namespace, name } = refOf(object);
   return { type, namespace, name };
 }
@@ -23,7 +23,7 @@ export async function writeStatus(
   object: KubeObject,
   status: unknown,
 ): Promise<void> {
-  const address = { ...addressOf(type, object), subresource: "status" };
+  const address = { ...objectAddress(type, object), subresource: "status" };
   const patch = { metadata: { uid: object.metadata.uid }, status };
   await patchObject(cluster, address, patch, { manager: FIELD_MANAGER, metadataOnly: true });
 }

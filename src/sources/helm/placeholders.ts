@@ -9,7 +9,7 @@ import {
   writePlaceholder,
   writeVariable,
 } from "../../manifest/placeholders.js";
-import type { VolatileField } from "../../tools/helm/recipe.js";
+import type { GeneratedField } from "../../tools/helm/recipe.js";
 import type { Variation } from "./variation.js";
 
 /** A piece of text as it is in the first render and in the second. */
@@ -35,7 +35,7 @@ const DERIVATIONS = [[], ["newline"]].flatMap((start) =>
  * A placeholder for each field. The constant parts of a field stay literal, so that an upgrade can change them. A value
  * derived from another is written as that variable with filters. The result never depends on the random values.
  */
-export function makePlaceholders(variations: readonly Variation[]): VolatileField[] {
+export function makePlaceholders(variations: readonly Variation[]): GeneratedField[] {
   const generated = new Map<string, GeneratedValue>();
   const inSecret = ({ rendered }: Variation) => Number(isSecret(rendered.object));
   // Secrets come first, so that a value is named after the Secret that stores it.

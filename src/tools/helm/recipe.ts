@@ -7,7 +7,7 @@ import { readHelmOutput } from "./output.js";
 import { type RenderInputs, renderChart } from "./template.js";
 
 /** A placeholder, and where it is in Helm's output. */
-export interface VolatileField {
+export interface GeneratedField {
   key: string;
   path: Path;
   text: string;
@@ -25,7 +25,7 @@ const recipeSchema = z.object({
   fields: z.array(z.object({ key: text, path: z.array(z.union([text, z.number()])), text })),
 });
 
-export function writeRecipe(inputs: RenderInputs, fields: readonly VolatileField[]): Buffer {
+export function writeRecipe(inputs: RenderInputs, fields: readonly GeneratedField[]): Buffer {
   return Buffer.from(`${canonicalJson({ ...inputs, fields }, 2)}\n`);
 }
 
