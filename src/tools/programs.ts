@@ -47,7 +47,7 @@ export async function resolveProgram(name: ProgramName, options: FindOptions = {
       hint: `Give the full version, or use one of ${pins.join(", ")}.`,
     });
   }
-  const { installProgram } = await import("./install.js");
+  const { installProgram } = await import("./install/install.js");
   const path = cachedPath(name, version);
   await installProgram({ name, version, path, signal: options.signal, report: options.report });
   return { path, version };

@@ -251,7 +251,7 @@ describe("installing the official builds", () => {
 test.skipIf(!conda)("the pinned version is installed from conda-forge, and runs from the cache", async () => {
   vi.stubEnv("PATH", realPath);
   vi.stubEnv("LADING_INSTALLER", "conda");
-  const { installProgram } = await import("../../src/tools/install.js");
+  const { installProgram } = await import("../../src/tools/install/install.js");
   const path = join(cache, "programs/kustomize-5.8.1/bin/kustomize");
   await installProgram({ name: "kustomize", version: "5.8.1", path });
   vi.stubEnv("PATH", folder());

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { withFileLock } from "../base/file-lock.js";
-import { isProcessAlive } from "../base/process.js";
+import { withFileLock } from "../../base/file-lock.js";
+import { isProcessAlive } from "../../base/process.js";
+import { isExecutable } from "../search.js";
 import type { Installation } from "./installation.js";
 import { chooseInstaller } from "./installers.js";
-import { isExecutable } from "./search.js";
 
 /** Installs into a staging folder and then renames it, so that the cache never holds part of a program. */
 export async function installProgram(installation: Installation): Promise<void> {

@@ -1,4 +1,4 @@
-import { KUBERNETES_PINS, type Platform, type ProgramName, settingFor } from "./catalog.js";
+import { KUBERNETES_PINS, type Platform, type ProgramName, settingFor } from "../catalog.js";
 
 export const manualInstallHint = (name: ProgramName) => `Put ${name} on PATH, or name its file in ${settingFor(name)}.`;
 

@@ -1,12 +1,12 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
-import { sha256 } from "../base/digest.js";
-import { decodeText } from "../base/encoding.js";
-import { LadingError, messageOf } from "../base/errors.js";
-import { download } from "../http/download.js";
-import { readArchive } from "./archive.js";
-import { type Platform, PROGRAMS } from "./catalog.js";
-import { manualInstallHint } from "./install-hints.js";
+import { sha256 } from "../../base/digest.js";
+import { decodeText } from "../../base/encoding.js";
+import { LadingError, messageOf } from "../../base/errors.js";
+import { download } from "../../http/download.js";
+import { readArchive } from "../archive.js";
+import { type Platform, PROGRAMS } from "../catalog.js";
+import { manualInstallHint } from "./hints.js";
 import type { Installation } from "./installation.js";
 
 /** Downloads the official build into `<prefix>/bin`, if it has the published checksum. */

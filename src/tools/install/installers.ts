@@ -1,11 +1,11 @@
 import { rmSync } from "node:fs";
 import { basename, join } from "node:path";
-import { LadingError } from "../base/errors.js";
-import { type Platform, PROGRAMS } from "./catalog.js";
-import { macHint, manualInstallHint } from "./install-hints.js";
+import { LadingError } from "../../base/errors.js";
+import { type Platform, PROGRAMS } from "../catalog.js";
+import { lastLines, runProgram } from "../run.js";
+import { isExecutable, pathFolders, programsIn } from "../search.js";
+import { macHint, manualInstallHint } from "./hints.js";
 import type { Installation } from "./installation.js";
-import { lastLines, runProgram } from "./run.js";
-import { isExecutable, pathFolders, programsIn } from "./search.js";
 
 /** Puts a program into `<prefix>/bin`. */
 type Installer = (prefix: string) => Promise<void>;

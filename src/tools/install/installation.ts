@@ -1,5 +1,5 @@
-import type { Report } from "../base/events.js";
-import type { ProgramName } from "./catalog.js";
+import type { Report } from "../../base/events.js";
+import type { ProgramName } from "../catalog.js";
 
 /** A request to install one version of a program. */
 export interface Installation {
