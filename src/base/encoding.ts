@@ -4,8 +4,7 @@ import { lineAt } from "./text.js";
 
 /** Reads UTF-8, or UTF-16 that starts with a byte order mark, as text with LF line ends. */
 export function decodeText(bytes: Uint8Array, file: string): string {
-  const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
-  const encoding = mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : "utf-8";
+  const encoding = encodingOf(bytes);
   if (encoding === "utf-8" && bytes.length > 1 && (bytes[0] === 0) !== (bytes[1] === 0)) {
     throw new LadingError("invalid-encoding", "this looks like UTF-16 without a byte order mark", {
       place: { file, line: 1 },
@@ -24,14 +23,17 @@ export function decodeText(bytes: Uint8Array, file: string): string {
   }
 }
 
-/** The bytes of edited `text`, with the encoding, byte order mark and line ends of the file that it replaces. */
+function encodingOf(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
+  const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
+  return mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : "utf-8";
+}
+
+/** Edited `text` as UTF-8. It keeps the CRLF line ends and the UTF-8 byte order mark of the file that it replaces. */
 export function encodeTextLike(text: string, original: Buffer): Buffer {
-  const [isLittleEndian, isBigEndian] = [original[0] === 0xff, original[0] === 0xfe];
-  const isUtf16 = isLittleEndian || isBigEndian;
-  const mark = isUtf16 || original[0] === 0xef ? "\ufeff" : "";
-  const lines = original.includes("\r") ? text.replaceAll("\n", "\r\n") : text;
-  const bytes = Buffer.from(mark + lines, isUtf16 ? "utf16le" : "utf8");
-  return isBigEndian ? bytes.swap16() : bytes;
+  const encoding = encodingOf(original);
+  const before = new TextDecoder(encoding, { ignoreBOM: true }).decode(original);
+  const mark = encoding === "utf-8" && before.startsWith("\ufeff") ? "\ufeff" : "";
+  return Buffer.from(mark + (before.includes("\r") ? text.replaceAll("\n", "\r\n") : text));
 }
 
 /** Turns CRLF and a lone CR into LF, as YAML does. */

@@ -190,11 +190,19 @@ environments:
     );
   });
 
-  it("keeps the file's encoding and line ends", async () => {
-    const saved = (content) => Buffer.from(`\ufeff${content.replaceAll("\n", "\r\n")}`, "utf16le");
-    const dir = folder({ "lading.yml": saved(text) });
+  const crlf = (content) => content.replaceAll("\n", "\r\n");
+  const marked = (content) => `\ufeff${crlf(content)}`;
+  it.each([
+    ["UTF-8 with a byte order mark and CRLF", (content) => Buffer.from(marked(content)), marked],
+    ["UTF-16 with CRLF", (content) => Buffer.from(marked(content), "utf16le"), crlf],
+    ["big-endian UTF-16 with LF", (content) => Buffer.from(`\ufeff${content}`, "utf16le").swap16(), String],
+  ])("writes UTF-8, and keeps the line ends and a UTF-8 byte order mark: %s", async (_, saved, written) => {
+    // In UTF-16, one byte of "č" is that of a carriage return.
+    const before = `# č\n${text}`;
+    const dir = folder({ "lading.yml": saved(before) });
     await update({ dir });
-    expect(readFileSync(join(dir, "lading.yml"))).toEqual(saved(text.replace("v1.2.0 # since", "v1.10.0 # since")));
+    const after = before.replace("v1.2.0 # since", "v1.10.0 # since");
+    expect(readFileSync(join(dir, "lading.yml"))).toEqual(Buffer.from(written(after)));
   });
 });
 

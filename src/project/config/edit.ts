@@ -105,7 +105,7 @@ function block(value: unknown, indent: number): string {
   return new Document(value).toString({ lineWidth: 0 }).replace(/^(?=.)/gm, " ".repeat(indent));
 }
 
-/** The bytes of an edited config, in the encoding and with the line ends of the one on disk. */
+/** An edited config as UTF-8, with the line ends of the one on disk. */
 export function encodeLike({ dir }: Workspace, file: ConfigFile): Buffer {
   return encodeTextLike(file.text, readBytes(dir, file.name));
 }
