@@ -17,26 +17,29 @@ export function createLimiter(limit: number): Limiter {
   };
 }
 
-/** Maps `items` with at most `limit` calls at once. After a failure it starts no more, and waits for those running. */
+/**
+ * Maps `items` with at most `limit` calls at once. After a failure it starts no more, and waits for those running. It
+ * throws the failure with the lowest index, so that the error does not depend on timing.
+ */
 export async function mapLimited<T, R>(
   items: readonly T[],
   limit: number,
   work: (item: T) => Promise<R>,
 ): Promise<R[]> {
   const results: R[] = [];
-  const failures: unknown[] = [];
+  const failures = new Map<number, unknown>();
   const entries = items.entries();
   async function worker(): Promise<void> {
     for (const [index, item] of entries) {
-      if (failures.length > 0) return;
+      if (failures.size > 0) return;
       try {
         results[index] = await work(item);
       } catch (error) {
-        failures.push(error);
+        failures.set(index, error);
       }
     }
   }
   await Promise.all(Array.from({ length: Math.min(limit, items.length) }, worker));
-  if (failures.length > 0) throw failures[0];
+  if (failures.size > 0) throw failures.get(Math.min(...failures.keys()));
   return results;
 }
