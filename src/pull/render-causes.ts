@@ -1,6 +1,7 @@
 import { formatPath, recordAt } from "../base/json.js";
 import { listSome } from "../base/text.js";
 import type { Lock, LockedCopy } from "../project/files/lock.js";
+import { FIRST_REVISED_MINOR, minorNumberOf } from "../sources/helm/apis.js";
 import { differingPaths } from "./check.js";
 
 /** Why a chart's vendored bytes differ from those that the lock had, if they do. Helm's version is easy to overlook. */
@@ -24,7 +25,13 @@ export function explainNewRender(
     ...(old.resolved.chart === now.resolved.chart ? [] : ["the chart"]),
     ...differingPaths(digests(old), digests(now), []).map(([path]) => String(path)),
   ];
-  const why =
-    causes.length > 0 ? `what changed: ${listSome(causes, 8)}` : "no input changed, so the chart is not reproducible";
+  const why = causes.length > 0 ? `what changed: ${listSome(causes, 8)}` : explainSameInputs(now.resolved.kubernetes);
   return `${operator} ${key} renders differently now; ${why}`;
+}
+
+/** The lock does not record which built-in APIs a chart was told of, so a change in that list cannot be ruled out. */
+function explainSameInputs(kubernetes = ""): string {
+  return minorNumberOf(kubernetes) >= FIRST_REVISED_MINOR
+    ? `no input changed. If Lading 0.1 vendored it, the likely cause is that charts are now told of more built-in APIs of Kubernetes ${kubernetes}`
+    : "no input changed, so the chart is not reproducible";
 }

@@ -6,7 +6,7 @@ import { pull } from "../../src/operations/pull.js";
 import { renderOperator } from "../../src/operations/render.js";
 import { openWorkspace } from "../../src/project/workspace.js";
 import { findDisagreements } from "../../src/pull/check.js";
-import { builtinApis } from "../../src/sources/helm/apis.js";
+import { builtinApis, NEWEST_KNOWN_MINOR } from "../../src/sources/helm/apis.js";
 import { findNondeterministicCalls } from "../../src/sources/helm/nondeterministic-calls.js";
 import { archive, chart, configMap, fixtureChart, HELMS, helmProgram, inFolder } from "../support/charts.js";
 import { sharedSandbox } from "../support/cluster.js";
@@ -186,6 +186,13 @@ describe.each(HELMS)("under Helm %s", (version) => {
     const failure = pulledProject(config({ helm: { valuesFiles: ["prod.yaml"] } }), files);
     await expect(failure).rejects.toThrow(/Helm cannot render the chart of demo\n.*prod\.yaml.*line/);
   });
+});
+
+it("warns when a chart is rendered for a Kubernetes whose APIs are not known", async () => {
+  const files = inFolder(chart({ a: configMap("a", "") }));
+  const messagesFor = (minor) => messagesOfPull(project(config({}, { kubernetes: `1.${minor}` }), files));
+  expect(await messagesFor(NEWEST_KNOWN_MINOR)).toEqual([]);
+  expect(await messagesFor(NEWEST_KNOWN_MINOR + 1)).toEqual([expect.stringMatching(/^demo: .*`helm.apiVersions`/)]);
 });
 
 describe("a teammate's other Helm", () => {

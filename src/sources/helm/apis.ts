@@ -21,7 +21,18 @@ const STABLE_SINCE: Record<string, number> = {
   PodSecurityPolicy: Infinity,
 };
 
-/** Stable kinds that `BUILTIN_KINDS` does not have. */
+/** The newest minor version of Kubernetes that `STABLE_SINCE` was checked against. */
+export const NEWEST_KNOWN_MINOR = 37;
+
+/** From this minor version on, Lading 0.1 told charts of fewer APIs than `builtinApis` does. */
+export const FIRST_REVISED_MINOR = 36;
+
+export const minorNumberOf = (kubernetes: string) => Number(kubernetes.split(".")[1]);
+
+/**
+ * Stable kinds that `BUILTIN_KINDS` does not have. Adding them there would change how their objects are scoped, and so
+ * the digests of existing revisions.
+ */
 const OTHER_KINDS = ["PodCertificateRequest.certificates.k8s.io", "StorageVersionMigration.storagemigration.k8s.io"];
 
 /**
@@ -29,7 +40,7 @@ const OTHER_KINDS = ["PodCertificateRequest.certificates.k8s.io", "StorageVersio
  * `.Capabilities`. `helm template` does not, and charts that check then fall back on APIs that were removed long ago.
  */
 export function builtinApis(kubernetes: string): string[] {
-  const minor = Number(kubernetes.split(".")[1]);
+  const minor = minorNumberOf(kubernetes);
   const stable = [...new Set([...BUILTIN_KINDS.keys(), ...OTHER_KINDS])].flatMap((groupKind) => {
     const [kind = "", ...labels] = groupKind.split(".");
     const group = labels.join(".");

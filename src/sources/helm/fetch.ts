@@ -14,7 +14,7 @@ import { writeRecipe } from "../../tools/helm/recipe.js";
 import { type RenderInputs, renderChart } from "../../tools/helm/template.js";
 import { resolveProgram } from "../../tools/programs.js";
 import type { SourceContext, SourceResult } from "../source.js";
-import { builtinApis } from "./apis.js";
+import { builtinApis, minorNumberOf, NEWEST_KNOWN_MINOR } from "./apis.js";
 import { chartVersion, readLocalChart, unpackChart } from "./archive.js";
 import { findNondeterministicCalls } from "./nondeterministic-calls.js";
 import { chartFiles, toParts } from "./parts.js";
@@ -52,6 +52,10 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
     .map(portablePath)
     .map((path) => ({ path, bytes: readBytes(dir, path) }));
   const kubernetes = (inputs.kubernetes ?? DEFAULT_KUBERNETES).replace(/^\d+\.\d+$/, "$&.0");
+  if (minorNumberOf(kubernetes) > NEWEST_KNOWN_MINOR) {
+    const message = `${operator}: Lading knows the built-in APIs up to Kubernetes 1.${NEWEST_KNOWN_MINOR}, so the chart is not told of any that are new in ${kubernetes}. List those that it checks for in \`helm.apiVersions\`.`;
+    report({ type: "warning", message });
+  }
   const render: RenderInputs = {
     release: source.release,
     namespace: inputs.namespace ?? "default",
