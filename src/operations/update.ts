@@ -7,6 +7,7 @@ import { assertValid } from "../project/config/errors.js";
 import { versionSchema } from "../project/config/schema.js";
 import { openWorkspace, type Workspace } from "../project/workspace.js";
 import { findNewer, ownPinsIn, type Pin, pinsIn } from "../pull/outdated.js";
+import { StaleIndexError } from "../sources/helm/repository.js";
 import { followsVersion, type VersionOptions } from "../sources/versions.js";
 import { prepareDiffs } from "./diff.js";
 import type { OutdatedOptions } from "./outdated.js";
@@ -17,6 +18,8 @@ export interface UpdateOptions extends OutdatedOptions {
   name?: string | undefined;
   /** This version of it, not the newest. */
   version?: string | undefined;
+  /** As for `pull`, but only for the operators whose pins move. */
+  acceptChanged?: boolean | undefined;
 }
 
 export interface UpdateResult extends PullResult {
@@ -43,13 +46,24 @@ export async function update(options: UpdateOptions): Promise<UpdateResult> {
     );
     const staged = new Map(updated.length > 0 ? [[file.name, encodeLike(workspace, file)]] : []);
     const wanted = { ...workspace, file, config: resolveConfig(file), staged };
-    const diffs = prepareDiffs(
-      { dir, environment },
-      updated.map(({ operator }) => operator),
-      report,
-    );
-    return { updated, skipped, ...(await pullWorkspace(workspace, wanted, { dir, signal, report })), diffs: diffs() };
+    const names = updated.map(({ operator }) => operator);
+    const diffs = prepareDiffs({ dir, environment }, names, report);
+    const acceptChanged = options.acceptChanged ? names : false;
+    const pulled = await pullWorkspace(workspace, wanted, { dir, acceptChanged, signal, report }).catch((error) => {
+      throw withUpdateHint(error, updated);
+    });
+    return { updated, skipped, ...pulled, diffs: diffs() };
   });
+}
+
+/** A failed update leaves the old pin in the config, so `pull` could not accept the new version's chart. */
+function withUpdateHint(error: unknown, updated: Choice["updated"]): unknown {
+  if (!(error instanceof StaleIndexError)) return error;
+  const pin = updated.find(({ operator }) => operator === error.operator);
+  if (!pin) return error;
+  const environment = pin.environment === undefined ? "" : ` --env ${pin.environment}`;
+  const command = `lading update ${pin.operator}@${pin.to}${environment} --accept-changed`;
+  return new StaleIndexError(error.operator, error.summary, error.details, command);
 }
 
 async function choose({ file }: Workspace, options: UpdateOptions, listing: VersionOptions): Promise<Choice> {

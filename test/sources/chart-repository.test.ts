@@ -5,11 +5,12 @@ import { pushArtifact } from "../../src/oci/content.js";
 import { parseReference } from "../../src/oci/reference.js";
 import { Repository } from "../../src/oci/repository.js";
 import { pull } from "../../src/operations/pull.js";
-import { render } from "../../src/operations/render.js";
+import { render, renderOperator } from "../../src/operations/render.js";
 import { openWorkspace } from "../../src/project/workspace.js";
 import { listChartVersions } from "../../src/sources/helm/repository.js";
 import { runProgram } from "../../src/tools/run.js";
 import { archive, chart, configMap, helmProgram } from "../support/charts.js";
+import { lading } from "../support/cli.js";
 import { folder, snapshot, writeFiles } from "../support/files.js";
 import { pullWarnings } from "../support/objects.js";
 import { project, pulledProject, repull } from "../support/project.js";
@@ -85,6 +86,30 @@ describe("a chart repository that Helm indexed", () => {
     writeFiles(files, { "stable/demo-1.9.0.tgz": release("1.9.0", " once more") });
     await expect(pull({ dir })).rejects.toMatchObject(refusal);
   });
+
+  it.each([
+    [
+      "add",
+      [["add", "second@v1.10.0", "--chart", "demo", "--namespace", "second", "--repo"], ["pull"]],
+      "second",
+      undefined,
+    ],
+    ["update", [["update"]], "demo", undefined],
+    ["update --env", [["update", "demo@v1.10.0", "--env", "staging"]], "demo", "staging"],
+  ])(
+    "after %s, the hint for a stale index is a command that pins the chart",
+    async (_, commands, name, environment) => {
+      const cwd = await pulledProject({ ...config("1.9.0", { repo }), environments: { staging: {} } });
+      writeFiles(files, { "stable/demo-v1.10.0.tgz": release("v1.10.0", " again") });
+      let refusal;
+      for (const args of commands) refusal = await lading(args.at(-1) === "--repo" ? [...args, repo] : args, { cwd });
+      expect(refusal.code).toBe(1);
+      const [, hinted] = /^hint: .*`lading (.*)`/m.exec(refusal.stderr);
+      expect(await lading(hinted.split(" "), { cwd })).toMatchObject({ code: 0 });
+      const { items } = renderOperator(openWorkspace(cwd, environment), name);
+      expect(items.map(({ object }) => object.data?.of)).toContain("v1.10.0 again");
+    },
+  );
 
   it("uses the login of `helm repo add` for its own host only, and writes it nowhere", async () => {
     const login = `Basic ${btoa(`${LOGIN.username}:${LOGIN.password}`)}`;

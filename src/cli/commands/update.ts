@@ -11,7 +11,7 @@ import { action } from "../run.js";
 import { bold, print, printJson } from "../terminal.js";
 import { printPullResult } from "../views/files.js";
 
-type Flags = EnvironmentFlags & OutputFlags & { prereleases?: boolean; timeout: number };
+type Flags = EnvironmentFlags & OutputFlags & { prereleases?: boolean; acceptChanged?: boolean; timeout: number };
 
 export function registerUpdate(program: Command): void {
   program
@@ -20,6 +20,7 @@ export function registerUpdate(program: Command): void {
     .argument("[name[@version]]", "only this operator; by default to its newest version")
     .option("--prereleases", "let the newest version be a prerelease")
     .option("--env <name>", "move this environment's pins, not those under `operators`")
+    .option("--accept-changed", "for the pins that move, take content that does not match its recorded digest")
     .addOption(timeoutOption())
     .addOption(outputOption("json"))
     .addHelpText("after", examples("lading update", "lading update knative-serving@v1.22.1 --env staging"))

@@ -89,10 +89,23 @@ function checkIndexDigest(
     report({ type: "warning", message: `${operator}: ${summary}. Accepted, with SHA-256 ${download.sha256}` });
     return;
   }
-  throw new LadingError("digest-mismatch", summary, {
-    details: [`the index has ${listed}`, `the download is ${download.sha256}`],
-    hint: `The index may be stale. If you trust the download, pin its bytes: with this version in lading.yaml, run \`lading pull --accept-changed=${operator}\` and review the result.`,
-  });
+  throw new StaleIndexError(operator, summary, [`the index has ${listed}`, `the download is ${download.sha256}`]);
+}
+
+/** A chart that does not match its repository's index. `command` is the one that accepts it. */
+export class StaleIndexError extends LadingError {
+  readonly operator: string;
+
+  constructor(
+    operator: string,
+    summary: string,
+    details: readonly string[],
+    command = `lading pull --accept-changed=${operator}`,
+  ) {
+    const hint = `The index may be stale. If you trust the download, pin its bytes with \`${command}\`, and review the result.`;
+    super("digest-mismatch", summary, { details, hint });
+    this.operator = operator;
+  }
 }
 
 /** To Helm, `1.2.3` and `v1.2.3` are one version. The spelling that was asked for comes first. */
