@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { describe, expect, it } from "vitest";
+import { NEWEST_FORMAT } from "../../src/project/settings/format-version.js";
 import { readArchive } from "../../src/tools/archive.js";
 import { lading } from "../support/cli.js";
 import { folder } from "../support/files.js";
@@ -10,9 +11,11 @@ import { configMap } from "../support/objects.js";
 import { root } from "../support/paths.js";
 import { project } from "../support/project.js";
 
+const [NEXT, AFTER_NEXT] = [NEWEST_FORMAT + 1, NEWEST_FORMAT + 2];
+
 const NEW_SETTINGS = `
-  retries: setting({ since: 2, readBy: "install", description: "", schema: z.number(), normalize: (value) => value }),
-  tidy: setting({ since: 3, readBy: "render", description: "", schema: z.boolean(), normalize: (value) => value }),`;
+  retries: setting({ since: ${NEXT}, readBy: "install", description: "", schema: z.number(), normalize: (value) => value }),
+  tidy: setting({ since: ${AFTER_NEXT}, readBy: "render", description: "", schema: z.boolean(), normalize: (value) => value }),`;
 
 /** Builds these modules as a later release would have them: with two more entries in the table, and no other change. */
 async function laterRelease(modules) {
@@ -72,9 +75,9 @@ const consumerOf = (tarball) => ({ operators: { app: { version: "local", package
 describe("a new setting", () => {
   it.each([
     [{ namespace: "shop", substitute: true, ignoreFields: ["data"] }, 1, 1],
-    [{ retries: 5 }, 2, 2],
-    [{ tidy: false }, 3, 1],
-    [{ retries: 0, tidy: true }, 3, 2],
+    [{ retries: 5 }, NEXT, NEXT],
+    [{ tidy: false }, AFTER_NEXT, 1],
+    [{ retries: 0, tidy: true }, AFTER_NEXT, NEXT],
   ])("%j gives format %i, and %i to the stored objects", async (settings, format, objectsFormat) => {
     const dir = await projectWith(settings);
     const { entries, index, blobs } = await revisionOf(dir);
@@ -100,9 +103,9 @@ describe("a new setting", () => {
   });
 
   it("reaches the engine, also from a stored component and from stored objects", async () => {
-    const { target, entries, blobs } = await revisionOf(await projectWith({ retries: 5, tidy: true }));
+    const { desired, entries, blobs } = await revisionOf(await projectWith({ retries: 5, tidy: true }));
     const settings = { namespace: "default", ignoreFields: [], retries: 5 };
-    expect(target.operators[0].settings).toEqual(settings);
+    expect(desired.operators[0].settings).toEqual(settings);
     expect(decodeObjects(blobs.get(entries[0].rendered), "app", "stored").settings).toEqual(settings);
     expect(decodeComponent(blobs.get(entries[0].component), "stored")).toMatchObject({ retries: 5, tidy: true });
   });
@@ -111,7 +114,7 @@ describe("a new setting", () => {
     const { file } = await pack({ dir: await projectWith({ retries: 5, tidy: true }) });
     const dir = await pulledProject({ operators: { app: { ...consumerOf(file).operators.app, tidy: false } } });
     expect(loadComponent(openWorkspace(dir), "app").content).toMatchObject({
-      formatVersion: 3,
+      formatVersion: AFTER_NEXT,
       retries: 5,
       tidy: false,
     });
@@ -126,7 +129,7 @@ describe("a new setting", () => {
       ["-C", fresh, "pull"],
       ["-C", pulled, "render"],
     ]) {
-      expect(await lading(args)).toMatchObject({ code: 1, stderr: expect.stringContaining("has format 2") });
+      expect(await lading(args)).toMatchObject({ code: 1, stderr: expect.stringContaining(`has format ${NEXT}`) });
     }
   });
 });
@@ -135,7 +138,7 @@ describe("a stored or published component", () => {
   const decode = (value) => () => decodeComponent(Buffer.from(JSON.stringify({ manifests: [], ...value })), "it");
 
   it("is refused if its format is newer than every setting", () => {
-    expect(decode({ formatVersion: 4 })).toThrow(expect.objectContaining({ code: "newer-format" }));
+    expect(decode({ formatVersion: AFTER_NEXT + 1 })).toThrow(expect.objectContaining({ code: "newer-format" }));
   });
 
   it("is refused if a setting is malformed", () => {

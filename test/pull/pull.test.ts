@@ -5,6 +5,7 @@ import { sha256 } from "../../src/base/digest.js";
 import { openProject, pull } from "../../src/index.js";
 import { check } from "../../src/operations/check.js";
 import { readLock } from "../../src/project/files/lock.js";
+import { NEWEST_FORMAT } from "../../src/project/settings/format-version.js";
 import { mutableRefIn } from "../../src/sources/urls.js";
 import { lading } from "../support/cli.js";
 import { folder, snapshot, writeFiles } from "../support/files.js";
@@ -144,7 +145,7 @@ describe("pull", () => {
   });
 
   it("refuses a newer lock, and leaves it untouched", async () => {
-    const dir = project(demo(), { "lading.lock": '{"lockVersion": 2, "future": true}' });
+    const dir = project(demo(), { "lading.lock": JSON.stringify({ lockVersion: NEWEST_FORMAT + 1, future: true }) });
     const before = snapshot(dir);
     expect((await failure(pull({ dir }))).code).toBe("newer-format");
     expect(snapshot(dir)).toEqual(before);
