@@ -142,7 +142,7 @@ async function benchStack({ start, pushed, converge, repair }) {
   return { convergeSeconds, upgradeSeconds, ...repairs, ...memoryOf(controller.child.pid) };
 }
 
-/** One round. `megabytes` is at the end of each part, and `peakMegabytes` its most. */
+/** One round. `megabytes` is at the end of each part, and `peakMegabytes` is its peak. */
 export async function benchController() {
   if (!support.hasRegistry) throw new Error("This benchmark needs docker-registry.");
   const [small, bench] = [await onRig(smallStacks), await onRig(benchStack)];

@@ -1,4 +1,4 @@
-// What the benchmarks need and the package does not export: the tests' rigs, and a few of the engine's functions.
+// What the benchmarks need and the package does not export: the tests' helpers, and a few of the engine's functions.
 import { mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";

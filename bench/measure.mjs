@@ -32,7 +32,7 @@ function mediansOf(results) {
   return Object.fromEntries(Object.keys(results[0]).map((key) => [key, mediansOf(results.map((one) => one[key]))]));
 }
 
-/** The memory that a running process holds, and the most that it has. Only Linux tells. */
+/** A running process's current and peak memory. Available on Linux only. */
 export function memoryOf(pid) {
   const status = readFileSync(`/proc/${pid}/status`, "utf8");
   const megabytes = (name) => (Number(new RegExp(`${name}:\\s*(\\d+)`).exec(status)[1]) * 1024) / 1e6;
@@ -49,7 +49,7 @@ export function timed(program, args, { cwd, env, codes = [0] } = {}) {
     try {
       ({ peakMegabytes } = memoryOf(child.pid));
     } catch {
-      // It has just ended, and the last reading stands.
+      // The process has just ended, so the last reading is kept.
     }
   }, 20);
   return new Promise((resolve, reject) => {

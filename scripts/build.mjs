@@ -70,7 +70,7 @@ if (!process.argv.includes("--no-types")) {
   keepReachableDeclarations();
 }
 
-/** Publishes only what the entry points' types import. An export marked `@internal` leads nowhere. */
+/** Publishes only what the entry points' types import. The imports of an `@internal` export are not followed. */
 function keepReachableDeclarations() {
   const { exports } = JSON.parse(readFileSync("package.json", "utf8"));
   const kept = new Map();

@@ -20,7 +20,7 @@ const cwd = join(work, "quickstart");
 // These keep it away from the user's clusters, and from a sandbox that they have up.
 const env = { ...process.env, KUBECONFIG: join(work, "no-kubeconfig"), LADING_STATE_DIR: join(work, "state") };
 
-/** Shows a command and runs it. In a session of its own, it is told of Ctrl-C once, by `signal`. */
+/** Shows a command and runs it. It runs in its own session, so Ctrl-C reaches it only once, through `signal`. */
 async function run(shown, args, { signal = interruption.signal, expect = 0 } = {}) {
   signal?.throwIfAborted();
   console.log(`\n$ ${shown}`);

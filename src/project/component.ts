@@ -18,7 +18,7 @@ export interface Component extends Settings {
   manifests: { name: string; text: string }[];
   /** Upstream's JSON Schema, as text. */
   schemas?: string | undefined;
-  /** For a volatile chart: its archive in base64, and the inputs to render it with, as JSON text. */
+  /** For a chart that generates values: its archive in base64, and the inputs to render it with, as JSON text. */
   chart?: { archive: string; render: string } | undefined;
   /** Set by a rollback: the version whose CRDs these manifests hold, and the digest of the original component. */
   rolledBack?: { crdsOf?: string | undefined; digest: string } | undefined;

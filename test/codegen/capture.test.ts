@@ -76,7 +76,7 @@ test("a capture follows the vendor folder, and goes with its operator or with --
   expect(captured()).toEqual([]);
 });
 
-test("an edited capture fails check, and capturing again mends it", async () => {
+test("an edited capture fails check, and capturing again repairs it", async () => {
   const dir = await projectAt("1.0");
   await capture({ dir, operator: "agent", groups: [GROUP], kubeconfig });
   writeFiles(dir, { [`vendored/agent/_captured/1.0/${GROUP}.yaml`]: "# edited" });

@@ -23,7 +23,7 @@ export function toParts(rendered: readonly HelmObject[], chart: string): Part[] 
   });
 }
 
-/** What is vendored beside a volatile chart's manifests. */
+/** The files that let a chart generate its values again at install time. */
 export function chartFiles(archive: Buffer, recipe: Buffer): NonNullable<Fetched["extras"]> {
   return [
     { name: "chart.tgz", role: "chart", bytes: archive },
