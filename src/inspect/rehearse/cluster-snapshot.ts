@@ -52,7 +52,7 @@ export interface ClusterSnapshot {
   crds: KubeObject[];
   /** The namespaces that either spec uses and does not ship, where the cluster has them. */
   namespaces: string[];
-  /** With the users' resources: those that the specs ship are left to them. */
+  /** Each with the resources that users made. Those that a spec ships are installed from that spec instead. */
   affected: AffectedKind[];
 }
 
