@@ -11,8 +11,8 @@ import type { Cluster } from "../kube/cluster.js";
 import { connectCluster } from "../kube/connect.js";
 import { applyObject, CRDS, createObject, NAMESPACES } from "../kube/resources.js";
 import { type KubeObject, refOf } from "../manifest/object.js";
-import type { SandboxOptions } from "../sandbox/launch.js";
-import { startSandbox } from "../sandbox/sandbox.js";
+import { type LaunchOptions, launchSandbox } from "../sandbox/launch.js";
+import { type SandboxInfo, send } from "../sandbox/protocol.js";
 
 /** Requests in flight to a sandbox. */
 export const SANDBOX_CONCURRENCY = 16;
@@ -21,17 +21,17 @@ const MANAGER = "lading-inspect";
 
 /** Runs `work` on a new sandbox, never the one from `sandbox up`, and then removes it with all its data. */
 export async function withScratchCluster<T>(
-  options: SandboxOptions,
-  work: (cluster: Cluster) => Promise<T>,
+  options: LaunchOptions,
+  work: (cluster: Cluster, sandbox: SandboxInfo) => Promise<T>,
 ): Promise<T> {
-  const sandbox = await startSandbox(options);
+  const sandbox = await launchSandbox(options);
   let cluster: Cluster | undefined;
   try {
     cluster = await connectCluster({ kubeconfig: sandbox.kubeconfig });
-    return await work(cluster);
+    return await work(cluster, sandbox);
   } finally {
     await cluster?.close();
-    await sandbox.stop();
+    await send(sandbox.dir, { type: "stop" });
   }
 }
 

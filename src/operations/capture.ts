@@ -58,7 +58,8 @@ export async function capture(options: CaptureOptions): Promise<CaptureResult> {
       config,
       async (cluster): Promise<{ version: string; snapshot: SchemaSnapshot }> => {
         if (owner !== BUILTIN) return { version: pin ?? "", snapshot: await snapshotGroups(cluster, groups, signal) };
-        return { version: await kubernetesOf(cluster, pin, signal), snapshot: await snapshotBuiltin(cluster, signal) };
+        const version = await kubernetesOf(cluster, pin, { sandbox: options.sandbox, signal });
+        return { version, snapshot: await snapshotBuiltin(cluster, signal) };
       },
     ),
   );
@@ -105,7 +106,11 @@ function groupsFor({ config, lock }: Workspace, operator: string, asked: readonl
 }
 
 /** The pin, or without one the cluster's own version. Kinds do not change between patch releases. */
-async function kubernetesOf(cluster: Cluster, pin: string | undefined, signal: AbortSignal): Promise<string> {
+async function kubernetesOf(
+  cluster: Cluster,
+  pin: string | undefined,
+  { sandbox, signal }: Pick<ClusterChoice, "sandbox" | "signal">,
+): Promise<string> {
   const reply = await cluster.request({ path: "/version", signal });
   const running = /\d+\.\d+\.\d+/.exec(textAt(reply, "gitVersion") ?? "")?.[0];
   if (!running)
@@ -113,6 +118,8 @@ async function kubernetesOf(cluster: Cluster, pin: string | undefined, signal: A
 
   if (pin === undefined || minorOf(pin) === minorOf(running)) return pin ?? running;
   throw new LadingError("wrong-version", `the project pins Kubernetes ${pin}, but ${cluster.name} runs ${running}`, {
-    hint: `Capture from a cluster that runs ${minorOf(pin)}, or with --sandbox.`,
+    hint: sandbox
+      ? `Capture from a cluster that runs ${minorOf(pin)}, with --context instead of --sandbox.`
+      : `Capture from a cluster that runs ${minorOf(pin)}, or with --sandbox.`,
   });
 }

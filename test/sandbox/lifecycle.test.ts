@@ -171,7 +171,7 @@ test("`sandbox up` leaves one running for `env` and --sandbox, until `down`", as
   expect(await sandbox("down")).toMatchObject({ code: 0, stdout: "No sandbox is running.\n" });
 });
 
-test("a project's version that cannot be installed gives way to the nearest, with a warning every time", async () => {
+test("a project's version that cannot be installed falls back to the nearest, with a warning every time", async () => {
   const mirror = await startUpstream();
   onTestFinished(() => mirror.close());
   const [nearest] = KUBERNETES_PINS;
@@ -193,4 +193,17 @@ test("a project's version that cannot be installed gives way to the nearest, wit
   expect(await run("plan", "--sandbox")).toMatchObject({ code: 0, stderr: expect.stringContaining(warning) });
   expect(mirror.requests).toEqual([]);
   expect((await run("sandbox", "up", "--kubernetes", "1.99")).stderr).toContain(`is Kubernetes ${nearest}, not 1.99`);
+
+  // Built-in kinds are captured from the pinned version only, so this sandbox is not suggested.
+  const hint = "hint: Capture from a cluster that runs 1.99, with --context instead of --sandbox.";
+  expect(await run("capture", "--builtin", "--sandbox")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(hint),
+  });
+
+  const manifests = folder({ "a.yaml": { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "a" } } });
+  expect(await run("validate", "--sandbox", manifests)).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining(warning),
+  });
 });

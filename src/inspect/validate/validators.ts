@@ -10,6 +10,7 @@ import { BUILTIN_KINDS } from "../../manifest/kinds.js";
 import { groupKindOf, isCrd, type KubeObject, splitApiVersion } from "../../manifest/object.js";
 import type { KnownSchema } from "../../render/known-schemas.js";
 import type { SandboxOptions } from "../../sandbox/launch.js";
+import { reportLimits } from "../../sandbox/limits.js";
 import { versionsOf } from "../../schema/crd.js";
 import { structuralFaults } from "../../schema/structural.js";
 import { checkResource, type ResourceValidation } from "../../schema/validate/resource.js";
@@ -69,7 +70,8 @@ export function validateOnServer(
     const known = schemas.get(groupKindOf(object));
     return known?.origin === "openapi" ? undefined : known?.crd;
   };
-  return withScratchCluster(options, async (cluster) => {
+  return withScratchCluster({ ...options, allowNearest: true }, async (cluster, sandbox) => {
+    reportLimits(sandbox, report);
     await installCrds(cluster, unique(objects.flatMap((object) => crdOf(object) ?? [])), signal);
     await ensureNamespaces(
       cluster,
