@@ -1,0 +1,34 @@
+// Builds from which one safeguard is taken out, to show that the model notices.
+import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { folder } from "../support/files.js";
+import { root } from "../support/paths.js";
+
+/** For each, the edits of the bundled code. */
+export const WEAKENINGS = {
+  /** Objects are deleted on the plan's verdict, however old. */
+  "stale-verdict": [
+    [/if \(losses\.some\(\(loss\) => !this\.#consented/, "if (false && losses.some((loss) => !this.#consented"],
+  ],
+  /** The spec is written whatever has happened to the Stack since the plan. */
+  "no-precondition": [[/resourceVersion: base\.metadata\.resourceVersion,/, ""]],
+  /** A lost inventory is taken for an empty one. */
+  "no-rebuild": [[/async function rebuilt\(context, records\) \{/, "$& return records;"]],
+};
+
+/** The folder of a copy of the build with these edits. */
+export function weakenedBuild(name) {
+  const dir = folder({ "package.json": readFileSync(join(root, "package.json"), "utf8") });
+  const dist = join(dir, "dist");
+  cpSync(join(root, "dist"), dist, { recursive: true });
+  symlinkSync(join(root, "node_modules"), join(dir, "node_modules"));
+  const files = readdirSync(dist)
+    .filter((file) => file.endsWith(".js"))
+    .map((file) => join(dist, file));
+  for (const [pattern, replacement] of WEAKENINGS[name]) {
+    const file = files.find((one) => pattern.test(readFileSync(one, "utf8")));
+    if (!file) throw new Error(`the build no longer has ${pattern}: bring the weakening ${name} up to date`);
+    writeFileSync(file, readFileSync(file, "utf8").replace(pattern, replacement));
+  }
+  return dist;
+}
