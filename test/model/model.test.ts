@@ -1,7 +1,7 @@
 // A model-based test. CONTRIBUTING.md says how to run more seeds, and how to replay one sequence.
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
-import { beforeAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { sharedSandbox } from "../support/cluster.js";
 import { root } from "../support/paths.js";
 import { stackOn } from "../support/stack.js";
@@ -9,6 +9,7 @@ import { play } from "./play.js";
 import { WIDGET_CRD } from "./releases.js";
 import { sequenceOf, shrink } from "./sequences.js";
 import { weakenedBuild } from "./weakened.js";
+import { stopWorkers } from "./workers.js";
 
 const {
   LADING_MODEL_SEEDS: range,
@@ -30,6 +31,8 @@ beforeAll(async () => {
   await stackOn(env, "model-first").install([WIDGET_CRD]);
 });
 
+afterAll(stopWorkers);
+
 const kindOf = (breach) => breach.split(":")[0];
 
 it.concurrent.each(SEQUENCES)("keeps its promises through %s", { timeout: 1_800_000 }, async (name, sequence) => {
@@ -37,7 +40,7 @@ it.concurrent.each(SEQUENCES)("keeps its promises through %s", { timeout: 1_800_
   if (log)
     appendFileSync(
       log,
-      `${JSON.stringify({ name, ...outcome, transcript: outcome.breaches.length > 0 ? outcome.transcript : undefined })}\n`,
+      `${JSON.stringify({ name, sequence: JSON.stringify(sequence), ...outcome, transcript: outcome.breaches.length > 0 ? outcome.transcript : undefined })}\n`,
     );
   const [breach] = outcome.breaches;
   const shortest =

@@ -1,17 +1,8 @@
 // The two CLIs and the controller of one sequence, each a real process behind a relay of its own.
-import { spawn } from "node:child_process";
-import { join } from "node:path";
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { sortOfWrite, startRelay } from "./relay.js";
-
-/** A silent connection is replaced after 10 s, where users wait 40 s. */
-const ENV = {
-  PATH: process.env.PATH,
-  HOME: process.env.HOME,
-  LADING_HELM: process.env.LADING_HELM,
-  LADING_CACHE_DIR: process.env.LADING_CACHE_DIR,
-  LADING_TEST_TIMEOUT_SCALE: "0.25",
-};
+import { startInWorker } from "./workers.js";
 
 /** These decide only when the next step comes, and so which interleaving is tried. No check depends on them. */
 const QUIET = { blocked: 400, working: 4000, leaseExpiry: 20_000 };
@@ -29,23 +20,16 @@ export async function startProcesses({ kubeconfig, stack, dist, withController }
       gate = undefined;
       return new Promise((release) => held.add({ one, release }));
     });
-    one.child = spawn(process.execPath, [join(dist, "cli.js"), ...args, "--kubeconfig", one.relay.kubeconfig], {
-      cwd,
-      env: ENV,
-    });
-    one.child.stdout.setEncoding("utf8").on("data", (text) => (one.stdout += text));
-    one.child.stderr.setEncoding("utf8").on("data", (text) => {
-      one.stderr += text;
+    const where = [...(cwd ? ["-C", cwd] : []), "--kubeconfig", one.relay.kubeconfig];
+    one.child = startInWorker(dist, [...args, ...where], (stream, text) => {
+      one[stream] += text;
       if (!one.firstPlan && /^(Plan \w{16}|No changes):/m.test(one.stderr))
         one.firstPlan = { at: performance.now(), text: one.stderr };
     });
-    one.done = new Promise((resolve) =>
-      one.child.on("close", (code) => {
-        Object.assign(one, { code, hasEnded: true });
-        release(one);
-        resolve(one);
-      }),
-    );
+    one.done = one.child.done.then((code) => {
+      Object.assign(one, { code, hasEnded: true });
+      release(one);
+    });
     all.push(one);
     slots.set(actor, one);
     return one;
@@ -137,7 +121,9 @@ export async function startProcesses({ kubeconfig, stack, dist, withController }
     },
     untilRunsEnd: () => Promise.all(all.filter(({ actor }) => actor !== "controller").map(({ done }) => done)),
     async stop() {
-      for (const { child } of running()) child.kill("SIGKILL");
+      // A controller that ends in good order leaves its process for the next sequence.
+      for (const one of running())
+        one.child.kill(one.actor === "controller" && !isStopped(one) ? "SIGTERM" : "SIGKILL");
       await Promise.all(all.map(({ done }) => done));
       for (const { relay } of all) relay.close();
     },
