@@ -1,6 +1,7 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { LadingError } from "../base/errors.js";
+import { makeFolder } from "../base/folders.js";
 import { assertValid } from "../project/config/errors.js";
 import { findConfigFile } from "../project/config/file.js";
 import { configSchema } from "../project/config/schema.js";
@@ -40,7 +41,7 @@ export function init({ dir: folder, name, github }: InitOptions): string[] {
   }
   const missing = [...files].filter(([path]) => !present.includes(path));
   for (const [path, text] of missing) {
-    mkdirSync(dirname(join(dir, path)), { recursive: true });
+    makeFolder(dirname(join(dir, path)));
     writeFileSync(join(dir, path), text, { flag: "wx" });
   }
   return missing.map(([path]) => path);

@@ -1,8 +1,9 @@
-import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import semver from "semver";
 import { LadingError, messageOf } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
+import { makeFolder } from "../base/folders.js";
 import { withLock } from "../project/files/commit.js";
 import { openWorkspace } from "../project/workspace.js";
 import { remedyFor } from "../pull/check.js";
@@ -64,7 +65,7 @@ export async function pack(options: PackOptions): Promise<PackResult> {
 function writeAtomically(file: string, bytes: Buffer): void {
   const temporary = `${file}.${process.pid}.partial`;
   try {
-    mkdirSync(dirname(file), { recursive: true });
+    makeFolder(dirname(file));
     try {
       writeFileSync(temporary, bytes);
       renameSync(temporary, file);

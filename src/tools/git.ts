@@ -1,6 +1,7 @@
 import { LadingError } from "../base/errors.js";
 import { withoutCredentials } from "../http/address.js";
 import { githubToken } from "../http/github.js";
+import { silenceTimeout } from "../http/timeouts.js";
 import { lastLines, runProgram } from "./run.js";
 
 /** Git sets these for its hooks. If Lading runs in a hook, they would point git at the user's own repository. */
@@ -26,6 +27,8 @@ export async function runGit(
     LADING_GIT_TOKEN: token,
   };
   const settings = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"];
+  // By itself git waits for ever on a connection that has gone silent.
+  settings.push("http.lowSpeedLimit=1", `http.lowSpeedTime=${Math.ceil(silenceTimeout("patient") / 1000)}`);
   if (token) settings.push(`credential.${origin}.helper=${TOKEN_HELPER}`);
   const result = await runProgram("git", [...settings.flatMap((one) => ["-c", one]), ...args], { ...options, env });
   if (result.code === 0) return result.stdout;
