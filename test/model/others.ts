@@ -8,6 +8,7 @@ import {
   getObject,
   listObjects,
   patchObject,
+  pathOf,
   replaceObject,
   SECRETS,
 } from "../../src/kube/resources.js";
@@ -152,6 +153,13 @@ export function administratorOf(cluster, stack) {
       }
       if (withStack && object) await put(stackAddress(stack), object);
     },
-    clear: async () => Promise.all([deleteObject(cluster, stackAddress(stack)), ...(await secrets()).map(remove)]),
+    async clear() {
+      await deleteObject(cluster, stackAddress(stack));
+      await cluster.request({
+        method: "DELETE",
+        path: pathOf(system),
+        query: { labelSelector: `${STACK_LABEL}=${stack}` },
+      });
+    },
   };
 }

@@ -30,7 +30,7 @@ export async function play({ kubeconfig, cluster }, dist, { controller, full, st
   const administrator = administratorOf(cluster, stack);
   let processes;
   try {
-    await apply({ ...options, dir: await projectFor({ a: 1, b: 1 }) });
+    await apply({ ...options, kubeconfig, dir: await projectFor({ a: 1, b: 1 }) });
     processes = await startProcesses({ kubeconfig, stack, dist, withController: controller });
     const shipped = () =>
       [...recorder.stateAt().values()]
@@ -76,12 +76,13 @@ export async function play({ kubeconfig, cluster }, dist, { controller, full, st
     await processes.resume();
     await Promise.all(ended);
 
-    const dir = await projectFor(pins);
-    const last = await apply({ ...options, dir }).then(
+    // Only through a relay does a run see this sequence's controller.
+    const final = { ...options, dir: await projectFor(pins), ...(!controller && { kubeconfig }) };
+    const last = await apply(final).then(
       (result) => ({ result }),
       (error) => ({ error }),
     );
-    const again = last.error ? undefined : await plan({ ...options, dir });
+    const again = last.error ? undefined : await plan({ ...final, kubeconfig });
     await recorder.catchUp();
 
     const exists = async (object) => {

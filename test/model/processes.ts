@@ -14,7 +14,7 @@ export async function startProcesses({ kubeconfig, stack, dist, withController }
   let gate;
 
   async function start(actor, args, cwd) {
-    const one = { actor, args, stdout: "", stderr: "", startedAt: performance.now() };
+    const one = { actor, args, stdout: "", stderr: "" };
     one.relay = await startRelay(kubeconfig, stack, (entry) => {
       if (!gate || sortOfWrite(entry) !== gate) return undefined;
       gate = undefined;
@@ -46,17 +46,7 @@ export async function startProcesses({ kubeconfig, stack, dist, withController }
   const running = () => all.filter(({ hasEnded }) => !hasEnded);
   const runningAs = (actor) => (slots.get(actor)?.hasEnded ? undefined : slots.get(actor));
   const isStopped = (one) => one.isFrozen || one.relay.isSilent || [...held].some((hold) => hold.one === one);
-  const lastActivity = () =>
-    Math.max(
-      0,
-      ...all.flatMap(({ startedAt, relay }) => [
-        startedAt,
-        ...relay.log
-          .filter(({ path, watch }) => !watch && !path.includes("/leases"))
-          .slice(-8)
-          .map(({ at, endedAt }) => endedAt ?? at),
-      ]),
-    );
+  const lastActivity = () => Math.max(0, ...all.map(({ relay }) => relay.activeAt));
 
   /** Waits until every run has ended, or cannot go on. With `patiently`, one that waits for another gets a Lease's time. */
   async function settle({ patiently = false } = {}) {
@@ -75,7 +65,7 @@ export async function startProcesses({ kubeconfig, stack, dist, withController }
       const now = performance.now();
       if (now - Math.max(lastActivity(), free.length > 0 ? since : 0) >= quiet || now - since > 2 * QUIET.leaseExpiry)
         return;
-      await sleep(25);
+      await sleep(50);
     }
   }
 

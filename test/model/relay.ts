@@ -51,6 +51,7 @@ export async function startRelay(kubeconfig, stack, before) {
   const log = [];
   const open = new Set();
   let isSilent = false;
+  let activeAt = performance.now();
 
   async function pass(incoming, outgoing) {
     const url = new URL(server + incoming.url);
@@ -68,6 +69,10 @@ export async function startRelay(kubeconfig, stack, before) {
     open.add(exchange);
     outgoing.on("close", () => open.delete(exchange));
     log.push(entry);
+    const noteActivity = () => {
+      if (!entry.watch && !entry.path.includes("/leases")) activeAt = performance.now();
+    };
+    noteActivity();
     await before(entry);
     if (exchange.isSilent || outgoing.destroyed) return;
     const [target, text] = narrowed(stack, url, body);
@@ -75,16 +80,17 @@ export async function startRelay(kubeconfig, stack, before) {
     const sent = { ...passed, ...headers, "content-length": Buffer.byteLength(text) };
     const upstream = request(target, { agent, method, headers: sent }, (reply) => {
       const chunks = [];
-      if (!exchange.isSilent) outgoing.writeHead(reply.statusCode, reply.headers).flushHeaders();
+      if (!exchange.isSilent) outgoing.writeHead(reply.statusCode, reply.headers);
+      if (entry.watch && !exchange.isSilent) outgoing.flushHeaders();
       reply.on("data", (chunk) => {
         if (sortOfWrite(entry) === "spec") chunks.push(chunk);
         if (!exchange.isSilent) outgoing.write(chunk);
       });
       reply.on("error", () => exchange.isSilent || outgoing.destroy());
       reply.on("end", () => {
+        noteActivity();
         Object.assign(entry, {
           status: reply.statusCode,
-          endedAt: performance.now(),
           reply: Buffer.concat(chunks).toString(),
         });
         if (!exchange.isSilent) outgoing.end();
@@ -106,6 +112,10 @@ export async function startRelay(kubeconfig, stack, before) {
   return {
     kubeconfig: join(folder({ kubeconfig: JSON.stringify(config) }), "kubeconfig"),
     log,
+    /** When the process last did more than watch, or renew a Lease. */
+    get activeAt() {
+      return activeAt;
+    },
     get isSilent() {
       return isSilent;
     },

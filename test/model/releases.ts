@@ -1,5 +1,6 @@
 // The project that a sequence installs: the operators a and b in three versions each.
 import { cpSync } from "node:fs";
+import { cached } from "../../src/base/collections.js";
 import { chart, inFolder } from "../support/charts.js";
 import { folder } from "../support/files.js";
 import { repull } from "../support/project.js";
@@ -61,7 +62,8 @@ stringData: { password: {{ randAlphaNum 24 }} }`;
 /** Gives a function from pins to the folder of a pulled project. */
 export function projectsOf(stack, full) {
   let previous;
-  return async (pins) => {
+  const pulled = new Map();
+  async function pullFor(pins) {
     const dir = folder(full ? inFolder(chart({ secret: PASSWORD })) : {});
     // With the lock of an earlier one, the chart is not rendered again.
     if (previous) cpSync(previous, dir, { recursive: true });
@@ -79,5 +81,6 @@ export function projectsOf(stack, full) {
       },
     );
     return dir;
-  };
+  }
+  return (pins) => cached(pulled, JSON.stringify(pins), () => pullFor(pins));
 }
