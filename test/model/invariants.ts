@@ -115,12 +115,27 @@ function othersReverted(run, named, recorder, stack) {
     });
 }
 
-/** `mayStay(change)` says whether there is a reason to keep an object. `ours` names all that has the Stack's marks. */
-export function plainApplyConverges({ last, again, pins, state, ours, pinned, stack, mayStay, leftRecords }) {
+/**
+ * What `holdsData` may stay, and so may what the plan keeps for a reason that `mayStay` accepts.
+ * `ours` names all that has the Stack's marks.
+ */
+export function plainApplyConverges({
+  last,
+  again,
+  pins,
+  state,
+  ours,
+  pinned,
+  stack,
+  holdsData,
+  mayStay,
+  leftRecords,
+}) {
   if (last.error) return [`recovery: the last apply failed: ${last.error.message}`];
   const kept = keptIn(last.result)
     .filter(mayStay)
-    .map(({ kind, name }) => `${kind} ${name}`);
+    .map(({ kind, name }) => `${kind} ${name}`)
+    .concat(holdsData);
   return [
     ...["a", "b"].flatMap((operator) => differences(state, stack, operator, pins[operator], kept)),
     ...ours.filter((name) => !pinned.includes(name) && !kept.includes(name)).map((name) => `${name} is left behind`),

@@ -99,11 +99,10 @@ export async function play({ kubeconfig, cluster }, dist, { controller, full, st
     );
     const kept = dataIsKept({ lost: data.filter((_, index) => !isThere[index]), processes: processes.all, stack });
 
-    const hasReason = new Set(users.data.flatMap(({ object, owners }) => [object, ...owners]).map(nameOf));
+    const holdsData = users.data.flatMap(({ object, owners }) => [object, ...owners]).map(nameOf);
     const lostStack = steps.some(({ what }) => what === "stack" || what === "everything");
     // Without the Stack's own word, marks alone do not make an object prunable. It is kept, and the plan says so.
-    const mayStay = ({ kind, name, notes }) =>
-      hasReason.has(`${kind} ${name}`) ||
+    const mayStay = ({ kind, notes }) =>
       kind === "CustomResourceDefinition" ||
       (lostStack && /no revision/.test(notes)) ||
       (kind === "Secret" &&
@@ -136,6 +135,7 @@ export async function play({ kubeconfig, cluster }, dist, { controller, full, st
         again,
         pins,
         stack,
+        holdsData,
         mayStay,
         state: recorder.stateAt(),
         ours: marked.flat().map(nameOf),
