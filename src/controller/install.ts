@@ -8,12 +8,14 @@ import { requestOn } from "../stack/api/request.js";
 import type { Stack } from "../stack/api/stack.js";
 import { desiredRevision, inputsOf, isInForce } from "../stack/api/stack.js";
 import type { StackRecords } from "../stack/records/read.js";
+import { needsRewriting } from "../stack/records/read.js";
+import { saveRecords } from "../stack/records/save.js";
 import { executePlan, runInstallStep } from "../stack/steps/install.js";
 import type { Planned } from "../stack/steps/planning.js";
 import { planDesired } from "../stack/steps/planning.js";
 import { storeContent } from "../stack/storage/content.js";
 import { tryCollectGarbage } from "../stack/storage/garbage.js";
-import { pinShownLosses } from "../stack/storage/shown-losses.js";
+import { recordShownLosses } from "../stack/storage/shown-losses.js";
 import type { ReconcileContext } from "./context.js";
 import { driftReport, hasContentToRestore, onlyReports, trackObjects } from "./drift/check.js";
 import { assertApproved, isTerminal } from "./failures.js";
@@ -27,21 +29,22 @@ export async function install(context: ReconcileContext, records: Records, known
   const { assertMayWrite } = context;
   const request = requestOn(found);
   const isRollout = !isInForce(found) || request !== undefined;
-  const planned = known ?? (await planDesired(context, records, request?.only));
+  const planned = known ?? (await planDesired(context, records, { only: request?.only }));
   if (hasContentToRestore(found, planned)) await storeContent(context, planned.content.blobs, new Set());
 
   const report = isRollout ? undefined : driftReport(found, planned);
   if (report) {
-    const { store, isRebuilt, applied } = planned.records;
-    if (isRebuilt) await store.save(context, { inventory: planned.plan.request.inventory, applied }, assertMayWrite);
+    const { inventory } = planned.plan.request;
+    if (needsRewriting(planned.records))
+      await saveRecords(context, { ...planned.records, stack: found, inventory }, assertMayWrite);
     const stack = await writeConditions(context, found, report);
     trackObjects(context, stack, planned);
     if (report.reason === "Drifted") await context.announce(stack, "Warning", report.reason, report.message);
     return stack;
   }
 
+  await recordShownLosses(context, found, planned.content.contentID, planned.plan.losses);
   assertApproved(planned);
-  await pinShownLosses(context, found, planned.content.contentID, planned.plan.losses);
   // A repair waits for no workload, since further drift would have to wait behind it.
   const settings = { wait: request?.wait ?? isRollout, assertMayWrite, isTerminal };
   const revision = found.status?.desiredRevision;

@@ -8,7 +8,8 @@ import type { Stack } from "../stack/api/stack.js";
 import { conditionOf, isInForce, isObserved, readStack } from "../stack/api/stack.js";
 import { Lease, underLease } from "../stack/lease/lease.js";
 import { isStatusAhead, raiseGeneration } from "../stack/records/generation.js";
-import { areRecordsCurrent, assertInstalledFor, readRecords } from "../stack/records/read.js";
+import { assertInstalledFor, isInstalledForAnother } from "../stack/records/origin.js";
+import { areRecordsCurrent, readRecords } from "../stack/records/read.js";
 import type { Planned } from "../stack/steps/planning.js";
 import { runRevisionStep } from "../stack/steps/revision.js";
 import type { ReconcileContext } from "./context.js";
@@ -44,9 +45,9 @@ export async function reconcile(context: ReconcileContext): Promise<void> {
         stack,
       );
       if (!driftPlan) return;
-    } catch (error) {
-      // The same error will come again under the Lease, where it can be put in the status.
-      if (!isTerminal(error)) throw error;
+    } catch {
+      context.signal.throwIfAborted();
+      // A Stack that cannot be checked must not stay Ready. If the error comes again under the Lease, it goes in the status.
     }
   }
   const lease = await Lease.acquire(context, context.identity, (holder) =>
@@ -110,6 +111,9 @@ async function advance(
   )
     return undefined;
   let records = { ...read, stack: found };
+  // A Stack that was refused for its environment never took the objects over, so deleting it must not remove them.
+  if (isDeleted && isInstalledForAnother(records, found.spec?.environment))
+    return setFinalizer(context, false).then(() => undefined);
   if (isDeleted) return found.spec?.paused ? reportPause(context, found) : finalizeStack(context, records);
   assertInstalledFor(context, records, found.spec?.environment);
 

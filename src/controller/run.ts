@@ -1,13 +1,13 @@
 import { backoff, pause } from "../base/deadline.js";
 import { codeOf, messageOf } from "../base/errors.js";
 import { VERSION } from "../base/version.js";
-import { silenceTimeout } from "../http/timeouts.js";
 import { connectCluster, type KubeconfigOptions } from "../kube/connect.js";
 import { ensureSystem } from "../stack/api/setup.js";
 import { newIdentity } from "../stack/lease/identity.js";
 import { LEADER_LEASE } from "../stack/lease/leader.js";
 import { Lease, underLease } from "../stack/lease/lease.js";
 import { lead } from "./lead.js";
+import { Health } from "./observability/health.js";
 import type { Log } from "./observability/log.js";
 import { createMetrics } from "./observability/metrics.js";
 import { type Listen, serveProbes } from "./observability/probes.js";
@@ -26,32 +26,22 @@ export async function runController(options: ControllerOptions): Promise<void> {
   const cluster = await connectCluster(options);
   const identity = newIdentity("controller");
   const metrics = createMetrics();
-  const startedAt = Date.now();
-  let isConnected = false;
-  /** While this replica leads: when its watch of the Stacks was last known to be current. */
-  let watchedAt: number | undefined;
-  const blindFor = () => Date.now() - (watchedAt ?? cluster.lastAnsweredAt ?? startedAt);
-  const probes = await serveProbes(options.listen, metrics, {
-    isReady: () => isConnected && blindFor() < silenceTimeout("first"),
-    isAlive: () => blindFor() < silenceTimeout("patient"),
-  });
+  const health = new Health(cluster, log);
+  const probes = await serveProbes(options.listen, metrics, health);
   log("info", "started", { version: VERSION, identity, server: cluster.server, listen: probes.address });
 
   async function electAndLead(): Promise<void> {
     const election = { cluster, name: LEADER_LEASE, signal };
     await ensureSystem(election, { finalizesStacks: true });
-    // A replica that stands by is ready, or a rolling update would wait for ever.
-    isConnected = true;
+    health.markConnected();
     const lease = await Lease.acquire(election, identity, (leader) => log("info", "standing by", { leader }));
     log("info", "leading");
     metrics.leader.set(1);
-    watchedAt = Date.now();
+    health.markWatchCurrent();
     await underLease(election, lease, (held) =>
       lead(
         { cluster, signal: held.signal, identity, timeout, log, metrics, assertMayWrite: () => lease.assertHeld() },
-        () => {
-          watchedAt = Date.now();
-        },
+        () => health.markWatchCurrent(),
       ),
     );
   }
@@ -59,11 +49,12 @@ export async function runController(options: ControllerOptions): Promise<void> {
   for (let failures = 0; !signal.aborted; failures++) {
     const start = performance.now();
     await electAndLead().catch((error) => signal.aborted || log("error", messageOf(error), { code: codeOf(error) }));
-    [isConnected, watchedAt] = [false, undefined];
+    health.markDisconnected();
     metrics.leader.set(0);
     if (performance.now() - start > 60_000) failures = 0;
     await pause(backoff(failures, 200, 5000), signal).catch(() => {});
   }
+  health.close();
   probes.close();
   await cluster.close();
   log("info", "stopped");

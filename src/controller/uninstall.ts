@@ -5,7 +5,7 @@ import { executePlan } from "../stack/steps/install.js";
 import { approvedIn, planContent } from "../stack/steps/planning.js";
 import { purge } from "../stack/storage/purge.js";
 import { renderRevision } from "../stack/storage/revision-content.js";
-import { pinShownLosses } from "../stack/storage/shown-losses.js";
+import { recordShownLosses } from "../stack/storage/shown-losses.js";
 import type { ReconcileContext } from "./context.js";
 import { assertApproved } from "./failures.js";
 
@@ -18,8 +18,8 @@ export async function finalizeStack(
   const { unmanagedCustomResourceDefinitions } = stack.spec ?? {};
   const nothing = await renderRevision([], { unmanagedCustomResourceDefinitions }, context.report);
   const planned = await planContent(context, records, nothing, await approvedIn(context, stack, nothing.contentID));
+  await recordShownLosses(context, stack, nothing.contentID, planned.plan.losses);
   assertApproved(planned);
-  await pinShownLosses(context, stack, nothing.contentID, planned.plan.losses);
   await writeConditions(context, stack, {
     state: "Reconciling",
     reason: "Uninstalling",

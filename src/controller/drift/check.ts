@@ -8,7 +8,7 @@ import type { ConditionUpdate } from "../../stack/api/conditions.js";
 import type { Stack } from "../../stack/api/stack.js";
 import { conditionOf, desiredRevision, ownerOf } from "../../stack/api/stack.js";
 import type { StackRecords } from "../../stack/records/read.js";
-import { readRecords } from "../../stack/records/read.js";
+import { needsRewriting, readRecords } from "../../stack/records/read.js";
 import type { Planned } from "../../stack/steps/planning.js";
 import { isUpToDate, planDesired } from "../../stack/steps/planning.js";
 import { digestsIn } from "../../stack/storage/components.js";
@@ -29,33 +29,39 @@ export async function checkDrift(context: ReconcileContext, stack: Stack): Promi
   let records: StackRecords | undefined;
   // What was reported may have been undone while nobody watched, and records may have been lost.
   let needsFullPlan = false;
+  let isContentLost = false;
   if (!drift.isTracking(stack)) {
     records = await readRecords(context);
     drift.track(stack, records.inventory);
-    needsFullPlan = ready?.reason === "Drifted" || records.isRebuilt || (await isContentLost(context, stack));
+    isContentLost = await isDesiredContentLost(context, stack);
+    needsFullPlan = ready?.reason === "Drifted" || needsRewriting(records) || isContentLost;
   }
   const suspected = await drift.suspectedComponents(name, signal);
   if (suspected.length === 0 && !needsFullPlan) return undefined;
   records ??= await readRecords(context);
   const only = onlyReports(stack) || needsFullPlan || records.isRebuilt ? undefined : suspected;
-  const planned = await planDesired(context, { ...records, stack }, only);
+  const planned = await planDesired(context, { ...records, stack }, { only, isContentLost });
+  if (isContentLost && !hasContentToRestore(stack, planned)) {
+    const message = "some stored content is lost. Drift is still checked, and `lading apply` stores it again";
+    await context.announce(stack, "Warning", "ContentLost", message);
+  }
   const report = driftReport(stack, planned);
   const isConditionTrue = report
-    ? report.reason === ready?.reason && report.message === ready.message && !planned.records.isRebuilt
+    ? report.reason === ready?.reason && report.message === ready.message && !needsRewriting(planned.records)
     : ready?.reason === "Applied" && !changesCluster(planned.plan) && isUpToDate(planned);
   if (!isConditionTrue || hasContentToRestore(stack, planned)) return planned;
   trackObjects(context, stack, planned);
   return undefined;
 }
 
-async function isContentLost(context: ReconcileContext, stack: Stack): Promise<boolean> {
+async function isDesiredContentLost(context: ReconcileContext, stack: Stack): Promise<boolean> {
   const revision = desiredRevision(stack);
   const entries = revision && (await loadIndex(context, revision).catch(ifContentMissing));
   if (!revision?.index || !entries) return true;
   return (await findMissingContent(context, digestsIn({ index: revision.index, entries }))).length > 0;
 }
 
-/** The desired revision's content is only rendered again, from its artifacts, if it could not be read. */
+/** Whether the plan had to render the desired revision again, which happens only if some of its stored content is lost. */
 export function hasContentToRestore(stack: Stack, { content }: Planned): boolean {
   return content.blobs.size > 0 && content.index === desiredRevision(stack)?.index;
 }

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { LadingError, messageOf } from "../../base/errors.js";
+import type { Health } from "./health.js";
 import type { Metrics } from "./metrics.js";
 
 export interface Listen {
@@ -11,11 +12,7 @@ export interface Listen {
 }
 
 /** Serves `/healthz`, `/readyz` and `/metrics`. */
-export async function serveProbes(
-  listen: Listen,
-  { registry }: Metrics,
-  health: { isReady(): boolean; isAlive(): boolean },
-) {
+export async function serveProbes(listen: Listen, { registry }: Metrics, health: Health) {
   async function answer(path: string | undefined): Promise<[status: number, text: string, type?: string]> {
     if (path === "/metrics") return [200, await registry.metrics(), registry.contentType];
     if (path === "/readyz" && !health.isReady()) return [503, "not connected to the cluster\n"];

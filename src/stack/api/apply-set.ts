@@ -23,7 +23,9 @@ export async function describeApplySet(
   stack: Stack,
   { desired, inventory }: InstallRequest,
 ): Promise<void> {
-  const refs = [...desired.items, ...inventory.entries.values()].map(({ ref }) => ref);
+  // A rebuild trusts these annotations, so they must not come to name an object that only its marks tie to the Stack.
+  const members = [...inventory.entries.values()].filter(({ kept, from }) => kept === undefined || from !== undefined);
+  const refs = [...desired.items, ...members].map(({ ref }) => ref);
   const listed = (values: string[]) => unique(values).sort(compareText).join(",");
   const labels = { "applyset.kubernetes.io/id": ownerOf(name).applySet };
   const annotations = {

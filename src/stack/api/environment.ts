@@ -3,15 +3,17 @@ import type { Stack } from "./stack.js";
 
 // A Stack records its environment, so that one environment's pins never reach another's cluster.
 
-const describe = (name: string | undefined) => (name === undefined ? "no environment" : `the environment ${name}`);
-const flagOf = (name: string | undefined) => (name === undefined ? "without --env" : `with --env ${name}`);
+export const describeEnvironment = (name: string | undefined) =>
+  name === undefined ? "no environment" : `the environment ${name}`;
+export const environmentFlag = (name: string | undefined) =>
+  name === undefined ? "without --env" : `with --env ${name}`;
 
 export function assertEnvironment(stack: Stack | undefined, environment: string | undefined): void {
   const recorded = stack?.spec?.environment;
   if (!stack || recorded === environment) return;
-  const cause = `the Stack ${stack.metadata.name} in this cluster is for ${describe(recorded)}, and this run is for ${describe(environment)}`;
+  const cause = `the Stack ${stack.metadata.name} in this cluster is for ${describeEnvironment(recorded)}, and this run is for ${describeEnvironment(environment)}`;
   throw new LadingError("wrong-environment", cause, {
-    hint: `Check the context, or run it ${flagOf(recorded)}. If the cluster has changed its role, edit the Stack's spec.environment.`,
+    hint: `Check the context, or run it ${environmentFlag(recorded)}. If the cluster has changed its role, edit the Stack's spec.environment.`,
   });
 }
 
@@ -25,17 +27,3 @@ export const stackOriginOf = ({ metadata, spec }: Stack): StackOrigin => ({
   uid: metadata.uid,
   environment: spec?.environment,
 });
-
-/** The objects outlive a deleted Stack, and must not be pruned by the pins of another environment. */
-export function assertSameOrigin(
-  name: string,
-  stack: Stack | undefined,
-  origin: StackOrigin | undefined,
-  environment: string | undefined,
-): void {
-  if (!origin || origin.environment === environment || (stack && origin.uid === stack.metadata.uid)) return;
-  const cause = `the Stack ${name} was deleted, but its objects are still installed for ${describe(origin.environment)}, and this is for ${describe(environment)}`;
-  throw new LadingError("wrong-environment", cause, {
-    hint: `Check the context. If the cluster has changed its role, apply once ${flagOf(origin.environment)}, and then edit the Stack's spec.environment.`,
-  });
-}

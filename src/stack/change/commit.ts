@@ -64,7 +64,11 @@ export async function commitChange(
 ): Promise<void> {
   assertApplicable(first.plan);
   assertExpected(first, settings.expect);
-  if (isAtRest(first) && !settings.purge) return awaitReadiness(context, first, settings);
+  if (isAtRest(first) && !settings.purge) {
+    if (first.records.stack?.spec?.paused)
+      warn(context, `the Stack ${context.name} is paused, so a controller will not repair drift or apply a new spec`);
+    return awaitReadiness(context, first, settings);
+  }
   await ensureSystem(context);
   if (isStatusAhead(first.records.stack)) await raiseGeneration(context);
   // However often the change is planned again, consent to delete data covers what its first plan showed.

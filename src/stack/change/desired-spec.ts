@@ -9,6 +9,7 @@ import {
   desiredRevision,
   isObserved,
   type Revision,
+  type RevisionInputs,
   requireStack,
   type Stack,
   type StackContext,
@@ -33,11 +34,30 @@ export interface Pins {
 }
 
 const nameOf = ({ spec }: SpecComponent) => spec.name ?? "";
-const unmanagedIn = (stack: Stack | undefined) => stack?.spec?.unmanagedCustomResourceDefinitions ?? [];
+const unmanagedIn = (inputs: RevisionInputs | undefined) => inputs?.unmanagedCustomResourceDefinitions ?? [];
 
 function assertKnown(names: readonly string[], known: string[]): void {
   const unknown = names.find((name) => !known.includes(name));
   if (unknown !== undefined) throw unknownName("operator", unknown, unique(known), "unknown-operator");
+}
+
+/**
+ * What the cluster runs, for a run that leaves all but `names` as they are. A deleted Stack's operators are still installed,
+ * and a new spec that lacked them would have them pruned.
+ */
+function runningInputs(
+  { name }: StackContext,
+  { stack, revisions, inventory }: StackRecords,
+  names: readonly string[] | undefined,
+): RevisionInputs | undefined {
+  const others = [...inventory.operators.keys()].filter((operator) => names && !names.includes(operator));
+  if (stack || others.length === 0) return stack?.spec;
+  if (revisions.length > 0) return revisions.at(-1);
+  throw new LadingError(
+    "no-stack",
+    `the Stack ${name} was deleted, and no record says what it pinned for ${others.join(", ")}`,
+    { hint: "Run `lading apply` without names first." },
+  );
 }
 
 /** The pins for the operators in `names`, or for all. The others stay as the cluster has them. */
@@ -48,8 +68,9 @@ export async function specForApply(
   names: readonly string[] | undefined,
   consents: Consents,
 ): Promise<DesiredSpec> {
-  const { stack, inventory } = records;
-  const running = componentsOf(stack?.spec);
+  const { inventory } = records;
+  const inputs = runningInputs(context, records, names);
+  const running = componentsOf(inputs);
   assertKnown(names ?? [], [
     ...pins.components.map(({ name }) => name),
     ...running.map(nameOf),
@@ -65,7 +86,7 @@ export async function specForApply(
       ({ content }) =>
         content.substitute && content.manifests.some(({ text }) => new RegExp(`\\$\\{#?${key}\\b`).test(text)),
     );
-  const kept = Object.entries(substitutionsOf(stack?.spec)).filter((pair) => !isMentioned(pair));
+  const kept = Object.entries(substitutionsOf(inputs)).filter((pair) => !isMentioned(pair));
   const substitutions = Object.fromEntries([...kept, ...Object.entries(pins.substitutions).filter(isMentioned)]);
 
   const fresh = await Promise.all(
@@ -108,8 +129,8 @@ async function componentFor(
   if (isSame) return unchanged;
   const manifestSubstitutions = Object.entries(pins.substitutions).map(([key, value]) => ({ key, value }));
   const { desired } = await renderRevision([pinned], { manifestSubstitutions }, () => {});
-  const { withLiveCrds: withTodaysCrds } = await import("../rollback/keep-crds.js");
-  const [withKeptCrds = pinned] = await withTodaysCrds(
+  const { withLiveCrds } = await import("../rollback/keep-crds.js");
+  const [withKeptCrds = pinned] = await withLiveCrds(
     context,
     inventory,
     [pinned],
@@ -127,7 +148,7 @@ export async function specForRollback(
   requested: string | undefined,
 ): Promise<DesiredSpec> {
   const stack = found ?? (await requireStack(context));
-  const unmanaged = unmanagedIn(stack);
+  const unmanaged = unmanagedIn(stack.spec);
   // The spec is already a rollback: this run finishes that one, and does not go a step further or undo it.
   const marked = isObserved(stack)
     ? rollbackIn(stack, desiredRevision(stack)?.contentID)
@@ -154,8 +175,8 @@ export async function specForRollback(
     const content = running.find(({ name }) => name === operator)?.content;
     return content?.rolledBack?.crdsOf ?? content?.version;
   };
-  const { withLiveCrds: withTodaysCrds } = await import("../rollback/keep-crds.js");
-  const components = await withTodaysCrds(context, inventory, old, desired.items, unmanaged, liveVersion);
+  const { withLiveCrds } = await import("../rollback/keep-crds.js");
+  const components = await withLiveCrds(context, inventory, old, desired.items, unmanaged, liveVersion);
   if (components.some((component, index) => component !== old[index])) {
     context.report({
       type: "note",
@@ -201,11 +222,13 @@ function chooseRevision(stack: Stack, applied: readonly string[], requested: str
 /** The spec without the operators in `names`, or without any. */
 export async function specForUninstall(
   context: StackContext,
-  { stack, inventory }: StackRecords,
+  records: StackRecords,
   names: readonly string[] | undefined,
   orphan: boolean,
 ): Promise<DesiredSpec> {
-  const running = componentsOf(stack?.spec);
+  const { stack, inventory } = records;
+  const inputs = runningInputs(context, records, names);
+  const running = componentsOf(inputs);
   const recorded = [...inventory.operators.keys(), ...[...inventory.entries.values()].map(({ operator }) => operator)];
   const known = unique([...running.map(nameOf), ...recorded]);
   if (!stack && known.length === 0)
@@ -223,11 +246,11 @@ export async function specForUninstall(
       const needs = spec.needs?.filter((needed) => !going.includes(needed));
       return { spec: { ...spec, needs: needs?.length ? needs : undefined } };
     });
-  const substitutions = names ? substitutionsOf(stack?.spec) : {};
+  const substitutions = names ? substitutionsOf(inputs) : {};
   return {
     components: listed,
     substitutions,
-    unmanaged: unmanagedIn(stack),
+    unmanaged: unmanagedIn(inputs),
     only: names,
     orphan: orphan ? going : [],
   };

@@ -11,13 +11,15 @@ import { CONSENTS } from "../../install/policy/consents.js";
 import { isContainer } from "../../install/policy/contents.js";
 import { isApiError } from "../../kube/api-error.js";
 import { assertEnvironment } from "../api/environment.js";
+import { hasFinalizer } from "../api/finalizer.js";
 import { rollbackIn } from "../api/rollback-mark.js";
 import { systemAccess } from "../api/setup.js";
 import { inputsFor } from "../api/spec.js";
 import type { RevisionInputs, Stack, StackContext } from "../api/stack.js";
 import { conditionOf, connectionOf, desiredRevision, inputsOf, isInForce } from "../api/stack.js";
+import { assertInstalledFor } from "../records/origin.js";
 import type { StackRecords } from "../records/read.js";
-import { assertInstalledFor, emptyRecords, readRecords } from "../records/read.js";
+import { emptyRecords, needsRewriting, readRecords } from "../records/read.js";
 import { isUpToDate, planContent } from "../steps/planning.js";
 import type { SpecComponent } from "../storage/components.js";
 import { digestsIn, renderComponentsOf, renderInputs } from "../storage/components.js";
@@ -41,7 +43,9 @@ export async function prepareChange(context: StackContext, request: ChangeReques
   assertInstalledFor(context, records, request.environment);
   if (stack?.metadata.deletionTimestamp) {
     throw new LadingError("terminating", `the Stack ${context.name} is being deleted`, {
-      hint: "Run this again once it is gone.",
+      hint: hasFinalizer(stack)
+        ? `Only a controller can finish that. Without one, this lets the Stack go and leaves its objects: kubectl patch stack ${context.name} --type merge -p '{"metadata":{"finalizers":null}}'`
+        : "Run this again once it is gone.",
     });
   }
   const prefetch = startPrefetch(connectionOf(context), records.inventory);
@@ -166,13 +170,13 @@ export function hasSpec({ records: { stack }, inputs, spec, content }: PreparedC
 
 /** Whether applying it would change an object, the Stack's spec or revisions, or bring back a lost record. */
 export function hasChanges(prepared: PreparedChange): boolean {
-  const { stack, isRebuilt } = prepared.records;
+  const { stack } = prepared.records;
   return (
     changesCluster(prepared.plan) ||
     !hasSpec(prepared) ||
     !stack ||
     !isInForce(stack) ||
-    isRebuilt ||
+    needsRewriting(prepared.records) ||
     prepared.isContentLost
   );
 }

@@ -37,7 +37,7 @@ export async function writeSpec(
   const withdrawn = request === undefined && stack && pendingRequest(stack) !== undefined;
   const annotations = {
     [ROLLBACK_ANNOTATION]: spec.rollbackTo === undefined ? undefined : `${spec.rollbackTo} ${content.contentID}`,
-    [SHOWN_LOSSES_ANNOTATION]: await storeShownLosses(context, approvals, plan.losses),
+    [SHOWN_LOSSES_ANNOTATION]: await storeShownLosses(context, approvals, content.contentID, plan.losses),
     [REQUEST_ANNOTATION]: request,
     [ANSWER_ANNOTATION]: withdrawn
       ? JSON.stringify({ request: encodeRequest({ wait: true, by: newIdentity() }) })

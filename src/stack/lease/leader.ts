@@ -1,7 +1,7 @@
 import { startDeadline } from "../../base/deadline.js";
 import type { StackContext } from "../api/stack.js";
 import { newIdentity } from "./identity.js";
-import { deleteExpired, hasHolder, Lease, untilFree, untilRenewed } from "./lease.js";
+import { deleteExpired, hasHolder, Lease, untilFree, untilRenewed, wasRenewedSince } from "./lease.js";
 
 // The leader's Lease says only who is expected to act. The right to write is always the Stack's own Lease, which the
 // controller too holds only while it works, so that a Stack at rest needs no renewals.
@@ -16,11 +16,17 @@ export function isControllerUp(context: StackContext): Promise<boolean> {
   return hasHolder({ ...context, name: LEADER_LEASE });
 }
 
+/** Resolves once no replica leads, or the leader has stopped renewing its Lease. */
 export async function untilControllerDown(context: StackContext): Promise<undefined> {
   const leader = { ...context, name: LEADER_LEASE };
-  const expired = await untilFree(leader, { grace: FAILOVER_MILLISECONDS });
-  // Otherwise every later run would wait for it to expire again.
-  if (expired) await deleteExpired(leader, expired);
+  for (;;) {
+    const last = await untilFree(leader, { grace: FAILOVER_MILLISECONDS });
+    // The watch shows no renewals either if it has gone silent, or if this process was suspended.
+    if (await wasRenewedSince(leader, last)) continue;
+    // Otherwise every later run would wait for it to expire again.
+    if (last) await deleteExpired(leader, last);
+    return undefined;
+  }
 }
 
 /** Takes the Stack's Lease, unless a controller shows that it is alive while this waits for it. */

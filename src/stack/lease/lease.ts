@@ -200,6 +200,15 @@ export async function hasHolder({ cluster, name, signal }: Subject): Promise<boo
   return !isAbandoned(await getObject(cluster, addressOf(name), { signal }));
 }
 
+/** Whether a fresh read shows that someone has taken or renewed the Lease since it was as `known`. */
+export async function wasRenewedSince(
+  { cluster, name, signal }: Subject,
+  known: KubeObject | undefined,
+): Promise<boolean> {
+  const live = await getObject(cluster, addressOf(name), { signal });
+  return !isAbandoned(live) && live?.metadata.resourceVersion !== known?.metadata.resourceVersion;
+}
+
 /** Deletes a Lease that was seen to expire, unless it has been taken or renewed since. */
 export async function deleteExpired(
   { cluster, name, signal }: Subject,

@@ -1,42 +1,40 @@
+import { unique } from "../../base/collections.js";
 import { sameJson } from "../../base/json.js";
-import { plural } from "../../base/text.js";
 import type { ReadonlyInventory } from "../../install/inventory.js";
-import { warn } from "../../install/object-errors.js";
-import { SYSTEM_NAMESPACE } from "../../install/ownership.js";
 import { tolerate } from "../../kube/api-error.js";
 import type { Address } from "../../kube/resources.js";
 import { getObject } from "../../kube/resources.js";
 import type { StackOrigin } from "../api/environment.js";
-import { assertSameOrigin } from "../api/environment.js";
-import type { Revision, Stack, StackContext } from "../api/stack.js";
+import type { Stack, StackContext } from "../api/stack.js";
 import { readStack, requireStack, stackAddress } from "../api/stack.js";
 import type { StoredHistory } from "../storage/history.js";
-import { readHistory, withRecoveredRevisions } from "../storage/history.js";
+import { readHistory } from "../storage/history.js";
 import { InventoryStore } from "../storage/inventory-store.js";
 import { recordAddress } from "../storage/record-secret.js";
+import type { MergedRevisions } from "./revisions.js";
+import { lastAppliedRevision, mergeRevisions } from "./revisions.js";
 
-/** What the cluster has recorded of a Stack, with whatever was lost made up from what remains. */
-export interface StackRecords {
-  /** If its status was lost or is behind the history, this has the history's revisions, and is not observed. */
-  stack: Stack | undefined;
-  /** Oldest first. They outlive a deleted Stack. */
-  revisions: readonly Revision[];
+/** What the cluster has recorded of a Stack. Whatever was lost is recovered from what remains. */
+export interface StackRecords extends MergedRevisions {
   inventory: ReadonlyInventory;
-  /** The names of the revisions that were fully applied. */
-  applied: readonly string[];
   origin: StackOrigin | undefined;
   /** The inventory as the cluster has it, and the way to write it. */
   store: InventoryStore;
+  /** The history as the cluster has it. */
+  history: StoredHistory | undefined;
   /** Whether the inventory was rebuilt, so that the next run must write it even if no object changes. */
   isRebuilt: boolean;
 }
 
 export function emptyRecords(): StackRecords {
   const store = new InventoryStore();
-  return { ...store.record, stack: undefined, revisions: [], store, isRebuilt: false };
+  return { ...store.record, stack: undefined, revisions: [], store, history: undefined, isRebuilt: false };
 }
 
-/** Reads the records, and notices those that are lost, stale or restored. It writes nothing. */
+/**
+ * Reads the records, and notices those that are lost, stale or restored. It writes nothing. With `searchIfNone`, a cluster
+ * that has no record at all is searched for objects with the Stack's marks.
+ */
 export async function readRecords(
   context: StackContext,
   { searchIfNone }: { searchIfNone?: boolean | undefined } = {},
@@ -44,50 +42,40 @@ export async function readRecords(
   // The Stack is read first. A run writes the inventory before the status, so the inventory cannot then seem to be behind.
   const found = await readStack(context);
   const [store, history] = await Promise.all([InventoryStore.read(context), readHistory(context)]);
-  const { record } = store;
-  const { stack, revisions } = withHistory(context, found, history, record.applied);
-  const origin = record.origin ?? (store.version === undefined ? history?.stack : undefined);
-  const records = { ...record, stack, revisions, origin, store, isRebuilt: false };
-  const current = stack?.status?.currentRevision;
-  const isStale =
-    current === undefined
-      ? !found?.status?.revisions && revisions.length > 0 && !store.version
-      : !record.applied.includes(current);
-  const hasNone = !store.version && revisions.length === 0;
-  if (isStale || store.isRestored || (hasNone && searchIfNone)) return rebuilt(context, records);
-  if (revisions.every(({ name }, index) => index < revisions.length - 1 || record.applied.includes(name)))
-    return records;
+  const { inventory, applied: recorded } = store.record;
+  const hasInventory = store.version !== undefined;
+  const merged = mergeRevisions(context, found, history, recorded);
+  // The first release records no origin, and does not keep the history up to date.
+  const origin = hasInventory ? store.record.origin : history?.stack;
+  const records = { ...merged, inventory, origin, store, history, isRebuilt: false };
+
+  const current = lastAppliedRevision(merged);
+  const newest = merged.revisions.at(-1);
+  // Before its first write, a first install has a revision in the status and no inventory yet.
+  const isLost = !hasInventory && (newest ? !found?.status?.revisions : searchIfNone);
+  const isStale = current !== undefined && !recorded.includes(current.name);
+  if (isLost || isStale || store.isRestored) return withRebuiltInventory(context, records);
+  if (!newest || recorded.includes(newest.name)) return records;
   const { withUnfinishedRevisions } = await import("./rebuild.js");
-  const inventory = await withUnfinishedRevisions(context, records);
-  return inventory ? { ...records, inventory } : rebuilt(context, records);
+  const completed = await withUnfinishedRevisions(context, records);
+  return completed ? { ...records, inventory: completed } : withRebuiltInventory(context, records);
 }
 
 /** The records with an inventory that is made anew from the revisions and the objects' marks. */
-export async function rebuilt(context: StackContext, records: StackRecords): Promise<StackRecords> {
+export async function withRebuiltInventory(context: StackContext, records: StackRecords): Promise<StackRecords> {
   const { rebuildInventory } = await import("./rebuild.js");
-  return { ...records, ...(await rebuildInventory(context, records)), isRebuilt: true };
+  const inventory = await rebuildInventory(context, records);
+  const current = lastAppliedRevision(records);
+  const applied = unique([...records.applied, ...(current ? [current.name] : [])]);
+  return { ...records, inventory, applied, isRebuilt: true };
 }
 
-/** The history is written before the status, so revisions that only it has were lost from the status, or never got there. */
-function withHistory(
-  context: StackContext,
-  stack: Stack | undefined,
-  history: StoredHistory | undefined,
-  applied: readonly string[],
-): Pick<StackRecords, "stack" | "revisions"> {
-  const listed = (stack?.status?.revisions ?? []).toSorted((a, b) => a.revision - b.revision);
-  const newer = history?.revisions.filter(({ revision }) => revision > (listed.at(-1)?.revision ?? 0)) ?? [];
-  const isSameStack = history?.stack.uid === stack?.metadata.uid;
-  // In the Stack that it was written for, a revision that was never applied is one that a killed run left behind.
-  if (newer.length === 0 || (isSameStack && !newer.some(({ name }) => applied.includes(name))))
-    return { stack, revisions: listed };
-  const revisions = [...listed, ...newer];
-  if (!stack) return { stack, revisions };
-  warn(
-    context,
-    `the status of the Stack ${context.name} lacks ${plural(newer.length, "revision")}, which ${SYSTEM_NAMESPACE} still had`,
-  );
-  return { stack: withRecoveredRevisions(stack, revisions, applied), revisions };
+/** Whether a record is lost or out of date, so that a run must write it even if no object changes. */
+export function needsRewriting({ stack, store, history, isRebuilt }: StackRecords): boolean {
+  const desired = stack?.status?.desiredRevision;
+  // A Stack that only the first release has written never had a history. It gets one with its next change.
+  const hadHistory = desired !== undefined && store.record.origin !== undefined;
+  return isRebuilt || (hadHistory && !history?.revisions.some(({ name }) => name === desired));
 }
 
 /** Whether nobody has written the Stack or its inventory since these were read. */
@@ -106,14 +94,4 @@ export async function areRecordsCurrent(context: StackContext, { stack, store }:
 export async function requireRecords(context: StackContext): Promise<StackRecords & { stack: Stack }> {
   const records = await readRecords(context);
   return { ...records, stack: records.stack ?? (await requireStack(context)) };
-}
-
-/** Refuses to take over objects that a deleted Stack installed for another environment. What is only kept is at no risk. */
-export function assertInstalledFor(
-  { name }: StackContext,
-  { stack, origin, inventory }: StackRecords,
-  environment: string | undefined,
-): void {
-  if ([...inventory.entries.values()].some(({ kept }) => kept === undefined))
-    assertSameOrigin(name, stack, origin, environment);
 }

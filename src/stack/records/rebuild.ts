@@ -1,5 +1,6 @@
 import { cached, unique } from "../../base/collections.js";
 import { mapLimited } from "../../base/concurrency.js";
+import type { ObjectRef } from "../../base/errors.js";
 import { listSome, plural } from "../../base/text.js";
 import { appliedDigest } from "../../install/apply/last-applied.js";
 import { isUnmanaged } from "../../install/crds.js";
@@ -10,28 +11,30 @@ import { warn } from "../../install/object-errors.js";
 import { isManaged, PART_OF } from "../../install/ownership.js";
 import { discoverStoredTypes, listMetadata } from "../../kube/stored-types.js";
 import { hookOf } from "../../manifest/hooks.js";
-import { groupKindOf, idOf, isCrd, isSecret, refOf } from "../../manifest/object.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { groupKindOf, idOf, isCrd, isNamespace, isSecret, refOf } from "../../manifest/object.js";
 import { findPlaceholders } from "../../manifest/placeholders.js";
 import { isInApplySet } from "../api/apply-set.js";
 import type { Revision, Stack, StackContext } from "../api/stack.js";
 import { ownerOf } from "../api/stack.js";
 import { componentsOf } from "../storage/components.js";
 import { ifContentMissing } from "../storage/content.js";
+import type { InventoryStore } from "../storage/inventory-store.js";
 import { loadIndex, loadObjects } from "../storage/revision-content.js";
 import type { IndexEntry, StoredObjects } from "../storage/revision-encoding.js";
 import { describeContent } from "../storage/revision-encoding.js";
 import { LOST_CONTENT } from "./lost.js";
+import type { MergedRevisions } from "./revisions.js";
+import { lastAppliedRevision } from "./revisions.js";
 
-// The inventory is a cache of what the revisions and the objects themselves say. This makes it again from those.
+// The inventory is a cache of what the revisions and the objects themselves say. This rebuilds it from those.
 
 /** Stands for the operator of an object that no readable revision lists. No operator in lading.yaml has a capital. */
 const UNKNOWN_OPERATOR = "Unknown";
 
-interface Known {
-  stack: Stack | undefined;
-  revisions: readonly Revision[];
+interface Known extends MergedRevisions {
   inventory: ReadonlyInventory;
-  applied: readonly string[];
+  store: InventoryStore;
 }
 
 /** Each revision's desired state, or `undefined` where its content is lost. Content that they share is read once. */
@@ -65,8 +68,8 @@ function intentFor(state: DesiredState, { ref, operator, hook, object, unresolve
 }
 
 /**
- * An inventory from before a run that did not finish looks like any other. So the objects of the revisions that came after
- * its last complete one are added. Gives nothing if their content is lost.
+ * Adds the objects of the revisions after the last fully applied one, since nothing shows whether the inventory was saved
+ * before or after a run started on those. Gives nothing if their content is lost.
  */
 export async function withUnfinishedRevisions(
   context: StackContext,
@@ -84,39 +87,70 @@ export async function withUnfinishedRevisions(
   return { ...inventory, entries };
 }
 
-/** The inventory with every object that the revisions list, or that carries this Stack's label and field manager. */
-export async function rebuildInventory(
-  context: StackContext,
-  known: Known,
-): Promise<Pick<Known, "inventory" | "applied">> {
-  const { cluster, name, signal } = context;
-  const { stack, revisions } = known;
-  const owner = ownerOf(name);
-  const { types } = await discoverStoredTypes(cluster, signal);
-  const [states, marked] = await Promise.all([
-    loadStates(context, revisions),
-    listMetadata(cluster, types, { labelSelector: `${PART_OF}=${owner.applySet}`, signal }),
-  ]);
-  const found = new Map(marked.objects.map((object) => [idOf(refOf(object)), object]));
-  const unlistable = new Set(marked.failed.map(({ type }) => groupKindOf(type)));
-  const currentAt = revisions.findIndex((revision) => revision.name === stack?.status?.currentRevision);
-  const entries = new Map(known.inventory.entries);
+/** The objects that have the Stack's label, by id, and the kinds that could not be searched for it. */
+interface Search {
+  found: ReadonlyMap<string, KubeObject>;
+  unlistable: ReadonlySet<string>;
+}
 
+async function searchCluster({ cluster, name, signal }: StackContext): Promise<Search> {
+  const { types } = await discoverStoredTypes(cluster, signal);
+  const labelSelector = `${PART_OF}=${ownerOf(name).applySet}`;
+  const { objects, failed } = await listMetadata(cluster, types, { labelSelector, signal });
+  return {
+    found: new Map(objects.map((object) => [idOf(refOf(object)), object])),
+    unlistable: new Set(failed.map(({ type }) => groupKindOf(type))),
+  };
+}
+
+type States = readonly (DesiredState | undefined)[];
+
+/** The inventory with every object that the revisions list, or that has this Stack's label and field manager. */
+export async function rebuildInventory(context: StackContext, known: Known): Promise<ReadonlyInventory> {
+  const [states, search] = await Promise.all([loadStates(context, known.revisions), searchCluster(context)]);
+  const { found, unlistable } = search;
+  const current = lastAppliedRevision(known);
+  const currentAt = current ? known.revisions.indexOf(current) : -1;
+  const listed = listedEntries(context, known, states, currentAt, search);
+  const entries = new Map([...listed, ...unlistedEntries(context, known, states, listed, search)]);
+
+  const added = [...entries.keys()].filter((id) => found.has(id) && !known.inventory.entries.has(id));
+  const unseen = unlistable.size > 0 ? ` These kinds could not be searched: ${listSome([...unlistable])}.` : "";
+  if (entries.size > 0)
+    warn(
+      context,
+      `the inventory of the Stack ${context.name} was lost, restored or out of date. It is rebuilt from the revisions and the objects' marks, which gave ${plural(added.length, "object")} that it lacked.${unseen}`,
+    );
+  // Records that were restored into an empty cluster describe nothing in it, so the install hooks have to run.
+  const isEmpty = found.size === 0 && ![...entries.values()].some(({ ref }) => unlistable.has(groupKindOf(ref)));
+  return { entries, operators: isEmpty ? new Map() : rebuildOperators(known, states, currentAt) };
+}
+
+/** The entries that remain, and one for each object of a revision. */
+function listedEntries(
+  { name }: StackContext,
+  { inventory }: Known,
+  states: States,
+  currentAt: number,
+  { found, unlistable }: Search,
+): Map<string, InventoryEntry> {
+  const entries = new Map(inventory.entries);
   for (const [at, state] of states.entries()) {
+    if (!state) continue;
     // Only the current revision, and those that were started after it, can have objects that are still wanted.
-    const isLive = at >= currentAt;
-    for (const item of state?.items.filter(({ ref }) => !isUnmanaged(state, ref)) ?? []) {
-      const intent = intentFor(state as DesiredState, item);
+    const isSuperseded = at < currentAt;
+    for (const item of state.items.filter(({ ref }) => !isUnmanaged(state, ref))) {
+      const intent = intentFor(state, item);
       const id = found.has(item.id) ? item.id : idOf(intent.ref);
-      const [live, recorded] = [found.get(id), known.inventory.entries.get(id)];
-      const isOurs = live ? isManaged(live, owner) : unlistable.has(groupKindOf(item.ref));
-      if (!isLive && (recorded || !isOurs)) continue;
+      const [live, recorded] = [found.get(id), inventory.entries.get(id)];
+      const isOurs = live ? isManaged(live, ownerOf(name)) : unlistable.has(groupKindOf(item.ref));
+      if (isSuperseded && (recorded || !isOurs)) continue;
       const isCurrent = at === currentAt && !item.hook;
       entries.set(id, {
         ...intent,
         ref: live ? refOf(live) : intent.ref,
         volatile: intent.volatile ?? entries.get(id)?.volatile,
-        applied: isCurrent && at === states.length - 1 ? appliedDigest(state as DesiredState, item) : undefined,
+        applied: isCurrent && at === states.length - 1 ? appliedDigest(state, item) : undefined,
         unapplied: recorded?.unapplied,
         settled: isCurrent || entries.get(id)?.settled ? true : undefined,
         // The uid alone matches no fingerprint, so the next plan looks at the object itself.
@@ -125,56 +159,71 @@ export async function rebuildInventory(
       });
     }
   }
+  return entries;
+}
 
-  // A backup tool's copy in another namespace has our marks too. So they make an object prunable only where a revision
-  // that could have listed it is lost, and the Stack itself names its kind and its namespace.
-  const isIncomplete = states.includes(undefined);
-  const operators = rebuildOperators(known, states, currentAt);
-  const names = unique(revisions.flatMap((revision) => componentsOf(revision).map(({ spec }) => spec.name)));
-  for (const [id, live] of found) {
-    if (entries.has(id) || !isManaged(live, owner)) continue;
+/**
+ * Entries for the objects that have this Stack's label and field manager, and that no readable revision lists. Copies have
+ * those marks too. So such an object is kept, unless a revision's content is lost and the Stack names its kind and namespace.
+ */
+function unlistedEntries(
+  context: StackContext,
+  { stack, revisions }: Known,
+  states: States,
+  listed: ReadonlyMap<string, InventoryEntry>,
+  { found }: Search,
+): [string, InventoryEntry][] {
+  const unlisted = [...found].filter(([id, live]) => !listed.has(id) && isManaged(live, ownerOf(context.name)));
+  const refs = unlisted.map(([, live]) => refOf(live));
+  const copies = findCopies(stack, listed, refs);
+  if (copies.size > 0)
+    warn(context, `the namespaces ${listSome([...copies])} hold copies of this Stack's objects, which are left alone`);
+  const operators = unique(revisions.flatMap((revision) => componentsOf(revision).map(({ spec }) => spec.name)));
+  return unlisted.flatMap(([id, live]): [string, InventoryEntry][] => {
     const ref = refOf(live);
-    entries.set(id, {
+    if (copies.has((isNamespace(live) ? ref.name : ref.namespace) ?? "")) return [];
+    const isPrunable = states.includes(undefined) && isInApplySet(stack, ref);
+    const entry: InventoryEntry = {
       ref,
-      operator: (names.length === 1 && names[0]) || UNKNOWN_OPERATOR,
+      operator: (operators.length === 1 && operators[0]) || UNKNOWN_OPERATOR,
       seen: { uid: live.metadata.uid },
       hook: hookOf(live) && !isCrd(live) ? true : undefined,
       // Nothing tells any more whether a Secret's values were generated.
       volatile: isSecret(live) || undefined,
-      kept:
-        isIncomplete && isInApplySet(stack, ref)
-          ? undefined
-          : "it has this Stack's marks, but no revision that is left lists it",
-    });
-  }
-
-  const added = [...entries.keys()].filter((id) => found.has(id) && !known.inventory.entries.has(id));
-  const unseen = unlistable.size > 0 ? ` These kinds could not be searched: ${listSome([...unlistable])}.` : "";
-  if (entries.size > 0)
-    warn(
-      context,
-      `the inventory of the Stack ${name} was lost, restored or out of date. It is rebuilt from the revisions and the objects' marks, which gave ${plural(added.length, "object")} that it lacked.${unseen}`,
-    );
-  const current = revisions[currentAt]?.name;
-  return { inventory: { entries, operators }, applied: unique([...known.applied, ...(current ? [current] : [])]) };
+      kept: isPrunable ? undefined : "it has this Stack's marks, but no revision that is left lists it",
+    };
+    return [[id, entry]];
+  });
 }
 
-/** What each operator runs. The records that remain hold, unless the Stack has finished a revision that they do not know. */
+/** The namespaces that the Stack does not use, and that have an object with the kind and name of one of its own. */
+function findCopies(
+  stack: Stack | undefined,
+  listed: ReadonlyMap<string, InventoryEntry>,
+  unlisted: readonly ObjectRef[],
+): Set<string> {
+  const own = [...[...listed.values()].map(({ ref }) => ref), ...unlisted.filter((ref) => isInApplySet(stack, ref))];
+  const nameOf = (ref: ObjectRef) => idOf({ ...ref, namespace: undefined });
+  const [names, namespaces] = [new Set(own.map(nameOf)), new Set(own.map(({ namespace }) => namespace))];
+  const copies = unlisted.filter((ref) => !namespaces.has(ref.namespace) && names.has(nameOf(ref)));
+  return new Set(copies.flatMap(({ namespace }) => namespace ?? []));
+}
+
+/** What each operator runs. The old inventory is right about that, unless a later revision has been fully applied. */
 function rebuildOperators(
-  { revisions, inventory, applied }: Known,
-  states: readonly (DesiredState | undefined)[],
+  { revisions, inventory, store }: Known,
+  states: States,
   currentAt: number,
 ): Map<string, OperatorRecord> {
   const current = revisions[currentAt];
-  const operators = new Map(!current || applied.includes(current.name) ? inventory.operators : []);
-  if (current && !applied.includes(current.name)) {
-    for (const { spec } of componentsOf(current)) {
-      const state = states[currentAt];
-      const { digest = LOST_CONTENT, version } = (state && operatorNamed(state, spec.name ?? "")) ?? {};
-      operators.set(spec.name ?? "", { digest, version, needs: spec.needs ?? [] });
-    }
+  const isOutdated = current !== undefined && !store.record.applied.includes(current.name);
+  const operators = new Map(isOutdated ? [] : inventory.operators);
+  for (const { spec } of isOutdated ? componentsOf(current) : []) {
+    const state = states[currentAt];
+    const { digest = LOST_CONTENT, version } = (state && operatorNamed(state, spec.name ?? "")) ?? {};
+    operators.set(spec.name ?? "", { digest, version, needs: spec.needs ?? [] });
   }
-  // A later revision may have been started on.
+  // A run may have started to apply a later revision.
   for (const state of states.slice(currentAt + 1)) {
     for (const [name, record] of operators) {
       const next = state && operatorNamed(state, name);

@@ -17,6 +17,7 @@ import { reasonFor, writeConditions } from "../api/conditions.js";
 import { stackOriginOf } from "../api/environment.js";
 import type { Stack, StackContext } from "../api/stack.js";
 import { connectionOf, isInForce } from "../api/stack.js";
+import { saveRecords } from "../records/save.js";
 import { forgetPendingValues, writePendingValues } from "../storage/pending-values.js";
 import type { Planned } from "./planning.js";
 
@@ -89,7 +90,8 @@ export async function runInstallStep(
     }
     const listed = stack.status?.revisions?.map(({ name }) => name) ?? [];
     const applied = unique([...records.applied, revision]).filter((name) => listed.includes(name));
-    await record((scope) => records.store.save(scope, { applied }, settings.assertMayWrite));
+    const finished = { ...records, stack, applied, inventory: changes.inventory };
+    await record((scope) => saveRecords(scope, finished, settings.assertMayWrite));
     const message = `revision ${revision} is applied`;
     return { changes, stack: await setConditions({ state: "Ready", reason: "Applied", message, current: revision }) };
   } catch (error) {

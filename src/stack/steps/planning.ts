@@ -12,8 +12,8 @@ import type { Stack, StackContext } from "../api/stack.js";
 import { connectionOf, desiredRevision, inputsOf } from "../api/stack.js";
 import { withLostContentFrom } from "../records/lost.js";
 import type { StackRecords } from "../records/read.js";
-import { areRecordsCurrent, rebuilt } from "../records/read.js";
-import { renderInputs } from "../storage/components.js";
+import { areRecordsCurrent, needsRewriting, withRebuiltInventory } from "../records/read.js";
+import { componentsOf, renderComponentsOf, renderInputs } from "../storage/components.js";
 import { loadRevision } from "../storage/revision-content.js";
 import type { RevisionContent } from "../storage/revision-encoding.js";
 import { loadShownLosses } from "../storage/shown-losses.js";
@@ -30,7 +30,7 @@ export interface Planned {
 
 export type PlanRequest = PlanSettings & Pick<InstallRequest, "consents" | "shownLosses" | "only" | "isRollback">;
 
-/** Plans the way from what the records say to this content. It writes nothing. */
+/** Plans the changes that take the cluster from its recorded state to this content. It writes nothing. */
 export async function planContent(
   context: StackContext,
   records: StackRecords,
@@ -41,7 +41,7 @@ export async function planContent(
   const connection = connectionOf(context);
   const history = contentHistory(context, records.revisions);
   async function planFrom(from: StackRecords): Promise<Planned> {
-    const inventory = withLostContentFrom(from.inventory, from.stack, content);
+    const inventory = withLostContentFrom(from, content);
     const request = {
       desired: { ...content.desired, items },
       inventory,
@@ -64,30 +64,37 @@ export async function planContent(
     !records.inventory.entries.has(item.id);
   const isLost =
     !records.isRebuilt && planned.plan.steps.some(isUnrecorded) && (await areRecordsCurrent(context, records));
-  return isLost ? planFrom(await rebuilt(context, records)) : planned;
+  return isLost ? planFrom(await withRebuiltInventory(context, records)) : planned;
 }
 
-/** The desired revision's content, under the names and versions that the spec has for it now if that can be had. */
-async function desiredContent(context: StackContext, stack: Stack): Promise<RevisionContent> {
+/**
+ * The desired revision's content. It is taken from the spec where that gives the same objects, since the spec has the
+ * operators' present names and versions.
+ */
+async function desiredContent(context: StackContext, stack: Stack, isContentLost: boolean): Promise<RevisionContent> {
   const desired = desiredRevision(stack);
   if (!desired) throw new LadingError("no-revision", `the Stack ${context.name} has no revision yet`);
-  const fresh = await renderInputs(context, stack, inputsOf(stack.spec)).catch(() => undefined);
+  const inputs = inputsOf(stack.spec);
+  const rendering = isContentLost
+    ? renderComponentsOf(context, stack, inputs, componentsOf(inputs))
+    : renderInputs(context, stack, inputs);
+  const fresh = await rendering.catch(() => undefined);
   return fresh?.contentID === desired.contentID ? fresh : loadRevision(context, desired);
 }
 
 /** The consents that the spec gives for this content. */
 export async function approvedIn(context: StackContext, stack: Stack, contentID: string): Promise<PlanRequest> {
-  return { consents: consentsIn(stack, contentID), shownLosses: await loadShownLosses(context, stack) };
+  return { consents: consentsIn(stack, contentID), shownLosses: await loadShownLosses(context, stack, contentID) };
 }
 
-/** Plans the desired revision, with the consents that the spec gives for it. */
+/** Plans the desired revision, with the consents that the spec gives for it. `isContentLost` renders it again if it can. */
 export async function planDesired(
   context: StackContext,
   records: StackRecords & { stack: Stack },
-  only?: readonly string[],
+  { only, isContentLost = false }: Pick<PlanRequest, "only"> & { isContentLost?: boolean } = {},
 ): Promise<Planned> {
   const { stack } = records;
-  const content = await desiredContent(context, stack);
+  const content = await desiredContent(context, stack, isContentLost);
   const isRollback = rollbackIn(stack, content.contentID) !== undefined;
   return planContent(context, records, content, {
     ...(await approvedIn(context, stack, content.contentID)),
@@ -96,5 +103,5 @@ export async function planDesired(
   });
 }
 
-/** Whether the cluster's inventory already says all that running this plan would put in it. */
-export const isUpToDate = ({ records, plan }: Planned) => !records.isRebuilt && isRecorded(plan);
+/** Whether the stored records already say all that running this plan would put in them. */
+export const isUpToDate = ({ records, plan }: Planned) => !needsRewriting(records) && isRecorded(plan);

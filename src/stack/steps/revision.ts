@@ -16,9 +16,10 @@ import {
   stackAddress,
 } from "../api/stack.js";
 import type { StackRecords } from "../records/read.js";
+import { withRecoveredRevisions } from "../records/revisions.js";
 import { renderInputs } from "../storage/components.js";
 import { storeContent } from "../storage/content.js";
-import { withRecoveredRevisions, writeHistory } from "../storage/history.js";
+import { historyOf, writeHistory } from "../storage/history.js";
 import type { RevisionContent } from "../storage/revision-content.js";
 
 /** The revision step has a field manager of its own, so that no other writer's apply can drop its fields. */
@@ -48,7 +49,7 @@ export async function runRevisionStep(
         await storeContent(context, content.blobs, new Set());
     }
     const revisions = trimmed(stack, withRevision(stack, content), records.applied);
-    await writeHistory(context, stack, revisions);
+    await writeHistory(context, historyOf(stack, revisions, records.applied));
     const { generation, resourceVersion, uid } = stack.metadata;
     const status = { revisions, desiredRevision: revisions.at(-1)?.name, observedRevisionGeneration: generation };
     const body = { apiVersion: STACKS.apiVersion, kind: STACKS.kind, metadata: { name, uid, resourceVersion }, status };

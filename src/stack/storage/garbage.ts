@@ -6,7 +6,7 @@ import { requireStack } from "../api/stack.js";
 import { collectContent, ifContentMissing } from "./content.js";
 import type { InventoryStore } from "./inventory-store.js";
 import { loadIndex } from "./revision-content.js";
-import { shownLossesDigest } from "./shown-losses.js";
+import { shownLossesIn } from "./shown-losses.js";
 
 /** The digests of all content that the spec, a revision or the inventory refers to. */
 export async function contentInUse(
@@ -24,7 +24,7 @@ export async function contentInUse(
     ...indexes.flatMap((entries = []) => entries.flatMap(({ rendered, component }) => [rendered, component])),
     ...[...inventory.entries.values()].map(({ from }) => from),
     ...[...inventory.operators.values()].map(({ digest }) => digest),
-    shownLossesDigest(stack),
+    ...shownLossesIn(stack).values(),
   ];
   return new Set(digests.filter((digest) => digest !== undefined));
 }

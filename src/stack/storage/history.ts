@@ -1,4 +1,4 @@
-import { valueAt } from "../../base/json.js";
+import { sameJson, valueAt } from "../../base/json.js";
 import type { StackOrigin } from "../api/environment.js";
 import { stackOriginOf } from "../api/environment.js";
 import type { Revision, Stack, StackContext } from "../api/stack.js";
@@ -6,33 +6,30 @@ import { readRecord, writeRecord } from "./record-secret.js";
 
 /** A copy of the Stack's revisions. Backup tools leave out an object's status, and it goes when the Stack is deleted. */
 export interface StoredHistory {
-  revisions: Revision[];
+  revisions: readonly Revision[];
+  /** The names of those that were fully applied. The inventory has them too, so either Secret may be lost. */
+  applied?: readonly string[];
   stack: StackOrigin;
 }
 
-/** A damaged copy counts as none, and is written anew with the next revision. */
+/** A damaged copy counts as none, and the next run writes it again. */
 export async function readHistory(context: StackContext): Promise<StoredHistory | undefined> {
   const { value } = await readRecord(context, "history");
-  return Array.isArray(valueAt(value, "revisions")) ? (value as StoredHistory) : undefined;
+  if (!Array.isArray(valueAt(value, "revisions")) || !valueAt(value, "stack")) return undefined;
+  const { revisions, applied = [], stack } = value as StoredHistory;
+  return { revisions, applied, stack };
 }
 
-export async function writeHistory(context: StackContext, stack: Stack, revisions: Revision[]): Promise<void> {
-  await writeRecord(context, "history", { revisions, stack: stackOriginOf(stack) } satisfies StoredHistory);
+export function historyOf(stack: Stack, revisions: readonly Revision[], applied: readonly string[]): StoredHistory {
+  const listed = applied.filter((name) => revisions.some((revision) => revision.name === name));
+  return { revisions, applied: listed, stack: stackOriginOf(stack) };
 }
 
-/** The Stack as if its status had these revisions. It is not observed, so the revision step writes them back. */
-export function withRecoveredRevisions(
-  stack: Stack,
-  revisions: readonly Revision[],
-  applied: readonly string[],
-): Stack {
-  const current = revisions.findLast(({ name }) => applied.includes(name) || name === stack.status?.currentRevision);
-  const status = {
-    ...stack.status,
-    revisions: [...revisions],
-    desiredRevision: revisions.at(-1)?.name,
-    currentRevision: current?.name,
-    observedRevisionGeneration: undefined,
-  };
-  return { ...stack, status };
+/** Writes the history, unless it equals `stored`, which is what the Secret is known to hold. */
+export async function writeHistory(
+  context: StackContext,
+  history: StoredHistory,
+  stored?: StoredHistory,
+): Promise<void> {
+  if (!sameJson(history, stored)) await writeRecord(context, "history", history);
 }
