@@ -1,6 +1,6 @@
 import type { RiskConsents } from "../install/policy/consents.js";
 import { pickConsents } from "../install/policy/consents.js";
-import { specForRollback } from "../stack/change/desired-spec.js";
+import { specForRollback } from "../stack/change/specs/rollback.js";
 import { executeChange, type WriteOptions } from "./shared/execute-change.js";
 import type { Plan } from "./shared/plan-result.js";
 import { optionalConfig, type StackOptions } from "./shared/with-stack.js";

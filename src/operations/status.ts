@@ -25,8 +25,8 @@ import {
   type StackContext,
   substitutionsOf,
 } from "../stack/api/stack.js";
-import type { Pins } from "../stack/change/desired-spec.js";
-import { whyNotInForce } from "../stack/change/follow.js";
+import { whyNotInForce } from "../stack/change/in-force.js";
+import type { Pins } from "../stack/change/specs/apply.js";
 import { requireRecords } from "../stack/records/read.js";
 import { type Planned, planDesired } from "../stack/steps/planning.js";
 import { digestsIn, loadStoredComponent } from "../stack/storage/components.js";

@@ -1,6 +1,6 @@
 import { LadingError } from "../base/errors.js";
 import { pickConsents } from "../install/policy/consents.js";
-import { specForUninstall } from "../stack/change/desired-spec.js";
+import { specForUninstall } from "../stack/change/specs/uninstall.js";
 import { type ChangeOptions, namesIn } from "./plan.js";
 import { executeChange, type WriteOptions } from "./shared/execute-change.js";
 import type { Plan } from "./shared/plan-result.js";

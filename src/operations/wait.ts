@@ -1,6 +1,6 @@
 import { assertEnvironment } from "../stack/api/environment.js";
 import { currentRevision, requireStack } from "../stack/api/stack.js";
-import { untilInForce } from "../stack/change/follow.js";
+import { untilInForce } from "../stack/change/in-force.js";
 import { optionalConfig, type StackOptions, withStack } from "./shared/with-stack.js";
 
 export interface WaitResult {

@@ -7,7 +7,7 @@ import { untilGone, untilReady } from "../../install/readiness/wait.js";
 import { applyObject, CRDS, getObject, NAMESPACES, SECRETS } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { isCrd, refOf } from "../../manifest/object.js";
-import { LEASES } from "../lease/lease.js";
+import { LEASES } from "../lease/expiry.js";
 import { SCHEMA_VERSION, SCHEMA_VERSION_ANNOTATION, STACK_CRD } from "./definition.js";
 import { RECORDS_MANAGER, STACKS, type Stack, type StackContext } from "./stack.js";
 

@@ -1,7 +1,8 @@
 import { startDeadline } from "../../base/deadline.js";
 import type { StackContext } from "../api/stack.js";
+import { deleteExpired, hasHolder, untilFree, untilRenewed, wasRenewedSince } from "./expiry.js";
 import { newIdentity } from "./identity.js";
-import { deleteExpired, hasHolder, Lease, untilFree, untilRenewed, wasRenewedSince } from "./lease.js";
+import { Lease } from "./lease.js";
 
 // The leader's Lease says only who is expected to act. The right to write is always the Stack's own Lease, which the
 // controller too holds only while it works, so that a Stack at rest needs no renewals.

@@ -1,31 +1,20 @@
 import { backoff, type Deadline, pause, startDeadline, withDeadline } from "../../base/deadline.js";
-import { codeOf, LadingError } from "../../base/errors.js";
-import { numberAt, textAt } from "../../base/json.js";
+import { LadingError } from "../../base/errors.js";
 import { SYSTEM_NAMESPACE } from "../../install/ownership.js";
 import { deleteOwnRecord } from "../../install/policy/guard.js";
-import { isTimeout, statesOf } from "../../install/readiness/wait.js";
-import { isApiError, tolerate } from "../../kube/api-error.js";
-import { type Address, builtinType, createObject, getObject, replaceObject } from "../../kube/resources.js";
+import { statesOf } from "../../install/readiness/wait.js";
+import { isApiError } from "../../kube/api-error.js";
+import { type Address, createObject, getObject, replaceObject } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
 import type { StackContext } from "../api/stack.js";
 import { RECORDS_MANAGER } from "../api/stack.js";
-import { isDeadProcess, PROCESS_ANNOTATION, processMark } from "./identity.js";
+import type { LeaseContext } from "./expiry.js";
+import { DURATION_SECONDS, holderOf, LEASES, leaseAddress, timeToExpiry, untilFree } from "./expiry.js";
+import { PROCESS_ANNOTATION, processMark } from "./identity.js";
 
-export const LEASES = builtinType("coordination.k8s.io/v1", "Lease");
-
-const DURATION_SECONDS = 15;
 const RENEW_MILLISECONDS = 2000;
 /** A holder that cannot renew stops well before anyone else may start. */
 const TRUST_MILLISECONDS = 10_000;
-/** How often a waiter looks whether a holder on the same machine still runs. */
-const PROCESS_CHECK_MILLISECONDS = 200;
-
-type Subject = Pick<StackContext, "cluster" | "name" | "signal">;
-
-const holderOf = (lease: KubeObject | undefined) => textAt(lease, "spec", "holderIdentity") || undefined;
-
-const addressOf = (name: string): Address => ({ type: LEASES, namespace: SYSTEM_NAMESPACE, name });
-
 /** A Lease's times have six digits after the point. */
 const now = () => new Date().toISOString().replace("Z", "000Z");
 
@@ -63,9 +52,9 @@ export class Lease {
   }
 
   /** Takes the Lease of this name, waiting for as long as someone else renews it. `onWait` is told who that is. */
-  static async acquire(context: Subject, identity: string, onWait: (holder: string) => void): Promise<Lease> {
+  static async acquire(context: LeaseContext, identity: string, onWait: (holder: string) => void): Promise<Lease> {
     const { cluster, name, signal } = context;
-    const address = addressOf(name);
+    const address = leaseAddress(name);
     for (;;) {
       let found = await getObject(cluster, address, { signal });
       if (timeToExpiry(found, identity) > 0) {
@@ -162,7 +151,7 @@ export class Lease {
 }
 
 /** Runs `work` until it ends or the Lease is lost, and then gives the Lease up. */
-export async function underLease<Context extends Subject, T>(
+export async function underLease<Context extends LeaseContext, T>(
   outer: Context,
   lease: Lease,
   work: (context: Context) => Promise<T>,
@@ -177,91 +166,4 @@ export async function underLease<Context extends Subject, T>(
     scope.cancel();
     await lease.release();
   }
-}
-
-function isAbandoned(lease: KubeObject | undefined): boolean {
-  const holder = holderOf(lease);
-  return !holder || isDeadProcess(lease?.metadata.annotations?.[PROCESS_ANNOTATION], holder);
-}
-
-const durationOf = (lease: KubeObject | undefined) =>
-  (numberAt(lease, "spec", "leaseDurationSeconds") ?? DURATION_SECONDS) * 1000;
-
-/**
- * How long this state of a Lease must be seen to last before it may be taken. As in client-go, only time that this process
- * has observed counts, since the times in the Lease are by another machine's clock.
- */
-function timeToExpiry(lease: KubeObject | undefined, identity: string | undefined): number {
-  return isAbandoned(lease) || holderOf(lease) === identity ? 0 : durationOf(lease);
-}
-
-/** Whether the Lease has a holder that is not known to be dead. Only watching it can tell whether it is still renewed. */
-export async function hasHolder({ cluster, name, signal }: Subject): Promise<boolean> {
-  return !isAbandoned(await getObject(cluster, addressOf(name), { signal }));
-}
-
-/** Whether a fresh read shows that someone has taken or renewed the Lease since it was as `known`. */
-export async function wasRenewedSince(
-  { cluster, name, signal }: Subject,
-  known: KubeObject | undefined,
-): Promise<boolean> {
-  const live = await getObject(cluster, addressOf(name), { signal });
-  return !isAbandoned(live) && live?.metadata.resourceVersion !== known?.metadata.resourceVersion;
-}
-
-/** Deletes a Lease that was seen to expire, unless it has been taken or renewed since. */
-export async function deleteExpired(
-  { cluster, name, signal }: Subject,
-  { metadata: { resourceVersion } }: KubeObject,
-): Promise<void> {
-  await deleteOwnRecord(cluster, addressOf(name), { resourceVersion, signal }).catch(tolerate("conflict", "forbidden"));
-}
-
-/** Watches the Lease until someone takes or renews it. */
-export async function untilRenewed(context: Subject): Promise<void> {
-  let isFirst = true;
-  for await (const lease of statesOf(context, addressOf(context.name))) {
-    if (!isFirst && holderOf(lease)) return;
-    isFirst = false;
-  }
-}
-
-interface Waiter {
-  identity?: string;
-  known?: KubeObject | undefined;
-  /** For how many milliseconds longer it must stay free. */
-  grace?: number;
-}
-
-/** Watches the Lease until nobody holds it or its holder has stopped renewing, and gives it as it then is. */
-export async function untilFree(
-  context: Subject,
-  { identity, known, grace = 0 }: Waiter,
-): Promise<KubeObject | undefined> {
-  const waiting = startDeadline(undefined, context.signal);
-  let lease = known;
-  let expiry: NodeJS.Timeout | undefined;
-  let isEnding = false;
-  function endAfter(remaining: number): void {
-    clearTimeout(expiry);
-    isEnding = remaining === 0;
-    expiry = setTimeout(() => waiting.cancel(), remaining + grace);
-  }
-  const check = setInterval(() => expiry && !isEnding && isAbandoned(lease) && endAfter(0), PROCESS_CHECK_MILLISECONDS);
-  try {
-    for await (lease of statesOf({ cluster: context.cluster, signal: waiting.signal }, addressOf(context.name)))
-      endAfter(timeToExpiry(lease, identity));
-  } catch (error) {
-    if (isTimeout(context.signal)) {
-      throw new LadingError("lease-held", `${holderOf(lease)} still holds the Lease of the Stack ${context.name}`, {
-        hint: "Let that run end, and run this again. If it has died, its Lease expires by itself.",
-      });
-    }
-    if (context.signal.aborted || codeOf(error) !== "cancelled") throw error;
-  } finally {
-    clearTimeout(expiry);
-    clearInterval(check);
-    waiting.cancel();
-  }
-  return lease;
 }

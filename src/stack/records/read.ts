@@ -56,7 +56,7 @@ export async function readRecords(
   const isStale = current !== undefined && !recorded.includes(current.name);
   if (isLost || isStale || store.isRestored) return withRebuiltInventory(context, records);
   if (!newest || recorded.includes(newest.name)) return records;
-  const { withUnfinishedRevisions } = await import("./rebuild.js");
+  const { withUnfinishedRevisions } = await import("./unfinished.js");
   const completed = await withUnfinishedRevisions(context, records);
   return completed ? { ...records, inventory: completed } : withRebuiltInventory(context, records);
 }

@@ -1,11 +1,10 @@
-import { cached, unique } from "../../base/collections.js";
-import { mapLimited } from "../../base/concurrency.js";
+import { unique } from "../../base/collections.js";
 import type { ObjectRef } from "../../base/errors.js";
 import { listSome, plural } from "../../base/text.js";
 import { appliedDigest } from "../../install/apply/last-applied.js";
 import { isUnmanaged } from "../../install/crds.js";
 import type { InventoryEntry, OperatorRecord, ReadonlyInventory } from "../../install/inventory.js";
-import type { DesiredObject, DesiredState } from "../../install/model.js";
+import type { DesiredState } from "../../install/model.js";
 import { operatorNamed } from "../../install/model.js";
 import { warn } from "../../install/object-errors.js";
 import { isManaged, PART_OF } from "../../install/ownership.js";
@@ -13,17 +12,13 @@ import { discoverStoredTypes, listMetadata } from "../../kube/stored-types.js";
 import { hookOf } from "../../manifest/hooks.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { groupKindOf, idOf, isCrd, isNamespace, isSecret, refOf } from "../../manifest/object.js";
-import { findPlaceholders } from "../../manifest/placeholders.js";
 import { isInApplySet } from "../api/apply-set.js";
-import type { Revision, Stack, StackContext } from "../api/stack.js";
+import type { Stack, StackContext } from "../api/stack.js";
 import { ownerOf } from "../api/stack.js";
 import { componentsOf } from "../storage/components.js";
-import { ifContentMissing } from "../storage/content.js";
 import type { InventoryStore } from "../storage/inventory-store.js";
-import { loadIndex, loadObjects } from "../storage/revision-content.js";
-import type { IndexEntry, StoredObjects } from "../storage/revision-encoding.js";
-import { describeContent } from "../storage/revision-encoding.js";
 import { LOST_CONTENT } from "./lost.js";
+import { intentFor, loadStates } from "./revision-objects.js";
 import type { MergedRevisions } from "./revisions.js";
 import { lastAppliedRevision } from "./revisions.js";
 
@@ -35,56 +30,6 @@ const UNKNOWN_OPERATOR = "Unknown";
 interface Known extends MergedRevisions {
   inventory: ReadonlyInventory;
   store: InventoryStore;
-}
-
-/** Each revision's desired state, or `undefined` where its content is lost. Content that they share is read once. */
-async function loadStates(
-  context: StackContext,
-  revisions: readonly Revision[],
-): Promise<(DesiredState | undefined)[]> {
-  const loaded = new Map<string, Promise<StoredObjects>>();
-  const loadOperator = async (entry: IndexEntry) => ({
-    entry,
-    ...(await cached(loaded, `${entry.name} ${entry.rendered}`, () =>
-      loadObjects(context, entry.rendered, entry.name),
-    )),
-  });
-  const load = async (revision: Revision) =>
-    describeContent(await Promise.all((await loadIndex(context, revision)).map(loadOperator)), revision).desired;
-  return mapLimited(revisions, 2, (revision) => load(revision).catch(ifContentMissing));
-}
-
-/** An entry as a run records it before the first write. Whether the object is ours is checked before it is pruned. */
-function intentFor(state: DesiredState, { ref, operator, hook, object, unresolved }: DesiredObject): InventoryEntry {
-  const { digest, settings } = operatorNamed(state, operator) ?? {};
-  const volatile = (!hook && findPlaceholders(object).length > 0) || undefined;
-  return {
-    ref: unresolved ? { namespace: settings?.namespace, ...ref } : ref,
-    operator,
-    from: digest,
-    hook: hook && true,
-    volatile,
-  };
-}
-
-/**
- * Adds the objects of the revisions after the last fully applied one, since nothing shows whether the inventory was saved
- * before or after a run started on those. Gives nothing if their content is lost.
- */
-export async function withUnfinishedRevisions(
-  context: StackContext,
-  { revisions, inventory, applied }: Known,
-): Promise<ReadonlyInventory | undefined> {
-  const unfinished = revisions.slice(revisions.findLastIndex(({ name }) => applied.includes(name)) + 1);
-  const entries = new Map(inventory.entries);
-  for (const state of await loadStates(context, unfinished)) {
-    if (!state) return undefined;
-    for (const item of state.items.filter(({ ref }) => !isUnmanaged(state, ref))) {
-      const entry = intentFor(state, item);
-      if (!entries.has(item.id) && !entries.has(idOf(entry.ref))) entries.set(idOf(entry.ref), entry);
-    }
-  }
-  return { ...inventory, entries };
 }
 
 /** The objects that have the Stack's label, by id, and the kinds that could not be searched for it. */
