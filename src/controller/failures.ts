@@ -6,10 +6,10 @@ import { approvalsFor } from "../stack/api/approvals.js";
 import type { Planned } from "../stack/steps/planning.js";
 import { SHOWN_LOSSES_ANNOTATION } from "../stack/storage/shown-losses.js";
 
-/** A plan lacks approvals. The same code is transient when a run meets it, since the next plan says what is needed. */
+/** A plan lacks approvals, which is terminal. A `consent-needed` in the middle of a run is retried, to get a new plan. */
 class ApprovalError extends LadingError {}
 
-/** Whether someone has to step in. */
+/** Whether a retry cannot help, so that the Stack is `Stalled`. */
 export function isTerminal(error: unknown): boolean {
   return error instanceof ApprovalError || (error instanceof LadingError && !isTransient(error.code));
 }

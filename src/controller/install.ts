@@ -60,13 +60,13 @@ export async function install(context: ReconcileContext, records: Records, known
   return stack;
 }
 
-/** While a newer spec cannot be rendered, as in a registry outage, the current revision is still kept true. */
+/** While a newer spec cannot be rendered, as in a registry outage, drift from the current revision is still repaired. */
 export async function repairCurrent(context: ReconcileContext, records: Records): Promise<void> {
   const { stack: found } = records;
   const { drift, name, signal, assertMayWrite } = context;
   const revision = desiredRevision(found);
   if (!revision || revision.name !== found.status?.currentRevision || found.spec?.paused || onlyReports(found)) return;
-  // A CRD on its way to another owner may already be in that owner's hands.
+  // The newer spec lists more unmanaged CRDs, and their new owner may already have changed them.
   const handedOver = found.spec?.unmanagedCustomResourceDefinitions?.length ?? 0;
   if (handedOver > (revision.unmanagedCustomResourceDefinitions?.length ?? 0)) return;
   if (!drift.isTracking(found)) drift.track(found, records.inventory);
@@ -79,7 +79,7 @@ export async function repairCurrent(context: ReconcileContext, records: Records)
   await announceOutcome(context, stack, planned, changes);
 }
 
-/** Records Events for what a person would not expect of a run: a rebuilt inventory, objects held back, and repairs. */
+/** Records an Event for a rebuilt inventory, for deletions that the guard held back, and for repairs. */
 async function announceOutcome(
   context: ReconcileContext,
   stack: Stack,

@@ -9,14 +9,16 @@ import { watchRecords } from "./drift/records-watch.js";
 import { DriftTracker } from "./drift/tracker.js";
 import { Worker } from "./worker.js";
 
-/** How many Stacks are started on at once. */
-const WIDTH = 8;
+const MAX_CONCURRENT_PASSES = 8;
 
-/** Keeps every Stack true until the signal aborts, and then lets each pass end. `onContact` is that of its watch. */
+/**
+ * Reconciles every Stack until the signal aborts, and then waits for the passes in flight to end. `onContact` is called
+ * whenever the watch of the Stacks is known to be current.
+ */
 export async function lead(context: Omit<LeaderContext, "drift">, onContact: () => void): Promise<void> {
   const { cluster, signal, log, metrics } = context;
   const workers = new Map<string, Worker>();
-  const limiter = createLimiter(WIDTH);
+  const limiter = createLimiter(MAX_CONCURRENT_PASSES);
   const leader: LeaderContext = {
     ...context,
     drift: new DriftTracker(cluster, signal, log, (name) => workers.get(name)?.checkDrift()),

@@ -20,7 +20,7 @@ import { finalizeStack } from "./uninstall.js";
 
 const wantsFinalizer = ({ spec }: Stack) => spec?.deletionPolicy === "Delete";
 
-/** Whether the Stack itself asks for nothing more. Its objects may still have drifted. */
+/** Whether the Stack's spec, request and finalizer need no work. Its objects may still have drifted. */
 export function isSettled(stack: Stack): boolean {
   if (stack.metadata.deletionTimestamp && !hasFinalizer(stack)) return true;
   if (hasFinalizer(stack) !== wantsFinalizer(stack) || requestOn(stack) || !isConditionCurrent(stack)) return false;
@@ -29,7 +29,7 @@ export function isSettled(stack: Stack): boolean {
   return !stack.metadata.deletionTimestamp && isInForce(stack) && ready?.status === "True";
 }
 
-/** Does what a Stack needs now. The Lease is taken only if that is a write. */
+/** One pass over a Stack. It takes the Lease only if something has to be written. */
 export async function reconcile(context: ReconcileContext): Promise<void> {
   const { name, drift } = context;
   const stack = await readStack(context);
@@ -39,7 +39,7 @@ export async function reconcile(context: ReconcileContext): Promise<void> {
   if (!stack || isSettled(stack)) {
     if (!isWatched) return;
     try {
-      // This scope ends with the pass, since the plan still reads stored content while it is carried out.
+      // The deadline is not cancelled here, since executing the plan later reads stored content under the same signal.
       driftPlan = await checkDrift(
         { ...context, signal: startDeadline(context.timeout, context.signal).signal },
         stack,
@@ -60,7 +60,7 @@ export async function reconcile(context: ReconcileContext): Promise<void> {
   await underLease({ ...context, assertMayWrite }, lease, (held) => reconcileUnderLease(held, driftPlan));
 }
 
-/** Acts on the Stack, and leaves conditions and an answer that say how it went. */
+/** Acts on the Stack, and writes the outcome to its conditions and to the answer of any request. */
 async function reconcileUnderLease(context: ReconcileContext, driftPlan: Planned | undefined): Promise<void> {
   let stack = await readStack(context);
   // The new generation starts another pass.
@@ -89,7 +89,10 @@ async function reconcileUnderLease(context: ReconcileContext, driftPlan: Planned
   }
 }
 
-/** Gives the Stack with its new conditions, unless it is gone or has changed since `asked` was read. */
+/**
+ * Finalizes a deleted Stack, or runs the revision step and the install step. Gives the Stack with its new conditions, unless
+ * it is gone or has changed since `asked` was read.
+ */
 async function advance(
   context: ReconcileContext,
   asked: Stack,
@@ -117,7 +120,7 @@ async function advance(
   if (isDeleted) return found.spec?.paused ? reportPause(context, found) : finalizeStack(context, records);
   assertInstalledFor(context, records, found.spec?.environment);
 
-  // A run that failed halfway must not be woken by its own writes.
+  // Otherwise the writes of a run that failed halfway would look like drift, and bypass its back-off.
   function stopWatching(error: unknown): never {
     context.drift.forget(context.name);
     throw error;

@@ -20,7 +20,7 @@ export interface ControllerOptions extends KubeconfigOptions {
   signal: AbortSignal;
 }
 
-/** Stands for election and leads, again after every failure, until the signal aborts. */
+/** Waits to become the leader, and then reconciles. It starts over after any failure, until the signal aborts. */
 export async function runController(options: ControllerOptions): Promise<void> {
   const { timeout, log, signal } = options;
   const cluster = await connectCluster(options);

@@ -12,8 +12,8 @@ import { reportTo } from "./observability/log.js";
 import { isSettled, reconcile } from "./reconcile.js";
 
 /**
- * A pass makes room for the next once it only waits, or after this long, so that slow Stacks hold up no others. A short
- * limit would let in more work than a busy server gets done, until Leases are missed.
+ * A pass gives up its concurrency slot when it starts to wait, or after this long, so that slow Stacks do not block others.
+ * A shorter time would overload a busy API server, until Lease renewals time out.
  */
 const SLOT_MILLISECONDS = 5000;
 
@@ -100,7 +100,7 @@ export class Worker {
     this.#running = { scope, done };
   }
 
-  /** Gives the time until the next try, if it failed. */
+  /** Runs one pass. If it fails, gives the delay before the retry. */
   async #pass(signal: AbortSignal): Promise<number | undefined> {
     const [leader, name] = [this.#leader, this.#name];
     const releaseSlot = await this.#acquireSlot();

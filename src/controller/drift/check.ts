@@ -27,7 +27,7 @@ export async function checkDrift(context: ReconcileContext, stack: Stack): Promi
   const { drift, name, signal } = context;
   const ready = conditionOf(stack, "Ready");
   let records: StackRecords | undefined;
-  // What was reported may have been undone while nobody watched, and records may have been lost.
+  // While the Stack was not tracked, reported drift may have been undone and records may have been lost.
   let needsFullPlan = false;
   let isContentLost = false;
   if (!drift.isTracking(stack)) {
@@ -46,10 +46,10 @@ export async function checkDrift(context: ReconcileContext, stack: Stack): Promi
     await context.announce(stack, "Warning", "ContentLost", message);
   }
   const report = driftReport(stack, planned);
-  const isConditionTrue = report
+  const isStatusAccurate = report
     ? report.reason === ready?.reason && report.message === ready.message && !needsRewriting(planned.records)
     : ready?.reason === "Applied" && !changesCluster(planned.plan) && isUpToDate(planned);
-  if (!isConditionTrue || hasContentToRestore(stack, planned)) return planned;
+  if (!isStatusAccurate || hasContentToRestore(stack, planned)) return planned;
   trackObjects(context, stack, planned);
   return undefined;
 }
@@ -75,7 +75,7 @@ function driftedObjects(name: string, { plan }: Planned): string[] {
     .map(({ item }) => describeObject(item.ref));
 }
 
-/** The conditions that take the place of a repair, if drift is only reported and the plan has any to repair. */
+/** Under `driftPolicy: Report`, the conditions to write instead of executing a plan that would repair something. */
 export function driftReport(stack: Stack, planned: Planned): ConditionUpdate | undefined {
   if (!onlyReports(stack) || !planned.plan.steps.some(needsWrite)) return undefined;
   const drifted = driftedObjects(stack.metadata.name ?? "", planned);
@@ -85,7 +85,7 @@ export function driftReport(stack: Stack, planned: Planned): ConditionUpdate | u
   return { state: "Ready", reason: "Drifted", message };
 }
 
-/** From now on, expects the objects as the run left them, or without one as the plan found them. */
+/** Sets the baseline for drift: the objects as the run left them or, without `changes`, as the plan found them. */
 export function trackObjects(
   { name, drift, metrics }: ReconcileContext,
   stack: Stack,

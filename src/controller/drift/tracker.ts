@@ -41,7 +41,7 @@ interface Baseline {
 
 const keyOf = ({ metadata, status }: Stack) => `${metadata.uid} ${status?.currentRevision}`;
 
-/** Tells, from metadata alone, which objects of which Stacks are worth a plan. It holds nothing of their content. */
+/** Finds, from metadata alone, the objects that may have drifted and so need a dry run. It stores none of their content. */
 export class DriftTracker {
   readonly #baselines = new Map<string, Baseline>();
   readonly #watches: ObjectWatches;
@@ -62,7 +62,7 @@ export class DriftTracker {
     return this.#baselines.get(stack.metadata.name ?? "")?.key === keyOf(stack);
   }
 
-  /** Expects each object as it was observed, and the others as before, or else as the inventory has them. */
+  /** Sets a Stack's baseline. An object's version comes from `observations`, else the previous baseline, else the inventory. */
   track(
     stack: Stack,
     { entries }: ReadonlyInventory,
@@ -79,7 +79,7 @@ export class DriftTracker {
         : old
           ? old.version
           : seen && { fingerprint: canonicalJson(seen) };
-      // Whoever undoes drift that was only reported touches none of the fields that the Stack still has.
+      // The Stack no longer owns a drifted field, so undoing the drift leaves `ownedFields` as it is. Any edit must count.
       if (version && observed?.isDrifted) version = { fingerprint: version.fingerprint };
       baseline.objects.set(id, { checks: 0, notBefore: 0, ...old, ref, operator, version });
       const since = observed || !old ? performance.now() : before?.touched.get(id);
@@ -105,7 +105,7 @@ export class DriftTracker {
     const now = performance.now();
     const dueNow = this.#suspects(name).filter(({ due }) => due <= now);
     const found = await mapLimited(dueNow, 8, async ({ id, expected, since }) => {
-      // It comes off first, so that an event during the read puts it back.
+      // Unmarked before the read, so that a watch event during the read marks the object again.
       touched?.delete(id);
       const live = await this.#watches.read(expected.ref, signal).catch(() => ({ fingerprint: "unreadable" }));
       if (live?.fingerprint === expected.version?.fingerprint) return [];

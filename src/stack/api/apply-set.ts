@@ -17,7 +17,7 @@ export function isInApplySet(stack: Stack | undefined, ref: ObjectRef): boolean 
   return lists(KINDS, groupKindOf(ref)) && (ref.namespace === undefined || lists(NAMESPACES, ref.namespace));
 }
 
-/** KEP-3659: the parent says where its members may be, before any of them is written. */
+/** Lists the objects' kinds and namespaces on the Stack. KEP-3659 requires that before any of them is written. */
 export async function describeApplySet(
   { cluster, name, signal }: StackContext,
   stack: Stack,

@@ -15,7 +15,7 @@ export function consentsIn(stack: Stack | undefined, contentID: string): Consent
   return Object.fromEntries(given);
 }
 
-/** The approvals that meet these requirements and let go of these operators' objects, and no more. */
+/** The narrowest approvals that meet these requirements and orphan these operators' objects. */
 export function approvalsFor(
   contentID: string,
   requirements: readonly Requirement[],

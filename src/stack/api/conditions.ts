@@ -56,7 +56,7 @@ export async function writeConditions(
     force: true,
     signal,
   });
-  // The spec may have moved on meanwhile. What this run says next is still about the one that it is working on.
+  // Only the status is taken from the reply. The spec may be newer, and this run's later conditions are about the old one.
   return { ...stack, status: (written as Stack).status };
 }
 
@@ -66,6 +66,6 @@ export function activeCondition(stack: Stack): ConditionUpdate | undefined {
   return type && { state: type, reason, message };
 }
 
-/** Whether the conditions speak of the spec as it is now. */
+/** Whether the conditions are about the current generation. */
 export const isConditionCurrent = (stack: Stack) =>
   conditionOf(stack, "Ready")?.observedGeneration === stack.metadata.generation;

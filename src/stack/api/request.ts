@@ -62,7 +62,7 @@ export function answerOn({ metadata }: Stack): Answer | undefined {
   return textAt(value, "request") === undefined ? undefined : (value as Answer);
 }
 
-/** Puts the answer in the place of `asked`'s request, unless a later request is there. `result` has the outcome. */
+/** Replaces the request on `asked` with an answer from the conditions of `result`, unless a newer request has replaced it. */
 export async function answerRequest(
   { cluster, name, signal }: StackContext,
   asked: Stack,

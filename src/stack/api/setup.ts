@@ -14,9 +14,9 @@ import { RECORDS_MANAGER, STACKS, type Stack, type StackContext } from "./stack.
 const NAMESPACE: KubeObject = { apiVersion: "v1", kind: "Namespace", metadata: { name: SYSTEM_NAMESPACE } };
 
 /**
- * Installs what every Stack needs: the system namespace, and the CRD unless a later release has. One that is being deleted
- * is made again once it is gone. But the CRD cannot go while a Stack has the finalizer, so whoever `finalizesStacks` goes
- * on with it as it is.
+ * Installs the system namespace and the Stack CRD, and leaves a newer release's CRD alone. If either is terminating, it waits
+ * and creates it again. The controller passes `finalizesStacks` and does not wait for the CRD, which cannot go until the
+ * controller has removed the Stacks' finalizers.
  */
 export async function ensureSystem(
   connection: Pick<StackContext, "cluster" | "signal"> & { report?: Report },
@@ -49,7 +49,7 @@ export async function ensureSystem(
   await Promise.all([ensure(NAMESPACE, () => true), ensure(STACK_CRD, isCurrentCrd)]);
 }
 
-/** What a run does beside writing the operators' own objects. */
+/** The permissions that a run needs for Lading's own records. */
 export async function systemAccess(
   { cluster, name, signal }: StackContext,
   stack: Stack | undefined,

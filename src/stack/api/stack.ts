@@ -83,13 +83,13 @@ export interface Stack extends KubeObject {
   status?: StackStatus;
 }
 
-/** One Stack in one cluster, for the length of one piece of work. */
+/** One Stack in one cluster, for one command or one pass of the controller. */
 export interface StackContext {
   cluster: Cluster;
   name: string;
   signal: AbortSignal;
   report: Report;
-  /** Learns the secret values as they are resolved. `report` masks by it already. */
+  /** Collects secret values as they are resolved. `report` already masks them. */
   redactor: Redactor;
 }
 

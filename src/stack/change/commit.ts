@@ -33,7 +33,7 @@ export interface CommitSettings {
   wait: boolean;
   /** Only the plan with this id may be applied. */
   expect?: string | undefined;
-  /** Time has passed since the plan was made, as when someone was asked. */
+  /** The plan must be made again, as after a prompt that may have been open for long. */
   isStale?: boolean | undefined;
   /** Deletes the Stack and its content once it has no components. */
   purge?: boolean | undefined;
@@ -73,32 +73,33 @@ export async function commitChange(
   if (isStatusAhead(first.records.stack)) await raiseGeneration(context);
   // However often the change is planned again, consent to delete data covers what its first plan showed.
   let change: PreparedChange = { ...first, request: { ...first.request, shownLosses: first.plan.losses } };
-  let terms = settings;
+  let currentSettings = settings;
   let hasController = await isControllerUp(context);
   for (;;) {
     if (!hasController) {
       const lease = await leaseUnlessController(context);
-      if (lease) return underLease(context, lease, (held) => runAlone(held, lease, change, terms));
+      if (lease)
+        return underLease(context, lease, (held) => executeWithoutController(held, lease, change, currentSettings));
     }
     const request = (prepared: PreparedChange) =>
-      encodeRequest({ wait: terms.wait, only: prepared.spec.only, by: newIdentity() });
-    const handed = await writeCurrentSpec(context, change, terms, request);
+      encodeRequest({ wait: currentSettings.wait, only: prepared.spec.only, by: newIdentity() });
+    const handover = await writeCurrentSpec(context, change, currentSettings, request);
     context.report({ type: "note", message: "The spec is written, and the controller applies it." });
     const stack = await followController(
       context,
-      handed.written,
-      handed.request ?? "",
-      handed.prepared.content.contentID,
+      handover.written,
+      handover.request ?? "",
+      handover.prepared.content.contentID,
     );
-    if (stack) return finishAfterController(context, handed.prepared, stack, terms);
+    if (stack) return finishAfterController(context, handover.prepared, stack, currentSettings);
     context.report({ type: "note", message: "The controller has stopped, so this run takes over." });
-    change = toResume(handed.prepared, handed.request);
-    terms = { ...settings, expect: undefined, isStale: true };
+    change = toResume(handover.prepared, handover.request);
+    currentSettings = { ...settings, expect: undefined, isStale: true };
     hasController = false;
   }
 }
 
-/** Nothing is written, so no Lease is needed. But the caller is still owed ready workloads. */
+/** Waits for the workloads of a plan that changes nothing. It writes nothing, so it needs no Lease. */
 async function awaitReadiness(
   context: StackContext,
   { plan }: PreparedChange,
@@ -113,7 +114,7 @@ async function awaitReadiness(
   if (failure) throw failure.error;
 }
 
-/** The spec is written and perhaps half applied. It stands unless someone has changed it, and the agreed plan cannot. */
+/** The change that finishes what a dead controller began. Planning it fails if someone has changed the spec since. */
 function toResume(prepared: PreparedChange, ownRequest: string | undefined): PreparedChange {
   async function desiredSpec(context: StackContext, records: StackRecords): Promise<DesiredSpec> {
     const stack = records.stack ?? (await requireStack(context));
@@ -123,14 +124,14 @@ function toResume(prepared: PreparedChange, ownRequest: string | undefined): Pre
   return { ...prepared, request: { ...prepared.request, desiredSpec } };
 }
 
-/** Writes the spec of a plan that is current: each time that someone has been at work since, it plans again. */
+/** Writes the spec. Whenever the Stack or its inventory has changed since the plan was made, it plans again first. */
 async function writeCurrentSpec(
   context: StackContext,
   first: PreparedChange,
   settings: CommitSettings,
   requestFor?: (prepared: PreparedChange) => string,
 ): Promise<{ prepared: PreparedChange; written: Stack; request: string | undefined }> {
-  // Another run may have generated values too, and written them without changing a record. Under the Lease none can.
+  // Values that were generated before the Lease was held may have lost a race with another run's, so they are read again.
   const mayBeOutdated = settings.isStale || (!requestFor && first.pending.size > 0);
   let prepared = !mayBeOutdated && (await areRecordsCurrent(context, first.records)) ? first : undefined;
   for (;;) {
@@ -147,7 +148,7 @@ async function writeCurrentSpec(
   }
 }
 
-async function runAlone(
+async function executeWithoutController(
   context: StackContext,
   lease: Lease,
   first: PreparedChange,

@@ -24,7 +24,7 @@ export async function followController(
       if (!stack || stack.metadata.uid !== written.metadata.uid) break;
       const answer = answerFor(stack, written, request);
       if (answer && (answer.contentID ?? contentID) !== contentID) throw overtakenError(stack, request);
-      if (answer) return accepted(context, stack, answer);
+      if (answer) return requireSuccess(context, stack, answer);
       if (stack.metadata.deletionTimestamp) break;
       const { state, message } = activeCondition(stack) ?? {};
       if (state !== "Reconciling" || !isConditionCurrent(stack) || message === progress) continue;
@@ -51,13 +51,13 @@ function answerFor(stack: Stack, written: Stack, request: string): Answer | unde
   if (answer?.request === request) return answer;
   const isSameSpec = sameJson(inputsOf(stack.spec), inputsOf(written.spec));
   if (!isSameSpec || (pending ?? answer?.request ?? request) !== request) throw overtakenError(stack, request);
-  // A controller of the first release takes the request off and leaves no answer, so its conditions have to do.
+  // A controller of the first release takes the request off and leaves no answer, so the conditions stand in for one.
   const condition = pending === undefined && isConditionCurrent(stack) ? activeCondition(stack) : undefined;
   return condition && (condition.state !== "Reconciling" || stack.spec?.paused) ? { request, ...condition } : undefined;
 }
 
-/** The Stack, unless the answer is a failure. */
-function accepted(context: StackContext, stack: Stack, { state, reason = "", message = "" }: Answer): Stack {
+/** Gives the Stack if the answer is a success, and throws otherwise. */
+function requireSuccess(context: StackContext, stack: Stack, { state, reason = "", message = "" }: Answer): Stack {
   const { name } = context;
   if (reason === "Paused") {
     throw new LadingError("paused", `the spec is written, but the Stack ${name} is paused, so nothing was applied`, {

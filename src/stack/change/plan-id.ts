@@ -3,7 +3,7 @@ import { canonicalJson } from "../../base/json.js";
 import type { InstallPlan } from "../../install/plan/model.js";
 import { changesOf } from "../../install/plan/model.js";
 
-/** Stands for the content, and for all that applying this plan would change or destroy. */
+/** A hash of the content, and of all that applying this plan would change or destroy. */
 export function planId(contentID: string, plan: InstallPlan): string {
   const changes = changesOf(plan).flatMap(({ notes: _, ...change }) => (change.action === "unchanged" ? [] : change));
   const hooks = plan.hooks.map(({ operator, phase }) => [operator, phase]);

@@ -124,8 +124,8 @@ async function withAffectedOperators(
 }
 
 /**
- * The operators that the spec's `Orphan` approvals let go of. Those for this very content hold as they do for the
- * controller. And an uninstall that was cut short while it let go of objects must not turn into a deletion in the next run.
+ * The operators that the spec's `Orphan` approvals cover. Approvals for this content count, as they do for the controller.
+ * So do those of an unfinished `uninstall --orphan`, whose objects the next run must not delete.
  */
 function approvedOrphans(
   { stack, inventory }: StackRecords,
@@ -151,9 +151,9 @@ function warnOfOtherProject(
   { request: { desired, inventory }, steps, removals }: InstallPlan,
 ): void {
   const installed = [...inventory.operators.keys()];
-  const staysOn = ({ item }: Step) => !isContainer(item.ref) && inventory.entries.get(item.id)?.settled;
+  const isCarriedOver = ({ item }: Step) => !isContainer(item.ref) && inventory.entries.get(item.id)?.settled;
   const isReplaced =
-    installed.length > 0 && installed.every((name) => !operatorNamed(desired, name)) && !steps.some(staysOn);
+    installed.length > 0 && installed.every((name) => !operatorNamed(desired, name)) && !steps.some(isCarriedOver);
   if (!isReplaced || desired.operators.length === 0 || deletionsIn(removals).length === 0) return;
   const added = listSome(desired.operators.map(({ name }) => name));
   warn(

@@ -33,7 +33,7 @@ export async function writeSpec(
     environment: prepared.request.environment,
     approvals: approvals.length > 0 ? approvals : undefined,
   };
-  // Whoever is waiting for the controller learns that this run has taken its request off.
+  // This run removes another run's request. An answer in this run's name tells that run who overtook it.
   const withdrawn = request === undefined && stack && pendingRequest(stack) !== undefined;
   const annotations = {
     [ROLLBACK_ANNOTATION]: spec.rollbackTo === undefined ? undefined : `${spec.rollbackTo} ${content.contentID}`,
@@ -59,16 +59,17 @@ export async function writeSpec(
   }
 }
 
+/** Whether `a`, which was read later than `b`, has the same spec and rollback mark, and no new request. */
 function isSameIntent(a: Stack, b: Stack): boolean {
   const intentOf = ({ metadata: { uid, generation, annotations } }: Stack) => [
     uid,
     generation,
     annotations?.[ROLLBACK_ANNOTATION],
   ];
-  return sameJson(intentOf(a), intentOf(b)) && (pendingRequest(a) ?? pendingRequest(b)) === pendingRequest(b);
+  return sameJson(intentOf(a), intentOf(b)) && [undefined, pendingRequest(b)].includes(pendingRequest(a));
 }
 
-/** An apply would leave what another manager added, such as a variable, and the server refuses one that empties the spec. */
+/** A merge patch. Server-side apply would keep another manager's variables, and is refused if it empties the spec. */
 function patchStack({ cluster, name, signal }: StackContext, base: Stack, annotations: object, fields: object) {
   const orNull = (map: object) => Object.fromEntries(Object.entries(map).map(([key, value]) => [key, value ?? null]));
   const metadata = { resourceVersion: base.metadata.resourceVersion, annotations: orNull(annotations) };
@@ -80,7 +81,7 @@ function patchStack({ cluster, name, signal }: StackContext, base: Stack, annota
   ).catch(tolerate("conflict", "not-found")) as Promise<Stack | undefined>;
 }
 
-/** By an apply, since the server delays a POST for two seconds after a CRD was established. */
+/** Uses server-side apply, since the server delays a POST for two seconds after a CRD was established. */
 function createStack({ cluster, name, signal }: StackContext, annotations: object, spec: object) {
   const hasAny = Object.values(annotations).some((value) => value !== undefined);
   const metadata = { name, resourceVersion: MUST_NOT_EXIST, annotations: hasAny ? annotations : undefined };

@@ -4,7 +4,7 @@ import { hostname } from "node:os";
 import { sha256 } from "../../base/digest.js";
 import { isProcessAlive } from "../../base/process.js";
 
-/** On a Lease: which table of process ids its holder's is from. */
+/** On a Lease: the holder's `processMark`. A reader with the same mark can check the holder's process id. */
 export const PROCESS_ANNOTATION = "lading.dev/process-table";
 
 /** Such as `ada@laptop/4711/1f0c9a2e`: who, where, which process, and which run in it. */
@@ -24,7 +24,7 @@ export function processMark(): string {
   }
 }
 
-/** Whether the holder is a process beside this one that has ended, so that there is no need to wait for its Lease to expire. */
+/** Whether the holder is a process on this machine that has ended, so that there is no need to wait for its Lease to expire. */
 export function isDeadProcess(mark: string | undefined, holder: string): boolean {
   const pid = Number(/\/(\d+)\/[0-9a-f]{8}$/.exec(holder)?.[1]);
   return !!mark && mark === processMark() && pid > 0 && !isProcessAlive(pid);

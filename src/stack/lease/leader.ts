@@ -7,7 +7,7 @@ import { Lease } from "./lease.js";
 // The leader's Lease says only who is expected to act. The right to write is always the Stack's own Lease, which the
 // controller too holds only while it works, so that a Stack at rest needs no renewals.
 
-/** No Stack's name has a dot. */
+/** It cannot clash with a Stack's Lease, since no Stack's name has a dot. */
 export const LEADER_LEASE = "controller.lading.dev";
 
 /** A replica that stands by gets this long to take the lead before the CLI steps in. */

@@ -102,7 +102,7 @@ export class Lease {
       if (holderOf(live) !== this.#identity) return;
       await deleteOwnRecord(this.#cluster, this.#address, { resourceVersion: live?.metadata.resourceVersion, signal });
     };
-    // A renewal that was already on its way can make the first try miss.
+    // Tried twice, since a renewal in flight can make the first precondition fail.
     await withDeadline(1000, undefined, (signal) => remove(signal).catch(() => remove(signal))).catch(() => {});
   }
 
@@ -137,7 +137,7 @@ export class Lease {
         });
         [this.#sinceRenewal, failures] = [sinceAttempt, 0];
       } catch (error) {
-        // A webhook that is down stops anyone else from taking it too, and we have just read that the Lease is still ours.
+        // This counts as a renewal: we have just read that the Lease is ours, and the broken webhook blocks other writers too.
         if (failures > 0 && isApiError(error, "webhook-unreachable")) this.#sinceRenewal = sinceAttempt;
         failures++;
       }

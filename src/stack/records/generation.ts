@@ -4,9 +4,9 @@ import type { Stack, StackContext } from "../api/stack.js";
 import { RECORDS_MANAGER, readStack, stackAddress } from "../api/stack.js";
 
 /**
- * A Stack that was restored with its status starts again at generation 1, while the status names the generation that the
- * old object had. That number may not go down, and once the generation reached it a new spec would look observed. So the
- * generation is raised past it, by writes that change nothing of what the spec means.
+ * Raises the generation above `observedRevisionGeneration`, by edits that do not change the spec's meaning. A Stack that is
+ * restored with its status starts at generation 1 with the old object's observed generation. The CRD forbids lowering that,
+ * and a later spec that reached it would wrongly look observed.
  */
 export async function raiseGeneration({ cluster, name, signal }: StackContext): Promise<void> {
   let stack = await readStack({ cluster, name, signal });

@@ -26,7 +26,7 @@ export interface InstallStepSettings extends Omit<RunSettings, "save"> {
   isTerminal?: ((error: unknown) => boolean) | undefined;
 }
 
-/** What is still written after the deadline or Ctrl-C gets this long each. */
+/** The time limit for each record that is written after the deadline or Ctrl-C. */
 const CLEAN_UP_MILLISECONDS = 1000;
 
 /** Writes one of the Stack's records, also after the run's deadline, since it says how far the run got. */

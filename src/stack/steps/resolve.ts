@@ -71,7 +71,7 @@ export function contentHistory(context: StackContext, revisions: readonly Revisi
         warn(context, `the stored content of ${operator} is lost, so any delete hooks that it has are not run`);
         return [];
       }
-      // Other objects may be gone already, and their absence must not stand in the way of finishing.
+      // Values are read from Secrets and ConfigMaps only. Other objects may be deleted already, which must not fail the run.
       const sources = items.filter((item) => isDeleteHook(item) || /^(Secret|ConfigMap)$/.test(item.ref.kind));
       const resolved = await resolveWith(context, content ? [{ name: operator, needs: [], content }] : [], sources);
       return resolved.items.filter(isDeleteHook);

@@ -89,7 +89,7 @@ function withRevision(stack: Stack, { contentID, index }: RevisionContent): Revi
   return [...revisions, added];
 }
 
-/** Revisions that never finished go first, so that a run of failures cannot push out what is worth going back to. */
+/** Drops revisions over the limits. Unfinished ones go first, so that many failures cannot push out a good rollback target. */
 function trimmed(stack: Stack, revisions: Revision[], applied: readonly string[]): Revision[] {
   const removable = revisions.slice(0, -1).filter(({ name }) => name !== stack.status?.currentRevision);
   const inRemovalOrder = [

@@ -15,7 +15,7 @@ import {
 import { ifContentMissing, loadContent, secretAddress } from "./content.js";
 import { encoded, loadIndex, loadRevision, type RevisionContent, renderRevision } from "./revision-content.js";
 
-/** A component of a spec, and its content if that is at hand. */
+/** A component of a spec, with its content if that is already loaded. */
 export interface SpecComponent {
   spec: ComponentSpec;
   content?: NamedComponent | undefined;
@@ -97,7 +97,7 @@ export async function renderInputs(
   const desired = desiredRevision(stack);
   try {
     if (desired && sameJson(inputsOf(desired), inputsOf(inputs))) return await loadRevision(context, desired);
-    // Nothing is written over a format that this release does not know.
+    // Throws if a newer release wrote the desired revision, which this one must not replace.
     if (desired) await loadIndex(context, desired);
   } catch (error) {
     if (codeOf(error) !== "missing-content") throw error;

@@ -35,7 +35,7 @@ export class InventoryStore {
   readonly version: string | undefined;
   /** Whether the Secret is a copy that someone put back, and so may be out of date. */
   readonly isRestored: boolean;
-  readonly #inTurn = createLimiter(1);
+  readonly #serially = createLimiter(1);
   #record: InventoryRecord;
   #secret: KubeObject["metadata"] | undefined;
   /** The text that the Secret is known to hold. */
@@ -75,7 +75,7 @@ export class InventoryStore {
    * Lease. While it has not, a Secret that changed meanwhile can only be an older copy, and is written over.
    */
   save(context: StackContext, changes: Partial<InventoryRecord>, assertMayWrite: () => void): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#serially(async () => {
       this.#record = { ...this.#record, ...changes };
       const stored = toStored(this.#record);
       const text = canonicalJson(stored);
@@ -86,7 +86,7 @@ export class InventoryStore {
           tolerate("conflict"),
         );
         this.#secret = (written ?? (await readRecord(context, "inventory")).secret)?.metadata;
-        // A Secret that was deleted meanwhile has been made anew, with another uid than it says.
+        // If the Secret was deleted meanwhile, this write created it with a wrong `secretUid`, so it is written once more.
         if (written && (uid ?? written.metadata.uid) === written.metadata.uid) this.#saved = text;
       }
     });

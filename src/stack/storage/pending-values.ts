@@ -6,8 +6,8 @@ import type { StackContext } from "../api/stack.js";
 import { RECORDS_MANAGER } from "../api/stack.js";
 import { secretAddress } from "./content.js";
 
-// Between the making of values and the end of the run, they wait in one Secret. A run that is killed after it wrote a
-// certificate would otherwise lose the CA, and the next one could not finish.
+// Generated values are kept in one Secret until the run that made them has finished. A run that is killed after it wrote
+// a certificate would otherwise lose the CA, and the next one could not finish.
 
 const addressOf = (stack: string) => secretAddress(`${stack}.volatile`);
 
