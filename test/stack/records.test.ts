@@ -196,16 +196,19 @@ describe("a lost inventory", () => {
     });
   });
 
-  it.each(["inventory", "inventory-history-content", "stack-inventory", "stack-inventory-content"])(
-    "runs no hook again after the loss of: %s",
-    async (what) => {
-      const { stack, map } = project(`hook-${what}`);
-      await installWithHook({ stack, map });
-      await lose(stack.name, what);
-      const plan = await stack.apply();
-      expect([plan.hooks, changed(plan), plan.revision]).toEqual([[], [], 1]);
-    },
-  );
+  it.each([
+    "inventory",
+    "inventory-history-content",
+    "stack-inventory",
+    "stack-inventory-content",
+    "stack-inventory-history-content",
+  ])("runs no hook again after the loss of: %s", async (what) => {
+    const { stack, map } = project(`h-${what}`);
+    await installWithHook({ stack, map });
+    await lose(stack.name, what);
+    const plan = await stack.apply();
+    expect([plan.hooks, changed(plan), plan.revision]).toEqual([[], [], 1]);
+  });
 
   it.each(["inventory", "inventory-history-content"])(
     "never leads to deleting a label's copy or a backup tool's, after the loss of: %s",

@@ -1,5 +1,7 @@
 import type { ReadonlyInventory } from "../../install/inventory.js";
 import { operatorNamed } from "../../install/model.js";
+import type { InstallPlan } from "../../install/plan/model.js";
+import { isContainer } from "../../install/policy/contents.js";
 import type { RevisionContent } from "../storage/revision-encoding.js";
 import type { StackRecords } from "./read.js";
 import { lastAppliedRevision } from "./revisions.js";
@@ -16,4 +18,25 @@ export function withLostContentFrom(records: StackRecords, content: RevisionCont
     return [name, operator ? { ...record, digest: operator.digest, version: operator.version } : record] as const;
   });
   return { ...inventory, operators: new Map(operators) };
+}
+
+/**
+ * With every revision lost, only the objects tell what is installed. This records each operator whose objects are all as
+ * `plan` wants them, so that its install hooks do not run again. Gives nothing if there is no such operator with hooks.
+ */
+export function withUnchangedOperators(records: StackRecords, plan: InstallPlan): StackRecords | undefined {
+  const { inventory, isRebuilt, revisions } = records;
+  if (!isRebuilt || revisions.length > 0) return undefined;
+  const installed = plan.request.desired.operators.filter(({ name }) => {
+    const steps = plan.steps.filter(({ item }) => item.operator === name);
+    return (
+      !inventory.operators.has(name) &&
+      plan.hooks.some(({ operator }) => operator === name) &&
+      steps.some(({ item }) => !isContainer(item.ref)) &&
+      steps.every(({ change }) => change.action === "unchanged")
+    );
+  });
+  if (installed.length === 0) return undefined;
+  const added = installed.map(({ name, digest, version, needs }) => [name, { digest, version, needs }] as const);
+  return { ...records, inventory: { ...inventory, operators: new Map([...inventory.operators, ...added]) } };
 }

@@ -10,7 +10,7 @@ import { consentsIn } from "../api/approvals.js";
 import { rollbackIn } from "../api/rollback-mark.js";
 import type { Stack, StackContext } from "../api/stack.js";
 import { connectionOf, desiredRevision, inputsOf } from "../api/stack.js";
-import { withLostContentFrom } from "../records/lost.js";
+import { withLostContentFrom, withUnchangedOperators } from "../records/lost.js";
 import type { StackRecords } from "../records/read.js";
 import { areRecordsCurrent, needsRewriting, withRebuiltInventory } from "../records/read.js";
 import { componentsOf, renderComponentsOf, renderInputs } from "../storage/components.js";
@@ -53,7 +53,8 @@ export async function planContent(
     };
     const plan = await planInstall(connection, request, settings);
     for (const { entry, live } of plan.removals) if (live) context.redactor.addObject({ ref: entry.ref, object: live });
-    return { records: from, content, plan, pending };
+    const completed = withUnchangedOperators(from, plan);
+    return completed ? planFrom(completed) : { records: from, content, plan, pending };
   }
   const planned = await planFrom(records);
   // An object of ours that the inventory lacks shows that it was lost, unless another run has just made that object.
