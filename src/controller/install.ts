@@ -34,9 +34,8 @@ export async function install(context: ReconcileContext, records: Records, known
 
   const report = isRollout ? undefined : driftReport(found, planned);
   if (report) {
-    const { inventory } = planned.plan.request;
-    if (needsRewriting(planned.records))
-      await saveRecords(context, { ...planned.records, stack: found, inventory }, assertMayWrite);
+    const recovered = { inventory: planned.plan.request.inventory, applied: planned.records.applied };
+    if (needsRewriting(planned.records)) await saveRecords(context, found, planned.records, recovered, assertMayWrite);
     const stack = await writeConditions(context, found, report);
     trackObjects(context, stack, planned);
     if (report.reason === "Drifted") await context.announce(stack, "Warning", report.reason, report.message);

@@ -73,7 +73,7 @@ export async function withRebuiltInventory(context: StackContext, records: Stack
 /** Whether a record is lost or out of date, so that a run must write it even if no object changes. */
 export function needsRewriting({ stack, store, history, isRebuilt }: StackRecords): boolean {
   const desired = stack?.status?.desiredRevision;
-  // A Stack that only the first release has written never had a history. It gets one with its next change.
+  // A Stack that only the first release has written never had a history. It gets one with its next revision.
   const hadHistory = desired !== undefined && store.record.origin !== undefined;
   return isRebuilt || (hadHistory && !history?.revisions.some(({ name }) => name === desired));
 }

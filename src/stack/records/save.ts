@@ -1,15 +1,30 @@
+import type { StackOrigin } from "../api/environment.js";
 import { stackOriginOf } from "../api/environment.js";
 import type { Stack, StackContext } from "../api/stack.js";
 import { historyOf, writeHistory } from "../storage/history.js";
 import type { StackRecords } from "./read.js";
 
+/**
+ * The origin that a run on `stack` puts in the inventory. Gives nothing if it only repairs drift in what the first release
+ * installed: those records get an origin and a history with their next revision.
+ */
+export function originToRecord(records: StackRecords, stack: Stack): StackOrigin | undefined {
+  const isFromFirstRelease = !records.origin && !records.history && !records.isRebuilt;
+  const isRepair = records.stack !== undefined && records.applied.includes(stack.status?.desiredRevision ?? "");
+  return isFromFirstRelease && isRepair ? undefined : stackOriginOf(stack);
+}
+
 /** Writes the inventory and the history, each only if it has changed. The caller holds the Lease. */
 export async function saveRecords(
   context: StackContext,
-  { stack, inventory, applied, store, history }: StackRecords & { stack: Stack },
+  stack: Stack,
+  records: StackRecords,
+  { inventory, applied }: Pick<StackRecords, "inventory" | "applied">,
   assertMayWrite: () => void,
 ): Promise<void> {
-  await store.save(context, { inventory, applied, origin: stackOriginOf(stack) }, assertMayWrite);
+  const origin = originToRecord(records, stack);
+  await records.store.save(context, { inventory, applied, origin }, assertMayWrite);
+  if (!origin) return;
   assertMayWrite();
-  await writeHistory(context, historyOf(stack, stack.status?.revisions ?? [], applied), history);
+  await writeHistory(context, historyOf(stack, stack.status?.revisions ?? [], applied), records.history);
 }

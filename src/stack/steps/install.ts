@@ -14,10 +14,9 @@ import { retryWhileWebhookDown } from "../../install/run/webhooks.js";
 import { describeApplySet } from "../api/apply-set.js";
 import type { ConditionUpdate } from "../api/conditions.js";
 import { reasonFor, writeConditions } from "../api/conditions.js";
-import { stackOriginOf } from "../api/environment.js";
 import type { Stack, StackContext } from "../api/stack.js";
 import { connectionOf, isInForce } from "../api/stack.js";
-import { saveRecords } from "../records/save.js";
+import { originToRecord, saveRecords } from "../records/save.js";
 import { forgetPendingValues, writePendingValues } from "../storage/pending-values.js";
 import type { Planned } from "./planning.js";
 
@@ -52,7 +51,7 @@ export async function executePlan(
   const { records, plan, pending } = planned;
   const record = <T>(write: (scope: StackContext) => Promise<T>) => writeRecordOf(context, settings, write);
   if (pending.size > 0) await record((scope) => writePendingValues(scope, pending));
-  const known = { applied: records.applied, origin: stackOriginOf(stack) };
+  const known = { applied: records.applied, origin: originToRecord(records, stack) };
   const changes = await runPlan(connectionOf(context), plan, {
     ...settings,
     save: (inventory) => record((scope) => records.store.save(scope, { ...known, inventory }, settings.assertMayWrite)),
@@ -90,8 +89,8 @@ export async function runInstallStep(
     }
     const listed = stack.status?.revisions?.map(({ name }) => name) ?? [];
     const applied = unique([...records.applied, revision]).filter((name) => listed.includes(name));
-    const finished = { ...records, stack, applied, inventory: changes.inventory };
-    await record((scope) => saveRecords(scope, finished, settings.assertMayWrite));
+    const finished = { applied, inventory: changes.inventory };
+    await record((scope) => saveRecords(scope, stack, records, finished, settings.assertMayWrite));
     const message = `revision ${revision} is applied`;
     return { changes, stack: await setConditions({ state: "Ready", reason: "Applied", message, current: revision }) };
   } catch (error) {
