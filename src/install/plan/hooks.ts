@@ -4,7 +4,7 @@ import { describeObject } from "../../base/errors.js";
 import { getObject } from "../../kube/resources.js";
 import type { HookEvent } from "../../manifest/hooks.js";
 import type { KubeObject } from "../../manifest/object.js";
-import { isNamespace } from "../../manifest/object.js";
+import { isNamespace, isSecret } from "../../manifest/object.js";
 import { isApplied, REMOVED, recordOf } from "../inventory.js";
 import type { InstallRequest } from "../model.js";
 import { type DesiredObject, isSelected } from "../model.js";
@@ -57,7 +57,7 @@ export function planHooks(request: InstallRequest, adopted: ReadonlySet<string>)
   return desired.operators.flatMap((operator) => {
     const record = recordOf(inventory, operator, desired.operators);
     if (!isSelected(request, operator.name) || isApplied(record, operator)) return [];
-    // What another tool installed has had its install hooks.
+    // If another tool installed the operator, it ran the install hooks.
     const event =
       !record?.digest && !adopted.has(operator.name) ? "install" : request.isRollback ? "rollback" : "upgrade";
     const done = record?.hooksDone?.digest === operator.digest ? record.hooksDone.phases : [];
@@ -97,7 +97,8 @@ export async function checkHook(context: PlanContext, item: DesiredObject): Prom
   const faults = localFaults(connection, request.desired, item);
   try {
     const type = item.unresolved ? undefined : await servedType(connection, item.ref);
-    const options = { signal: connection.signal, metadataOnly: true };
+    // The guard looks at a Secret's keys.
+    const options = { signal: connection.signal, metadataOnly: !isSecret(item.ref) };
     const live = type && (await getObject(connection.cluster, addressOf(type, item.ref), options));
     if (!live) return { faults };
     const isAdopted = claimOf(live, connection.owner, request.inventory.entries.get(item.id)) === "adopted";

@@ -6,7 +6,7 @@ import { type ApiError, isApiError } from "../../kube/api-error.js";
 import type { ResourceType } from "../../kube/resources.js";
 import { getObject, SECRETS } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
-import { idOf, isCrd, isSecret, refOf, splitApiVersion } from "../../manifest/object.js";
+import { groupKindOf, idOf, isCrd, isSecret, refOf, splitApiVersion } from "../../manifest/object.js";
 import type { ReadonlyInventory } from "../inventory.js";
 import type { Connection, DesiredObject } from "../model.js";
 import { ownershipOf } from "../ownership.js";
@@ -19,6 +19,7 @@ import {
   isCustom,
   isDeliberate,
   isDerived,
+  isEphemeralClaim,
   isIssuedCredential,
   isVolume,
   keepMarkOf,
@@ -53,7 +54,7 @@ export interface AssessContext {
 
 const lossOf = ({ metadata }: KubeObject, key: string): Loss => `${metadata.uid} ${key}`;
 
-/** The loss of a CRD as such, which replacing one that has no resources does not need consent for. */
+/** The loss of a CRD itself, apart from its resources. Replacing a CRD needs no consent for this one. */
 export const emptyCrdLoss = (live: KubeObject): Loss[] => (isCrd(live) ? [lossOf(live, "kind")] : []);
 
 /** A Job or Pod cannot run again unless it is deleted, so a keep mark in a hook's own manifest does not hold it. */
@@ -75,21 +76,23 @@ export async function assessDeletion(context: AssessContext, live: KubeObject, g
   const { connection, inventory, fateOf } = context;
   const contents = isContainer(live) ? await contentsOf(connection, live) : undefined;
   const inside = contents?.objects ?? [];
-  const collected = collectedWith(
-    graph,
-    [live, ...inside],
-    (id) => fateOf(id) === "foreign" || fateOf(id) === "desired",
-  );
-  const weighed = await mapLimited([...inside, ...collected], 8, async (object) => ({
+  // One run can replace both owners of a dependent, so in a replacement a desired owner is not sure to stay.
+  const isReplaced = fateOf(idOfObject(live)) === "desired";
+  const stays = (id: string) => fateOf(id) === "foreign" || (fateOf(id) === "desired" && !isReplaced);
+  const collected = collectedWith(graph, [live, ...inside], stays);
+  // Every resource of a CRD is someone's, and so is whatever was put in a Namespace on purpose.
+  const isPlaced = (object: KubeObject) =>
+    contents !== undefined && isInside(live, refOf(object)) && (isCrd(live) || isDeliberate(object));
+  const assessed = await mapLimited([...inside, ...collected], 8, async (object) => ({
     object,
-    losses: await lossesOfDependent(context, object, contents !== undefined && isInside(live, refOf(object))),
+    losses: await lossesOfDependent(context, object, isPlaced(object)),
   }));
-  const data = weighed.filter(({ losses }) => losses.length > 0).map(({ object }) => object);
+  const data = assessed.filter(({ losses }) => losses.length > 0).map(({ object }) => object);
   const protections = protectionsOf(live, connection.owner, inventory.entries.get(idOfObject(live)));
   const unseen = graph.failed.filter(({ type, error }) => mayOwnUnseen(live, type, error));
   const losses = [
     ...protections.map(({ key }) => lossOf(live, key)),
-    ...weighed.flatMap(({ losses }) => losses),
+    ...assessed.flatMap(({ losses }) => losses),
     ...[...(contents?.uncounted ?? []), ...unseen.map(({ type }) => type.kind)].map((kind) =>
       lossOf(live, `any ${kind}`),
     ),
@@ -104,7 +107,10 @@ export async function assessDeletion(context: AssessContext, live: KubeObject, g
   const harmless = collected.filter(
     (object) => !isDerived(object) && !data.includes(object) && fateOf(idOfObject(object)) === "foreign",
   );
-  const unchecked = graph.failed.filter((failure) => !unseen.includes(failure)).map(({ type }) => type.kind);
+  // Only the first few are shown, so the kinds that hold data come first.
+  const rank = (type: ResourceType) => (isSecret(type) || isVolume(type) ? 0 : isCustom(type) ? 1 : 2);
+  const unlisted = graph.failed.filter((failure) => !unseen.includes(failure)).map(({ type }) => type);
+  const unchecked = [...unlisted.toSorted((a, b) => rank(a) - rank(b)).map(({ kind }) => kind), ...graph.unavailable];
   return {
     losses,
     reason: reasons[0],
@@ -123,17 +129,17 @@ export async function assessDeletion(context: AssessContext, live: KubeObject, g
   };
 }
 
-/** What is lost with one object that goes along. Everything inside a CRD or a Namespace is someone's. */
+/** What is lost with one object that goes along. With `isPlaced` it is data whatever its kind. */
 async function lossesOfDependent(
   { connection, inventory, fateOf }: AssessContext,
   object: KubeObject,
-  isContent: boolean,
+  isPlaced: boolean,
 ): Promise<Loss[]> {
   const id = idOfObject(object);
   const fate = fateOf(id);
   const isForeign = fate === "foreign";
-  const isPlaced = isContent && (isCustom(object) || isDeliberate(object));
-  if (!isPlaced && isForeign && (isDerived(object) || (await isReissued(connection, object)))) return [];
+  const isRemade = async () => isDerived(object) || isEphemeralClaim(object) || isReissued(connection, object);
+  if (!isPlaced && isForeign && (await isRemade())) return [];
   const protections = protectionsOf(object, connection.owner, inventory.entries.get(id));
   // Whoever consents to losing a user's Secret does so whichever keys it has.
   const keys = protections.map(({ key }) => key).filter((key) => !isForeign || !key.startsWith("f:"));
@@ -150,13 +156,16 @@ async function isReissued({ cluster, signal }: Connection, object: KubeObject): 
 }
 
 /**
- * Whether a kind that could not be listed is reason enough to hold this object back. Claims are, for what is known to own
- * them. So is a custom kind of the object's own API group that is down, since its resources are collected once it is back.
+ * Whether a kind that could not be listed is reason enough to hold this object back. It is where the object is likely to
+ * own that kind: a custom resource may own claims, Secrets and kinds of its own API group, and a StatefulSet claims. And a
+ * list of claims or Secrets that is allowed, and fails all the same, holds back everything.
  */
 function mayOwnUnseen(live: KubeObject, type: ResourceType, error: ApiError): boolean {
-  if (type.kind === "PersistentVolumeClaim") return isCustom(live) || live.kind === "StatefulSet";
+  const isClaim = groupKindOf(type) === "PersistentVolumeClaim";
+  if (isClaim && live.kind === "StatefulSet") return true;
+  if (isClaim || isSecret(type)) return isCustom(live) || error.code !== "forbidden";
   const groupOf = ({ apiVersion }: { apiVersion: string }) => splitApiVersion(apiVersion).group;
-  return isCustom(live) && error.code !== "forbidden" && groupOf(type) === groupOf(live);
+  return isCustom(live) && groupOf(type) === groupOf(live);
 }
 
 function blockerAmong(
@@ -165,7 +174,7 @@ function blockerAmong(
   collected: readonly KubeObject[],
 ): string | undefined {
   const needing =
-    inside.find((object) => /^(desired|kept)$/.test(fateOf(idOfObject(object)))) ??
+    inside.find((object) => ["desired", "kept"].includes(fateOf(idOfObject(object)))) ??
     collected.find((object) => fateOf(idOfObject(object)) === "desired");
   if (needing) return `${describeObject(refOf(needing))} still needs it`;
   const [otherStack] = [...inside, ...collected]

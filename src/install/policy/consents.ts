@@ -33,7 +33,7 @@ export interface Consents extends RiskConsents {
   orphan?: Consent;
 }
 
-/** Those that a plan can need. `orphan` is only ever a choice. */
+/** The consents that a plan can require. No plan requires `orphan`. */
 export const RISK_CONSENTS = Object.keys(CONSENTS).filter((key) => key !== "orphan") as (keyof RiskConsents)[];
 
 /** One reason why a plan needs a consent. */
@@ -50,7 +50,7 @@ export interface Risk extends Omit<Requirement, "granted"> {
   losses?: readonly string[];
 }
 
-/** The consents among other options. */
+/** Picks the consents out of a larger set of options. */
 export function pickConsents(options: RiskConsents): RiskConsents {
   return Object.fromEntries(RISK_CONSENTS.map((key) => [key, options[key]]));
 }

@@ -9,7 +9,7 @@ import type { KubeObject } from "../../manifest/object.js";
 import { groupKindOf, isCrd, isNamespace, refOf } from "../../manifest/object.js";
 import { typeDefinedBy, versionNames } from "../crds.js";
 import type { Connection } from "../model.js";
-import { isDeliberate } from "./user-data.js";
+import { isTransient } from "./user-data.js";
 
 /** What is inside a CRD or a Namespace. */
 export interface Contents {
@@ -25,7 +25,7 @@ export function isInside(container: KubeObject, ref: ObjectRef): boolean {
   return isCrd(container) ? groupKindOf(ref) === definedKind(container) : ref.namespace === container.metadata.name;
 }
 
-/** A CRD's resources, or what was put in a Namespace on purpose. */
+/** A CRD's resources, or a Namespace's objects. */
 export async function contentsOf({ cluster, signal }: Connection, container: KubeObject): Promise<Contents> {
   if (isCrd(container)) {
     const type = typeDefinedBy(container);
@@ -37,11 +37,11 @@ export async function contentsOf({ cluster, signal }: Connection, container: Kub
   const { types, unavailable } = await discoverStoredTypes(cluster, signal);
   const { objects, failed } = await listMetadata(
     cluster,
-    types.filter(({ namespaced, kind }) => namespaced && kind !== "Event"),
+    types.filter((type) => type.namespaced && !isTransient(type)),
     { namespace: container.metadata.name, signal },
   );
   return {
-    objects: objects.filter(isDeliberate),
+    objects,
     uncounted: [...unavailable, ...failed.map(({ type }) => type.kind)].sort(),
   };
 }

@@ -7,7 +7,7 @@ import { allows, CONSENTS, flagFor } from "./consents.js";
 
 const MOST_REASONS = 10;
 
-/** Words the refusal of a plan that lacks consents, for those who give them by flags or by approvals. */
+/** Makes the error for a plan that lacks consents. The CLI asks for flags, and the controller for approvals. */
 export type ExplainRefusal = (missing: readonly Requirement[]) => LadingError;
 
 type Given = Pick<InstallRequest, "consents" | "shownLosses">;

@@ -6,14 +6,14 @@ import type { Address, DeleteOptions } from "../../kube/resources.js";
 import { deleteObject, getObject } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { groupKindOf, idOf, refOf } from "../../manifest/object.js";
-import { serverWarningsAbout } from "../object-errors.js";
+import { serverWarningsAbout, warn } from "../object-errors.js";
 import { hasMarks, ownershipOf, SYSTEM_NAMESPACE } from "../ownership.js";
 import type { AssessContext, Loss } from "./assess.js";
 import { assessDeletion } from "./assess.js";
 import type { OwnerGraph } from "./owner-graph.js";
 import { OwnerGraphCache } from "./owner-graph.js";
 
-// The only module of the engine that deletes. A test holds that.
+// The only module of the engine that deletes objects, which test/install/deletions.unit.test.ts enforces.
 
 /** A large prune takes minutes. Its owner graph is read again once it is this old, or four times what reading it took. */
 const GRAPH_LIFETIME_MILLISECONDS = 2000;
@@ -24,7 +24,7 @@ export interface DeletionRequest {
   askedAt: number;
   /** The uid of an object that is not ours, and that the plan may replace all the same. */
   adopted?: string | undefined;
-  /** Whether the object is made again at once, with those of ours that go with it. */
+  /** The object is made again at once, so it may be deleted although desired objects still need it. */
   isReplacement?: boolean | undefined;
   /** Further losses that need no consent. */
   exempt?: ((live: KubeObject) => readonly Loss[]) | undefined;
@@ -57,7 +57,13 @@ export class DataGuard {
   delete(request: DeletionRequest): Promise<DeletionResult> {
     const { signal } = this.#context.connection;
     const when = (error: unknown) => isApiError(error, "conflict");
-    return retry(() => this.#attempt(request), { when, signal, firstDelay: 5, longestDelay: 200 });
+    let { askedAt } = request;
+    const attempt = () =>
+      this.#attempt({ ...request, askedAt }).finally(() => {
+        // Whoever changed the object may have given it dependents too.
+        askedAt = performance.now();
+      });
+    return retry(attempt, { when, signal, firstDelay: 5, longestDelay: 200 });
   }
 
   async #attempt({ address, askedAt, adopted, isReplacement, exempt }: DeletionRequest): Promise<DeletionResult> {
@@ -73,11 +79,15 @@ export class DataGuard {
     if (deletionTimestamp) return { outcome: "deleted", live };
 
     const { losses, description, blocker } = await assessDeletion(this.#context, live, graph);
-    const free = exempt?.(live) ?? [];
+    const exempted = exempt?.(live) ?? [];
     if (blocker && !isReplacement) return { outcome: "held", reason: blocker };
-    if (losses.some((loss) => !this.#consented.has(loss) && !free.includes(loss)))
+    if (losses.some((loss) => !this.#consented.has(loss) && !exempted.includes(loss)))
       return { outcome: "held", reason: description ?? "it holds users' data" };
 
+    // The plan has named the kinds that may not be listed. Others can fail at any moment.
+    const down = graph.failed.filter(({ error }) => error.code !== "forbidden").map(({ type }) => groupKindOf(type));
+    for (const kind of [...down, ...graph.unavailable])
+      warn(connection, `${kind} could not be listed, so it was not checked whether the deleted objects owned any`);
     this.#beforeWrite();
     const onWarning = serverWarningsAbout(connection, refOf(live));
     const existed = await deleteObject(cluster, address, { uid, resourceVersion, signal, onWarning });

@@ -1,7 +1,7 @@
 import { cached } from "../../base/collections.js";
 import { mapLimited } from "../../base/concurrency.js";
 import { isApiError } from "../../kube/api-error.js";
-import type { Address } from "../../kube/resources.js";
+import type { Address, ResourceType } from "../../kube/resources.js";
 import { getObject } from "../../kube/resources.js";
 import type { Listing } from "../../kube/stored-types.js";
 import { discoverStoredTypes, listMetadata } from "../../kube/stored-types.js";
@@ -14,10 +14,12 @@ import { isDerived } from "./user-data.js";
 export interface OwnerGraph {
   /** The metadata of the objects that name an owner, by that owner's uid. */
   dependents: ReadonlyMap<string, readonly KubeObject[]>;
-  /** The ids of the objects that have no owner and are not being deleted, by uid. */
-  roots: ReadonlyMap<string, string>;
+  /** The objects that have no owner and are not being deleted, by uid. */
+  roots: ReadonlyMap<string, KubeObject>;
   /** The kinds that could not be listed. */
   failed: Listing["failed"];
+  /** The API versions whose servers do not answer. */
+  unavailable: readonly string[];
 }
 
 const uidOf = ({ metadata }: KubeObject) => metadata.uid ?? "";
@@ -25,25 +27,27 @@ const uidOf = ({ metadata }: KubeObject) => metadata.uid ?? "";
 /** Lists every kind that can hold data. Without `namespace`, in the whole cluster. */
 export async function readOwnerGraph(connection: Connection, namespace: string | undefined): Promise<OwnerGraph> {
   const { cluster, signal } = connection;
-  const all = (await discoverStoredTypes(cluster, signal)).types.filter((type) => type.namespaced || !namespace);
-  const { objects, failed } = await listMetadata(
-    cluster,
-    all.filter((type) => !isDerived(type)),
-    { namespace, signal },
-  );
-  const derivedTypes = new Map(all.filter(isDerived).map((type) => [groupKindOf(type), type]));
+  const { types, unavailable } = await discoverStoredTypes(cluster, signal);
+  const isListed = (type: ResourceType) => !isDerived(type) && (type.namespaced || !namespace);
+  const { objects, failed } = await listMetadata(cluster, types.filter(isListed), { namespace, signal });
+  const unlistedTypes = new Map(types.filter((type) => !isListed(type)).map((type) => [groupKindOf(type), type]));
   const dependents = new Map<string, KubeObject[]>();
-  const roots = new Map<string, string>();
-  // Pods and their like are too many to list. Those that own something are read one by one, and then their owners.
+  const roots = new Map<string, KubeObject>();
+  const asked = new Set<string>();
+  // Pods and other derived kinds are too many to list. Those that own something are read one by one, and then their
+  // owners. So is a cluster-scoped second owner, which would keep a dependent from being collected.
   for (let round = objects; round.length > 0; ) {
     const unlisted: Address[] = [];
     for (const object of round) {
       const { ownerReferences = [], namespace, deletionTimestamp } = object.metadata;
-      if (ownerReferences.length === 0 && !deletionTimestamp) roots.set(uidOf(object), idOf(refOf(object)));
+      if (ownerReferences.length === 0 && !deletionTimestamp) roots.set(uidOf(object), object);
       for (const owner of ownerReferences) {
-        const type = dependents.has(owner.uid) ? undefined : derivedTypes.get(groupKindOf(owner));
-        if (type) unlisted.push({ type, namespace, name: owner.name });
         cached(dependents, owner.uid, () => []).push(object);
+        const type = unlistedTypes.get(groupKindOf(owner));
+        if (!type || asked.has(owner.uid)) continue;
+        if (type.namespaced ? !namespace : !isDerived(type) && ownerReferences.length === 1) continue;
+        asked.add(owner.uid);
+        unlisted.push({ type, namespace: type.namespaced ? namespace : undefined, name: owner.name });
       }
     }
     const read = await mapLimited(unlisted, 8, (address) =>
@@ -54,7 +58,8 @@ export async function readOwnerGraph(connection: Connection, namespace: string |
     );
     round = read.filter((owner) => owner !== undefined);
   }
-  return { dependents, roots, failed };
+  // The metrics APIs are often down, and store nothing.
+  return { dependents, roots, failed, unavailable: unavailable.filter((api) => !/\bmetrics\.k8s\.io\//.test(api)) };
 }
 
 /**
@@ -67,17 +72,23 @@ export function collectedWith(
   stays: (id: string) => boolean,
 ): KubeObject[] {
   const going = new Map(deleted.map((object) => [uidOf(object), object]));
-  const isSurvivor = ({ uid }: { uid: string }) => {
-    const id = going.has(uid) ? undefined : graph.roots.get(uid);
-    return id !== undefined && stays(id);
-  };
+  const hasSurvivingOwner = (dependent: KubeObject) =>
+    dependent.metadata.ownerReferences?.some(({ uid }) => {
+      const owner = going.has(uid) ? undefined : graph.roots.get(uid);
+      return owner !== undefined && canOwn(owner, dependent) && stays(idOf(refOf(owner)));
+    });
   const first = going.size;
-  for (const uid of going.keys()) {
+  for (const [uid, owner] of going) {
     for (const dependent of graph.dependents.get(uid) ?? []) {
-      if (!dependent.metadata.ownerReferences?.some(isSurvivor)) cached(going, uidOf(dependent), () => dependent);
+      if (canOwn(owner, dependent) && !hasSurvivingOwner(dependent)) cached(going, uidOf(dependent), () => dependent);
     }
   }
   return [...going.values()].slice(first);
+}
+
+/** The garbage collector honours a reference to a namespaced owner only within that namespace. */
+function canOwn({ metadata: { namespace } }: KubeObject, dependent: KubeObject): boolean {
+  return namespace === undefined || namespace === dependent.metadata.namespace;
 }
 
 /** Shares owner graphs among deletions that are looked at together. */

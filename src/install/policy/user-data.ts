@@ -1,7 +1,9 @@
+import { unique } from "../../base/collections.js";
+import type { ObjectRef } from "../../base/errors.js";
 import { recordAt } from "../../base/json.js";
 import { BUILTIN_KINDS } from "../../manifest/kinds.js";
 import type { KubeObject } from "../../manifest/object.js";
-import { groupKindOf, idOf, isCrd, isNamespace, isSecret, refOf, splitApiVersion } from "../../manifest/object.js";
+import { groupKindOf, isCrd, isNamespace, isSecret, refOf, splitApiVersion } from "../../manifest/object.js";
 import { fieldsOwnedBy } from "../apply/field-sets.js";
 import type { InventoryEntry } from "../inventory.js";
 import type { Owner } from "../model.js";
@@ -46,9 +48,11 @@ const DERIVED_GROUPS = new Set([
   "wgpolicyk8s.io",
 ]);
 
-/** What the control plane itself keeps in a namespace. */
-const NAMESPACE_FIXTURES =
-  /^(Event|Endpoints|Lease|PodMetrics)[./]|^ServiceAccount\/.*\/default$|^ConfigMap\/.*\/kube-root-ca\.crt$/;
+/** Kinds that hold only passing state, even where they have no owner. */
+const TRANSIENT_KINDS = new Set(["Endpoints", "Event", "Event.events.k8s.io", "Lease.coordination.k8s.io"]);
+
+/** The objects that the control plane puts in every namespace. */
+const NAMESPACE_DEFAULTS = new Set(["ServiceAccount default", "ConfigMap kube-root-ca.crt"]);
 
 type Typed = Pick<KubeObject, "apiVersion" | "kind">;
 
@@ -60,11 +64,21 @@ export function isDerived(ref: Typed): boolean {
   return DERIVED_KINDS.has(groupKindOf(ref)) || DERIVED_GROUPS.has(splitApiVersion(ref.apiVersion).group);
 }
 
+export const isTransient = (ref: Typed) => TRANSIENT_KINDS.has(groupKindOf(ref));
+
+export const isNamespaceDefault = (ref: ObjectRef) => NAMESPACE_DEFAULTS.has(`${groupKindOf(ref)} ${ref.name}`);
+
 /** Whether someone put this object in its namespace on purpose, and no controller derived it from another. */
 export function isDeliberate(object: KubeObject): boolean {
-  return (
-    (!object.metadata.ownerReferences?.length || isVolume(object)) && !NAMESPACE_FIXTURES.test(idOf(refOf(object)))
-  );
+  return !object.metadata.ownerReferences?.length && !isTransient(object) && !isNamespaceDefault(refOf(object));
+}
+
+/** Whether this is the claim of a pod's ephemeral volume, which every restart of the workload discards anyway. */
+export function isEphemeralClaim(object: KubeObject): boolean {
+  const { name = "", ownerReferences = [] } = object.metadata;
+  const [pod] = ownerReferences;
+  const isOfPod = pod?.controller === true && groupKindOf(pod) === "Pod" && name.startsWith(`${pod.name}-`);
+  return isVolume(object) && isOfPod && !keepMarkOf(object);
 }
 
 export function keepMarkOf({ metadata: { annotations, labels } }: KubeObject): Protection | undefined {
@@ -74,7 +88,7 @@ export function keepMarkOf({ metadata: { annotations, labels } }: KubeObject): P
   return mark === undefined ? undefined : { key: "mark", reason: `it is marked with ${mark}` };
 }
 
-/** What protects the object itself, the weightiest first. Its metadata is enough to tell. */
+/** What protects the object itself, the most important reason first. */
 export function protectionsOf(live: KubeObject, owner: Owner, entry: InventoryEntry | undefined): Protection[] {
   const byKind =
     (isCrd(live) && "a CRD takes its resources with it") ||
@@ -92,20 +106,27 @@ export function protectionsOf(live: KubeObject, owner: Owner, entry: InventoryEn
 function keysSetByOthers(object: KubeObject, owner: Owner): string[] {
   if (!isSecret(object) || object.metadata.annotations?.["kubernetes.io/service-account.name"]) return [];
   const others = fieldsOwnedBy(object, ({ manager }) => manager !== owner.manager);
-  return Object.keys(recordAt(others, "f:data"));
+  const ours = fieldsOwnedBy(object, ({ manager }) => manager === owner.manager);
+  // A server-side apply is recorded under `stringData` if it was written so, and a webhook's additions under nobody.
+  const recorded = ["f:data", "f:stringData"].flatMap((field) => Object.keys(recordAt(others, field)));
+  const present = Object.keys(recordAt(object, "data")).map((key) => `f:${key}`);
+  const unrecorded = present.filter((key) => !Object.hasOwn(recordAt(ours, "f:data"), key));
+  return unique([...recorded, ...unrecorded]).filter((key) => key !== ".");
 }
 
 /**
  * Whether a Secret is a credential that was issued to the object that owns it, and is issued again for the next one: a
- * workload's or a Service's serving certificate, or a ServiceAccount's token. It takes the whole Secret.
+ * workload's or a Service's serving certificate, or a ServiceAccount's token. `secret` must have its data.
  */
 export function isIssuedCredential(secret: KubeObject): boolean {
   const owners = secret.metadata.ownerReferences ?? [];
   if (keepMarkOf(secret) || owners.some(isCustom)) return false;
   if (/^kubernetes\.io\/(service-account-token|dockercfg)$/.test(`${secret.type}`))
     return owners.every(({ kind }) => kind === "ServiceAccount");
-  const isCertificate = Object.keys(recordAt(secret, "data")).every((key) =>
-    /\.(crt|key|pem)$|^(ca|cert|key)$/.test(key),
-  );
+  const keys = Object.keys(recordAt(secret, "data"));
+  // A key that comes without a certificate may be one that data is encrypted with.
+  const isCertificate =
+    keys.every((key) => /\.(crt|key|pem)$|^(ca|cert|key)$/.test(key)) &&
+    (keys.length === 0 || keys.some((key) => /\.crt$|cert(\.pem)?$|^ca(\.pem)?$/i.test(key)));
   return isCertificate && owners.every((owner) => isWorkload(owner) || groupKindOf(owner) === "Service");
 }

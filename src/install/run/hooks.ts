@@ -73,6 +73,8 @@ async function writeHook(run: Run, planned: DesiredObject, askedAt: number) {
   const address = addressOf(type, item.ref);
   const step = assertMayAdopt(run, await decideOn(run, item, type));
   if (step.kind === "shared") return undefined;
+  if (step.change.action === "adopt")
+    warn(run.connection, `the hook ${describeObject(item.ref)} takes over an object that is not this Stack's`);
   let takeover = step.kind === "update" ? takeoverOf(step) : undefined;
   if (step.live && replacesEarlierHook(item)) {
     const result = await deleteHook(run, { item, address }, askedAt, step.live.metadata.uid);

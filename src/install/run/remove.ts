@@ -23,15 +23,15 @@ export async function runRemovals(run: Run): Promise<void> {
   async function runPhase(operators: readonly string[], phase: HookRun["phase"]): Promise<void> {
     for (const due of hooks) if (due.phase === phase && operators.includes(due.operator)) await runHooks(run, due);
   }
-  async function clear(operators: readonly string[], stage: Stage): Promise<void> {
+  async function removeStage(operators: readonly string[], stage: Stage): Promise<void> {
     const own = stages.get(stage)?.filter(({ entry }) => operators.includes(entry.operator)) ?? [];
     for (const wave of inWaves(own)) await run.remove(wave);
   }
   for (const operators of waves) await runPhase(operators, "pre-delete");
-  for (const operators of waves) await clear(operators, "resources");
+  for (const operators of waves) await removeStage(operators, "resources");
   await run.remove(stages.get("crds") ?? []);
   for (const operators of waves) {
-    for (const stage of ["callers", "workloads", "rest", "access"] as const) await clear(operators, stage);
+    for (const stage of ["callers", "workloads", "rest", "access"] as const) await removeStage(operators, stage);
     await runPhase(operators, "post-delete");
   }
   await run.remove(stages.get("namespaces") ?? []);
@@ -94,5 +94,5 @@ async function remove(run: Run, discovery: Discovery, removal: Removal, askedAt:
 }
 
 export function keptInsteadWarning(ref: ObjectRef, reason: string): string {
-  return `${describeObject(ref)} is kept, and not deleted as planned. It changed after the plan was made: ${reason}`;
+  return `${describeObject(ref)} is kept, and not deleted as planned: ${reason}`;
 }

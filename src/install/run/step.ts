@@ -1,3 +1,4 @@
+import type { ObjectRef } from "../../base/errors.js";
 import { LadingError } from "../../base/errors.js";
 import { isApiError } from "../../kube/api-error.js";
 import { definedKind } from "../../manifest/kinds.js";
@@ -7,10 +8,11 @@ import type { ApplyResult } from "../apply/conflicts.js";
 import { release } from "../apply/managed-fields.js";
 import type { Action } from "../change.js";
 import { crdAddress } from "../crds.js";
-import type { Preparation, Step } from "../plan/model.js";
+import type { InstallPlan, Preparation, Step } from "../plan/model.js";
 import { needsWrite } from "../plan/model.js";
 import { takeoverOf } from "../plan/object/outcome.js";
 import { emptyCrdLoss } from "../policy/assess.js";
+import { isNamespaceDefault } from "../policy/user-data.js";
 import { awaitsFirstConsumer } from "../readiness/claims.js";
 import type { Readiness } from "../readiness/rules.js";
 import { hasReadiness, readinessOf, readinessWhenGone } from "../readiness/rules.js";
@@ -23,7 +25,7 @@ import { awaitDeletion, deleteAndWait, heldBackError } from "./delete.js";
 import { decideAtRunTime, decideOn } from "./late-decision.js";
 import { overwriteParts, takeOverFields, writeObject } from "./write.js";
 
-const PAST: Partial<Record<Action, string>> = {
+const PAST_TENSE: Partial<Record<Action, string>> = {
   create: "created",
   update: "updated",
   replace: "replaced",
@@ -78,7 +80,7 @@ export class StepRun {
     await this.#write(!(isNamespace(item.ref) && step.kind === "create"));
   }
 
-  /** Writes the object if the attempt could not, for as long as that takes. */
+  /** Writes the object if `attempt` could not, and waits for the webhook for as long as that takes. */
   async finish(): Promise<void> {
     while (!this.#isWritten && isWriteStep(this.#step)) await this.#write(false);
   }
@@ -109,8 +111,8 @@ export class StepRun {
       if (step.kind === "update" || !isApiError(error, "conflict", "field-conflict")) throw error;
       // Someone has created it since the plan was made, or an earlier attempt of ours did and its reply was lost.
       const found = await decideOn(run, item, type);
-      if (found.change.action === "adopt") throw appearedError();
-      this.#revise(found.change.action === "update" ? { ...found, change } : found);
+      if (found.change.action === "adopt" && !isDefaultOfNewNamespace(run.plan, item.ref)) throw appearedError();
+      this.#revise(found.kind === "update" ? { ...found, change } : found);
       return this.attempt();
     }
     if (!applied) return;
@@ -118,7 +120,7 @@ export class StepRun {
     this.#live = applied.result;
     run.changes.record(this.#planned, { live: applied.result });
     run.inventory.recordObject(item, applied.result, applied.unapplied);
-    reportObject(run, item, "waiting", PAST[change.action]);
+    reportObject(run, item, "waiting", PAST_TENSE[change.action]);
   }
 
   #revise(step: Step): void {
@@ -126,6 +128,13 @@ export class StepRun {
     this.#live = step.live;
     this.#run.changes.record(this.#planned, { id: step.item.id, change: step.change, live: step.live });
   }
+}
+
+/** The control plane fills a new Namespace at once, so a manifest for one of those objects finds it there already. */
+function isDefaultOfNewNamespace({ steps }: InstallPlan, ref: ObjectRef): boolean {
+  const createsNamespace = ({ kind, item }: Step) =>
+    kind === "create" && isNamespace(item.ref) && item.ref.name === ref.namespace;
+  return isNamespaceDefault(ref) && steps.some(createsNamespace);
 }
 
 /** A consent to adopt covers the objects that the plan showed. */
