@@ -13,7 +13,7 @@ export interface FieldChange {
 export interface Change extends ObjectRef {
   operator: string;
   action: Action;
-  /** Nothing knows its kind yet, so it is shown exactly as written. */
+  /** Neither the project nor the cluster defines its kind yet, so it is shown exactly as written. */
   unresolved?: true;
   /** The manifest is as it was last applied, and someone changed or deleted the object. */
   drift?: true;

@@ -7,7 +7,7 @@ import type { KubeObject } from "../manifest/object.js";
 export interface Fingerprint {
   uid?: string | undefined;
   resourceVersion?: string | undefined;
-  /** Covers the generation and the metadata. Only a kind that counts generations has it. */
+  /** A digest of the metadata, which a write to the status does not change. Only objects with a generation have it. */
   shape?: string | undefined;
 }
 
@@ -22,7 +22,7 @@ export interface InventoryEntry {
   readonly seen?: Fingerprint | undefined;
   /** Fields that the manifest has changed, and that were left to another manager all the same. */
   readonly unapplied?: readonly string[] | undefined;
-  /** It was desired in a run that finished. */
+  /** A run that succeeded has installed it. */
   readonly settled?: true | undefined;
   /** Why it was left in place when it was no longer desired. */
   readonly kept?: string | undefined;

@@ -12,7 +12,7 @@ export interface DesiredObject extends RenderedObject {
 }
 
 export interface DesiredOperator extends RenderedOperator {
-  /** Covers its objects and settings, but not its name or version. */
+  /** A digest of its objects and settings, but not of its name or version. */
   digest: string;
 }
 
@@ -24,7 +24,7 @@ export interface DesiredState {
   unmanaged: string[];
 }
 
-/** Who we are to the API server. */
+/** A Stack's identity on the objects that it manages. */
 export interface Owner {
   manager: string;
   /** The value of the ApplySet label. */
@@ -52,7 +52,7 @@ export interface ContentHistory {
   deleteHooksOf(digest: string, operator: string): Promise<DesiredObject[]>;
 }
 
-/** What a plan is asked to bring about, and from where. */
+/** The input of a plan: the desired state, what earlier runs did, and the consents. */
 export interface InstallRequest {
   desired: DesiredState;
   inventory: ReadonlyInventory;

@@ -41,7 +41,7 @@ export function errorAbout(
 /** The error that `errorAbout` was given for this one. */
 export const originOf = (error: LadingError): unknown => origins.get(error) ?? error;
 
-/** Why RBAC refused what this error is about. */
+/** Why RBAC refused the request, if that is the cause of this error. */
 export function denialOf(error: LadingError): ApiError["denial"] {
   const origin = originOf(error);
   return isApiError(origin) ? origin.denial : undefined;
@@ -56,7 +56,7 @@ export function serverWarningsAbout(connection: Pick<Connection, "report" | "red
   return (text: string) => warn(connection, `${describeObject(ref)}: ${connection.redact(text, ref)}`);
 }
 
-/** A failure while one object was planned, as a fault of the plan. What concerns the whole run is thrown again. */
+/** Turns an error from planning one object into a fault of the plan. It rethrows one that concerns the whole run. */
 export function toFault(connection: Connection, item: DesiredObject, error: unknown): LadingError {
   connection.signal.throwIfAborted();
   const isFatal =

@@ -14,7 +14,7 @@ export function addressOf(
   return { type, namespace, name };
 }
 
-/** The kind at some version that the cluster serves now. One behind a broken aggregated API is not served now. */
+/** The kind at any version that the cluster serves now. Gives nothing for a kind whose aggregated API is down. */
 export function servedType(
   { discovery }: Pick<Connection, "discovery">,
   ref: DesiredObject["ref"],
@@ -47,7 +47,7 @@ export async function typeToWrite(
   });
 }
 
-/** An unresolved item, now that its kind is known. */
+/** Gives an unresolved item its namespace, or none, now that its kind's scope is known. */
 export function withKnownScope(desired: DesiredState, item: DesiredObject, type: ResourceType): DesiredObject {
   if (!item.unresolved) return item;
   const namespace = operatorNamed(desired, item.operator)?.settings.namespace ?? "default";
@@ -55,7 +55,7 @@ export function withKnownScope(desired: DesiredState, item: DesiredObject, type:
   return { ...item, object, ref: refOf(object), id: idOf(refOf(object)), unresolved: undefined };
 }
 
-/** The items with every scope that the cluster can tell. Those that turn out to be one object are one. */
+/** Asks the cluster for the scope of each unresolved item, and merges items that then turn out to be the same object. */
 export async function resolveScopes(connection: Connection, desired: DesiredState): Promise<DesiredObject[]> {
   const scoped = await Promise.all(
     desired.items.map(async (item) => {

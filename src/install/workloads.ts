@@ -36,14 +36,14 @@ export function containersOf(workload: KubeObject): unknown[] {
 /** The identities of the objects that a workload's pods name. */
 export function namedByPods(workload: KubeObject): string[] {
   const spec = recordAt(podTemplate(workload), "spec");
-  const holders = [
+  const sources = [
     ...listAt(spec, "volumes").flatMap((volume) => [volume, ...listAt(volume, "projected", "sources")]),
     ...containersOf(workload).flatMap((container) => [
       ...listAt(container, "envFrom"),
       ...listAt(container, "env").map((variable) => recordAt(variable, "valueFrom")),
     ]),
   ];
-  const named = (...paths: Path[]) => holders.flatMap((holder) => paths.map((path) => textAt(holder, ...path)));
+  const named = (...paths: Path[]) => sources.flatMap((source) => paths.map((path) => textAt(source, ...path)));
   const local = (kind: string, names: (string | undefined)[]) =>
     names.flatMap((name) => (name ? makeId(kind, workload.metadata.namespace, name) : []));
   return [

@@ -13,7 +13,7 @@ const SHORTEST_BARE = 4;
 /** A shorter value is too likely to be an ordinary word too, and is masked only in text about the object that holds it. */
 const SHORTEST_ANYWHERE = 8;
 
-/** Without the namespace, which an object whose kind is not served yet does not have. */
+/** The key leaves out the namespace, which is not known for an object whose kind is not served yet. */
 const keyOf = ({ kind, name }: ObjectRef) => `${kind} ${name}`;
 
 /** A value as a server or a webhook may quote it: plain, in base64 or decoded, and escaped as in JSON. */
@@ -22,7 +22,7 @@ function spellingsOf(value: string): string[] {
   return forms.flatMap((form) => [form, JSON.stringify(form).slice(1, -1)]).filter(Boolean);
 }
 
-/** Masks the secret values of one run. It stands wherever events, errors, plans and conditions leave that run. */
+/** Masks the secret values of one run. Every event, error, plan and condition of that run passes through it. */
 export class Redactor {
   readonly #anywhere = new Set<string>();
   readonly #byObject = new Map<string, Set<string>>();

@@ -1,4 +1,5 @@
 import { beforeAll, expect, it, onTestFinished } from "vitest";
+import { startDeadline } from "../../src/base/deadline.js";
 import { EMPTY_INVENTORY } from "../../src/install/inventory.js";
 import { planInstall } from "../../src/install/plan/plan.js";
 import { runPlan } from "../../src/install/run/run.js";
@@ -24,10 +25,9 @@ function freeze(value) {
 
 it("changes neither a request while it plans, nor a plan while it runs", async () => {
   const { cluster } = env;
-  const stop = new AbortController();
-  onTestFinished(() => stop.abort());
+  const { signal, cancel } = startDeadline(60_000, undefined);
+  onTestFinished(() => cancel());
   async function install(objects, inventory) {
-    const { signal } = stop;
     const connection = {
       cluster,
       signal,
@@ -49,7 +49,7 @@ it("changes neither a request while it plans, nor a plan while it runs", async (
     return result;
   }
   const base = [namespace("frozen"), widgetCrd("frozen"), deployment("frozen", "app")];
-  await api(cluster).apply(configMap("default", "frozen"));
+  await api(cluster).apply(configMap("default", "frozen", { a: "b" }));
   const first = await install([...base, widget("frozen", "a"), configMap("frozen", "old")], EMPTY_INVENTORY);
   const upgrade = [base[0], base[2], configMap("default", "frozen", { a: "b" }), configMap("frozen", "new")];
   const { entries } = await install(upgrade, first.inventory);

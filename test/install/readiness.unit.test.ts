@@ -127,6 +127,13 @@ test.each([
     "waiting its controller",
   ],
   ["a suspended resource", custom({ suspend: true }, { observedGeneration: -1 }), "ready"],
+  ["a paused resource", custom({ paused: true }, { observedGeneration: 1 }), "ready"],
+  [
+    "one that an annotation pauses",
+    custom({}, { observedGeneration: 1 }, { annotations: { "crossplane.io/paused": "true" } }),
+    "ready",
+  ],
+  ["a Job that may run no pods", job({ parallelism: 0 }, {}), "ready"],
 ])("%s", (_, object, expected) => {
   const { state, why } = readinessOf(object);
   expect([state, why].filter(Boolean).join(" ").slice(0, expected.length)).toBe(expected);

@@ -62,7 +62,7 @@ describe("an upgraded object that differs from a fresh install", () => {
         withPod(app("account", 1), { serviceAccountName: "old" }),
         ...["pinned", "with-sidecar"].map((name) => app(name, "latest")),
         app("plain", 1),
-        service(ns, "headless", { clusterIP: "None" }),
+        service(ns, "headless", { selector: { app: "a" }, clusterIP: "None" }),
         service(ns, "fixed", { type: "NodePort" }, { nodePort: 30911 }),
         service(ns, "allocated", { type: "NodePort" }),
         policy({}),
@@ -75,7 +75,7 @@ describe("an upgraded object that differs from a fresh install", () => {
       namespace(ns),
       app("account", 1),
       ...["pinned", "with-sidecar", "plain"].map((name) => app(name, 2)),
-      service(ns, "headless"),
+      service(ns, "headless", { selector: { app: "a" } }),
       service(ns, "fixed", { type: "NodePort" }),
       service(ns, "allocated", { type: "NodePort" }, { targetPort: 8080 }),
       policy({ egress: [{}] }),
@@ -112,15 +112,17 @@ describe("an upgraded object that differs from a fresh install", () => {
     const before = { workers: integer(1), dropped: integer(1), same: integer(1), legacy: integer(1) };
     await stack.install([namespace(ns), widgetCrd(ns, before), ...resources]);
     await other.apply([widget(ns, "users", {}), widget(ns, "chosen", { legacy: 1 })]);
+    await env.kubectl(["apply", "-f", "-"], [widget(ns, "kubectl", {}), widget(ns, "kubectl-chosen", { legacy: 1 })]);
     await stack.pin([
       namespace(ns),
       widgetCrd(ns, { workers: integer(4), dropped: integer(), same: integer(1) }),
       ...resources,
     ]);
     expect((await stack.plan()).consents).toMatchObject([
-      { reason: expect.stringMatching(/1 live resource: .*chosen$/) },
+      { reason: expect.stringMatching(/2 live resources: defaults\/chosen, defaults\/kubectl-chosen$/) },
     ]);
     await other.apply(widget(ns, "chosen", {}));
+    await env.kubectl(["apply", "-f", "-"], widget(ns, "kubectl-chosen", {}));
     expect(changeOf(await stack.apply(), "CustomResourceDefinition").notes).toEqual([
       "Widget defaults/silent: spec.dropped stays 1, where a fresh install would have none",
       "Widget defaults/silent: spec.workers stays 1, where a fresh install would have 4",
@@ -293,6 +295,21 @@ describe("replicas that were scaled", () => {
     await stack.apply({ ...NO_WAIT, forceConflicts: true });
     expect(await liveReplicas()).toBe(3);
     expect(await stack.status()).toMatchObject({ matchesCheckout: true });
+  });
+
+  it("stay at 0 also if that came after the plan", async () => {
+    const ns = "scaled-late";
+    const proxy = await startProxy(env.kubeconfig);
+    onTestFinished(proxy.close);
+    const release = (tag) => [namespace(ns), configMap(ns, "first", { tag }), deployment(ns, "app", `app:${tag}`)];
+    const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, ns);
+    await stack.install(release("1"), NO_WAIT);
+    proxy.fault = async ({ method, path, dryRun }) => {
+      if (method === "PATCH" && !dryRun && path.endsWith("/first"))
+        await other.patch(deployment(ns, "app"), { spec: { replicas: 0 } }, { subresource: "scale" });
+    };
+    await stack.install(release("2"), NO_WAIT);
+    expect((await other.get(deployment(ns, "app"))).spec.replicas).toBe(0);
   });
 });
 

@@ -53,7 +53,7 @@ export async function bodyOf(
   // A custom resource's null label is dropped like its other nulls.
   const labels = schema !== BUILTIN && withoutNulls(body.metadata.labels, BUILTIN);
   const metadata = withoutNulls({ ...body.metadata, ...(labels ? { labels } : {}) }, BUILTIN) as KubeObject["metadata"];
-  return withMarks({ ...rest, metadata: metadata }, connection.owner);
+  return withMarks({ ...rest, metadata }, connection.owner);
 }
 
 export function isCertificateBundle(value: unknown): boolean {

@@ -141,16 +141,16 @@ function resolve(
   const isInstaller = isFormerWriter && takeover?.from === "installers";
   // Before the takeover is written, as in a dry run, the restorer still owns the fields that will be left to others.
   const owning = isFormerWriter && !isInstaller ? { ...conflict, manager: FILLED_IN_MANAGER } : conflict;
-  const deference = path && reasonToLeave(owning, path, { body, ignored: ignoredFieldsOf(desired, item), isInstaller });
-  if (path && deference) {
-    const isOverridable = deference.isOverridable ?? false;
+  const leave = path && reasonToLeave(owning, path, { body, ignored: ignoredFieldsOf(desired, item), isInstaller });
+  if (path && leave) {
+    const isOverridable = leave.isOverridable ?? false;
     if (isOverridable && isChanged && allows(consents, "forceConflicts", item.operator))
       return { conflict, action: "force" };
     return {
       conflict,
       action: "leave",
       path,
-      reason: deference.reason,
+      reason: leave.reason,
       isChanged: isOverridable && isChanged,
       isOverridable,
     };
@@ -169,10 +169,11 @@ function isRefused(body: KubeObject, path: Path, { causes }: ApiError): boolean 
   return causes.some(({ field }) => locate(body, field).some((refused) => startsWith(path, refused)));
 }
 
-/** A map that is left empty goes too, since sending it would claim it. In a spec it may be required. */
+/** Also drops a map that is left empty, since sending it would claim it. In a spec, other than a volume's, it may be required. */
 function withoutField(body: KubeObject, path: Path): KubeObject {
   const parent = path.slice(0, -1);
   const isLast = typeof parent.at(-1) === "string" && Object.keys(recordAt(body, ...parent)).length === 1;
+  if (isLast && isVolume(body)) return withoutField(body, parent);
   return withValueAt(body, isLast && parent[0] !== "spec" ? parent : path, undefined);
 }
 

@@ -77,12 +77,15 @@ export function fieldsSetIn(
   return Object.fromEntries(entries.length > 0 && "." in set ? [[".", {}], ...entries] : entries);
 }
 
-/** Whether the field at `path` of `value` is in the set, itself or as part of an atomic field. */
-export function ownsField(set: FieldSet, value: unknown, [step, ...rest]: Path): boolean {
+/**
+ * Whether the field at `path` of `value` is in the set. A set has one notation for an atomic field and for a map that was
+ * written empty, so with `mayBeAtomic` either counts for all that is inside it.
+ */
+export function ownsField(set: FieldSet, value: unknown, [step, ...rest]: Path, mayBeAtomic = true): boolean {
   if (step === undefined) return true;
   const part = valueAt(value, step);
   const key = typeof step === "string" ? `f:${step}` : Object.keys(set).find((one) => namesItem(one, part));
   if (key === undefined || !Object.hasOwn(set, key)) return false;
   const inner = recordAt(set, key);
-  return Object.keys(inner).length === 0 || ownsField(inner, part, rest);
+  return (mayBeAtomic && Object.keys(inner).length === 0) || ownsField(inner, part, rest, mayBeAtomic);
 }

@@ -8,7 +8,7 @@ import { entriesOf, fieldsOwnedBy, ownsField } from "./field-sets.js";
 
 // The fields of our objects that are rightly someone else's, and that an apply leaves out once they have set them.
 
-/** Gets the fields that a takeover leaves, because a controller or a user set them and the installer only inherited them. */
+/** The field manager that a takeover gives the fields that it does not take, because a controller or a user set them. */
 export const FILLED_IN_MANAGER = "filled-in";
 
 export interface Conflict {
@@ -49,7 +49,7 @@ export function isPlaceholderValue(path: Path, value: unknown): boolean {
 }
 
 /** Why a field is left to its manager. With `isOverridable`, consent applies a value that the manifest has changed. */
-export interface Deference {
+export interface ReasonToLeave {
   reason: string;
   isOverridable?: true;
 }
@@ -58,7 +58,7 @@ export function reasonToLeave(
   { manager, subresource }: Conflict,
   path: Path,
   { body, ignored, isInstaller }: { body: KubeObject; ignored: readonly string[]; isInstaller: boolean },
-): Deference | undefined {
+): ReasonToLeave | undefined {
   const covers = (field: string) => locate(body, field).some((prefix) => startsWith(path, prefix));
   if (ignored.some(covers)) return { reason: "it is in ignoreFields" };
   if (subresource === "scale" || (manager === FILLED_IN_MANAGER && isReplicas(path)))
@@ -67,7 +67,7 @@ export function reasonToLeave(
     (one) => one.manager.test(manager) && one.kind.test(body.kind) && covers(one.field),
   );
   if (rule) return { reason: `${rule.platform} sets it`, isOverridable: true };
-  // A person in an editor is no controller, but wiping a credential is worse than keeping an edit.
+  // A placeholder that `kubectl edit` or an installer has filled is taken back, unless that would wipe a credential.
   const isCredential = isSecret(body) || path.at(-1) === "caBundle";
   const isFilledIn = isCredential || !(manager === "kubectl-edit" || isInstaller);
   return isFilledIn && isPlaceholderValue(path, valueAt(body, ...path))

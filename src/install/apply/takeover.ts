@@ -46,7 +46,7 @@ export function installersOf(live: KubeObject): string[] {
   return unique([UNKNOWN_MANAGER, ...managersOf(live, isInstaller)]);
 }
 
-/** Whoever created the object with our label on it. */
+/** The managers that own our label, as a backup tool does once it has restored the object. */
 export function restorersOf(live: KubeObject): string[] {
   const ownsLabel = ({ fieldsV1 }: ManagedFieldsEntry) =>
     valueAt(fieldsV1, "f:metadata", "f:labels", `f:${PART_OF}`) !== undefined;

@@ -6,6 +6,7 @@ import { groupKindOf, isCrd, isNamespace, type KubeObject, makeId } from "../../
 import { crdsOf, isUnmanaged } from "../crds.js";
 import type { DesiredObject, DesiredState } from "../model.js";
 import { operatorNamed } from "../model.js";
+import { isStorageClass, storageClassesOf } from "../storage-classes.js";
 import { isServer, isWorkload, namedByPods } from "../workloads.js";
 import { Graph } from "./graph.js";
 import { node, parseNode } from "./nodes.js";
@@ -39,9 +40,11 @@ export function buildGraph(desired: DesiredState): Graph {
   const backends = new Set(callers.flatMap((caller) => caller.backends));
   const byOperator = groupBy(items.values(), (item) => item.operator);
   const bindings = bindingsByAccount(items.values());
+  const storageClasses = [...items.values()].filter(({ ref }) => isStorageClass(ref));
   for (const item of items.values()) {
     const siblings = byOperator.get(item.operator) ?? [];
     const after = (dependency: string) => graph.prefer(node("tried", item.id), dependency);
+    for (const storageClass of storageClassesOf(item.object, storageClasses)) after(node("tried", storageClass.id));
     // Another operator may be the first to need a shared Namespace or CRD.
     if (isNamespace(item.ref) || isCrd(item.ref)) after(node("started", item.operator));
     else if (isWorkload(item.ref)) {

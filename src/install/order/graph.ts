@@ -7,6 +7,9 @@ export type NodeResult =
   /** `because` is the failed node that it was waiting for. */
   | { state: "skipped"; because: string };
 
+/** A graph that can be read and run, and not changed. */
+export type ReadonlyGraph = Readonly<Omit<Graph, "require" | "prefer">>;
+
 /** Named pieces of work, each of which comes after some others. */
 export class Graph {
   readonly #after = new Map<string, Set<string>>();

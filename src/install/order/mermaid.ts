@@ -3,11 +3,11 @@ import { plural } from "../../base/text.js";
 import { depthsOf } from "../../base/topological.js";
 import type { DesiredObject, DesiredState } from "../model.js";
 import { isWorkload } from "../workloads.js";
-import { Graph } from "./graph.js";
+import { Graph, type ReadonlyGraph } from "./graph.js";
 import { node, parseNode } from "./nodes.js";
 
 /** The install order as a Mermaid flowchart. Objects of one kind that have the same place in the order share a box. */
-export function toMermaid(desired: DesiredState, graph: Graph): string {
+export function toMermaid(desired: DesiredState, graph: ReadonlyGraph): string {
   const items = new Map(desired.items.filter((item) => !item.hook).map((item) => [item.id, item]));
   const direct = (item: DesiredObject) =>
     unique(

@@ -126,7 +126,10 @@ export function addWebhookEdges(graph: Graph, desired: DesiredState, items: Item
   }
 }
 
-/** A backend may need anything of its operator's that stands beside it, such as a certificate, but not its own kinds. */
+/**
+ * Whether a webhook's backend may need this item to start, as it needs its certificate. That goes for anything that its
+ * operator ships in its namespace or cluster-wide, except resources of the operator's own kinds.
+ */
 function mayBeNeeded(desired: DesiredState, { config, backends }: Caller, { operator, ref }: DesiredObject): boolean {
   if (!isWebhookConfiguration(config.ref) || crdsOf(desired).get(groupKindOf(ref))?.operator === operator) return false;
   return backends.some(

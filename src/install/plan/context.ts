@@ -31,7 +31,10 @@ export function createPlanContext(connection: Connection, request: InstallReques
   return { connection, request, assess };
 }
 
-/** Whether this run would delete an entry that is no longer desired, data apart. What was kept once takes consent. */
+/**
+ * Whether this run may delete an entry that is no longer desired, provided that it holds no data. An entry that an earlier
+ * run kept needs consent.
+ */
 export function mayBePruned(request: InstallRequest, { operator, ref, kept }: InventoryEntry): boolean {
   return (
     isSelected(request, operator) &&

@@ -11,14 +11,14 @@ import type { InventoryEntry } from "../inventory.js";
 import { fingerprintOf, isApplied } from "../inventory.js";
 import type { DesiredObject, InstallRequest } from "../model.js";
 import { isSelected } from "../model.js";
-import type { Graph } from "../order/graph.js";
+import type { ReadonlyGraph } from "../order/graph.js";
 import type { Loss } from "../policy/assess.js";
 import type { Requirement, Risk } from "../policy/consents.js";
 
 /** What every step has. */
 interface StepBase {
-  item: DesiredObject;
-  change: Change;
+  item: Readonly<DesiredObject>;
+  change: Readonly<Change>;
   /** The object as the plan read it: at least its metadata. */
   live?: KubeObject | undefined;
 }
@@ -26,7 +26,7 @@ interface StepBase {
 /** What a run does for one desired object. */
 export type Step = Readonly<
   StepBase &
-    /** `unapplied` is as in the inventory. */
+    /** `unapplied` names the fields that the manifest has changed, and that are left to another manager. */
     (
       | { kind: "unchanged"; type: ResourceType; unapplied?: readonly string[] }
       /** A Namespace that was there first. It is used, and not owned. */
@@ -55,7 +55,7 @@ export type Preparation =
 
 /** What a run does for an object that is no longer desired. */
 export type Removal = Readonly<
-  { entry: InventoryEntry; change: Change } & (
+  { entry: InventoryEntry; change: Readonly<Change> } & (
     | { kind: "delete"; type: ResourceType; live: KubeObject }
     /** Our marks come off, and the object stays. */
     | { kind: "release"; type: ResourceType; live: KubeObject }
@@ -68,14 +68,14 @@ export type Removal = Readonly<
 
 /** The hooks that one operator runs in one phase, in their order. */
 export interface HookRun {
-  operator: string;
-  phase: `${"pre" | "post"}-${HookEvent}`;
-  items: readonly DesiredObject[];
+  readonly operator: string;
+  readonly phase: `${"pre" | "post"}-${HookEvent}`;
+  readonly items: readonly DesiredObject[];
 }
 
 export interface InstallPlan {
   /** What was asked for, with every scope that the cluster could tell. */
-  readonly request: InstallRequest;
+  readonly request: Readonly<InstallRequest>;
   readonly steps: readonly Step[];
   readonly removals: readonly Removal[];
   /** Entries of the inventory whose objects are gone, or are no longer ours. */
@@ -83,15 +83,15 @@ export interface InstallPlan {
   /** By a step's id: the deletions that come before it, because they hold something that only one object can have. */
   readonly displaced: ReadonlyMap<string, readonly Removal[]>;
   readonly hooks: readonly HookRun[];
-  readonly graph: Graph;
-  readonly requirements: readonly Requirement[];
+  readonly graph: ReadonlyGraph;
+  readonly requirements: readonly Readonly<Requirement>[];
   /** The data that the plan shows as deleted. The run deletes no other. */
   readonly losses: ReadonlySet<Loss>;
   /** Why the plan cannot be applied, whatever is consented to. */
   readonly faults: readonly LadingError[];
 }
 
-/** A part of a plan, and what was found while it was made. */
+/** The risks and faults that were found in one part of a plan. */
 export interface Findings {
   risks?: readonly Risk[] | undefined;
   faults?: readonly LadingError[] | undefined;
@@ -101,7 +101,7 @@ export function needsWrite(step: Step): boolean {
   return step.kind === "unmanaged" ? step.hasMarks : step.kind !== "unchanged" && step.kind !== "shared";
 }
 
-/** An unmanaged CRD shows only in the plan that lets go of it. */
+/** An unmanaged CRD is shown only in the plan that takes our marks off it. */
 export const isShown = (step: Step) => step.kind !== "unmanaged" || step.hasMarks;
 
 export const writesTo = ({ kind }: Removal) => kind === "delete" || kind === "release";

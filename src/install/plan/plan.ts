@@ -6,7 +6,7 @@ import { EMPTY_INVENTORY } from "../inventory.js";
 import type { Connection, DesiredObject, DesiredState, InstallRequest } from "../model.js";
 import { isSelected } from "../model.js";
 import { buildGraph } from "../order/edges.js";
-import type { Graph } from "../order/graph.js";
+import type { ReadonlyGraph } from "../order/graph.js";
 import { node, parseNode } from "../order/nodes.js";
 import { isContainer } from "../policy/contents.js";
 import { isGranted, requirementsFor } from "../policy/gate.js";
@@ -37,7 +37,7 @@ export interface PlanSettings {
   thorough?: boolean | undefined;
   /** What the caller itself will do in the cluster, to be checked with the plan's own needs. */
   access?: readonly Access[] | undefined;
-  /** One that the caller started earlier. */
+  /** A prefetch that the caller has started already. */
   prefetch?: Prefetch | undefined;
 }
 
@@ -51,7 +51,7 @@ export async function planInstall(
   const desired = { ...asked.desired, items: await resolveScopes(connection, asked.desired) };
   const request = { ...asked, desired };
   const context = createPlanContext(connection, request);
-  // Asked for all at once here, each answer is there by the time that it is needed.
+  // Starts discovery for all API versions at once, so that no object waits for its own in turn.
   for (const apiVersion of unique(desired.items.map(({ ref }) => ref.apiVersion)))
     connection.discovery.types(apiVersion).catch(() => {});
   const graph = buildGraph(desired);
@@ -78,8 +78,8 @@ export async function planInstall(
   const findings: Findings[] = [...objects, await checkOperators(request, steps), pruning, ...hookFindings];
   const risks = findings.flatMap((found) => found.risks ?? []);
   const written = new Set(steps.filter(needsWrite).map(({ item }) => item.id));
-  const doubts = objects.flatMap(({ step, doubt }) =>
-    doubt && !mayBeCured(step.item, graph, written, hooks) ? doubt : [],
+  const refusals = objects.flatMap(({ step, refusal }) =>
+    refusal && !mayBeLifted(step.item, graph, written, hooks) ? refusal : [],
   );
   const plan: InstallPlan = {
     request,
@@ -91,7 +91,7 @@ export async function planInstall(
     graph,
     requirements: requirementsFor(request, risks),
     losses: new Set(risks.flatMap((risk) => (isGranted(request, risk) ? (risk.losses ?? []) : []))),
-    faults: [...findings.flatMap((found) => found.faults ?? []), ...doubts],
+    faults: [...findings.flatMap((found) => found.faults ?? []), ...refusals],
   };
   return { ...plan, faults: await withPermissionFaults(connection, plan, settings.access ?? []) };
 }
@@ -118,10 +118,10 @@ async function planObjects(
   return items.flatMap(({ id }) => plans.get(id) ?? []);
 }
 
-/** A dry run cannot see what this run writes first: a role, a namespace, a new webhook backend. */
-function mayBeCured(
+/** Whether something that the run writes before this item may lift a dry run's refusal: a role, a webhook's backend. */
+function mayBeLifted(
   item: DesiredObject,
-  graph: Graph,
+  graph: ReadonlyGraph,
   written: ReadonlySet<string>,
   hooks: readonly HookRun[],
 ): boolean {

@@ -7,10 +7,10 @@ import type { Connection } from "../model.js";
 import { PART_OF } from "../ownership.js";
 import { hasReadiness } from "../readiness/rules.js";
 
-/** Objects of the inventory that are being read, by id. One that it does not give has to be read by itself. */
+/** Reads of the inventory's objects that are under way, by id. An object that they do not find needs a read of its own. */
 export type Prefetch = ReadonlyMap<string, Promise<KubeObject | undefined>>;
 
-/** To list costs the server more than to get, in a namespace that others use too. */
+/** A list also scans the objects of others, so for fewer objects than this, single reads are cheaper. */
 const FEWEST_TO_LIST = 3;
 
 /** Readiness needs the status. A CRD that a finished run saw established stays so. */

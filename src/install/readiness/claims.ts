@@ -4,9 +4,9 @@ import { builtinType, getObject } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { groupKindOf } from "../../manifest/object.js";
 import type { Connection, DesiredState } from "../model.js";
+import { isStorageClass, storageClassesOf } from "../storage-classes.js";
 
 const STORAGE_CLASSES = builtinType("storage.k8s.io/v1", "StorageClass");
-const IS_DEFAULT = "storageclass.kubernetes.io/is-default-class";
 
 /**
  * Whether this is a claim that is bound only once a pod uses it. Waiting for it could last for ever, and is not needed:
@@ -20,11 +20,10 @@ export async function awaitsFirstConsumer(
   if (groupKindOf(live) !== "PersistentVolumeClaim" || live.metadata.deletionTimestamp) return false;
   if ((textAt(live, "status", "phase") ?? "Pending") !== "Pending" || textAt(live, "spec", "volumeName")) return false;
   const name = textAt(live, "spec", "storageClassName");
-  // The class may be one that this run has yet to write.
-  const shipped = desired.items.find(
-    ({ ref, object }) =>
-      groupKindOf(ref) === groupKindOf(STORAGE_CLASSES) &&
-      (name === undefined ? object.metadata.annotations?.[IS_DEFAULT] === "true" : ref.name === name),
+  // A class that the project ships needs no read, and no permission for one.
+  const [shipped] = storageClassesOf(
+    live,
+    desired.items.filter(({ ref }) => isStorageClass(ref)),
   );
   const read = (name: string) =>
     getObject(cluster, { type: STORAGE_CLASSES, name }, { signal }).catch(tolerate("forbidden"));

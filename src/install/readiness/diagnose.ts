@@ -6,14 +6,18 @@ import { shorten } from "../../base/text.js";
 import type { Cluster } from "../../kube/cluster.js";
 import { builtinType, type ListRequestOptions, listObjects, PODS } from "../../kube/resources.js";
 import { selectName, watchObjects } from "../../kube/watch.js";
-import type { KubeObject } from "../../manifest/object.js";
+import { type KubeObject, refOf } from "../../manifest/object.js";
+import type { Connection } from "../model.js";
 import { containersOf, isWorkload, podTemplate } from "../workloads.js";
 import { conditionsOf } from "./rules.js";
 
 const EVENTS = builtinType("v1", "Event");
 
-/** The run's deadline has passed by now, so the look for reasons has a short one of its own. */
+/** The run's deadline has passed by now, so the diagnosis has a short one of its own. */
 const DIAGNOSE_MILLISECONDS = 2500;
+
+/** `redact` is needed for any object that can hold a secret value. */
+export type Reader = Pick<Connection, "cluster" | "signal"> & Partial<Pick<Connection, "redact">>;
 
 interface PodProblem {
   text: string;
@@ -30,7 +34,7 @@ function podsOf(workload: KubeObject): ListRequestOptions | undefined {
 
 function problemsOf(pod: KubeObject, workload: KubeObject): PodProblem[] {
   const imagesOf = (object: KubeObject) => containersOf(object).map((container) => textAt(container, "image"));
-  // A pod of the rollout that this one replaces says nothing about its chances.
+  // A pod of an earlier rollout says nothing about whether this one can succeed.
   const isCurrent =
     imagesOf(workload).every((image) => imagesOf(pod).includes(image)) && !pod.metadata.deletionTimestamp;
   const statuses = ["initContainerStatuses", "containerStatuses"].flatMap((list) => listAt(pod, "status", list));
@@ -72,7 +76,7 @@ export function followPods(
 }
 
 /** What the cluster says about an object that is stuck: its conditions, its pods' states and recent warnings. */
-export async function diagnose(cluster: Cluster, object: KubeObject): Promise<string[]> {
+export async function diagnose({ cluster, redact }: Reader, object: KubeObject): Promise<string[]> {
   const { namespace } = object.metadata;
   const isAbnormal = ({ type, status }: { type: string; status: string }) =>
     /Fail|Remaining|Stalled|Terminating/.test(type) === (status === "True");
@@ -96,5 +100,5 @@ export async function diagnose(cluster: Cluster, object: KubeObject): Promise<st
     ).slice(-3);
     lines.push(...recent.map((event) => `event ${event.reason}: ${event.message}`));
   }).catch(() => {});
-  return unique(lines).map((line) => shorten(line, 400));
+  return unique(lines).map((line) => shorten(redact?.(line, refOf(object)) ?? line, 400));
 }

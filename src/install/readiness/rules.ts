@@ -13,7 +13,7 @@ export interface Condition {
   type: string;
   status: string;
   reason: string;
-  /** The generation that it speaks of, if it says. */
+  /** The generation that it is about, if it names one. */
   observedGeneration: number | undefined;
   /** Such as `Available=False (MinimumReplicasUnavailable): Deployment does not have minimum availability.` */
   text: string;
@@ -54,7 +54,7 @@ function surplus(object: KubeObject): Readiness | undefined {
 }
 
 function deployment(object: KubeObject): Readiness {
-  // Only a person can resume it.
+  // A paused rollout goes on only when a person resumes it.
   if (valueAt(object, "spec", "paused") === true) return READY;
   const progressing = conditionsOf(object).find(({ type }) => type === "Progressing");
   if (progressing?.reason === "ProgressDeadlineExceeded") return failed(progressing.text);
@@ -97,9 +97,8 @@ function replicaSet(object: KubeObject): Readiness {
 function job(object: KubeObject): Readiness {
   const failure = find(object, "Failed", "True");
   if (failure) return failed(failure.text);
-  return find(object, "Complete", "True") || valueAt(object, "spec", "suspend")
-    ? READY
-    : waiting("it has not finished");
+  const isPaused = valueAt(object, "spec", "suspend") === true || numberAt(object, "spec", "parallelism") === 0;
+  return isPaused || find(object, "Complete", "True") ? READY : waiting("it has not finished");
 }
 
 function pod(object: KubeObject): Readiness {
@@ -133,7 +132,7 @@ export function hasReadiness(object: Pick<KubeObject, "apiVersion" | "kind">): b
   return Object.hasOwn(RULES, groupKindOf(object)) || !BUILTIN_KINDS.has(groupKindOf(object));
 }
 
-/** The generations that the status says it speaks of: as a whole, and in the conditions that decide. */
+/** The generations that the status is about: `status.observedGeneration`, and that of the conditions that count. */
 function observedGenerationsOf(object: KubeObject): number[] {
   const written = valueAt(object, "status", "observedGeneration");
   // Argo Rollouts writes the number as text.
@@ -146,14 +145,23 @@ function observedGenerationsOf(object: KubeObject): number[] {
   return stated.length > 0 ? [...whole, Math.max(...stated)] : whole;
 }
 
+/** A controller leaves a suspended resource alone, so its status never catches up. Each project has its own switch. */
+function isSuspended(resource: KubeObject): boolean {
+  const { annotations } = resource.metadata;
+  return (
+    ["suspend", "paused"].some((field) => valueAt(resource, "spec", field) === true) ||
+    annotations?.["crossplane.io/paused"] === "true" ||
+    annotations?.["cluster.x-k8s.io/paused"] !== undefined
+  );
+}
+
 /** An object's readiness by kstatus' rules. */
 export function readinessOf(object: KubeObject): Readiness {
   if (object.metadata.deletionTimestamp) return waiting("it is being deleted");
   if (!hasReadiness(object)) return READY;
   const rule = RULES[groupKindOf(object)];
-  // Its controller leaves a suspended resource alone, so its status never catches up.
-  if (!rule && valueAt(object, "spec", "suspend") === true) return READY;
-  // Until the controller has seen this generation, the status speaks of an earlier one.
+  if (!rule && isSuspended(object)) return READY;
+  // Until the controller has seen this generation, the status is about an earlier one.
   if (observedGenerationsOf(object).some((observed) => observed < (object.metadata.generation ?? 0)))
     return waiting("its controller has not seen the change yet");
   const stalled = find(object, "Stalled", "True");

@@ -5,11 +5,8 @@ import type { Cluster } from "../../kube/cluster.js";
 import { type Address, getObject } from "../../kube/resources.js";
 import { selectName, watchObjects } from "../../kube/watch.js";
 import type { KubeObject } from "../../manifest/object.js";
-import type { Connection } from "../model.js";
-import { diagnose, followPods } from "./diagnose.js";
+import { diagnose, followPods, type Reader } from "./diagnose.js";
 import type { Readiness } from "./rules.js";
-
-type Reader = Pick<Connection, "cluster" | "signal">;
 
 /** The object's state now and after each change: `undefined` while it does not exist. */
 export async function* statesOf(
@@ -31,7 +28,7 @@ export async function* statesOf(
 
 export interface Wait {
   address: Address;
-  /** The object as it was last seen, if whole. */
+  /** The object as it was last seen, unless only its metadata was read. */
   known?: KubeObject | undefined;
   readiness(object: KubeObject | undefined): Readiness;
   onWaiting(why: string): void;
@@ -73,7 +70,7 @@ export async function untilReady(
     }
   }
   if (current.state === "ready") return last;
-  const details = last && (await diagnose(connection.cluster, last));
+  const details = last && (await diagnose(connection, last));
   if (current.state === "failed" || permanentProblem)
     throw new LadingError("not-ready", `it cannot become ready: ${permanentProblem ?? current.why}`, { details });
   throw new LadingError("timeout", `it did not become ready in time: ${current.why}`, { details });
@@ -101,11 +98,11 @@ export async function untilGone(
       onWaiting(`it is being deleted${finalizersOf(object)}`);
     }
   } catch (error) {
-    // It was there a moment ago, so its CRD has gone, and it with it.
+    // The kind was served a moment ago, so its CRD has been deleted, and the object too.
     if (isApiError(error, "not-served")) return;
     if (!last || !isTimeout(connection.signal)) throw error;
     throw new LadingError("timeout", `it was not gone in time${finalizersOf(last)}`, {
-      details: await diagnose(connection.cluster, last),
+      details: await diagnose(connection, last),
       hint: "Its controller should remove the finalizer. If it never will, remove it with `kubectl edit`, and run this again.",
     });
   }

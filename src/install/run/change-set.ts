@@ -22,7 +22,7 @@ export interface ChangeSet {
   failure?: { error: unknown } | undefined;
 }
 
-/** Is told each time that a run learns what becomes of a change of its plan. */
+/** Is called each time that a run learns what becomes of a change of its plan. */
 export type OnChange = (planned: Change, actual: Change) => void;
 
 /** Collects a change set while a plan runs. */

@@ -11,7 +11,7 @@ import type { Connection } from "../model.js";
 /** A CRD gives no sign of when its new schema is in use. For this long after it changed, the old one may still answer. */
 export const CRD_LAG_MILLISECONDS = 5000;
 
-/** The server establishes CRDs one after another. If none was established for this long, it is not merely busy. */
+/** The server establishes CRDs one after another. If none was established for this long, something is wrong with them. */
 const BACKLOG_MILLISECONDS = 3000;
 
 /** Follows the kinds that one run defines or changes, until the server serves them. */
@@ -39,8 +39,8 @@ export class CrdTracker {
 
   /**
    * Whether a new CRD is established, as told by discovery, which lists a kind only then. A watch would make the server
-   * encode the whole schema at each change, and so slow the work that is waited for. It gives `false`, which leaves the
-   * CRD to a watch, as soon as no backlog explains the wait.
+   * encode the whole schema at each change, and so slow the work that is waited for. It gives `false` once the server
+   * has stopped establishing CRDs, and the caller then watches this one to learn why.
    */
   async appearsInDiscovery(crd: KubeObject): Promise<boolean> {
     const { apiVersion, kind, plural } = typeDefinedBy(crd);
@@ -52,7 +52,7 @@ export class CrdTracker {
     }
   }
 
-  /** All who ask before the request is sent share it. It queues behind the writes, by when the answer is mostly yes. */
+  /** Callers share a request until it is sent. It queues behind the writes, by which time most CRDs are established. */
   #nextListing(apiVersion: string, delay: number): Promise<ResourceType[] | undefined> {
     const { cluster, signal } = this.#connection;
     return cached(this.#listings, apiVersion, async () => {

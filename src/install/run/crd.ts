@@ -15,7 +15,7 @@ import { reportBlocked } from "./context.js";
 import { CRD_LAG_MILLISECONDS } from "./crd-tracker.js";
 import { writeObject } from "./write.js";
 
-/** An apply would leave the bundle that someone injected, which makes the result invalid. */
+/** Turns a CRD's conversion webhook off by a patch. An apply would leave an injected `caBundle`, which is invalid then. */
 export async function removeConversion(run: Run, item: DesiredObject): Promise<void> {
   const { cluster, owner, signal } = run.connection;
   const address = crdAddress(item.ref.name);
@@ -57,12 +57,13 @@ export async function migrateResources(
   await run.write(() => patchObject(cluster, status, { status: { storedVersions } }, { signal, metadataOnly: true }));
 }
 
-/** A busy operator changes its resources all the time. Its writes are in the new version too, so more passes prove no more. */
+/** With a busy operator no pass is free of changes. But its writes are in the new version too, so this many are enough. */
 const MOST_PASSES = 3;
 
 /**
- * A rewrite changes the resourceVersion only if the stored bytes change, so a pass without a change is the proof. But
- * the `former` CRD may answer for a while. It lacks a new version, and in one that it has, it proves nothing.
+ * Rewrites the resources until a pass changes none. A rewrite changes the resourceVersion only if the stored bytes change,
+ * so such a pass shows that all are in the new version. If the CRD has just changed, the server may use the `former` one
+ * for a while: a new version is then not served yet, and a pass through an old version does not count.
  */
 async function rewriteAll(run: Run, type: ResourceType, former: KubeObject | undefined): Promise<void> {
   const settledAt = former ? performance.now() + CRD_LAG_MILLISECONDS : 0;

@@ -26,7 +26,7 @@ export function assertMayAdopt({ connection, plan }: Run, step: Step): Step {
   return step;
 }
 
-/** The step for an object as it is now. */
+/** Reads an object, and gives the step that fits its present state. */
 export async function decideOn(run: Run, item: DesiredObject, type: ResourceType): Promise<Step> {
   const { connection, plan } = run;
   const { cluster, owner, signal } = connection;

@@ -11,6 +11,7 @@ import type { InstallPlan, Removal } from "../plan/model.js";
 import { deletionsIn } from "../plan/model.js";
 import { containersOf, isServer, isWorkload } from "../workloads.js";
 
+/** Whether the object makes the API server call a workload, or refuse requests. */
 const isCaller = ({ entry: { ref } }: Removal) =>
   isWebhookConfiguration(ref) || isApiService(ref) || /AdmissionPolicy/.test(ref.kind);
 
@@ -57,8 +58,8 @@ export function operatorsInWaves({ request: { inventory }, removals, hooks }: In
 }
 
 /**
- * The old workloads that a new one takes the place of under another name, after the old webhooks that may call them.
- * They go as soon as it is written, since they may hold a lease that it needs to become ready.
+ * What to delete as soon as a renamed workload is written: first the old webhooks, and then the workloads that it succeeds.
+ * Those cannot wait for the prune, since they may hold a lease that the new one needs to become ready.
  */
 export function predecessorsOf({ request, removals }: InstallPlan, item: DesiredObject): Removal[][] {
   if (!isServer(item.ref) || request.inventory.entries.get(item.id)?.settled) return [];

@@ -29,7 +29,7 @@ export interface Write extends Pick<ApplyRequest, "item" | "live" | "takeover"> 
 /** Applies one object, and retries each transient refusal in its own way. */
 export async function writeObject(run: Run, write: Write): Promise<ApplyResult | undefined> {
   const { connection, plan } = run;
-  const { item, type, live, takeover } = write;
+  const { item, type, takeover } = write;
   const address = addressOf(type, item.ref);
   const body = await bodyOf(connection, plan.request.desired, item.object, type);
   const metadataOnly = isCrd(item.ref) || !hasReadiness(item.ref);
@@ -39,6 +39,10 @@ export async function writeObject(run: Run, write: Write): Promise<ApplyResult |
   async function attempt(): Promise<ApplyResult | undefined> {
     const mayBeOldSchema = run.crds.mayHaveOldSchema(groupKindOf(item.ref));
     try {
+      // No conflict tells of a scale to zero, so one that came after the plan shows only in a fresh read.
+      const isScalable = write.live !== undefined && valueAt(body, "spec", "replicas") !== undefined;
+      const { cluster, signal } = connection;
+      const live = isScalable ? await getObject(cluster, address, { signal }) : write.live;
       const request = { item, address, body, live, takeover, mode, metadataOnly };
       const applied = await run.write(() => applyResolvingConflicts(connection, plan.request, request));
       mode = "write";
@@ -91,6 +95,7 @@ export async function overwriteParts(
   await run.write(() => foldManagers(connection, address, body));
 }
 
+/** Whether the stored object has every field that was sent. */
 function holdsFields(stored: unknown, sent: unknown): boolean {
   const isEmpty = (value: unknown) => value === null || (typeof value === "object" && Object.keys(value).length === 0);
   if (Array.isArray(sent))

@@ -8,7 +8,6 @@ import { CHECKSUM, fillPlaceholder } from "../../manifest/placeholders.js";
 import type { RenderedObject } from "../../render/model.js";
 import type { ProviderContext, ValueProvider, Values } from "../provider.js";
 import type { GenerateRequest } from "./generate.js";
-
 import { readSlots, type Slot } from "./read-live.js";
 
 /** Gives a chart's generated values: those that the cluster has, and for the rest new ones that fit them. */
@@ -37,7 +36,7 @@ function fillItem<Item extends RenderedObject>(
   return { ...item, object, sensitivePaths: slots.map(({ path }) => path) };
 }
 
-/** A chart's checksum is there to restart pods when their configuration changes. A checksum that was kept from an earlier run never would. */
+/** A chart's checksum restarts pods when their configuration changes, so it is computed in each run and never kept. */
 function checksumOf(items: readonly RenderedObject[]): string {
   const configuration = items.filter(({ object, hook }) => !hook && (isSecret(object) || object.kind === "ConfigMap"));
   const contents = sortBy(configuration, ({ id }) => id).map(({ object }) => [object.data, object.stringData]);
@@ -66,7 +65,7 @@ async function chooseValues(
   const live = new Map(slots.flatMap(({ values }) => [...values]).toReversed());
   if (namesIn(slots).every((name) => live.has(name))) return { values: live, mustBeStored: false };
 
-  // If someone has changed a value since that run, what it left behind no longer fits.
+  // An interrupted run may have stored values that it did not write. They are void if a live value has changed since.
   const pending = await context.readPending(operator);
   const isStale = [...live].some(([name, value]) => pending.has(name) && pending.get(name) !== value);
   const known = new Map([...(isStale ? [] : pending), ...live]);

@@ -14,6 +14,7 @@ export interface Slot {
   path: Path;
   placeholder: Placeholder;
   values: Map<string, string>;
+  /** The variables whose values could not be found in the live text. */
   unclear: string[];
 }
 
@@ -31,7 +32,7 @@ export async function readSlots(
     .sort((a, b) => Number(isSecret(b.item.object)) - Number(isSecret(a.item.object)));
   const variables = containing.flatMap(({ fields }) => fields.flatMap(({ placeholder }) => placeholder.variables));
   const readable = new Set(variables.filter(({ filters }) => filters.length === 0).map(({ name }) => name));
-  // If a patch took a value away and left its hash, the hash is all there is to keep.
+  // A value that appears only through a filter, such as a hash, cannot be read back. So the filtered form is the value.
   for (const variable of variables.filter(({ name }) => !readable.has(name))) {
     Object.assign(variable, { name: [variable.name, ...variable.filters].join("|"), filters: [] });
   }
@@ -49,7 +50,7 @@ export async function readSlots(
   return slots.flat();
 }
 
-/** The field at `path` of what we want, as the server holds it. */
+/** The live value of the field that is at `path` in the desired object. */
 function liveField(wanted: KubeObject, live: KubeObject | undefined, path: Path): unknown {
   if (isSecret(wanted) && (path[0] === "stringData" || path[0] === "data")) {
     const stored = textAt(live, "data", ...path.slice(1));

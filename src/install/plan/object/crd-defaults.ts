@@ -1,7 +1,8 @@
 import type { Path } from "../../../base/json.js";
-import { isRecord, sameJson, valueAt, withValueAt } from "../../../base/json.js";
+import { isRecord, parseJson, sameJson, valueAt, withValueAt } from "../../../base/json.js";
 import type { KubeObject } from "../../../manifest/object.js";
 import { splitApiVersion } from "../../../manifest/object.js";
+import { LAST_APPLIED } from "../../apply/body.js";
 import { entriesOf, fieldsOwnedBy, ownsField } from "../../apply/field-sets.js";
 import { crdVersion } from "../../crds.js";
 
@@ -21,10 +22,38 @@ export function fieldSchema(resource: KubeObject, crd: KubeObject, path: Path): 
   return path.reduce(childSchema, schemaFor(resource, crd));
 }
 
-/** The fields that only the CRD's defaults set, inner ones first: they equal the default, and no manager owns them. */
+/** Whether the server tracks the ownership of this value only as a whole. */
+function isAtomic(schema: unknown): boolean {
+  const isList = valueAt(schema, "type") === "array";
+  return isList
+    ? valueAt(schema, "x-kubernetes-list-type") !== "map"
+    : valueAt(schema, "x-kubernetes-map-type") === "atomic";
+}
+
+/** Gives a test of whether someone wrote a field of the resource. */
+function writtenFieldsOf(resource: KubeObject, crd: KubeObject): (path: Path) => boolean {
+  // A client-side apply comes to own the defaults too, but its annotation has what was really written.
+  const annotation = resource.metadata.annotations?.[LAST_APPLIED];
+  const applied = annotation === undefined ? undefined : tryParse(annotation);
+  const owned = fieldsOwnedBy(resource, ({ manager }) => !applied || manager !== "kubectl-client-side-apply");
+  return (path) => {
+    const isInAtomic = path.some((_, length) => isAtomic(fieldSchema(resource, crd, path.slice(0, length))));
+    return valueAt(applied, ...path) !== undefined || ownsField(owned, resource, path, isInAtomic);
+  };
+}
+
+function tryParse(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The fields that only the CRD's defaults set, inner ones first: they equal the default, and nobody wrote them. */
 export function defaultedPaths(resource: KubeObject, crd: KubeObject): Path[] {
   if (entriesOf(resource).length === 0) return [];
-  const owned = fieldsOwnedBy(resource, () => true);
+  const wasWritten = writtenFieldsOf(resource, crd);
   const found: Path[] = [];
   /** Gives the value without its defaulted fields. */
   function visit(value: unknown, schema: unknown, path: Path): unknown {
@@ -35,7 +64,7 @@ export function defaultedPaths(resource: KubeObject, crd: KubeObject): Path[] {
       const [field, at] = [childSchema(schema, key), [...path, key]];
       const [rest, byDefault] = [visit(part, field, at), valueAt(field, "default")];
       const isDefault = byDefault !== undefined && (sameJson(part, byDefault) || sameJson(rest, byDefault));
-      if (!isDefault || ownsField(owned, resource, at)) return [[key, rest]];
+      if (!isDefault || wasWritten(at)) return [[key, rest]];
       found.push(at);
       return [];
     });

@@ -16,11 +16,12 @@ import type { Risk } from "../../policy/consents.js";
 import type { PlanContext } from "../context.js";
 import type { Preparation, Step } from "../model.js";
 import { dryRun, withManifestDiff } from "./dry-run.js";
+import { reportOldDefaults } from "./leftovers.js";
 import type { Candidate, ObjectPlan } from "./outcome.js";
 import { initialChange, stepFor, withRisks } from "./outcome.js";
 import { findTouched, loadComparison } from "./touched-resources.js";
 
-/** Someone else's CRD is only read: to take our marks off, and to say where it falls short of ours. */
+/** Plans for a CRD that someone else owns: our marks come off, and what it lacks compared to ours is warned of. */
 export async function planUnmanagedCrd(connection: Connection, item: DesiredObject): Promise<Step> {
   const { name } = item.ref;
   const live = await getObject(connection.cluster, crdAddress(name), { signal: connection.signal });
@@ -38,7 +39,7 @@ export async function planUnmanagedCrd(connection: Connection, item: DesiredObje
   return { kind: "unmanaged", item, live, change, hasMarks: live !== undefined && hasMarks(live, connection.owner) };
 }
 
-/** Plans a change of a live CRD, and weighs it against the resources that exist. */
+/** Plans a change of a live CRD, and checks it against the resources that exist. */
 export async function planCrdChange(context: PlanContext, candidate: Candidate, live: KubeObject): Promise<ObjectPlan> {
   const { connection, request } = context;
   const { item } = candidate;
@@ -68,7 +69,8 @@ export async function planCrdChange(context: PlanContext, candidate: Candidate, 
   const hasResources = [...touched.keys()].some(({ type }) => type === "version-removed");
   const removed = versionNames(live).filter((version) => !versionNames(item.object).includes(version));
   const isStored = removed.some((version) => listAt(live, "status", "storedVersions").includes(version));
-  let planned = candidate;
+  const oldDefaults = await reportOldDefaults(context, live, item.object);
+  let planned = { ...candidate, change: withNotes(candidate.change, ...oldDefaults) };
   const prepare = (preparation: Preparation, ...notes: string[]) => {
     planned = {
       ...planned,

@@ -23,7 +23,7 @@ const NOISE: Path[] = [
   ["metadata", "labels", PART_OF],
 ];
 
-/** The fields in which two states of an item differ, with its sensitive fields masked, and any value in `former`. */
+/** The fields in which two states of an item differ. Its sensitive fields are masked, and so are the values in `former`. */
 export function diffObjects(
   before: KubeObject,
   after: KubeObject,

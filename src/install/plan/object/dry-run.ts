@@ -1,5 +1,5 @@
 import { describeObject } from "../../../base/errors.js";
-import { sameJson, valueAt } from "../../../base/json.js";
+import { numberAt, sameJson, valueAt } from "../../../base/json.js";
 import { type ApiError, isApiError, tolerate } from "../../../kube/api-error.js";
 import type { Address } from "../../../kube/resources.js";
 import { replaceObject } from "../../../kube/resources.js";
@@ -23,7 +23,7 @@ import type { PlanContext } from "../context.js";
 import { mayBeAboutExclusive } from "../prune/exclusive.js";
 import { diffObjects } from "./diff.js";
 import { planAroundRefusal } from "./immutable.js";
-import { findLeftovers, LEFTOVER_ADVICE } from "./leftovers.js";
+import { reportLeftovers } from "./leftovers.js";
 import type { Candidate, ObjectPlan } from "./outcome.js";
 import { stepFor, takeoverOf } from "./outcome.js";
 
@@ -74,10 +74,11 @@ export async function dryRun(context: PlanContext, candidate: Candidate, pending
   const result = takeover ? await afterTakeover(connection, address, applied.result, body, takeover) : applied.result;
   const fields = diffObjects(live, result, item, await formerSensitiveValues(request, item, live));
   const isUpgrade = request.inventory.entries.has(item.id) && !isAsLastApplied(request, item);
+  const upgrade = { ref: item.ref, type, body, upgraded: result };
   const leftovers = isUpgrade
-    ? await findLeftovers(connection, type, body, result, await lastApplied(request, item))
+    ? await reportLeftovers(connection, { ...upgrade, previous: await lastApplied(request, item) })
     : [];
-  for (const leftover of leftovers) warn(connection, `${describeObject(item.ref)}: ${leftover}. ${LEFTOVER_ADVICE}`);
+  warnOfClaimsLostByScaling(connection, item, live, result);
   const change = withNotes(noted, ...leftovers);
   if (fields.length > 0) return { step: stepFor({ ...candidate, change: { ...change, fields } }), risks };
   if (change.action === "adopt") return { step: stepFor({ ...candidate, change }), risks };
@@ -91,6 +92,19 @@ export async function dryRun(context: PlanContext, candidate: Candidate, pending
   }
   const ownershipOnly = withNotes(change, "no value changes, only which fields this Stack owns");
   return { step: stepFor({ ...candidate, change: ownershipOnly }), risks };
+}
+
+/** The StatefulSet controller deletes these claims itself, so the guard never sees it. */
+function warnOfClaimsLostByScaling(
+  connection: Connection,
+  { ref }: DesiredObject,
+  live: KubeObject,
+  result: KubeObject,
+): void {
+  const [from = 0, to = 0] = [live, result].map((object) => numberAt(object, "spec", "replicas"));
+  if (to >= from || valueAt(result, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") !== "Delete") return;
+  const effect = "its `whenScaled: Delete` policy deletes the volume claims of the pods that go";
+  warn(connection, `${describeObject(ref)} is scaled from ${from} to ${to}, and ${effect}`);
 }
 
 async function planRefused(
@@ -115,8 +129,8 @@ async function planRefused(
   const step = stepFor(
     await unchecked({ ...candidate, change: withNotes({ ...change, action }, `not checked: ${fault.summary}`) }),
   );
-  const isCuredByRun = refusal.code === "webhook-unreachable" || refusal.code === "stale-managed-fields";
-  return { step, doubt: isCuredByRun ? undefined : fault };
+  const isTransient = refusal.code === "webhook-unreachable" || refusal.code === "stale-managed-fields";
+  return { step, refusal: isTransient ? undefined : fault };
 }
 
 /** The values that an earlier run filled in, which stay secret when the manifest no longer has them. */
@@ -129,7 +143,7 @@ async function formerSensitiveValues(
   return findPlaceholders(earlier).map(({ path }) => valueAt(live, ...path));
 }
 
-/** A takeover also removes what only the former writer set. A dry run of that puts the server's defaults back in. */
+/** The object once the takeover has removed what only the former writer set. A dry run fills in the defaults again. */
 async function afterTakeover(
   { cluster, signal }: Connection,
   address: Address,

@@ -19,13 +19,15 @@ import { diffObjects } from "./diff.js";
 import type { Candidate, ObjectPlan } from "./outcome.js";
 import { stepFor } from "./outcome.js";
 
+/** `live`, with the values that `body` has at these paths. */
 export function withParts(live: KubeObject, body: KubeObject, paths: readonly Path[]): KubeObject {
   return paths.reduce((object, path) => withValueAt(object, path, valueAt(body, ...path)), live);
 }
 
 /**
- * Plans for a live object whose apply is refused as invalid. Either our fields do not go together with others' (a port
- * that was edited has our port's name), or one cannot be changed. If it is neither, the manifest is at fault, and it throws.
+ * Plans for a live object whose apply is refused as invalid. If our fields clash with someone's edit (an edited port has
+ * our port's name), that part is overwritten. If a field is immutable, the object is replaced. Otherwise the manifest itself
+ * is invalid, and this throws.
  */
 export async function planAroundRefusal(
   context: PlanContext,

@@ -35,7 +35,7 @@ export interface Surroundings {
   crd: Step | undefined;
   /** The object as the prefetch read it. */
   prefetched: Promise<KubeObject | undefined> | undefined;
-  /** Whether something that is deleted first holds what it needs, so that a dry run is refused for now. */
+  /** It needs something exclusive, such as a node port, that a pruned object still holds. So its dry run may be refused. */
   displaces: boolean;
   /** Also dry-runs a new CRD. */
   thorough: boolean;
@@ -76,7 +76,7 @@ function deferred(
   const { item, live } = plan.step;
   const change = withNotes(
     plan.step.change,
-    "the cluster does not serve this kind yet, so it is settled at apply time",
+    "the cluster does not serve this kind yet, so it is checked at apply time",
   );
   if (!crd) {
     const { kind, apiVersion } = item.ref;
@@ -131,8 +131,9 @@ async function planFound(
   const initial = initialChange(item);
   const unchanged: Change = { ...initial, action: "unchanged" };
   // A Job that removed itself after it finished must not run again on every apply.
-  const isSpent = !live && removesItself(item.object) && entry?.settled && isAsLastApplied(request, item);
-  if (type && (isUntouched || isSpent)) return { step: { kind: "unchanged", item, type, live, change: unchanged } };
+  const hasRunAndGone = !live && removesItself(item.object) && entry?.settled && isAsLastApplied(request, item);
+  if (type && (isUntouched || hasRunAndGone))
+    return { step: { kind: "unchanged", item, type, live, change: unchanged } };
 
   const existing = live?.metadata.deletionTimestamp ? undefined : live;
   const claim = existing && claimOf(existing, connection.owner, entry);
@@ -161,15 +162,15 @@ async function planFound(
     change,
     preparations: takeover ? [{ kind: "take-over", takeover }] : [],
   };
-  const canAsk = servedAs?.apiVersion === type.apiVersion && live === existing;
-  const plan = await planWrite(context, candidate, { canAsk, isCrdChanging }, around);
+  const canDryRun = servedAs?.apiVersion === type.apiVersion && live === existing;
+  const plan = await planWrite(context, candidate, { canDryRun, isCrdChanging }, around);
   return withRisks(withDriftMark(request, plan), ...risks);
 }
 
 async function planWrite(
   context: PlanContext,
   candidate: Candidate,
-  { canAsk, isCrdChanging }: { canAsk: boolean; isCrdChanging: boolean },
+  { canDryRun, isCrdChanging }: { canDryRun: boolean; isCrdChanging: boolean },
   { thorough, displaces }: Surroundings,
 ): Promise<ObjectPlan> {
   const { item, live, change } = candidate;
@@ -178,7 +179,7 @@ async function planWrite(
     return planReplacement(context, candidate, live, "it failed, and is run again");
   if (live && isCrd(item.ref) && !isCreate) return planCrdChange(context, candidate, live);
   // To dry-run a new CRD costs as much as to create it, and CRDs are the first thing that an apply writes.
-  if (canAsk && (thorough || !isCrd(item.ref))) return dryRun(context, candidate, { isCrdChanging, displaces });
+  if (canDryRun && (thorough || !isCrd(item.ref))) return dryRun(context, candidate, { isCrdChanging, displaces });
   return { step: stepFor(isCreate ? candidate : await withManifestDiff(context.request, candidate)) };
 }
 
@@ -212,6 +213,7 @@ function withDriftMark(request: InstallRequest, plan: ObjectPlan): ObjectPlan {
   const entry = request.inventory.entries.get(item.id);
   // A value that is filled in at install time, such as a checksum, can change with the rest of its operator.
   const followsOperator = item.sensitivePaths && entry?.from !== operatorNamed(request.desired, item.operator)?.digest;
+  // The manifest changed in an earlier run, and only this one has the consent to apply it.
   const appliesLate = entry?.unapplied && plan.risks?.length;
   const isDrift =
     !/^(unchanged|unknown)$/.test(change.action) && !followsOperator && !appliesLate && isAsLastApplied(request, item);

@@ -10,8 +10,8 @@ import type { Findings, Preparation, Step } from "../model.js";
 /** The plan for one desired object. */
 export interface ObjectPlan extends Findings {
   step: Step;
-  /** The dry run failed in a way that an earlier write of this run may cure. */
-  doubt?: LadingError | undefined;
+  /** Why the dry run was refused. It becomes a fault unless the run writes something first that may lift the refusal. */
+  refusal?: LadingError | undefined;
 }
 
 /** An object that the plan writes, and what is known of it before the server is asked. */

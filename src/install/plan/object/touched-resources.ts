@@ -1,18 +1,17 @@
 import { groupBy } from "../../../base/collections.js";
-import type { Path } from "../../../base/json.js";
-import { isRecord, sameJson, valueAt } from "../../../base/json.js";
 import { isApiError } from "../../../kube/api-error.js";
 import { listPages } from "../../../kube/resources.js";
 import type { KubeObject } from "../../../manifest/object.js";
-import { idOf, refOf, splitApiVersion } from "../../../manifest/object.js";
+import { idOf, refOf } from "../../../manifest/object.js";
 import type { CrdChange } from "../../../schema/compare/crds.js";
-import { entriesOf, fieldsOwnedBy, ownsField, withoutFields } from "../../apply/field-sets.js";
-import { crdVersion, typeDefinedBy, versionNames } from "../../crds.js";
+import { fieldsOwnedBy, withoutFields } from "../../apply/field-sets.js";
+import { typeDefinedBy, versionNames } from "../../crds.js";
 import type { Owner } from "../../model.js";
 import { qualifiedName } from "../../policy/contents.js";
 import type { PlanContext } from "../context.js";
+import { withoutDefaults } from "./crd-defaults.js";
 
-/** It brings a CEL evaluator and a pattern engine, which a plan that changes no CRD should not wait for. */
+/** The comparison of CRDs is loaded on demand, since its CEL evaluator and pattern engine would slow every plan. */
 export const loadComparison = () => import("../../../schema/compare/crds.js");
 
 /** The names of the live resources that each change touches, or `undefined` where they cannot be read. */
@@ -26,7 +25,7 @@ export async function findTouched(
   const touched = new Map<CrdChange, string[] | undefined>();
   const served = versionNames(crd, "served");
   const desired = new Set(request.desired.items.map(({ id }) => id));
-  // A version that is withdrawn as a whole shows in any other, which may spare a conversion.
+  // To count the resources that a removed version touches, any version will do, and the stored one needs no conversion.
   const readAt = ({ version = "", path }: CrdChange) =>
     path !== undefined && served.includes(version) ? version : undefined;
 
@@ -37,8 +36,8 @@ export async function findTouched(
       return touches(change, isRewritten ? withoutOurFields(chosen, owner) : chosen);
     }
     // This run rewrites its own resources, but it cannot apply over a value of the wrong type.
-    const isMended = isRewritten && change.path !== undefined && change.type !== "type-changed";
-    return !isMended && touches(change, resource);
+    const isFixedByRun = isRewritten && change.path !== undefined && change.type !== "type-changed";
+    return !isFixedByRun && touches(change, resource);
   }
 
   for (const [version, group] of served.length > 0 ? groupBy(changes, readAt) : []) {
@@ -61,25 +60,4 @@ function withoutOurFields(resource: KubeObject, { manager }: Owner): KubeObject 
   const ours = fieldsOwnedBy(resource, (entry) => entry.manager === manager);
   const others = fieldsOwnedBy(resource, (entry) => entry.manager !== manager);
   return withoutFields(resource, ours, others) as KubeObject;
-}
-
-/** The resource without the values that only the CRD's defaults set: they equal the default, and no manager owns them. */
-function withoutDefaults(resource: KubeObject, crd: KubeObject): KubeObject {
-  if (entriesOf(resource).length === 0) return resource;
-  const owned = fieldsOwnedBy(resource, () => true);
-  function visit(value: unknown, schema: unknown, path: Path): unknown {
-    if (Array.isArray(value))
-      return value.map((item, index) => visit(item, valueAt(schema, "items"), [...path, index]));
-    if (!isRecord(value) || !schema) return value;
-    const entries = Object.entries(value).flatMap(([key, part]) => {
-      const field = valueAt(schema, "properties", key) ?? valueAt(schema, "additionalProperties");
-      const [at, byDefault] = [[...path, key], valueAt(field, "default")];
-      const rest = visit(part, field, at);
-      const isDefault = byDefault !== undefined && (sameJson(part, byDefault) || sameJson(rest, byDefault));
-      return isDefault && !ownsField(owned, resource, at) ? [] : [[key, rest]];
-    });
-    return Object.fromEntries(entries);
-  }
-  const version = crdVersion(crd, splitApiVersion(resource.apiVersion).version);
-  return visit(resource, valueAt(version, "schema", "openAPIV3Schema"), []) as KubeObject;
 }

@@ -40,7 +40,7 @@ const routes: ExclusivesOf = (ingress) =>
     ),
   );
 
-/** What an object of each kind can hold, in words that are equal if the thing is. */
+/** The exclusive things that an object of each kind can hold. Each is a phrase for the plan, and is compared as text. */
 const EXCLUSIVES: Record<string, ExclusivesOf[]> = {
   Service: [
     named("the node port", "spec.ports[*].nodePort"),
@@ -92,7 +92,7 @@ export function withDisplacementNotes(step: Step, displacements: readonly Displa
   return { ...step, change: withNotes(step.change, ...notes) };
 }
 
-/** Whether a dry run's refusal can be due to an exclusive alone. Admission gives no fields, and validation does. */
+/** Whether a dry run may have been refused only because something exclusive is taken. An admission error names no field. */
 export function mayBeAboutExclusive({ code, causes, denial }: ApiError): boolean {
   if (code === "invalid") return causes.every(({ field }) => /nodePort|clusterIP/i.test(field));
   return code === "denied" || (code === "forbidden" && !denial);

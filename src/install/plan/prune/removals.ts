@@ -56,7 +56,7 @@ export async function planRemovals(context: PlanContext, width: number): Promise
     ];
     const round = deletionsIn(candidates).filter(({ live }) => isContainer(live) === isLast);
     await mapLimited(round, width, async (deletion) => {
-      decisions.set(deletion, await weighDeletion(context, deletion, staying));
+      decisions.set(deletion, await decideDeletion(context, deletion, staying));
     });
   }
   const inUse = await checkKindsInUse(
@@ -113,7 +113,7 @@ async function readStale(
 }
 
 /** Keeps an object that is or owns data, unless there is consent for all that would go with it. */
-async function weighDeletion(
+async function decideDeletion(
   { connection, request, assess }: PlanContext,
   deletion: Extract<Removal, { kind: "delete" }>,
   staying: readonly ObjectRef[],

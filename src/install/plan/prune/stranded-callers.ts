@@ -8,7 +8,10 @@ import { servicesCalledBy } from "../../order/webhooks.js";
 import type { Removal } from "../model.js";
 import { deletionsIn } from "../model.js";
 
-/** Operators also make webhooks at run time, and a CRD that stays may need its conversion webhook. */
+/**
+ * Warns of webhooks, APIServices and CRDs that stay and call a Service that is deleted. It lists the cluster's, since
+ * operators also make webhooks at run time.
+ */
 export async function warnOfStrandedCallers(
   connection: Connection,
   desired: DesiredState,
