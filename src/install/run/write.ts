@@ -29,7 +29,7 @@ export interface Write extends Pick<ApplyRequest, "item" | "live" | "takeover"> 
 /** Applies one object, and retries each transient refusal in its own way. */
 export async function writeObject(run: Run, write: Write): Promise<ApplyResult | undefined> {
   const { connection, plan } = run;
-  const { item, type, takeover } = write;
+  const { item, type, live, takeover } = write;
   const address = addressOf(type, item.ref);
   const body = await bodyOf(connection, plan.request.desired, item.object, type);
   const metadataOnly = isCrd(item.ref) || !hasReadiness(item.ref);
@@ -39,10 +39,6 @@ export async function writeObject(run: Run, write: Write): Promise<ApplyResult |
   async function attempt(): Promise<ApplyResult | undefined> {
     const mayBeOldSchema = run.crds.mayHaveOldSchema(groupKindOf(item.ref));
     try {
-      // No conflict tells of a scale to zero, so one that came after the plan shows only in a fresh read.
-      const isScalable = write.live !== undefined && valueAt(body, "spec", "replicas") !== undefined;
-      const { cluster, signal } = connection;
-      const live = isScalable ? await getObject(cluster, address, { signal }) : write.live;
       const request = { item, address, body, live, takeover, mode, metadataOnly };
       const applied = await run.write(() => applyResolvingConflicts(connection, plan.request, request));
       mode = "write";
