@@ -296,6 +296,21 @@ describe("replicas that were scaled", () => {
     expect(await liveReplicas()).toBe(3);
     expect(await stack.status()).toMatchObject({ matchesCheckout: true });
   });
+
+  it("stay at 0 also if that came after the plan", async () => {
+    const ns = "scaled-late";
+    const proxy = await startProxy(env.kubeconfig);
+    onTestFinished(proxy.close);
+    const release = (tag) => [namespace(ns), configMap(ns, "first", { tag }), deployment(ns, "app", `app:${tag}`)];
+    const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, ns);
+    await stack.install(release("1"), NO_WAIT);
+    proxy.fault = async ({ method, path, dryRun }) => {
+      if (method === "PATCH" && !dryRun && path.endsWith("/first"))
+        await other.patch(deployment(ns, "app"), { spec: { replicas: 0 } }, { subresource: "scale" });
+    };
+    await stack.install(release("2"), NO_WAIT);
+    expect((await other.get(deployment(ns, "app"))).spec.replicas).toBe(0);
+  });
 });
 
 it("leaves to AKS and OpenShift what they add to everyone's objects, also through an upgrade", async () => {

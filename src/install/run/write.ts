@@ -1,5 +1,5 @@
 import type { Path } from "../../base/json.js";
-import { isRecord, valueAt } from "../../base/json.js";
+import { isRecord, valueAt, withValueAt } from "../../base/json.js";
 import { poll, retry } from "../../base/retry.js";
 import { isApiError } from "../../kube/api-error.js";
 import type { ResourceType } from "../../kube/resources.js";
@@ -29,17 +29,30 @@ export interface Write extends Pick<ApplyRequest, "item" | "live" | "takeover"> 
 /** Applies one object, and retries each transient refusal in its own way. */
 export async function writeObject(run: Run, write: Write): Promise<ApplyResult | undefined> {
   const { connection, plan } = run;
-  const { item, type, live, takeover } = write;
+  const { item, type, takeover } = write;
   const address = addressOf(type, item.ref);
   const body = await bodyOf(connection, plan.request.desired, item.object, type);
   const metadataOnly = isCrd(item.ref) || !hasReadiness(item.ref);
   let mode: ApplyRequest["mode"] = write.createOnly ? "create" : "write";
   let isRepaired = false;
+  let attempts = 0;
+
+  /**
+   * No field conflict tells of a scale to zero that came after the plan. So an object with `replicas` is first written only
+   * if it is still as the plan read it, and is read again for each further attempt.
+   */
+  async function bodyAndLive(): Promise<Pick<ApplyRequest, "body" | "live">> {
+    const { live } = write;
+    if (!live || valueAt(body, "spec", "replicas") === undefined) return { body, live };
+    if (attempts++ > 0)
+      return { body, live: await getObject(connection.cluster, address, { signal: connection.signal }) };
+    return { body: withValueAt(body, ["metadata", "resourceVersion"], live.metadata.resourceVersion), live };
+  }
 
   async function attempt(): Promise<ApplyResult | undefined> {
     const mayBeOldSchema = run.crds.mayHaveOldSchema(groupKindOf(item.ref));
     try {
-      const request = { item, address, body, live, takeover, mode, metadataOnly };
+      const request = { item, address, takeover, mode, metadataOnly, ...(await bodyAndLive()) };
       const applied = await run.write(() => applyResolvingConflicts(connection, plan.request, request));
       mode = "write";
       if (applied.result.metadata.deletionTimestamp) await awaitDeletion(run, item, address, applied.result);
