@@ -1,9 +1,12 @@
 import { beforeAll, expect, it } from "vitest";
 import { silent } from "../../src/base/events.js";
+import { connectCluster } from "../../src/kube/connect.js";
 import { ensureSystem } from "../../src/stack/api/setup.js";
+import { Lease } from "../../src/stack/lease/lease.js";
 import { startLading } from "../support/cli.js";
 import { sharedSandbox } from "../support/cluster.js";
 import { startProxy } from "../support/proxy.js";
+import { startSilentProxy } from "../support/silent-proxy.js";
 import { api, configMap, deployment, eventually, failure, namespace, stackOn } from "../support/stack.js";
 
 let env;
@@ -62,6 +65,28 @@ it("stops writing when it loses the Lease", async () => {
   expect(proxy.writes().filter(({ path }) => !path.includes("/leases/"))).toEqual([]);
   expect((await other.get(lease("robbed"))).spec.holderIdentity).toBe("someone-else");
   proxy.close();
+});
+
+it("keeps the Lease when its open connections go silent, as after a NAT has lost its state", async ({
+  onTestFinished,
+}) => {
+  const proxy = await startSilentProxy(env.kubeconfig);
+  onTestFinished(proxy.close);
+  const cluster = await connectCluster({ kubeconfig: proxy.kubeconfig });
+  onTestFinished(() => cluster.close());
+  const held = await Lease.acquire(
+    { cluster, name: "behind-nat", signal: new AbortController().signal },
+    "me",
+    () => {},
+  );
+  const renewTime = async () => (await other.get(lease("behind-nat"))).spec.renewTime;
+  const taken = await renewTime();
+  await eventually(async () => (await renewTime()) !== taken);
+  proxy.silence("all", { onlyOpen: true });
+  const last = await renewTime();
+  await eventually(async () => held.lost.aborted || (await renewTime()) !== last);
+  expect(held.lost.reason).toBeUndefined();
+  await held.release();
 });
 
 it("takes a Lease that a run on another machine has stopped renewing", async () => {

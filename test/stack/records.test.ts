@@ -186,6 +186,20 @@ describe("a lost inventory", () => {
     expect(await existing("old", "new")).toEqual(["old"]);
   });
 
+  it("refuses a run with names while the lost content would have said whose an old object is", async () => {
+    const stack = stackOn(env, "whose");
+    const map = (name) => configMap("default", `whose-${name}`);
+    await stack.install({ a: [map("a"), map("old")], b: [map("b")] });
+    await lose("whose", "inventory-content");
+    await stack.pin({ a: [map("a")], b: [map("b")] });
+    expect(await failure(stack.apply({ operators: ["a", "b"] }))).toMatchObject({
+      code: "missing-content",
+      details: ["ConfigMap default/whose-old"],
+      hint: expect.stringContaining("without names"),
+    });
+    expect(changed(await stack.apply())).toEqual(["delete ConfigMap whose-old"]);
+  });
+
   it("is refused with a way out if it is damaged", async () => {
     const { stack, map } = project("damaged");
     await stack.install([map("a")]);

@@ -15,6 +15,8 @@ import { PROCESS_ANNOTATION, processMark } from "./identity.js";
 const RENEW_MILLISECONDS = 2000;
 /** A holder that cannot renew stops well before anyone else may start. */
 const TRUST_MILLISECONDS = 10_000;
+/** A renewal that has no answer after this long gets a second one beside it. */
+const HEDGE_MILLISECONDS = 3000;
 /** A Lease's times have six digits after the point. */
 const now = () => new Date().toISOString().replace("Z", "000Z");
 
@@ -126,15 +128,10 @@ export class Lease {
       this.assertHeld();
       const sinceAttempt = startStopwatch();
       try {
-        await withDeadline(TRUST_MILLISECONDS - this.#sinceRenewal(), this.lost, async (signal) => {
-          if (failures > 0) {
-            const live = await getObject(this.#cluster, this.#address, { signal });
-            this.#checkHolder(live);
-            this.#object = live ?? this.#object;
-          }
-          const body = { ...this.#object, spec: { ...(this.#object.spec as object), renewTime: now() } };
-          this.#object = await replaceObject(this.#cluster, this.#address, body, { manager: RECORDS_MANAGER, signal });
-        });
+        await withDeadline(TRUST_MILLISECONDS - this.#sinceRenewal(), this.lost, (signal) =>
+          // The first request may be on a connection that has gone silent. It may also just be slow, so it is not given up.
+          Promise.race([this.#renew(failures > 0, signal), this.#renewAfter(HEDGE_MILLISECONDS, signal)]),
+        );
         [this.#sinceRenewal, failures] = [sinceAttempt, 0];
       } catch (error) {
         // This counts as a renewal: we have just read that the Lease is ours, and the broken webhook blocks other writers too.
@@ -142,6 +139,22 @@ export class Lease {
         failures++;
       }
     }
+  }
+
+  async #renew(readFirst: boolean, signal: AbortSignal): Promise<void> {
+    if (readFirst) {
+      const live = await getObject(this.#cluster, this.#address, { signal });
+      this.#checkHolder(live);
+      this.#object = live ?? this.#object;
+    }
+    const body = { ...this.#object, spec: { ...(this.#object.spec as object), renewTime: now() } };
+    this.#object = await replaceObject(this.#cluster, this.#address, body, { manager: RECORDS_MANAGER, signal });
+  }
+
+  /** Tries on one connection after another, each for `delay`, since all that are idle may have gone silent together. */
+  async #renewAfter(delay: number, signal: AbortSignal): Promise<void> {
+    await pause(delay, signal);
+    await Promise.race([this.#renew(true, signal), this.#renewAfter(delay, signal)]);
   }
 
   async #keepWatching(): Promise<void> {

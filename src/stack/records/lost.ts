@@ -6,6 +6,9 @@ import type { RevisionContent } from "../storage/revision-encoding.js";
 import type { StackRecords } from "./read.js";
 import { lastAppliedRevision } from "./revisions.js";
 
+/** Stands for the operator of an object that no readable revision lists. No operator in lading.yaml has a capital. */
+export const UNKNOWN_OPERATOR = "Unknown";
+
 /** In an operator's record: it was installed, and its content is lost. Nothing is stored under this digest. */
 export const LOST_CONTENT = `sha256:${"0".repeat(64)}`;
 

@@ -17,15 +17,12 @@ import type { Stack, StackContext } from "../api/stack.js";
 import { ownerOf } from "../api/stack.js";
 import { componentsOf } from "../storage/components.js";
 import type { InventoryStore } from "../storage/inventory-store.js";
-import { LOST_CONTENT } from "./lost.js";
+import { LOST_CONTENT, UNKNOWN_OPERATOR } from "./lost.js";
 import { intentFor, loadStates } from "./revision-objects.js";
 import type { MergedRevisions } from "./revisions.js";
 import { lastAppliedRevision } from "./revisions.js";
 
 // The inventory is a cache of what the revisions and the objects themselves say. This rebuilds it from those.
-
-/** Stands for the operator of an object that no readable revision lists. No operator in lading.yaml has a capital. */
-const UNKNOWN_OPERATOR = "Unknown";
 
 interface Known extends MergedRevisions {
   inventory: ReadonlyInventory;
