@@ -54,6 +54,13 @@ export function usersOf(cluster, stack, shipped) {
     if (object && !object.metadata.deletionTimestamp) data.push({ object, owners, from, until: performance.now() });
   }
 
+  const edited = new Set();
+  /** The same edit a second time changes nothing, and so makes no new data. */
+  async function edit(object, body) {
+    const key = JSON.stringify([object?.metadata.uid, body]);
+    if (object && edited.size < edited.add(key).size) await making(() => patch(object, body));
+  }
+
   const templates = {
     Widget: (name) => widget(stack, name),
     Gadget: (name) => ({ ...widget(stack, name), apiVersion: `${stack}.example.com/v1`, kind: "Gadget" }),
@@ -71,14 +78,14 @@ export function usersOf(cluster, stack, shipped) {
     data,
     async mark({ target }) {
       const object = pick(shipped(), target);
-      if (object) await making(() => patch(object, { metadata: KEEP }));
+      await edit(object, { metadata: KEEP });
     },
     async fill({ target }) {
       const object = pick(
         shipped().filter(({ kind }) => kind === "Secret"),
         target,
       );
-      if (object) await making(() => patch(object, { data: { filled: btoa("canary-filled-token") } }));
+      await edit(object, { data: { filled: btoa("canary-filled-token") } });
     },
     async create({ kind, owner, indirectly }) {
       const root = owner === null ? undefined : pick(shipped(), owner);
