@@ -1,4 +1,4 @@
-// The one place where bytes become text, text becomes bytes, and line ends are converted.
+// Decodes and encodes the text of project files and manifests, and converts line ends.
 import { LadingError } from "./errors.js";
 import { lineAt } from "./text.js";
 

@@ -53,7 +53,7 @@ export interface OperatorStatus {
   /** Each field that the manifest has changed, and that is left as someone else set it, such as scaled `replicas`. */
   notApplied: string[];
   pinnedVersion: string | undefined;
-  /** Whether the cluster runs what the checkout pins for it. Absent without a checkout that is in order. */
+  /** Whether the cluster runs what the checkout pins for it. Absent without a checkout that is in sync with its lock. */
   matchesCheckout: boolean | undefined;
 }
 
@@ -166,7 +166,7 @@ async function inspectOperator(
   };
 }
 
-/** A checkout that is not in order is no reason to say nothing of the cluster. */
+/** The cluster's status is still reported if the checkout cannot be read or is out of sync. */
 function readCheckout({
   dir = ".",
   environment,

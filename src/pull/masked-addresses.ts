@@ -84,7 +84,7 @@ export function fromSameAddresses(
     const edited = Object.keys(fingerprints).filter((masked) =>
       before[masked] === undefined ? oldKey !== key : before[masked] !== fingerprints[masked],
     );
-    // An address that is no download is that of a repository, which everything else came from.
+    // An edited address that is not among the downloads is a repository's, so no part of the old copy can be compared.
     if (edited.some((masked) => !old.downloads?.some(({ url }) => url === masked))) return [];
     const downloads = old.downloads?.filter(({ url }) => !edited.includes(url));
     return [[oldKey, withOneDownloadPerAddress({ ...old, downloads })]];

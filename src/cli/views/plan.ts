@@ -46,7 +46,7 @@ export function drawPlan(plan: Plan): Line[] {
   for (const [consent, group] of groupBy(consents, (requirement) => requirement.consent)) {
     const isGiven = group.every(({ granted }) => granted);
     lines.push("", isGiven ? yellow(`Allowed by ${CONSENTS[consent].flag}:`) : red(`Needs ${CONSENTS[consent].flag}:`));
-    // What each adoption is for stands above, object by object.
+    // Each adopted object is already listed among the changes, so a count is enough here.
     const reasons =
       consent === "adopt" && group.length > 3
         ? [`${plural(group.length, "object")} exist, and are not this Stack's`]
@@ -99,7 +99,7 @@ function drawField({ path, before, after }: FieldChange): Line[] {
   const [was, is] = [before, after].map((value) => (value === undefined ? "" : stringifyJson(value)));
   if (!was || !is)
     return [[name, was ? red(`- ${shorten(was, WIDEST_VALUE)}`) : green(`+ ${shorten(is ?? "", WIDEST_VALUE)}`)]];
-  // Of two long values, what matters starts where they first differ.
+  // Long values are shown from just before their first difference.
   const common = [...was].findIndex((character, index) => character !== is[index]);
   const from = Math.max(was.length, is.length) > WIDEST_VALUE && common > WIDEST_VALUE / 2 ? common - 30 : 0;
   const cut = (text: string) => shorten(from > 0 ? `…${text.slice(from)}` : text, WIDEST_VALUE);

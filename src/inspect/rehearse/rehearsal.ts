@@ -21,7 +21,7 @@ import { priorFaults, type ResourceResult, tryResources } from "./try-resources.
 export interface StepResult {
   outcome: "done" | "failed" | "skipped";
   message?: string;
-  /** The risks that it takes consent to run. */
+  /** The risks that need a consent. */
   consents: Omit<Requirement, "granted">[];
 }
 

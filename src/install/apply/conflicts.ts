@@ -107,7 +107,7 @@ export async function applyResolvingConflicts(
   try {
     return await applyWith(resolutions);
   } catch (error) {
-    // Other objects can be replaced. What holds data cannot, so a change that is one-way, like a claim's growth, stays.
+    // A volume, CRD or Namespace cannot be replaced, so drift that the server will not undo, like a claim's growth, stays.
     if (!isApiError(error, "invalid") || !(isVolume(body) || isContainer(body))) throw error;
     const decided = resolutions.map((one): Resolution => {
       if (one.action !== "take-back" || !one.path || !isRefused(body, one.path, error)) return one;

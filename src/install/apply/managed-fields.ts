@@ -26,7 +26,7 @@ function rewriteEntries(
     const live = await getObject(cluster, address, { signal, metadataOnly });
     const next = live && rewrite(live);
     if (!live || !next) return;
-    // The server ignores an empty list, and takes one empty entry to mean it.
+    // The server ignores an empty `managedFields` list. A list of one empty entry clears it.
     const managedFields = next.managedFields.length > 0 ? next.managedFields : [{}];
     const metadata = { ...next, managedFields, resourceVersion: live.metadata.resourceVersion };
     await patchObject(cluster, address, { metadata }, { manager: owner.manager, signal, metadataOnly: true });
@@ -93,7 +93,7 @@ export function repairVersions(writer: Writer, address: Address): Promise<void> 
   const { apiVersion } = address.type;
   return rewriteEntries(writer, address, (live) => {
     if (entriesOf(live).every((entry) => entry.apiVersion === apiVersion)) return undefined;
-    // A manager has one entry for each version that it updated through, and these now fall together.
+    // A manager has one entry for each version that it updated through, and these are merged into one.
     const merged = new Map<string, ManagedFieldsEntry>();
     for (const entry of entriesOf(live)) {
       const key = `${entry.manager} ${entry.operation} ${entry.subresource}`;

@@ -82,8 +82,8 @@ export const SCALED_TO_ZERO: Conflict = {
 };
 
 /**
- * Scaling to zero leaves `replicas` without any owner, since the Scale object omits a zero. No conflict tells of it, so
- * one is made up.
+ * Scaling to zero leaves `replicas` without any owner, since the Scale object omits a zero. The server reports no
+ * conflict then, so this function supplies one.
  */
 export function scaledToZero(live: KubeObject | undefined, body: KubeObject): Conflict[] {
   if (!live || valueAt(live, "spec", "replicas") !== 0 || !valueAt(body, "spec", "replicas")) return [];

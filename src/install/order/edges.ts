@@ -15,7 +15,7 @@ import { addWebhookEdges, findCallers } from "./webhooks.js";
 const RBAC = "rbac.authorization.k8s.io";
 const DEPENDS_ON = "config.kubernetes.io/depends-on";
 
-/** What an operator's pods may read or need without naming it. */
+/** The kinds of object that an operator's pods may depend on without referring to them by name. */
 const USED_WITHOUT_NAMING = new Set([
   "ConfigMap",
   "Secret",
@@ -117,7 +117,7 @@ function addRequiredEdges(
   const tried = node("tried", id);
   graph.require(node("written", id), tried);
   graph.require(node("ready", id), node("written", id));
-  // Nothing of ours waits for an unmanaged CRD, but for its own resources.
+  // Only the resources of an unmanaged CRD's kind wait for that CRD.
   graph.require(node("post-hooks", operator), node(isUnmanaged(desired, ref) ? "written" : "ready", id));
   if (!isNamespace(ref) && !isCrd(ref)) graph.require(tried, node("pre-hooks", operator));
 

@@ -35,7 +35,7 @@ export function toMermaid(desired: DesiredState, graph: ReadonlyGraph): string {
   }
   for (const key of boxes.keys()) {
     const dependencies = [...order.dependenciesOf(key)];
-    // An arrow that a longer way already implies is left out.
+    // An edge that a longer path already implies is left out (transitive reduction).
     const implied = order.closure(dependencies.flatMap((dependency) => [...order.dependenciesOf(dependency)]));
     for (const dependency of dependencies)
       if (!implied.has(dependency)) lines.push(`  ${ids.get(dependency)} --> ${ids.get(key)}`);

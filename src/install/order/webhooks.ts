@@ -99,7 +99,7 @@ function intercepts(
   return matchesLabels(valueAt(webhook, "namespaceSelector"), { ...labels, "kubernetes.io/metadata.name": name });
 }
 
-/** Workloads first, then the configuration that calls them, and only then the writes that they serve. */
+/** Orders a webhook's backend first, then its configuration, and then the writes that the webhook intercepts. */
 export function addWebhookEdges(graph: Graph, desired: DesiredState, items: Items, callers: readonly Caller[]): void {
   for (const { config, service, backends } of callers) {
     if (isCrd(config.ref)) continue;

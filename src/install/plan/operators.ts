@@ -34,7 +34,7 @@ async function downgradeRisks(
 ): Promise<Risk[]> {
   const { name, version } = operator;
   const record = recordOf(inventory, operator, desired.operators);
-  // To go back from an upgrade that never finished is only a risk if its CRDs go back too.
+  // Downgrading from a version whose upgrade never finished is a risk only if a CRD changes too.
   const changesCrds = steps.some((step) => step.item.operator === name && isCrd(step.item.ref) && needsWrite(step));
   const others = [record?.version, changesCrds ? record?.attempted : undefined].filter(
     (other) => other && other !== version,

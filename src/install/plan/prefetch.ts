@@ -13,7 +13,7 @@ export type Prefetch = ReadonlyMap<string, Promise<KubeObject | undefined>>;
 /** A list also scans the objects of others, so for fewer objects than this, single reads are cheaper. */
 const FEWEST_TO_LIST = 3;
 
-/** Readiness needs the status. A CRD that a finished run saw established stays so. */
+/** Checking readiness needs the status, except for a CRD that an earlier run saw established: it stays established. */
 export function needsOnlyMetadata({ ref, settled }: InventoryEntry): boolean {
   return isCrd(ref) ? settled === true : !hasReadiness(ref);
 }

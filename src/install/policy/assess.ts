@@ -80,7 +80,7 @@ export async function assessDeletion(context: AssessContext, live: KubeObject, g
   const isReplaced = fateOf(idOfObject(live)) === "desired";
   const stays = (id: string) => fateOf(id) === "foreign" || (fateOf(id) === "desired" && !isReplaced);
   const collected = collectedWith(graph, [live, ...inside], stays);
-  // Every resource of a CRD is someone's, and so is whatever was put in a Namespace on purpose.
+  // Every resource of a CRD counts as users' data, and so does any object that was put in a Namespace on purpose.
   const isPlaced = (object: KubeObject) =>
     contents !== undefined && isInside(live, refOf(object)) && (isCrd(live) || isDeliberate(object));
   const assessed = await mapLimited([...inside, ...collected], 8, async (object) => ({
@@ -129,7 +129,7 @@ export async function assessDeletion(context: AssessContext, live: KubeObject, g
   };
 }
 
-/** What is lost with one object that goes along. With `isPlaced` it is data whatever its kind. */
+/** What is lost with one dependent, or one object inside a CRD or Namespace. With `isPlaced` it is data whatever its kind. */
 async function lossesOfDependent(
   { connection, inventory, fateOf }: AssessContext,
   object: KubeObject,
@@ -156,9 +156,9 @@ async function isReissued({ cluster, signal }: Connection, object: KubeObject): 
 }
 
 /**
- * Whether a kind that could not be listed is reason enough to hold this object back. It is where the object is likely to
- * own that kind: a custom resource may own claims, Secrets and kinds of its own API group, and a StatefulSet claims. And a
- * list of claims or Secrets that is allowed, and fails all the same, holds back everything.
+ * Whether to keep this object because a kind could not be listed. It is kept if it is likely to own that kind: a custom
+ * resource may own claims, Secrets and kinds of its own API group, and a StatefulSet may own claims. If listing claims or
+ * Secrets failed for any reason but a missing permission, every object is kept.
  */
 function mayOwnUnseen(live: KubeObject, type: ResourceType, error: ApiError): boolean {
   const isClaim = groupKindOf(type) === "PersistentVolumeClaim";

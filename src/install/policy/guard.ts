@@ -15,7 +15,7 @@ import { OwnerGraphCache } from "./owner-graph.js";
 
 // The only module of the engine that deletes objects, which test/install/deletions.unit.test.ts enforces.
 
-/** A large prune takes minutes. Its owner graph is read again once it is this old, or four times what reading it took. */
+/** A large prune takes minutes, so the owner graph is read again at this age, or at four times its read time if that is more. */
 const GRAPH_LIFETIME_MILLISECONDS = 2000;
 
 export interface DeletionRequest {
@@ -84,7 +84,7 @@ export class DataGuard {
     if (losses.some((loss) => !this.#consented.has(loss) && !exempted.includes(loss)))
       return { outcome: "held", reason: description ?? "it holds users' data" };
 
-    // The plan has named the kinds that may not be listed. Others can fail at any moment.
+    // The plan has already reported the kinds that the user may not list. Any other failed list is warned of here.
     const down = graph.failed.filter(({ error }) => error.code !== "forbidden").map(({ type }) => groupKindOf(type));
     for (const kind of [...down, ...graph.unavailable])
       warn(connection, `${kind} could not be listed, so it was not checked whether the deleted objects owned any`);

@@ -13,7 +13,7 @@ import { isWorkload } from "../workloads.js";
 
 /** Why an object may not be deleted without consent. */
 export interface Protection {
-  /** Tells it from the object's other protections. */
+  /** Distinguishes it from the object's other protections. */
   key: string;
   reason: string;
 }
@@ -48,7 +48,7 @@ const DERIVED_GROUPS = new Set([
   "wgpolicyk8s.io",
 ]);
 
-/** Kinds that hold only passing state, even where they have no owner. */
+/** Kinds that hold only short-lived state, even where they have no owner. */
 const TRANSIENT_KINDS = new Set(["Endpoints", "Event", "Event.events.k8s.io", "Lease.coordination.k8s.io"]);
 
 /** The objects that the control plane puts in every namespace. */

@@ -13,7 +13,7 @@ import { conditionsOf } from "./rules.js";
 
 const EVENTS = builtinType("v1", "Event");
 
-/** The run's deadline has passed by now, so the diagnosis has a short one of its own. */
+/** The run's deadline may have passed, so the diagnosis has a short one of its own. */
 const DIAGNOSE_MILLISECONDS = 2500;
 
 /** `redact` is needed for any object that can hold a secret value. */

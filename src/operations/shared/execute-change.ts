@@ -18,15 +18,15 @@ export interface WriteOptions {
   /** Applies only the plan that has this id. */
   expect?: string | undefined;
   /**
-   * Is given the plan before any write, and again if it had to be made anew. Each change's `outcome` is set in it as the
+   * Called with the plan before any write, and again after each new plan. Each change's `outcome` is set in it as the
    * run goes on, so it also tells how far a run got that failed.
    */
   onPlan?: ((plan: Plan) => void) | undefined;
-  /** Is asked before a plan with changes is carried out. The time that it takes does not count towards `timeout`. */
+  /** Called before a plan with changes is executed. The time that it takes does not count towards `timeout`. */
   confirm?: ((plan: Plan) => boolean | Promise<boolean>) | undefined;
 }
 
-/** @internal Plans a change, shows it, asks, and carries it out. */
+/** @internal Plans a change, shows it, asks, and executes it. */
 export function executeChange(
   options: StackOptions & WriteOptions,
   config: Config | undefined,

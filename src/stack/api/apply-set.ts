@@ -23,7 +23,7 @@ export async function describeApplySet(
   stack: Stack,
   { desired, inventory }: InstallRequest,
 ): Promise<void> {
-  // A rebuild trusts these annotations, so they must not come to name an object that only its marks tie to the Stack.
+  // Rebuilding the inventory trusts these annotations, so they leave out objects that were found by their marks alone.
   const members = [...inventory.entries.values()].filter(({ kept, from }) => kept === undefined || from !== undefined);
   const refs = [...desired.items, ...members].map(({ ref }) => ref);
   const listed = (values: string[]) => unique(values).sort(compareText).join(",");

@@ -141,7 +141,7 @@ export const currentRevision = (stack: Stack | undefined) => revisionNamed(stack
 
 /** Whether the revision step has seen the spec as it is now. */
 export function isObserved({ metadata, status }: Stack): boolean {
-  // A higher number was restored from a backup of another object: see `raiseGeneration`.
+  // An observed generation above the object's own comes from a restored backup: see `raiseGeneration`.
   return status?.observedRevisionGeneration === (metadata.generation ?? 1);
 }
 

@@ -37,7 +37,7 @@ export interface CommitSettings {
   isStale?: boolean | undefined;
   /** Deletes the Stack and its content once it has no components. */
   purge?: boolean | undefined;
-  /** Is given the plan that is carried out, if it had to be made again. */
+  /** Called with the new plan, if the change had to be planned again. */
   onReplan?: ((prepared: PreparedChange) => void) | undefined;
   onChange?: OnChange | undefined;
 }
@@ -54,7 +54,7 @@ export function assertExpected({ id }: PreparedChange, expected: string | undefi
 }
 
 /**
- * Carries out a prepared change. It writes the spec, and leaves the revision step and the install step to the controller.
+ * Executes a prepared change. It writes the spec, and leaves the revision step and the install step to the controller.
  * While there is none, it takes the Lease and runs them itself.
  */
 export async function commitChange(
@@ -173,7 +173,7 @@ async function executeWithoutController(
   await (settings.purge ? purge(context, stack, changes.inventory) : tryCollectGarbage(context, records.store));
 }
 
-/** Reports what the controller made of the plan. Its guard may have kept what the plan would delete. */
+/** Reports each change's outcome after the controller's run. Its guard may have kept an object that the plan deletes. */
 async function finishAfterController(
   context: StackContext,
   { plan }: PreparedChange,

@@ -12,7 +12,7 @@ export function newIdentity(who = process.env.USER ?? process.env.USERNAME ?? "l
   return `${who}@${hostname()}/${process.pid}/${randomUUID().slice(0, 8)}`;
 }
 
-/** Names this boot and process namespace. It is empty where the system does not tell. */
+/** Names this boot and process namespace. It is empty on a system without Linux's /proc. */
 export function processMark(): string {
   try {
     return sha256(readFileSync("/proc/sys/kernel/random/boot_id", "utf8") + readlinkSync("/proc/self/ns/pid")).slice(

@@ -10,7 +10,7 @@ import { Lease } from "./lease.js";
 /** It cannot clash with a Stack's Lease, since no Stack's name has a dot. */
 export const LEADER_LEASE = "controller.lading.dev";
 
-/** A replica that stands by gets this long to take the lead before the CLI steps in. */
+/** A standby replica gets this long to become the leader before the CLI takes over. */
 const FAILOVER_MILLISECONDS = 1500;
 
 export function isControllerUp(context: StackContext): Promise<boolean> {

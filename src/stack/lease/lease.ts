@@ -15,7 +15,7 @@ import { PROCESS_ANNOTATION, processMark } from "./identity.js";
 const RENEW_MILLISECONDS = 2000;
 /** A holder that cannot renew stops well before anyone else may start. */
 const TRUST_MILLISECONDS = 10_000;
-/** A renewal that has no answer after this long gets a second one beside it. */
+/** If a renewal has no answer after this long, a second request is sent while the first goes on. */
 const HEDGE_MILLISECONDS = 3000;
 /** A Lease's times have six digits after the point. */
 const now = () => new Date().toISOString().replace("Z", "000Z");
@@ -169,7 +169,7 @@ export async function underLease<Context extends LeaseContext, T>(
   lease: Lease,
   work: (context: Context) => Promise<T>,
 ): Promise<T> {
-  // Not AbortSignal.any, which would leave a trace on a controller's lifelong signal for every pass.
+  // Not AbortSignal.any, which would leak a reference on the controller's long-lived signal in every pass.
   const scope = startDeadline(undefined, outer.signal);
   lease.lost.addEventListener("abort", () => scope.cancel(lease.lost.reason));
   try {

@@ -77,7 +77,7 @@ export function replaceCrds(
     : others;
 }
 
-/** The manifest whose apply would leave a live CRD, and our share of its fields, exactly as they are. */
+/** The manifest whose apply would leave a live CRD, and the fields that we own in it, exactly as they are. */
 function asApplied(live: KubeObject, manager: string): KubeObject {
   const owned = onlyFields(
     live,

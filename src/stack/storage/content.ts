@@ -19,7 +19,7 @@ const CONTENT_LABEL = "lading.dev/content";
 const CHUNKS_ANNOTATION = "lading.dev/chunks";
 const REUSED_ANNOTATION = "lading.dev/reused";
 
-/** How long content is spared after it was written: the spec that refers to it may not be there yet. */
+/** How long new content is exempt from garbage collection: the spec that refers to it may not be there yet. */
 const GRACE_MILLISECONDS = 10 * 60_000;
 
 /** Pieces of content, by digest. */

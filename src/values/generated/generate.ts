@@ -18,7 +18,7 @@ export interface GenerateRequest {
 export interface Generated {
   /** A value for each missing name that the chart makes. */
   values: Map<string, string>;
-  /** Those that do not fit what is known, each with the known value that is in its way. */
+  /** The missing values that cannot be made to match the live ones, each with the live value that it conflicts with. */
   mismatches: { name: string; because: string }[];
 }
 
@@ -36,7 +36,7 @@ export async function generateMissing({ chart, known, missing, signal, report }:
   const relations = findRelations(fresh);
   for (const [name, { certificate, key, issuer }] of relations) {
     if (known.has(name)) {
-      // A certificate that is in use has no other key, and no other CA, than those it was made with.
+      // A live certificate matches only the key and the CA that it was made with, so neither can be generated again.
       for (const part of [key, issuer]) if (part && values.has(part)) mismatches.push({ name: part, because: name });
     } else if (values.has(name) && issuer && known.has(issuer)) {
       const [ca, caKey] = [issuer, relations.get(issuer)?.key].map((part) => known.get(part ?? ""));

@@ -52,7 +52,7 @@ export async function planAroundRefusal(
       };
     }
   }
-  // The server's words for an immutable field vary. But if the same object is valid as a new one, that is the cause.
+  // The server's message for an immutable field varies. If the same manifest is valid as a new object, a field is immutable.
   const asNew = await createObject(cluster, address, body, options).catch((error: unknown) => error);
   if (!isApiError(asNew, "already-exists")) throw refusal;
   const { summary } = errorAbout(context.connection, item, refusal);
