@@ -21,7 +21,7 @@ export interface Address extends Collection {
   subresource?: string | undefined;
 }
 
-export interface RequestOptions {
+export interface ApiRequestOptions {
   signal?: AbortSignal | undefined;
   /** Leaves all but `metadata` out of the reply, which for a large CRD is most of the cost. */
   metadataOnly?: boolean | undefined;
@@ -29,14 +29,14 @@ export interface RequestOptions {
   onWarning?: ((text: string) => void) | undefined;
 }
 
-export interface WriteRequestOptions extends RequestOptions {
+export interface WriteRequestOptions extends ApiRequestOptions {
   manager?: string | undefined;
   dryRun?: boolean | undefined;
   /** Refuses fields that the server would drop. */
   strict?: boolean | undefined;
 }
 
-export interface ListRequestOptions extends RequestOptions {
+export interface ListRequestOptions extends ApiRequestOptions {
   labelSelector?: string | undefined;
   fieldSelector?: string | undefined;
   pageSize?: number | undefined;
@@ -66,7 +66,7 @@ export function pathOf({ type, namespace, name, subresource }: Collection & Part
   return [groupVersionPath(type.apiVersion), ...segments.map(encodeURIComponent)].join("/");
 }
 
-export function acceptFor({ metadataOnly }: RequestOptions, suffix = ""): string | undefined {
+export function acceptFor({ metadataOnly }: ApiRequestOptions, suffix = ""): string | undefined {
   return metadataOnly
     ? `application/json;as=PartialObjectMetadata${suffix};g=meta.k8s.io;v=v1,application/json`
     : undefined;
@@ -81,7 +81,7 @@ export function withType(object: KubeObject, { apiVersion, kind }: ResourceType)
 export function getObject(
   cluster: Cluster,
   address: Address,
-  options: RequestOptions = {},
+  options: ApiRequestOptions = {},
 ): Promise<KubeObject | undefined> {
   const { signal, onWarning } = options;
   return cluster

@@ -12,7 +12,7 @@ import type { Connection, DesiredObject } from "../model.js";
 import { ownershipOf } from "../ownership.js";
 import { addressOf } from "../resource-types.js";
 import { runsPods } from "../workloads.js";
-import { contentsOf, describeContents, isContainer, isInside } from "./contents.js";
+import { contentsOf, describeContents, isContainedIn, isContainer } from "./contents.js";
 import type { OwnerGraph } from "./owner-graph.js";
 import { collectedWith } from "./owner-graph.js";
 import {
@@ -82,7 +82,7 @@ export async function assessDeletion(context: AssessContext, live: KubeObject, g
   const collected = collectedWith(graph, [live, ...inside], stays);
   // Every resource of a CRD counts as users' data, and so does any object that was put in a Namespace on purpose.
   const isPlaced = (object: KubeObject) =>
-    contents !== undefined && isInside(live, refOf(object)) && (isCrd(live) || isDeliberate(object));
+    contents !== undefined && isContainedIn(live, refOf(object)) && (isCrd(live) || isDeliberate(object));
   const assessed = await mapLimited([...inside, ...collected], 8, async (object) => ({
     object,
     losses: await lossesOfDependent(context, object, isPlaced(object)),

@@ -9,7 +9,7 @@ import type { KubeObject } from "../../manifest/object.js";
 import { groupKindOf, isCrd, isNamespace, refOf } from "../../manifest/object.js";
 import { typeDefinedBy, versionNames } from "../crds.js";
 import type { Connection } from "../model.js";
-import { isTransient } from "./user-data.js";
+import { isShortLived } from "./user-data.js";
 
 /** What is inside a CRD or a Namespace. */
 export interface Contents {
@@ -21,7 +21,7 @@ export interface Contents {
 
 export const isContainer = (ref: Pick<KubeObject, "apiVersion" | "kind">) => isCrd(ref) || isNamespace(ref);
 
-export function isInside(container: KubeObject, ref: ObjectRef): boolean {
+export function isContainedIn(container: KubeObject, ref: ObjectRef): boolean {
   return isCrd(container) ? groupKindOf(ref) === definedKind(container) : ref.namespace === container.metadata.name;
 }
 
@@ -37,7 +37,7 @@ export async function contentsOf({ cluster, signal }: Connection, container: Kub
   const { types, unavailable } = await discoverStoredTypes(cluster, signal);
   const { objects, failed } = await listMetadata(
     cluster,
-    types.filter((type) => type.namespaced && !isTransient(type)),
+    types.filter((type) => type.namespaced && !isShortLived(type)),
     { namespace: container.metadata.name, signal },
   );
   return {
@@ -52,7 +52,7 @@ export const qualifiedName = ({ metadata: { namespace, name } }: KubeObject) =>
 /** Such as "2 resources of users: shop/a, shop/b". `phrase` follows the count. */
 export function describeContents(container: KubeObject, { objects, uncounted }: Contents, phrase = ""): string {
   const nameOf = (object: KubeObject) => {
-    if (!isInside(container, refOf(object))) return describeObject(refOf(object));
+    if (!isContainedIn(container, refOf(object))) return describeObject(refOf(object));
     return isCrd(container) ? qualifiedName(object) : `${object.kind} ${object.metadata.name}`;
   };
   const some = objects.length > 0 ? `: ${listSome(objects.map(nameOf), 3)}` : "";

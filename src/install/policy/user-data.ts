@@ -49,7 +49,7 @@ const DERIVED_GROUPS = new Set([
 ]);
 
 /** Kinds that hold only short-lived state, even where they have no owner. */
-const TRANSIENT_KINDS = new Set(["Endpoints", "Event", "Event.events.k8s.io", "Lease.coordination.k8s.io"]);
+const SHORT_LIVED_KINDS = new Set(["Endpoints", "Event", "Event.events.k8s.io", "Lease.coordination.k8s.io"]);
 
 /** The objects that the control plane puts in every namespace. */
 const NAMESPACE_DEFAULTS = new Set(["ServiceAccount default", "ConfigMap kube-root-ca.crt"]);
@@ -64,13 +64,13 @@ export function isDerived(ref: Typed): boolean {
   return DERIVED_KINDS.has(groupKindOf(ref)) || DERIVED_GROUPS.has(splitApiVersion(ref.apiVersion).group);
 }
 
-export const isTransient = (ref: Typed) => TRANSIENT_KINDS.has(groupKindOf(ref));
+export const isShortLived = (ref: Typed) => SHORT_LIVED_KINDS.has(groupKindOf(ref));
 
 export const isNamespaceDefault = (ref: ObjectRef) => NAMESPACE_DEFAULTS.has(`${groupKindOf(ref)} ${ref.name}`);
 
 /** Whether someone put this object in its namespace on purpose, and no controller derived it from another. */
 export function isDeliberate(object: KubeObject): boolean {
-  return !object.metadata.ownerReferences?.length && !isTransient(object) && !isNamespaceDefault(refOf(object));
+  return !object.metadata.ownerReferences?.length && !isShortLived(object) && !isNamespaceDefault(refOf(object));
 }
 
 /** Whether this is the claim of a pod's ephemeral volume, which every restart of the workload discards anyway. */

@@ -3,11 +3,11 @@ import type { Consents } from "../../install/policy/consents.js";
 import type { RevisionInputs, StackContext } from "../api/stack.js";
 import type { StackRecords } from "../records/read.js";
 import type { Planned } from "../steps/planning.js";
-import type { SpecComponent } from "../storage/components.js";
+import type { ListedComponent } from "../storage/components.js";
 
 /** The spec that a command wants. */
 export interface DesiredSpec {
-  components: SpecComponent[];
+  components: ListedComponent[];
   substitutions: Readonly<Record<string, string>>;
   unmanaged: readonly string[];
   /** The operators to touch. Without it, all. */

@@ -22,7 +22,7 @@ import { assertInstalledFor } from "../records/origin.js";
 import type { StackRecords } from "../records/read.js";
 import { emptyRecords, needsRewriting, readRecords } from "../records/read.js";
 import { isUpToDate, planContent } from "../steps/planning.js";
-import type { SpecComponent } from "../storage/components.js";
+import type { ListedComponent } from "../storage/components.js";
 import { digestsIn, renderComponentsOf, renderInputs } from "../storage/components.js";
 import { findMissingContent, ifContentMissing } from "../storage/content.js";
 import { loadIndex } from "../storage/revision-content.js";
@@ -80,7 +80,7 @@ async function contentFor(
   context: StackContext,
   stack: Stack | undefined,
   inputs: RevisionInputs,
-  listed: SpecComponent[],
+  listed: ListedComponent[],
 ) {
   const content = await renderInputs(context, stack, inputs, listed);
   if (content.index !== desiredRevision(stack)?.index) return { content, isContentLost: false };

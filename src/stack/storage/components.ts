@@ -16,18 +16,18 @@ import { ifContentMissing, loadContent, secretAddress } from "./content.js";
 import { encoded, loadIndex, loadRevision, type RevisionContent, renderRevision } from "./revision-content.js";
 
 /** A component of a spec, with its content if that is already loaded. */
-export interface SpecComponent {
+export interface ListedComponent {
   spec: ComponentSpec;
   content?: NamedComponent | undefined;
 }
 
 /** A component from outside the cluster, which will be stored in it. */
-export function storedComponent(content: NamedComponent): SpecComponent {
+export function storedComponent(content: NamedComponent): ListedComponent {
   const needs = content.needs.length > 0 ? content.needs : undefined;
   return { spec: { name: content.name, type: "Stored", stored: { digest: encoded(content).digest }, needs }, content };
 }
 
-export function componentsOf({ components = [] }: RevisionInputs = {}): SpecComponent[] {
+export function componentsOf({ components = [] }: RevisionInputs = {}): ListedComponent[] {
   return components.map((spec, index) => ({ spec: { ...spec, name: componentName(spec, index) } }));
 }
 
@@ -66,7 +66,7 @@ async function pullSecrets({ cluster, signal }: StackContext, stack: Stack | und
 export async function loadSpecComponent(
   context: StackContext,
   stack: Stack | undefined,
-  { spec, content }: SpecComponent,
+  { spec, content }: ListedComponent,
 ): Promise<NamedComponent> {
   if (content) return content;
   const named = { name: spec.name ?? "", needs: spec.needs ?? [] };
@@ -109,7 +109,7 @@ export async function renderComponentsOf(
   context: StackContext,
   stack: Stack | undefined,
   inputs: RevisionInputs,
-  listed: readonly SpecComponent[],
+  listed: readonly ListedComponent[],
 ): Promise<RevisionContent> {
   const components = await Promise.all(listed.map((component) => loadSpecComponent(context, stack, component)));
   return renderRevision(components, inputs, context.report);

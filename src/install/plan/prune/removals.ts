@@ -15,7 +15,7 @@ import { hasMarks, ownershipOf } from "../../ownership.js";
 import { changedSinceConsent } from "../../policy/assess.js";
 import type { Risk } from "../../policy/consents.js";
 import { allows } from "../../policy/consents.js";
-import { isContainer, isInside } from "../../policy/contents.js";
+import { isContainedIn, isContainer } from "../../policy/contents.js";
 import { isGranted } from "../../policy/gate.js";
 import { protectionsOf } from "../../policy/user-data.js";
 import { addressOf } from "../../resource-types.js";
@@ -123,7 +123,7 @@ async function decideDeletion(
   const [protection] = protectionsOf(live, connection.owner, entry);
   const hasConsent = allows(request.consents, "deleteData", entry.operator);
   if (protection && !hasConsent) return kept(protection.reason);
-  const user = isContainer(live) ? staying.find((ref) => isInside(live, ref)) : undefined;
+  const user = isContainer(live) ? staying.find((ref) => isContainedIn(live, ref)) : undefined;
   if (user) return kept(`${describeObject(user)} still needs it`);
 
   const { losses, reason, description = entry.kept, blocker, notes } = await assess(live);

@@ -5,8 +5,8 @@ import { type StackContext, substitutionsOf } from "../../api/stack.js";
 import type { StackRecords } from "../../records/read.js";
 import {
   componentsOf,
+  type ListedComponent,
   loadSpecComponent,
-  type SpecComponent,
   storedComponent,
   storedDigest,
 } from "../../storage/components.js";
@@ -66,7 +66,7 @@ async function componentFor(
   pinned: NamedComponent,
   pins: Pins,
   consents: Consents,
-): Promise<SpecComponent> {
+): Promise<ListedComponent> {
   const entry = storedComponent(pinned);
   const running = componentsOf(stack?.spec).find((other) => nameOf(other) === pinned.name);
   const digest = running && (await storedDigest(context, stack, running.spec));

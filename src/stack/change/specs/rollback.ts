@@ -11,7 +11,7 @@ import {
   substitutionsOf,
 } from "../../api/stack.js";
 import type { StackRecords } from "../../records/read.js";
-import { componentsOf, loadSpecComponent, type SpecComponent, storedComponent } from "../../storage/components.js";
+import { componentsOf, type ListedComponent, loadSpecComponent, storedComponent } from "../../storage/components.js";
 import { loadRevision } from "../../storage/revision-content.js";
 import type { DesiredSpec } from "../model.js";
 import { unmanagedIn } from "./running.js";
@@ -43,7 +43,7 @@ export async function specForRollback(
   }
 
   const listed = componentsOf(revision);
-  const load = (list: SpecComponent[]) => Promise.all(list.map((entry) => loadSpecComponent(context, stack, entry)));
+  const load = (list: ListedComponent[]) => Promise.all(list.map((entry) => loadSpecComponent(context, stack, entry)));
   const [old, { desired }] = await Promise.all([load(listed), loadRevision(context, revision)]);
   const running = await load(componentsOf(stack.spec)).catch(() => []);
   const liveVersion = (operator: string) => {
@@ -60,7 +60,7 @@ export async function specForRollback(
   }
   return {
     components: components.map((content, index) =>
-      content === old[index] ? { ...(listed[index] as SpecComponent), content } : storedComponent(content),
+      content === old[index] ? { ...(listed[index] as ListedComponent), content } : storedComponent(content),
     ),
     substitutions: substitutionsOf(revision),
     unmanaged,

@@ -3,9 +3,9 @@ import { LadingError } from "../../../base/errors.js";
 import { unknownName } from "../../../project/config/config.js";
 import type { RevisionInputs, StackContext } from "../../api/stack.js";
 import type { StackRecords } from "../../records/read.js";
-import type { SpecComponent } from "../../storage/components.js";
+import type { ListedComponent } from "../../storage/components.js";
 
-export const nameOf = ({ spec }: SpecComponent) => spec.name ?? "";
+export const nameOf = ({ spec }: ListedComponent) => spec.name ?? "";
 export const unmanagedIn = (inputs: RevisionInputs | undefined) => inputs?.unmanagedCustomResourceDefinitions ?? [];
 
 export function assertKnown(names: readonly string[], known: string[]): void {
