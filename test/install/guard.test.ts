@@ -382,6 +382,23 @@ describe("an object that appears between the plan and its creation", () => {
     expect(changed(await stack.plan())).toEqual(["adopt ConfigMap settings", "adopt Widget main"]);
   });
 
+  it("is not taken over either if it stands in the place of one that was to be updated", async () => {
+    const ns = "exchanged";
+    const stack = proxied(ns);
+    const maps = (data) => ["theirs", "gone"].map((name) => configMap(ns, name, data));
+    await stack.install([namespace(ns), ...maps({ version: "1" })]);
+    await stack.pin([namespace(ns), ...maps({ version: "2" })]);
+    const [theirs, gone] = maps({ whose: "theirs" });
+    holdUntil(/^PATCH .*\/exchanged\/configmaps\//, async () => {
+      await env.kubectl(["delete", "configmap", "theirs", "gone", "-n", ns]);
+      await other.apply(theirs);
+    });
+    const error = await failure(stack.apply());
+    expect(error.message).toMatch(/exchanged\/theirs.*someone else created it after the plan was made/);
+    expect((await other.get(theirs)).data).toEqual({ whose: "theirs" });
+    expect((await other.get(gone)).data).toEqual({ version: "2" });
+  });
+
   it("is taken over if the control plane put it in a Namespace that this run made", async () => {
     const account = core("ServiceAccount", "furnished", "default", { imagePullSecrets: [{ name: "registry" }] });
     holdUntil(/^PATCH .*\/furnished\/serviceaccounts\//, () => eventually(async () => Boolean(await uidOf(account))));

@@ -23,7 +23,7 @@ import { reportBlocked, reportObject } from "./context.js";
 import { migrateResources, removeConversion } from "./crd.js";
 import { awaitDeletion, deleteAndWait, heldBackError } from "./delete.js";
 import { decideAtRunTime, decideOn } from "./late-decision.js";
-import { overwriteParts, takeOverFields, writeObject } from "./write.js";
+import { ObjectReplaced, overwriteParts, takeOverFields, writeObject } from "./write.js";
 
 const PAST_TENSE: Partial<Record<Action, string>> = {
   create: "created",
@@ -108,8 +108,9 @@ export class StepRun {
     try {
       applied = await writeObject(run, { item, type, stopAtOwnWebhook, ...target });
     } catch (error) {
-      if (step.kind === "update" || !isApiError(error, "conflict", "field-conflict")) throw error;
-      // Someone has created it since the plan was made, or an earlier attempt of ours did and its reply was lost.
+      const hasAppeared = step.kind !== "update" && isApiError(error, "conflict", "field-conflict");
+      if (!hasAppeared && !(error instanceof ObjectReplaced)) throw error;
+      // Someone has created or deleted it since the plan, or an earlier attempt of ours created it and lost the reply.
       const found = await decideOn(run, item, type);
       if (found.change.action === "adopt" && !isDefaultOfNewNamespace(run.plan, item.ref)) throw appearedError();
       this.#revise(found.kind === "update" ? { ...found, change } : found);

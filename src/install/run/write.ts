@@ -26,12 +26,18 @@ export interface Write extends Pick<ApplyRequest, "item" | "live" | "takeover"> 
   stopAtOwnWebhook?: boolean;
 }
 
+/** The object that an update was planned for has been deleted. There may be another with its name. */
+export class ObjectReplaced extends Error {}
+
 /** Applies one object, and retries each transient refusal in its own way. */
 export async function writeObject(run: Run, write: Write): Promise<ApplyResult | undefined> {
   const { connection, plan } = run;
   const { item, type, takeover } = write;
   const address = addressOf(type, item.ref);
-  const body = await bodyOf(connection, plan.request.desired, item.object, type);
+  const uid = write.live?.metadata.uid;
+  const desired = await bodyOf(connection, plan.request.desired, item.object, type);
+  // The server refuses a body with a uid if the name has come to mean another object.
+  const body = uid ? withValueAt(desired, ["metadata", "uid"], uid) : desired;
   const metadataOnly = isCrd(item.ref) || !hasReadiness(item.ref);
   let mode: ApplyRequest["mode"] = write.createOnly ? "create" : "write";
   let isRepaired = false;
@@ -59,6 +65,10 @@ export async function writeObject(run: Run, write: Write): Promise<ApplyResult |
       // An old schema silently drops what it does not know.
       else if (!mayBeOldSchema || holdsFields(applied.result, { ...applied.sent, metadata: {} })) return applied;
     } catch (error) {
+      if (uid && isApiError(error, "conflict", "field-conflict", "invalid")) {
+        const now = await getObject(connection.cluster, address, { signal: connection.signal, metadataOnly: true });
+        if (now?.metadata.uid !== uid) throw new ObjectReplaced();
+      }
       const isOldSchema =
         mayBeOldSchema && isApiError(error, "not-served", "schema-mismatch", "invalid", "stale-managed-fields");
       if (isApiError(error, "stale-managed-fields") && !isRepaired) {
