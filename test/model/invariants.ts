@@ -49,7 +49,7 @@ export function dataIsKept({ lost, processes, stack }) {
 }
 
 /** How `state` differs from an operator at this version, or from its absence. What the run said it keeps may stay. */
-function differences(state, stack, operator, version, kept) {
+function differences(state, stack, operator, version, isKept) {
   const wanted = new Map(
     (version ? objectsOf(stack, operator, version) : []).map((object) => [nameOf(object), object]),
   );
@@ -58,7 +58,7 @@ function differences(state, stack, operator, version, kept) {
     return !live || live.data?.version !== data?.version || (stringData && live.data?.token !== btoa(stringData.token));
   });
   const extra = [...state.keys()].filter(
-    (name) => name.includes(` ${operator}-`) && !wanted.has(name) && !kept.includes(name),
+    (name) => name.includes(` ${operator}-`) && !wanted.has(name) && !isKept(name),
   );
   return [
     ...missing.map(([name]) => `${name} is missing or differs`),
@@ -81,6 +81,9 @@ export function successIsTrue({ runs, recorder, stack }) {
             ? result.operators.find(({ name }) => name === operator)?.version
             : undefined;
       const kept = keptIn(result).map(({ kind, name }) => `${kind} ${name}`);
+      const unattributed = /their operator is not known: (.*)/.exec(run.stderr)?.[1] ?? "";
+      const isKept = (name) =>
+        kept.includes(name) || unattributed.replaceAll(`${stack}/`, "").includes(name) || /\d more/.test(unattributed);
       const moments = [
         run.from,
         ...recorder.events
@@ -90,7 +93,7 @@ export function successIsTrue({ runs, recorder, stack }) {
       const gaps = moments.map((moment) => {
         const state = recorder.stateAt(moment);
         return (named ? [named] : ["a", "b"]).flatMap((operator) =>
-          differences(state, stack, operator, versionFor(operator), kept),
+          differences(state, stack, operator, versionFor(operator), isKept),
         );
       });
       const closest = gaps.toSorted((a, b) => a.length - b.length)[0];
@@ -137,7 +140,9 @@ export function plainApplyConverges({
     .map(({ kind, name }) => `${kind} ${name}`)
     .concat(holdsData);
   return [
-    ...["a", "b"].flatMap((operator) => differences(state, stack, operator, pins[operator], kept)),
+    ...["a", "b"].flatMap((operator) =>
+      differences(state, stack, operator, pins[operator], (name) => kept.includes(name)),
+    ),
     ...ours.filter((name) => !pinned.includes(name) && !kept.includes(name)).map((name) => `${name} is left behind`),
     ...pinned.filter((name) => !ours.includes(name)).map((name) => `${name} is not installed`),
     ...leftRecords.map((name) => `${name} is left behind`),

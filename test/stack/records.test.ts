@@ -200,6 +200,16 @@ describe("a lost inventory", () => {
     expect(changed(await stack.apply())).toEqual(["delete ConfigMap whose-old"]);
   });
 
+  it("has a run with names say what it leaves for want of any record of whose it is", async () => {
+    const stack = stackOn(env, "nobodys");
+    const map = (name) => configMap("default", `nobodys-${name}`);
+    await stack.install({ a: [map("a"), map("old")], b: [map("b")] });
+    await lose("nobodys", "stack-inventory-history-content");
+    await stack.install({ a: [map("a")], b: [map("b")] });
+    expect(changed(await stack.apply({ operators: ["a"], deleteData: true }))).toEqual([]);
+    expect(stack.warnings()).toContain("their operator is not known: ConfigMap default/nobodys-old.");
+  });
+
   it("is refused with a way out if it is damaged", async () => {
     const { stack, map } = project("damaged");
     await stack.install([map("a")]);

@@ -1,5 +1,5 @@
 import { unique } from "../../base/collections.js";
-import { describeObject, LadingError } from "../../base/errors.js";
+import { LadingError } from "../../base/errors.js";
 import { sameJson } from "../../base/json.js";
 import { listSome } from "../../base/text.js";
 import { operatorNamed } from "../../install/model.js";
@@ -17,10 +17,10 @@ import { systemAccess } from "../api/setup.js";
 import { inputsFor } from "../api/spec.js";
 import type { RevisionInputs, Stack, StackContext } from "../api/stack.js";
 import { conditionOf, connectionOf, desiredRevision, inputsOf, isInForce } from "../api/stack.js";
-import { UNKNOWN_OPERATOR } from "../records/lost.js";
 import { assertInstalledFor } from "../records/origin.js";
 import type { StackRecords } from "../records/read.js";
 import { emptyRecords, needsRewriting, readRecords } from "../records/read.js";
+import { checkUnattributed } from "../records/unattributed.js";
 import { isUpToDate, planContent } from "../steps/planning.js";
 import type { ListedComponent } from "../storage/components.js";
 import { digestsIn, renderComponentsOf, renderInputs } from "../storage/components.js";
@@ -69,7 +69,7 @@ export async function prepareChange(context: StackContext, request: ChangeReques
     shownLosses: request.shownLosses,
   });
   if (refusal && !planned.plan.faults.some(({ code }) => code === "forbidden")) throw refusal;
-  assertAttributed(planned.plan);
+  checkUnattributed(context, planned.plan);
   warnOfOtherProject(context, planned.plan);
   const id = planId(content.contentID, planned.plan);
   return { ...planned, request, spec: { ...spec, only, orphan }, inputs, id, isContentLost };
@@ -145,23 +145,6 @@ function approvedOrphans(
     if (approval.contentID === contentID) return named;
     return isInForce(stack) ? [] : named.filter(isRemoved);
   });
-}
-
-/** A run with names prunes only its operators' objects, so it must know whose each object is. */
-function assertAttributed({ request: { only, desired, inventory } }: InstallPlan): void {
-  const wanted = new Set(desired.items.map(({ id }) => id));
-  const unknown = [...inventory.entries].filter(
-    ([id, { operator, kept }]) => operator === UNKNOWN_OPERATOR && !kept && !wanted.has(id),
-  );
-  if (!only || unknown.length === 0) return;
-  throw new LadingError(
-    "missing-content",
-    "stored content is lost, so it is not known which operator these objects belong to",
-    {
-      details: [listSome(unknown.map(([, { ref }]) => describeObject(ref)))],
-      hint: "Run `lading apply` or `lading uninstall` without names, which removes what is no longer pinned.",
-    },
-  );
 }
 
 /** Two projects with one Stack name would each prune the other. */
