@@ -92,7 +92,7 @@ async function announceOutcome(
   const deletions = new Set(deletionsIn(plan.removals).map(({ entry }) => idOf(entry.ref)));
   const held = changes.entries.filter(({ id, change }) => deletions.has(id) && change.action === "keep");
   if (held.length > 0)
-    await announce(stack, "Warning", "DeletionHeldBack", `kept ${list(held)}, which changed after the plan was made`);
+    await announce(stack, "Warning", "DeletionHeldBack", `kept ${list(held)}, which the plan would have deleted`);
 
   const repaired = changes.entries.filter(({ change }) => change.drift);
   if (repaired.length === 0) return;

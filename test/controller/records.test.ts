@@ -124,6 +124,22 @@ describe("consent to delete data", () => {
     await box.until(stackAddress(name), ({ metadata }) => !metadata.annotations["lading.dev/apply"]);
   }
 
+  it("has the CLI report as kept what became someone else's while the controller worked", async () => {
+    const stack = stackOn(box, "given");
+    const old = configMap("default", "given-old");
+    await stack.install([settings("given"), old]);
+    await stack.pin([settings("given"), gate("given", "stuck")]);
+    const applied = stack.apply();
+    await becomes(() => exists(gate("given")), true);
+    const label = "applyset.kubernetes.io/part-of=another";
+    await box.kubectl(["label", "--overwrite", "--field-manager=lading/another", "configmap", "given-old", label]);
+    await box.sandbox.setWorkloads([]);
+    const { changes } = await applied;
+    expect(changes.find(({ name }) => name === "given-old")).toMatchObject({ action: "keep", outcome: "done" });
+    expect(stack.warnings()).toMatch(/given-old is kept, and not deleted as planned: it is no longer this Stack's/);
+    expect(await exists(old)).toBe(true);
+  });
+
   it("covers only what the CLI's plan showed, in every pass, and the CLI says what was held back", async () => {
     const { stack, atGate, open } = await droppingCrd("shown");
     const applied = stack.apply({ deleteData: true });

@@ -81,8 +81,7 @@ async function remove(run: Run, discovery: Discovery, removal: Removal, askedAt:
     reportObject(run, entry, "failed");
     throw errorAbout(connection, entry, error);
   }
-  const reason =
-    result?.outcome === "held" ? result.reason : result?.outcome === "foreign" && "it is no longer this Stack's";
+  const reason = result?.outcome === "held" ? result.reason : result?.outcome === "foreign" && NO_LONGER_OURS;
   if (result?.outcome === "held") inventory.recordKept(entry, result.reason);
   else inventory.forget(entry.ref);
   if (reason) {
@@ -92,6 +91,8 @@ async function remove(run: Run, discovery: Discovery, removal: Removal, askedAt:
   changes.finish(removal, "done");
   reportObject(run, entry, "done", reason ? "kept" : removal.kind === "delete" ? "deleted" : "released");
 }
+
+export const NO_LONGER_OURS = "it is no longer this Stack's";
 
 export function keptInsteadWarning(ref: ObjectRef, reason: string): string {
   return `${describeObject(ref)} is kept, and not deleted as planned: ${reason}`;

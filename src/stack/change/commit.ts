@@ -1,13 +1,9 @@
 import { LadingError } from "../../base/errors.js";
 import { sameJson } from "../../base/json.js";
-import { EMPTY_INVENTORY } from "../../install/inventory.js";
 import { warn } from "../../install/object-errors.js";
-import { deletionsIn } from "../../install/plan/model.js";
 import { assertApplicable } from "../../install/policy/gate.js";
 import type { OnChange } from "../../install/run/change-set.js";
-import { keptInsteadWarning } from "../../install/run/remove.js";
 import { runPlan } from "../../install/run/run.js";
-import { idOf } from "../../manifest/object.js";
 import { overtakenError } from "../api/overtaken.js";
 import { encodeRequest } from "../api/request.js";
 import { ensureSystem } from "../api/setup.js";
@@ -22,8 +18,8 @@ import { areRecordsCurrent, readRecords } from "../records/read.js";
 import { runInstallStep } from "../steps/install.js";
 import { runRevisionStep } from "../steps/revision.js";
 import { tryCollectGarbage } from "../storage/garbage.js";
-import { InventoryStore } from "../storage/inventory-store.js";
 import { purge } from "../storage/purge.js";
+import { reportControllerOutcomes } from "./controller-outcomes.js";
 import { followController } from "./follow.js";
 import type { DesiredSpec, PreparedChange } from "./model.js";
 import { isAtRest, prepareChange } from "./prepare.js";
@@ -173,26 +169,14 @@ async function executeWithoutController(
   await (settings.purge ? purge(context, stack, changes.inventory) : tryCollectGarbage(context, records.store));
 }
 
-/** Reports each change's outcome after the controller's run. Its guard may have kept an object that the plan deletes. */
 async function finishAfterController(
   context: StackContext,
   { plan }: PreparedChange,
   stack: Stack,
-  settings: CommitSettings,
+  { onChange, purge: isPurged }: CommitSettings,
 ): Promise<void> {
-  const deletions = deletionsIn(plan.removals);
-  const inventory = deletions.length > 0 ? (await InventoryStore.read(context)).record.inventory : EMPTY_INVENTORY;
-  for (const { change } of plan.steps) settings.onChange?.(change, { ...change, outcome: "done" });
-  for (const { kind, entry, change } of plan.removals) {
-    const left = kind === "delete" ? inventory.entries.get(idOf(entry.ref)) : undefined;
-    const outcome = kind === "unreadable" || (left && !left.kept) ? "skipped" : "done";
-    if (left?.kept) warn(context, keptInsteadWarning(entry.ref, left.kept));
-    settings.onChange?.(
-      change,
-      left?.kept ? { ...change, action: "keep", notes: [left.kept], outcome } : { ...change, outcome },
-    );
-  }
-  if (!settings.purge) return;
+  await reportControllerOutcomes(context, plan, onChange);
+  if (!isPurged) return;
   const lease = await Lease.acquire(context, newIdentity(), () => {});
   await underLease(context, lease, async (held) => purge(held, stack, (await readRecords(held)).inventory));
 }
