@@ -4,7 +4,7 @@ import type { Connection, DesiredObject } from "../model.js";
 import type { InstallPlan, Removal } from "../plan/model.js";
 import type { DataGuard } from "../policy/guard.js";
 import type { ChangeRecorder } from "./change-set.js";
-import type { CrdTracker } from "./crd-tracker.js";
+import type { CrdTracker } from "./crds/tracker.js";
 import type { InventoryRecorder } from "./inventory-recorder.js";
 
 /** What the parts of one run share. */

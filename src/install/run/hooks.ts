@@ -13,9 +13,9 @@ import { addressOf, typeToWrite, withKnownScope } from "../resource-types.js";
 import { runsPods } from "../workloads.js";
 import type { Run } from "./context.js";
 import { reportBlocked, reportObject } from "./context.js";
-import { deleteAndWait, heldBackError } from "./delete.js";
+import { untilServed } from "./crds/served.js";
 import { assertMayAdopt, decideOn } from "./late-decision.js";
-import { untilServed } from "./served.js";
+import { deleteAndWait, heldBackError } from "./removal/delete.js";
 import { writeObject } from "./write.js";
 
 /** A hook's object that this run has written. */

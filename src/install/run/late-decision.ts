@@ -10,7 +10,7 @@ import { initialChange } from "../plan/object/outcome.js";
 import { assertApplicable, requirementsFor } from "../policy/gate.js";
 import { addressOf, withKnownScope } from "../resource-types.js";
 import type { Run } from "./context.js";
-import { untilServed } from "./served.js";
+import { untilServed } from "./crds/served.js";
 import { despiteWebhooks } from "./webhooks.js";
 
 /** Does for an object what the plan could not: finds its type, reads it, and decides whose it is. */

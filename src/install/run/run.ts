@@ -12,9 +12,9 @@ import type { ChangeSet, OnChange } from "./change-set.js";
 import { ChangeRecorder } from "./change-set.js";
 import type { Run } from "./context.js";
 import { reportObject } from "./context.js";
-import { CrdTracker } from "./crd-tracker.js";
+import { CrdTracker } from "./crds/tracker.js";
 import { InventoryRecorder } from "./inventory-recorder.js";
-import { removeTogether, runRemovals } from "./remove.js";
+import { removeTogether, runRemovals } from "./removal/remove.js";
 import { runSteps } from "./steps.js";
 
 /** The API server's work on large CRDs is the limit: more writes in flight only queue there. */

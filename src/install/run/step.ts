@@ -20,9 +20,9 @@ import { untilReady } from "../readiness/wait.js";
 import { addressOf } from "../resource-types.js";
 import type { Run } from "./context.js";
 import { reportBlocked, reportObject } from "./context.js";
-import { migrateResources, removeConversion } from "./crd.js";
-import { awaitDeletion, deleteAndWait, heldBackError } from "./delete.js";
+import { migrateResources, removeConversion } from "./crds/versions.js";
 import { decideAtRunTime, decideOn } from "./late-decision.js";
+import { awaitDeletion, deleteAndWait, heldBackError } from "./removal/delete.js";
 import { ObjectReplaced, overwriteParts, takeOverFields, writeObject } from "./write.js";
 
 const PAST_TENSE: Partial<Record<Action, string>> = {

@@ -15,7 +15,7 @@ import { addressOf } from "../resource-types.js";
 import type { Run } from "./context.js";
 import { reportBlocked, reportObject } from "./context.js";
 import { runHooks } from "./hooks.js";
-import { predecessorsOf } from "./prune-order.js";
+import { predecessorsOf } from "./removal/prune-order.js";
 import { StepRun } from "./step.js";
 
 /** Writes the desired objects and runs their hooks, in the order of the plan's graph. */

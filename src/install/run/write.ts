@@ -15,7 +15,7 @@ import { withParts } from "../plan/object/immutable.js";
 import { hasReadiness } from "../readiness/rules.js";
 import { addressOf } from "../resource-types.js";
 import type { Run } from "./context.js";
-import { awaitDeletion } from "./delete.js";
+import { awaitDeletion } from "./removal/delete.js";
 import { despiteWebhooks } from "./webhooks.js";
 
 export interface Write extends Pick<ApplyRequest, "item" | "live" | "takeover"> {

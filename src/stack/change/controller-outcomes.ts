@@ -5,7 +5,7 @@ import type { InstallPlan, Removal } from "../../install/plan/model.js";
 import { deletionsIn } from "../../install/plan/model.js";
 import { addressOf } from "../../install/resource-types.js";
 import type { OnChange } from "../../install/run/change-set.js";
-import { keptInsteadWarning, NO_LONGER_OURS } from "../../install/run/remove.js";
+import { keptInsteadWarning, NO_LONGER_OURS } from "../../install/run/removal/remove.js";
 import { tolerate } from "../../kube/api-error.js";
 import { getObject } from "../../kube/resources.js";
 import { idOf } from "../../manifest/object.js";

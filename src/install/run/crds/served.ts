@@ -1,15 +1,15 @@
-import { LadingError } from "../../base/errors.js";
-import { poll } from "../../base/retry.js";
-import { tolerate } from "../../kube/api-error.js";
-import { Discovery } from "../../kube/discovery.js";
-import type { ResourceType } from "../../kube/resources.js";
-import { groupKindOf } from "../../manifest/object.js";
-import { crdsOf } from "../crds.js";
-import type { DesiredObject } from "../model.js";
-import { isTimeout } from "../readiness/wait.js";
-import { isServer } from "../workloads.js";
-import type { Run } from "./context.js";
-import { reportBlocked } from "./context.js";
+import { LadingError } from "../../../base/errors.js";
+import { poll } from "../../../base/retry.js";
+import { tolerate } from "../../../kube/api-error.js";
+import { Discovery } from "../../../kube/discovery.js";
+import type { ResourceType } from "../../../kube/resources.js";
+import { groupKindOf } from "../../../manifest/object.js";
+import { crdsOf } from "../../crds.js";
+import type { DesiredObject } from "../../model.js";
+import { isTimeout } from "../../readiness/wait.js";
+import { isServer } from "../../workloads.js";
+import type { Run } from "../context.js";
+import { reportBlocked } from "../context.js";
 
 /** Discovery cannot be watched, so it is polled until one of the run's own pods has registered the kind. */
 export async function untilServed(run: Run, item: DesiredObject): Promise<ResourceType> {

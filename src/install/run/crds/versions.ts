@@ -1,19 +1,26 @@
 import { createHash } from "node:crypto";
-import { mapLimited } from "../../base/concurrency.js";
-import { backoff, pause } from "../../base/deadline.js";
-import { listAt, textAt, withValueAt } from "../../base/json.js";
-import { poll } from "../../base/retry.js";
-import { tolerate } from "../../kube/api-error.js";
-import { CRDS, getObject, groupVersionPath, listPages, patchObject, type ResourceType } from "../../kube/resources.js";
-import type { KubeObject } from "../../manifest/object.js";
-import { foldManagers, repairVersions } from "../apply/managed-fields.js";
-import { crdAddress, crdVersion, typeDefinedBy, versionNames } from "../crds.js";
-import type { Connection, DesiredObject } from "../model.js";
-import { addressOf } from "../resource-types.js";
-import type { Run } from "./context.js";
-import { reportBlocked } from "./context.js";
-import { CRD_LAG_MILLISECONDS } from "./crd-tracker.js";
-import { writeObject } from "./write.js";
+import { mapLimited } from "../../../base/concurrency.js";
+import { backoff, pause } from "../../../base/deadline.js";
+import { listAt, textAt, withValueAt } from "../../../base/json.js";
+import { poll } from "../../../base/retry.js";
+import { tolerate } from "../../../kube/api-error.js";
+import {
+  CRDS,
+  getObject,
+  groupVersionPath,
+  listPages,
+  patchObject,
+  type ResourceType,
+} from "../../../kube/resources.js";
+import type { KubeObject } from "../../../manifest/object.js";
+import { foldManagers, repairVersions } from "../../apply/managed-fields.js";
+import { crdAddress, crdVersion, typeDefinedBy, versionNames } from "../../crds.js";
+import type { Connection, DesiredObject } from "../../model.js";
+import { addressOf } from "../../resource-types.js";
+import type { Run } from "../context.js";
+import { reportBlocked } from "../context.js";
+import { writeObject } from "../write.js";
+import { CRD_LAG_MILLISECONDS } from "./tracker.js";
 
 /** Turns a CRD's conversion webhook off by a patch. An apply would leave an injected `caBundle`, which is invalid then. */
 export async function removeConversion(run: Run, item: DesiredObject): Promise<void> {

@@ -1,12 +1,12 @@
-import { cached } from "../../base/collections.js";
-import type { Limiter } from "../../base/concurrency.js";
-import { pause } from "../../base/deadline.js";
-import { tolerate } from "../../kube/api-error.js";
-import { Discovery } from "../../kube/discovery.js";
-import type { ResourceType } from "../../kube/resources.js";
-import type { KubeObject } from "../../manifest/object.js";
-import { typeDefinedBy } from "../crds.js";
-import type { Connection } from "../model.js";
+import { cached } from "../../../base/collections.js";
+import type { Limiter } from "../../../base/concurrency.js";
+import { pause } from "../../../base/deadline.js";
+import { tolerate } from "../../../kube/api-error.js";
+import { Discovery } from "../../../kube/discovery.js";
+import type { ResourceType } from "../../../kube/resources.js";
+import type { KubeObject } from "../../../manifest/object.js";
+import { typeDefinedBy } from "../../crds.js";
+import type { Connection } from "../../model.js";
 
 /** A CRD gives no sign of when its new schema is in use. For this long after it changed, the old one may still answer. */
 export const CRD_LAG_MILLISECONDS = 5000;

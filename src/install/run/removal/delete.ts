@@ -1,12 +1,12 @@
-import { LadingError } from "../../base/errors.js";
-import type { Address } from "../../kube/resources.js";
-import type { KubeObject } from "../../manifest/object.js";
-import { changedSinceConsent } from "../policy/assess.js";
-import type { DeletionRequest, DeletionResult } from "../policy/guard.js";
-import { untilGone } from "../readiness/wait.js";
-import type { Run, Subject } from "./context.js";
-import { reportBlocked } from "./context.js";
-import { despiteWebhooks } from "./webhooks.js";
+import { LadingError } from "../../../base/errors.js";
+import type { Address } from "../../../kube/resources.js";
+import type { KubeObject } from "../../../manifest/object.js";
+import { changedSinceConsent } from "../../policy/assess.js";
+import type { DeletionRequest, DeletionResult } from "../../policy/guard.js";
+import { untilGone } from "../../readiness/wait.js";
+import type { Run, Subject } from "../context.js";
+import { reportBlocked } from "../context.js";
+import { despiteWebhooks } from "../webhooks.js";
 
 export function awaitDeletion(run: Run, subject: Subject, address: Address, live: KubeObject): Promise<void> {
   return untilGone(run.connection, address, live.metadata.uid, (why) => reportBlocked(run, subject, why));
