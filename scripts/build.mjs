@@ -17,7 +17,7 @@ const entries = {
 
 // Most commands need these, and to load their 300 files one by one would take longer than all else at start. They stay
 // among the dependencies, where an audit sees them.
-const INLINED = ["commander", "js-yaml", "undici", "yaml", "zod"];
+const INLINED = ["commander", "diff", "js-yaml", "undici", "yaml", "zod"];
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 rmSync("dist", { recursive: true, force: true });

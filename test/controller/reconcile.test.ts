@@ -161,9 +161,9 @@ describe("drift", () => {
     ["a changed image", web, () => edit(web, [image]), (now) => now.spec.template.spec.containers[0].image === "web:1"],
     ["a deleted Deployment", web, () => deleteObject(box.cluster, web), () => true],
     ["a deleted CRD", crd, () => deleteObject(box.cluster, crd), (now) => !now.metadata.deletionTimestamp],
-  ])("is repaired: %s", async (_, address, damage, isMended) => {
+  ])("is repaired: %s", async (_, address, damage, isRepaired) => {
     await damage();
-    await box.until(address, (now) => now && isMended(now));
+    await box.until(address, (now) => now && isRepaired(now));
     expect((await box.verdict("drift")).status.revisions).toHaveLength(1);
   });
 

@@ -96,7 +96,7 @@ function combineFailures(
         ...error.details,
         ...(waiting.length > 0 ? [`waiting for it, and not written: ${listSome(waiting)}`] : []),
       ],
-      hint: error.hint ?? "Mend the cause, and run this again: it goes on from here.",
+      hint: error.hint ?? "Fix the cause, and run this again: it goes on from here.",
     });
   });
   const [first] = errors;

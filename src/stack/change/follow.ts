@@ -71,6 +71,6 @@ function requireSuccess(context: StackContext, stack: Stack, { state, reason = "
     return stack;
   }
   throw new LadingError(codeFor(reason), `the controller has stalled: ${message}`, {
-    hint: "Mend the cause and run this again, or go back with `lading rollback`.",
+    hint: "Fix the cause and run this again, or go back with `lading rollback`.",
   });
 }
