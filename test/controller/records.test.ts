@@ -29,6 +29,11 @@ async function installed(name, options?, config?) {
   return stack;
 }
 
+async function componentSecretOf(stack) {
+  const { digest } = (await stack.object()).spec.components[0].stored;
+  return recordSecret(stack.name, `${digest.slice(7, 47)}.0`);
+}
+
 async function repairs(name) {
   await other.patch(settings(name), { data: { colour: "black" } });
   await becomes(async () => (await other.get(settings(name))).data.colour, "red");
@@ -57,6 +62,8 @@ describe.concurrent("records that are deleted while nothing drifts", () => {
 
   it("end Ready if the content cannot be had, until apply stores it again", async () => {
     const stack = await installed("lost-content");
+    // While the component is there, the controller renders from it whatever else is deleted.
+    await tool.remove(await componentSecretOf(stack));
     await tool.remove(await tool.contentOf(stack.name));
     await box.verdict(stack.name, "Stalled", /MissingContent/);
     await stack.apply();
@@ -66,8 +73,7 @@ describe.concurrent("records that are deleted while nothing drifts", () => {
 
   it("get a warning if drift can still be checked without them", async () => {
     const stack = await installed("lost-component");
-    const { digest } = (await stack.object()).spec.components[0].stored;
-    await tool.remove(recordSecret(stack.name, `${digest.slice(7, 47)}.0`));
+    await tool.remove(await componentSecretOf(stack));
     await announced(stack.name, "ContentLost");
     await repairs(stack.name);
   });
