@@ -13,7 +13,7 @@ export const WEAKENINGS = {
   /** The spec is written whatever has happened to the Stack since the plan. */
   "no-precondition": [[/resourceVersion: base\.metadata\.resourceVersion,/, ""]],
   /** A lost inventory is taken for an empty one. */
-  "no-rebuild": [[/async function rebuilt\(context, records\) \{/, "$& return records;"]],
+  "no-rebuild": [[/async function withRebuiltInventory\(context, records\) \{/, "$& return records;"]],
 };
 
 /** The folder of a copy of the build with these edits. */
