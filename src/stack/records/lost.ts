@@ -5,12 +5,7 @@ import { isContainer } from "../../install/policy/contents.js";
 import type { RevisionContent } from "../storage/revision-encoding.js";
 import type { StackRecords } from "./read.js";
 import { lastAppliedRevision } from "./revisions.js";
-
-/** Stands for the operator of an object that no readable revision lists. No operator in lading.yaml has a capital. */
-export const UNKNOWN_OPERATOR = "Unknown";
-
-/** In an operator's record: it was installed, and its content is lost. Nothing is stored under this digest. */
-export const LOST_CONTENT = `sha256:${"0".repeat(64)}`;
+import { LOST_CONTENT } from "./unknown.js";
 
 /** Fills in the operators whose stored content is lost, if `content` turns out to be that of the last applied revision. */
 export function withLostContentFrom(records: StackRecords, content: RevisionContent): ReadonlyInventory {

@@ -17,10 +17,10 @@ import type { Stack, StackContext } from "../api/stack.js";
 import { ownerOf } from "../api/stack.js";
 import { componentsOf } from "../storage/components.js";
 import type { InventoryStore } from "../storage/inventory-store.js";
-import { LOST_CONTENT, UNKNOWN_OPERATOR } from "./lost.js";
 import { intentFor, loadStates } from "./revision-objects.js";
 import type { MergedRevisions } from "./revisions.js";
 import { lastAppliedRevision } from "./revisions.js";
+import { LOST_CONTENT, UNKNOWN_OPERATOR } from "./unknown.js";
 
 // The inventory is a cache of what the revisions and the objects themselves say. This rebuilds it from those.
 
@@ -61,7 +61,7 @@ export async function rebuildInventory(context: StackContext, known: Known): Pro
   if (entries.size > 0)
     warn(
       context,
-      `the inventory of the Stack ${context.name} was lost, restored or out of date. It is rebuilt from the revisions and the objects' marks, which gave ${plural(added.length, "object")} that it lacked.${unseen}`,
+      `the inventory of the Stack ${context.name} was lost, restored or out of date. It is rebuilt from the revisions and the objects' marks, and gains ${plural(added.length, "object")}.${unseen}`,
     );
   // Records that were restored into an empty cluster describe nothing in it, so the install hooks have to run.
   const isEmpty = found.size === 0 && ![...entries.values()].some(({ ref }) => unlistable.has(groupKindOf(ref)));

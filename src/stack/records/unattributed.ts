@@ -4,7 +4,7 @@ import type { InventoryEntry } from "../../install/inventory.js";
 import { warn } from "../../install/object-errors.js";
 import type { InstallPlan } from "../../install/plan/model.js";
 import type { StackContext } from "../api/stack.js";
-import { UNKNOWN_OPERATOR } from "./lost.js";
+import { UNKNOWN_OPERATOR } from "./unknown.js";
 
 /**
  * A run with names removes only its operators' objects, and after a loss of records it may not be known whose an object
