@@ -54,3 +54,14 @@ it("uses the environment's context also for a Stack other than the project's", a
   for (const command of ["status", "history", "wait", "rollback", "uninstall"])
     expect((await ours[command]({ stack: "theirs", environment: "prod" })).stack).toBe("theirs");
 });
+
+it("fails a run that only waits, if it is another run's workload that becomes ready", async () => {
+  await env.sandbox.setWorkloads([{ image: "stuck", outcome: "unready" }]);
+  const [waiter, overtaker] = [stackOn(env, "waiter"), stackOn(env, "waiter")];
+  await waiter.install([deployment("default", "waiter", "stuck")], { wait: false });
+  waiter.events.length = 0;
+  const waited = failure(waiter.apply());
+  await eventually(() => waiter.events.some(({ isBlocked }) => isBlocked));
+  await overtaker.install([deployment("default", "waiter")]);
+  expect(await waited).toMatchObject({ code: "plan-changed", message: expect.stringContaining("overtaken") });
+});

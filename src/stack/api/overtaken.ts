@@ -1,10 +1,10 @@
 import { sortBy } from "../../base/collections.js";
 import { LadingError } from "../../base/errors.js";
-import { valueAt } from "../../base/json.js";
+import { sameJson, valueAt } from "../../base/json.js";
 import { entriesOf } from "../../install/apply/field-sets.js";
 import { answerOn, decodeRequest, pendingRequest } from "./request.js";
-import type { Stack } from "./stack.js";
-import { RECORDS_MANAGER } from "./stack.js";
+import type { Stack, StackContext } from "./stack.js";
+import { inputsOf, RECORDS_MANAGER, requireStack } from "./stack.js";
 
 /** Who changed the Stack after this run did: another run by its identity, or else a program by its field manager. */
 function lastWriterOf(stack: Stack, ownRequest: string | undefined): string {
@@ -23,4 +23,18 @@ export function overtakenError(stack: Stack, ownRequest?: string): LadingError {
   const by = lastWriterOf(stack, ownRequest);
   const cause = `this run was overtaken: ${by} changed the Stack ${stack.metadata.name} before it had finished`;
   return new LadingError("plan-changed", cause, { hint: "Look at it with `lading status`, and run this again." });
+}
+
+/** Throws if the spec is no longer that of `before`. With `only`, other components may have changed. */
+export async function assertNotOvertaken(
+  context: StackContext,
+  before: Stack,
+  only: readonly string[] | undefined,
+): Promise<void> {
+  const relevantInputs = ({ spec }: Stack) => {
+    const inputs = inputsOf(spec);
+    return { ...inputs, components: inputs.components?.filter(({ name = "" }) => !only || only.includes(name)) };
+  };
+  const now = await requireStack(context);
+  if (!sameJson(relevantInputs(now), relevantInputs(before))) throw overtakenError(now);
 }

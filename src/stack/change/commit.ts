@@ -4,7 +4,7 @@ import { warn } from "../../install/object-errors.js";
 import { assertApplicable } from "../../install/policy/gate.js";
 import type { OnChange } from "../../install/run/change-set.js";
 import { runPlan } from "../../install/run/run.js";
-import { overtakenError } from "../api/overtaken.js";
+import { assertNotOvertaken, overtakenError } from "../api/overtaken.js";
 import { encodeRequest } from "../api/request.js";
 import { ensureSystem } from "../api/setup.js";
 import type { Stack, StackContext } from "../api/stack.js";
@@ -98,7 +98,7 @@ export async function commitChange(
 /** Waits for the workloads of a plan that changes nothing. It writes nothing, so it needs no Lease. */
 async function awaitReadiness(
   context: StackContext,
-  { plan }: PreparedChange,
+  { plan, records, spec }: PreparedChange,
   { wait, onChange }: CommitSettings,
 ): Promise<void> {
   const { failure } = await runPlan(connectionOf(context), plan, {
@@ -108,6 +108,8 @@ async function awaitReadiness(
     async save() {},
   });
   if (failure) throw failure.error;
+  // Another run may have replaced the workloads meanwhile, and it is then theirs that became ready.
+  if (wait && records.stack) await assertNotOvertaken(context, records.stack, spec.only);
 }
 
 /** The change that finishes what a dead controller began. Planning it fails if someone has changed the spec since. */
