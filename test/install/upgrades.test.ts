@@ -401,3 +401,27 @@ it("warns in the plan of a kind that nothing defines, and without waiting fails 
   expect(error).toMatchObject({ code: "not-served", hint: expect.stringContaining("`needs`") });
   expect(stack.events.filter(({ detail }) => detail === "waits for its kind to be served")).toEqual([]);
 });
+
+it("leaves a custom resource's field that someone has raised, where its rule does not let it fall", async () => {
+  const ns = "ratchet";
+  const size = { type: "integer", "x-kubernetes-validations": [{ rule: "self >= oldSelf" }] };
+  const crd = widgetCrd(ns, { size, colour: { type: "string" } });
+  const release = (spec) => [namespace(ns), crd, widget(ns, "main", spec)];
+  const stack = stackOn(env, ns);
+  await stack.install(release({ size: 2, colour: "red" }));
+  const grown = await other.patch(widget(ns, "main"), { spec: { size: 5 } });
+  const result = await stack.install(release({ size: 2, colour: "blue" }));
+  expect(changeOf(result, "Widget").notes.join()).toContain("the server does not let it be changed back");
+  const live = await other.get(widget(ns, "main"));
+  expect([live.metadata.uid, live.spec]).toEqual([grown.metadata.uid, { size: 5, colour: "blue" }]);
+});
+
+it("takes over the fields of an installer that has no known name and leaves no annotation", async () => {
+  const map = (data) => configMap("default", "unnamed-installer", data);
+  await other.apply(map({ kept: "1", dropped: "2" }), "Terraform");
+  await other.patch(map(), { data: { added: "3" } }, { manager: "some-operator" });
+  const stack = stackOn(env, "unnamed-installer");
+  await stack.install([map({ kept: "1", dropped: "2" })], { adopt: true });
+  await stack.install([map({ kept: "1" })]);
+  expect((await other.get(map())).data).toEqual({ kept: "1", added: "3" });
+});

@@ -108,9 +108,12 @@ export async function applyResolvingConflicts(
     return await applyWith(resolutions);
   } catch (error) {
     // A volume, CRD or Namespace cannot be replaced, so drift that the server will not undo, like a claim's growth, stays.
-    if (!isApiError(error, "invalid") || !(isVolume(body) || isContainer(body))) throw error;
+    // It stays in a custom resource too, unless the manifest itself has changed that field.
+    const isIrreplaceable = isVolume(body) || isContainer(body);
+    if (!isApiError(error, "invalid") || !(isIrreplaceable || isCustom(body))) throw error;
     const decided = resolutions.map((one): Resolution => {
       if (one.action !== "take-back" || !one.path || !isRefused(body, one.path, error)) return one;
+      if (one.isChanged && !isIrreplaceable) return one;
       const reason = "the server does not let it be changed back";
       return { ...one, action: "leave", path: one.path, reason, isOverridable: false };
     });

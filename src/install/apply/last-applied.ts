@@ -7,7 +7,7 @@ import { operatorNamed } from "../model.js";
 import { isManaged } from "../ownership.js";
 import { bodyOf } from "./body.js";
 import type { Takeover } from "./takeover.js";
-import { installersOf, restorersOf } from "./takeover.js";
+import { installersFor, restorersOf } from "./takeover.js";
 
 /** The paths in the operator's `ignoreFields` that are meant for this object. */
 export function ignoredFieldsOf(desired: DesiredState, item: DesiredObject): string[] {
@@ -47,7 +47,7 @@ export async function takeoverFor(
   { item, type, live }: { item: DesiredObject; type: ResourceType; live: KubeObject },
   isAdopted: boolean,
 ): Promise<Takeover | undefined> {
-  if (isAdopted) return { from: "installers", managers: installersOf(live) };
+  if (isAdopted) return { from: "installers", managers: installersFor(live, item.object) };
   if (isManaged(live, connection.owner)) return undefined;
   const object = (await lastApplied(request, item)) ?? item.object;
   const previous = await bodyOf(connection, request.desired, object, type);

@@ -33,6 +33,8 @@ const INSTALLER_ANNOTATIONS = [
   "kapp.k14s.io/original",
 ];
 
+const isByHand = (manager: string) => manager.startsWith("kubectl-");
+
 function managersOf(live: KubeObject, test: (entry: ManagedFieldsEntry) => boolean): string[] {
   return unique(entriesOf(live).flatMap((entry) => (!entry.subresource && test(entry) ? (entry.manager ?? []) : [])));
 }
@@ -41,9 +43,28 @@ export function installersOf(live: KubeObject): string[] {
   const isInstaller = ({ manager = "", fieldsV1 }: ManagedFieldsEntry) =>
     INSTALLERS.test(manager) ||
     // People add these annotations by hand too.
-    (!/^kubectl-/.test(manager) &&
+    (!isByHand(manager) &&
       INSTALLER_ANNOTATIONS.some((key) => valueAt(fieldsV1, "f:metadata", "f:annotations", `f:${key}`)));
   return unique([UNKNOWN_MANAGER, ...managersOf(live, isInstaller)]);
+}
+
+/**
+ * The installers of an object that is adopted with this manifest. If none is known by its name or annotations, the
+ * installer is the manager that has set more than half of the values that the object and the manifest have in common.
+ */
+export function installersFor(live: KubeObject, manifest: KubeObject): string[] {
+  const known = installersOf(live);
+  if (known.length > 1) return known;
+  function countCommonValues(test: (entry: ManagedFieldsEntry) => boolean): number {
+    const paths: Path[] = [];
+    const isCommon = (path: Path, value: unknown) => sameJson(value, valueAt(live, ...path)) && paths.push(path) > 0;
+    fieldsSetIn(fieldsOwnedBy(live, test), manifest, isCommon);
+    return paths.length;
+  }
+  const total = countCommonValues(() => true);
+  const setMost = ({ manager = "" }: ManagedFieldsEntry) =>
+    !isByHand(manager) && 2 * countCommonValues((entry) => entry.manager === manager) > total;
+  return [...known, ...managersOf(live, setMost)];
 }
 
 /** The managers that own our label, as a backup tool does once it has restored the object. */
