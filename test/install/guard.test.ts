@@ -102,6 +102,24 @@ describe("what changes after the plan", () => {
     expect(changed(await stack.apply({ deleteData: true }))).toEqual(kept.map((name) => `delete ${name}`));
   });
 
+  it("holds back the owner of a Pod or a Lease that is marked to be kept", async () => {
+    const ns = "by-hand";
+    const [ofPod, ofLease, ofPlain] = ["of-pod", "of-lease", "of-plain"].map((name) => configMap(ns, name));
+    const stack = proxied(ns);
+    await stack.install([namespace(ns), ofPod, ofLease, ofPlain]);
+    await eventually(async () => Boolean(await uidOf(core("ServiceAccount", ns, "default"))));
+    const spec = { containers: [{ name: "main", image: "example.invalid/main" }] };
+    const marked = { metadata: { namespace: ns, name: "marked", ...KEEP } };
+    await own(core("Pod", ns, "marked", { ...marked, spec }), ofPod);
+    await own({ apiVersion: "coordination.k8s.io/v1", kind: "Lease", ...marked }, ofLease);
+    await own(core("Pod", ns, "plain", { spec }), ofPlain);
+    expect(changed(await stack.install([namespace(ns)]))).toEqual([
+      "delete ConfigMap of-plain",
+      "keep ConfigMap of-lease",
+      "keep ConfigMap of-pod",
+    ]);
+  });
+
   it("decides again when the object changes between the guard's read and its request", async () => {
     const ns = "racing";
     const [marked, touched, replaced, owner] = ["marked", "touched", "replaced", "owner"].map((name) =>

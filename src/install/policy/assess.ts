@@ -21,6 +21,7 @@ import {
   isDerived,
   isEphemeralClaim,
   isIssuedCredential,
+  isRemadeByController,
   isVolume,
   keepMarkOf,
   protectionsOf,
@@ -138,7 +139,8 @@ async function lossesOfDependent(
   const id = idOfObject(object);
   const fate = fateOf(id);
   const isForeign = fate === "foreign";
-  const isRemade = async () => isDerived(object) || isEphemeralClaim(object) || isReissued(connection, object);
+  const isRemade = async () =>
+    isRemadeByController(object) || isEphemeralClaim(object) || isReissued(connection, object);
   if (!isPlaced && isForeign && (await isRemade())) return [];
   const protections = protectionsOf(object, connection.owner, inventory.entries.get(id));
   // Whoever consents to losing a user's Secret does so whichever keys it has.

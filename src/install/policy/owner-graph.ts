@@ -8,7 +8,7 @@ import { discoverStoredTypes, listMetadata } from "../../kube/stored-types.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { groupKindOf, idOf, refOf } from "../../manifest/object.js";
 import type { Connection } from "../model.js";
-import { isDerived } from "./user-data.js";
+import { isAlsoMadeByHand, isDerived, isRemadeByController } from "./user-data.js";
 
 /** Who owns whom in one namespace or in the whole cluster, as the garbage collector sees it. */
 export interface OwnerGraph {
@@ -28,13 +28,15 @@ const uidOf = ({ metadata }: KubeObject) => metadata.uid ?? "";
 export async function readOwnerGraph(connection: Connection, namespace: string | undefined): Promise<OwnerGraph> {
   const { cluster, signal } = connection;
   const { types, unavailable } = await discoverStoredTypes(cluster, signal);
-  const isListed = (type: ResourceType) => !isDerived(type) && (type.namespaced || !namespace);
-  const { objects, failed } = await listMetadata(cluster, types.filter(isListed), { namespace, signal });
-  const unlistedTypes = new Map(types.filter((type) => !isListed(type)).map((type) => [groupKindOf(type), type]));
+  const isComplete = (type: ResourceType) => !isDerived(type) && (type.namespaced || !namespace);
+  const listed = types.filter((type) => isComplete(type) || isAlsoMadeByHand(type));
+  const { objects: found, failed } = await listMetadata(cluster, listed, { namespace, signal });
+  const objects = found.filter((object) => !isRemadeByController(object));
+  const unlistedTypes = new Map(types.filter((type) => !isComplete(type)).map((type) => [groupKindOf(type), type]));
   const dependents = new Map<string, KubeObject[]>();
   const roots = new Map<string, KubeObject>();
   const asked = new Set<string>();
-  // Pods and other derived kinds are too many to list. Those that own something are read one by one, and then their
+  // Derived objects are left out, unless marked to be kept. Those that own something are read one by one, and then their
   // owners. So is a cluster-scoped second owner, which would keep a dependent from being collected.
   for (let round = objects; round.length > 0; ) {
     const unlisted: Address[] = [];

@@ -64,6 +64,15 @@ export function isDerived(ref: Typed): boolean {
   return DERIVED_KINDS.has(groupKindOf(ref)) || DERIVED_GROUPS.has(splitApiVersion(ref.apiVersion).group);
 }
 
+/** Whether this derived kind is one that people also make themselves, and may mark to be kept. */
+export const isAlsoMadeByHand = (ref: Typed) => ["Pod", "Lease.coordination.k8s.io"].includes(groupKindOf(ref));
+
+/** Whether a controller would make this object again. A pod can have a keep mark from its workload's template. */
+export function isRemadeByController(object: KubeObject): boolean {
+  const isWorkloads = object.metadata.ownerReferences?.some((owner) => owner.controller && !isCustom(owner));
+  return isDerived(object) && (!isAlsoMadeByHand(object) || !keepMarkOf(object) || isWorkloads === true);
+}
+
 export const isShortLived = (ref: Typed) => SHORT_LIVED_KINDS.has(groupKindOf(ref));
 
 export const isNamespaceDefault = (ref: ObjectRef) => NAMESPACE_DEFAULTS.has(`${groupKindOf(ref)} ${ref.name}`);
