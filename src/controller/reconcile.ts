@@ -1,5 +1,6 @@
 import { startDeadline, withDeadline } from "../base/deadline.js";
 import { codeOf, messageOf } from "../base/errors.js";
+import type { Report } from "../base/events.js";
 import { warn } from "../install/object-errors.js";
 import { isConditionCurrent, reasonFor, writeConditions } from "../stack/api/conditions.js";
 import { hasFinalizer, setFinalizer } from "../stack/api/finalizer.js";
@@ -69,11 +70,16 @@ async function reconcileUnderLease(context: ReconcileContext, driftPlan: Planned
     stack = await setFinalizer(context, wantsFinalizer(stack));
   if (!stack) return;
   const asked = stack;
+  const warnings = new Set<string>();
+  const report: Report = (event) => {
+    if (event.type === "warning") warnings.add(context.redactor.text(event.message));
+    context.report(event);
+  };
   try {
     const result = await withDeadline(context.timeout, context.signal, (signal) =>
-      advance({ ...context, signal }, asked, driftPlan),
+      advance({ ...context, signal, report }, asked, driftPlan),
     );
-    if (result) await answerRequest(context, asked, result);
+    if (result) await answerRequest(context, asked, result, [...warnings]);
   } catch (error) {
     context.signal.throwIfAborted();
     const live = await readStack(context);
@@ -82,7 +88,7 @@ async function reconcileUnderLease(context: ReconcileContext, driftPlan: Planned
     if (live && live.metadata.generation === asked.metadata.generation) {
       context.assertMayWrite();
       const result = await writeConditions(context, live, { state, reason, message });
-      if (isTerminal(error)) await answerRequest(context, asked, result);
+      if (isTerminal(error)) await answerRequest(context, asked, result, [...warnings]);
     }
     await context.announce(asked, "Warning", reason, context.redactor.text(message));
     throw error;

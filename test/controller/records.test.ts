@@ -108,6 +108,14 @@ describe.concurrent("a Stack that is made again with kubectl", () => {
   });
 });
 
+it("passes the server's warnings on to the CLI whose request it answers", async () => {
+  const ns = "relayed";
+  const labels = { "pod-security.kubernetes.io/warn": "restricted" };
+  const stack = stackOn(box, ns);
+  await stack.install([{ ...namespace(ns), metadata: { name: ns, labels } }, deployment(ns, "app")], { wait: false });
+  expect(stack.warnings()).toMatch(/Deployment relayed\/app: would violate PodSecurity/);
+});
+
 describe("consent to delete data", () => {
   const gate = (name, image) => deployment("default", name, image);
 
@@ -240,4 +248,21 @@ describe("the loss of what all Stacks share", () => {
     await stack.uninstall();
     expect(await exists(settings(stack.name))).toBe(false);
   });
+});
+
+it("still repairs a kind that it cannot watch", async () => {
+  await box.killAll();
+  const body = { kind: "Status", status: "Failure", code: 403, reason: "Forbidden", message: "no listing" };
+  const isWatch = ({ method, path, query }) =>
+    method === "GET" && path === "/api/v1/serviceaccounts" && "labelSelector" in query;
+  const proxy = await startProxy(box.account, { fault: (request) => isWatch(request) && { status: 403, body } });
+  controller = await box.start({ kubeconfig: proxy.kubeconfig });
+  const account = { apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace: "default", name: "unwatched" } };
+  await stackOn(box, "unwatched").install([account]);
+  await tool.remove(account);
+  await becomes(() => exists(account), true);
+  expect(controller.logs().map(({ message }) => message)).toContainEqual(expect.stringContaining("cannot watch"));
+  await box.killAll();
+  proxy.close();
+  controller = await box.start();
 });

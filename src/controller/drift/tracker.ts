@@ -7,7 +7,7 @@ import type { KubeObject } from "../../manifest/object.js";
 import { groupKindOf } from "../../manifest/object.js";
 import type { Stack } from "../../stack/api/stack.js";
 import type { Log } from "../observability/log.js";
-import { type ObjectVersion, ObjectWatches, versionOf } from "./watches.js";
+import { type ObjectVersion, ObjectWatches, UNREADABLE, versionOf } from "./watches.js";
 
 /** A change that leaves a Stack's own fields alone is almost surely not drift, and is checked only after this long. */
 const SLOW_CHECK_MILLISECONDS = 300_000;
@@ -107,7 +107,7 @@ export class DriftTracker {
     const found = await mapLimited(dueNow, 8, async ({ id, expected, since }) => {
       // Unmarked before the read, so that a watch event during the read marks the object again.
       touched?.delete(id);
-      const live = await this.#watches.read(expected.ref, signal).catch(() => ({ fingerprint: "unreadable" }));
+      const live = await this.#watches.read(expected.ref, signal).catch(() => UNREADABLE);
       if (live?.fingerprint === expected.version?.fingerprint) return [];
       // The watch is behind, and its next event brings the object up again.
       if (isOthersChange(expected.version, live) && now < since + SLOW_CHECK_MILLISECONDS) return [];

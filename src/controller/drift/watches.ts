@@ -32,8 +32,15 @@ interface WatchedKind {
   scope: Deadline;
   /** Set while the watch is in step with the server. */
   type?: ResourceType | undefined;
+  /** Set once the kind has failed to be listed several times in a row, until it is. */
+  isFailing?: boolean;
   versions: Map<string, ObjectVersion>;
 }
+
+/** Matches no object's version, so the object stays a suspect, and is checked by a plan at growing gaps. */
+export const UNREADABLE: ObjectVersion = { fingerprint: "unreadable" };
+
+const FAILURES_BEFORE_POLLING = 3;
 
 /** The metadata of every Stack's objects, from one watch for each kind. An object that loses its label looks deleted. */
 export class ObjectWatches {
@@ -43,7 +50,7 @@ export class ObjectWatches {
   readonly #log: Log;
   readonly #onChange: (groupKind: string, id?: string) => void;
 
-  /** `onChange` has no id when the whole kind has been listed. */
+  /** `onChange` has no id when the whole kind has been listed, or cannot be. */
   constructor(cluster: Cluster, signal: AbortSignal, log: Log, onChange: (groupKind: string, id?: string) => void) {
     this.#cluster = cluster;
     this.#signal = signal;
@@ -70,6 +77,7 @@ export class ObjectWatches {
   /** What the watch has of an object. It is `unknown` until the kind has been listed. */
   last(ref: ObjectRef): ObjectVersion | undefined | "unknown" {
     const kind = this.#kinds.get(groupKindOf(ref));
+    if (kind?.isFailing) return UNREADABLE;
     return kind?.type ? kind.versions.get(idOf(ref)) : "unknown";
   }
 
@@ -90,7 +98,7 @@ export class ObjectWatches {
         const options = { labelSelector: PART_OF, metadataOnly: true, signal };
         for await (const event of watchObjects(this.#cluster, { type }, options)) {
           if (event.type === "SYNCED") {
-            [kind.type, failures] = [type, 0];
+            [kind.type, kind.isFailing, failures] = [type, false, 0];
             this.#onChange(name);
             continue;
           }
@@ -105,6 +113,8 @@ export class ObjectWatches {
       }
       kind.type = undefined;
       kind.versions.clear();
+      kind.isFailing = failures >= FAILURES_BEFORE_POLLING;
+      if (kind.isFailing) this.#onChange(name);
       await pause(backoff(failures, 250, 30_000), signal);
     }
   }

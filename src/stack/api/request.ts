@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { listAt, textAt, valueAt } from "../../base/json.js";
+import { shorten } from "../../base/text.js";
 import { tolerate } from "../../kube/api-error.js";
 import { patchObject } from "../../kube/resources.js";
 import type { ConditionUpdate } from "./conditions.js";
@@ -30,7 +31,12 @@ export interface Answer extends Partial<ConditionUpdate> {
   request: string;
   /** The content that the controller worked on, if it got as far as a revision. */
   contentID?: string | undefined;
+  /** What the controller warned of meanwhile, such as the API server's warnings. */
+  warnings?: string[] | undefined;
 }
+
+/** An object's annotations may hold 256 KiB in all. */
+const MOST_WARNINGS = 50;
 
 export const encodeRequest = (request: ControllerRequest) =>
   JSON.stringify({ id: randomUUID().slice(0, 8), ...request });
@@ -67,11 +73,15 @@ export async function answerRequest(
   { cluster, name, signal }: StackContext,
   asked: Stack,
   result: Stack,
+  warnings: readonly string[],
 ): Promise<void> {
   const request = pendingRequest(asked);
   if (request === undefined) return;
   const contentID = isObserved(result) ? desiredRevision(result)?.contentID : undefined;
   const answer: Answer = { request, contentID, ...activeCondition(result) };
+  const shown = warnings.slice(0, MOST_WARNINGS).map((warning) => shorten(warning, 1000));
+  if (warnings.length > shown.length) shown.push("the controller's log has more warnings");
+  if (shown.length > 0) answer.warnings = shown;
   const pathOf = (annotation: string) => `/metadata/annotations/${annotation.replace("/", "~1")}`;
   const patch = [
     { op: "test", path: pathOf(REQUEST_ANNOTATION), value: request },

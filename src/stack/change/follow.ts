@@ -1,6 +1,6 @@
 import { withDeadline } from "../../base/deadline.js";
 import { LadingError } from "../../base/errors.js";
-import { sameJson } from "../../base/json.js";
+import { listAt, sameJson } from "../../base/json.js";
 import { warn } from "../../install/object-errors.js";
 import { isTimeout, statesOf } from "../../install/readiness/wait.js";
 import { activeCondition, codeFor, isConditionCurrent } from "../api/conditions.js";
@@ -24,6 +24,7 @@ export async function followController(
       if (!stack || stack.metadata.uid !== written.metadata.uid) break;
       const answer = answerFor(stack, written, request);
       if (answer && (answer.contentID ?? contentID) !== contentID) throw overtakenError(stack, request);
+      for (const warning of listAt(answer, "warnings")) warn(context, String(warning));
       if (answer) return requireSuccess(context, stack, answer);
       if (stack.metadata.deletionTimestamp) break;
       const { state, message } = activeCondition(stack) ?? {};
