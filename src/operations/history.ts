@@ -1,3 +1,4 @@
+import { warn } from "../install/object-errors.js";
 import { assertEnvironment } from "../stack/api/environment.js";
 import { type Revision, substitutionsOf } from "../stack/api/stack.js";
 import { requireRecords } from "../stack/records/read.js";
@@ -27,9 +28,14 @@ export interface History {
 export async function history(options: StackOptions = {}): Promise<History> {
   return withStack(options, optionalConfig(options), (timed) =>
     timed(async (context) => {
-      const { stack, applied } = await requireRecords(context);
+      const { stack, applied, isRebuilt, history: stored } = await requireRecords(context);
       assertEnvironment(stack, options.environment);
       const { revisions = [], currentRevision, desiredRevision } = stack.status ?? {};
+      if (isRebuilt && !stored && revisions.length > 1)
+        warn(
+          context,
+          "the record of which revisions were fully applied is lost, so one shown as unfinished may have been",
+        );
       async function describe(entry: Revision): Promise<HistoryEntry> {
         const { revision, name, contentID, created, rollbackTo } = entry;
         const index = (await loadIndex(context, entry).catch(ifContentMissing)) ?? [];

@@ -96,9 +96,9 @@ export function drawFleet(
   const rows = visits.map(({ environment, outcome }) => {
     const status = statuses.get(environment);
     if (!status) return [environment, "", outcome === "failed" ? red("failed") : dim("not asked")];
-    const revision = status.inForce
-      ? `${status.currentRevision}`
-      : yellow(`${status.currentRevision ?? "none"}, not in force`);
+    const doubts = [!status.inForce && "not in force", status.failure && "the last run failed"].filter(Boolean);
+    const current = status.currentRevision ?? "none";
+    const revision = doubts.length > 0 ? yellow([current, ...doubts].join(", ")) : `${current}`;
     const cells = names.map((name) => fleetCell(status.operators.find((operator) => operator.name === name)));
     return [environment, status.cluster.name, revision, ...cells];
   });
@@ -111,6 +111,7 @@ function fleetCell(operator: OperatorStatus | undefined): string | Styled {
   const marks = [
     operator.installed && !operator.ready && "not ready",
     operator.drift.length > 0 && "drift",
+    operator.unchecked.length > 0 && "not checked",
     operator.installed && typeof checkout === "object" && checkout.text,
   ].filter(Boolean);
   return marks.length > 0 ? yellow(`${versionCell(operator)} (${marks.join(", ")})`) : versionCell(operator);
