@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, describe, expect, it } from "vitest";
@@ -6,6 +7,7 @@ import { check } from "../../src/operations/check.js";
 import { lading, startLading } from "../support/cli.js";
 import { folder, snapshot, writeFiles } from "../support/files.js";
 import { configMap, failure } from "../support/objects.js";
+import { root } from "../support/paths.js";
 import { pulledProject } from "../support/project.js";
 import { startUpstream } from "../support/upstream.js";
 
@@ -21,6 +23,21 @@ async function halfway(version = "2") {
   const dir = await pulledProject(config("1"), { "own.yaml": configMap("old") });
   return writeFiles(dir, { "lading.yaml": config(version), "own.yaml": configMap("new") });
 }
+
+// A mount in a namespace of its own is read-only for root too.
+const canMount = spawnSync("unshare", ["--map-root-user", "--mount", "mount", "--bind", root, root]).status === 0;
+
+it.runIf(canMount)("fails with its cause on a read-only file system", async () => {
+  const dir = await pulledProject(
+    { name: "test", operators: { own: { path: "own.yaml" } } },
+    { "own.yaml": configMap("old") },
+  );
+  writeFiles(dir, { "own.yaml": configMap("new") });
+  const script = 'mount --bind -o ro "$0" "$0" && exec "$@" -C "$0"';
+  const shell = ["--map-root-user", "--mount", "sh", "-c", script, dir];
+  const { status, stderr } = spawnSync("unshare", [...shell, process.execPath, join(root, "dist/cli.js"), "pull"]);
+  expect([status, `${stderr}`]).toEqual([1, expect.stringMatching(/files could not be written: EROFS/)]);
+});
 
 /** Makes the CLI do `fault` just before its `step`th change of a file. */
 function faultAt(step, fault) {
