@@ -18,7 +18,7 @@ export interface ChangeSet {
   /** One for each step and removal of the plan. */
   entries: ChangeSetEntry[];
   inventory: ReadonlyInventory;
-  /** Absent if the whole plan was carried out. */
+  /** Absent if the whole plan was executed. */
   failure?: { error: unknown } | undefined;
 }
 

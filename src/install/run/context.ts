@@ -19,7 +19,7 @@ export interface Run {
   inventory: InventoryRecorder;
   changes: ChangeRecorder;
   crds: CrdTracker;
-  /** Carries out removals of the plan now, side by side. Each is carried out once, however often it is asked for. */
+  /** Executes removals of the plan now, side by side. Each is executed once, however often it is asked for. */
   remove(removals: readonly Removal[]): Promise<void>;
 }
 

@@ -30,7 +30,7 @@ export interface RunSettings {
   onChange?: OnChange | undefined;
 }
 
-/** Carries out a plan, and gives what became of each object. A failure is in the result, and is not thrown. */
+/** Executes a plan, and gives what became of each object. A failure is in the result, and is not thrown. */
 export async function runPlan(connection: Connection, plan: InstallPlan, settings: RunSettings): Promise<ChangeSet> {
   const run = createRun(connection, plan, settings);
   const { inventory, changes } = run;

@@ -33,7 +33,7 @@ const PAST_TENSE: Partial<Record<Action, string>> = {
   unknown: "applied",
 };
 
-/** Carries out one step of the plan, in the stages that the graph asks for. */
+/** Executes one step of the plan, in the stages that the graph asks for. */
 export class StepRun {
   readonly #run: Run;
   readonly #planned: Step;

@@ -86,8 +86,7 @@ export function ifContentMissing(error: unknown): undefined {
 
 /** Reads one piece back, and verifies it against its digest. */
 export async function loadContent({ cluster, name: stack, signal }: StackContext, digest: string): Promise<Buffer> {
-  const hint =
-    "If the checkout still has this content, delete that Secret if it is there, and `lading apply` stores it again.";
+  const hint = "If the checkout still has this content, delete that Secret, and `lading apply` stores it again.";
   async function read(index: number): Promise<{ bytes: Buffer; total: number }> {
     const name = chunkName(stack, digest, index);
     const secret = await getObject(cluster, secretAddress(name), { signal });
@@ -95,7 +94,7 @@ export async function loadContent({ cluster, name: stack, signal }: StackContext
       throw new LadingError(
         "missing-content",
         `the Secret ${SYSTEM_NAMESPACE}/${name}, which holds stored content, is gone`,
-        { hint },
+        { hint: "If the checkout still has this content, `lading apply` stores it again." },
       );
     const bytes = await decompress(Buffer.from(textAt(secret, "data", "content.gz") ?? "", "base64")).catch(() =>
       Buffer.alloc(0),

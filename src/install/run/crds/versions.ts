@@ -64,13 +64,16 @@ export async function migrateResources(
   await run.write(() => patchObject(cluster, status, { status: { storedVersions } }, { signal, metadataOnly: true }));
 }
 
-/** With a busy operator no pass is free of changes. But its writes are in the new version too, so this many are enough. */
+/**
+ * An operator that keeps writing its resources makes every pass see changes. Its writes are stored in the new version
+ * too, so the rewriting stops after this many passes.
+ */
 const MOST_PASSES = 3;
 
 /**
  * Rewrites the resources until a pass changes none. A rewrite changes the resourceVersion only if the stored bytes change,
- * so such a pass shows that all are in the new version. If the CRD has just changed, the server may use the `former` one
- * for a while: a new version is then not served yet, and a pass through an old version does not count.
+ * so such a pass shows that all are in the new version. `former` is the CRD as it was, if it has just changed. The server
+ * may go on using that for a few seconds, and would then still store the old version, so a pass in that time proves nothing.
  */
 async function rewriteAll(run: Run, type: ResourceType, former: KubeObject | undefined): Promise<void> {
   const settledAt = former ? performance.now() + CRD_LAG_MILLISECONDS : 0;

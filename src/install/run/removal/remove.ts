@@ -37,7 +37,7 @@ export async function runRemovals(run: Run): Promise<void> {
   await run.remove(stages.get("namespaces") ?? []);
 }
 
-/** Carries out removals side by side. A failure ends the whole prune, with the operator still running. */
+/** Executes removals side by side. A failure ends the whole prune, with the operator still running. */
 export async function removeTogether(
   run: Run,
   removals: readonly Removal[],
