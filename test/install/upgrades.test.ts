@@ -205,18 +205,22 @@ describe("volume claims", () => {
     expect((await other.get(claim(ns, "data"))).spec.resources.requests.storage).toBe("8Gi");
   });
 
-  it("are warned of when an upgrade scales down a StatefulSet that deletes them", async () => {
+  it("need consent when an upgrade scales down a StatefulSet that deletes them", async () => {
     const database = (replicas) => ({
       ...withSpec(deployment("default", "shrinking"), {
         replicas,
         persistentVolumeClaimRetentionPolicy: { whenScaled: "Delete" },
+        volumeClaimTemplates: [{ metadata: { name: "data" }, spec: claim("default", "data").spec }],
       }),
       kind: "StatefulSet",
     });
     const stack = stackOn(env, "shrinking");
     await stack.install([database(1)], NO_WAIT);
-    await (await stack.pin([database(0)])).plan();
-    expect(stack.warnings()).toMatch(/shrinking is scaled from 1 to 0, and .* deletes the volume claims/);
+    const { message } = await failure(stack.install([database(0)], NO_WAIT));
+    expect(message).toMatch(/shrinking is scaled from 1 to 0, and .* deletes the volume claims.*--delete-data/);
+    expect((await other.get(database(1))).spec.replicas).toBe(1);
+    await stack.apply({ ...NO_WAIT, deleteData: true });
+    expect((await other.get(database(1))).spec.replicas).toBe(0);
   });
 });
 

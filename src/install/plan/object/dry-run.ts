@@ -1,5 +1,5 @@
 import { describeObject } from "../../../base/errors.js";
-import { numberAt, sameJson, valueAt } from "../../../base/json.js";
+import { sameJson, valueAt } from "../../../base/json.js";
 import { type ApiError, isApiError, tolerate } from "../../../kube/api-error.js";
 import type { Address } from "../../../kube/resources.js";
 import { replaceObject } from "../../../kube/resources.js";
@@ -15,9 +15,10 @@ import { divideFields, isTakenOver } from "../../apply/takeover.js";
 import type { Change } from "../../change.js";
 import { withNotes } from "../../change.js";
 import type { Connection, DesiredObject, InstallRequest } from "../../model.js";
-import { errorAbout, warn } from "../../object-errors.js";
+import { errorAbout } from "../../object-errors.js";
 import { isMarked } from "../../ownership.js";
 import type { Risk } from "../../policy/consents.js";
+import { risksOfScaling } from "../../policy/scaling.js";
 import { addressOf } from "../../resource-types.js";
 import type { PlanContext } from "../context.js";
 import { mayBeAboutExclusive } from "../prune/exclusive.js";
@@ -78,7 +79,7 @@ export async function dryRun(context: PlanContext, candidate: Candidate, pending
   const leftovers = isUpgrade
     ? await reportLeftovers(connection, { ...upgrade, previous: await lastApplied(request, item) })
     : [];
-  warnOfClaimsLostByScaling(connection, item, live, result);
+  risks.push(...risksOfScaling(item, live, result));
   const change = withNotes(noted, ...leftovers);
   if (fields.length > 0) return { step: stepFor({ ...candidate, change: { ...change, fields } }), risks };
   if (change.action === "adopt") return { step: stepFor({ ...candidate, change }), risks };
@@ -92,19 +93,6 @@ export async function dryRun(context: PlanContext, candidate: Candidate, pending
   }
   const ownershipOnly = withNotes(change, "no value changes, only which fields this Stack owns");
   return { step: stepFor({ ...candidate, change: ownershipOnly }), risks };
-}
-
-/** The StatefulSet controller deletes these claims itself, so the guard never sees it. */
-function warnOfClaimsLostByScaling(
-  connection: Connection,
-  { ref }: DesiredObject,
-  live: KubeObject,
-  result: KubeObject,
-): void {
-  const [from = 0, to = 0] = [live, result].map((object) => numberAt(object, "spec", "replicas"));
-  if (to >= from || valueAt(result, "spec", "persistentVolumeClaimRetentionPolicy", "whenScaled") !== "Delete") return;
-  const effect = "its `whenScaled: Delete` policy deletes the volume claims of the pods that go";
-  warn(connection, `${describeObject(ref)} is scaled from ${from} to ${to}, and ${effect}`);
 }
 
 async function planRefused(
