@@ -36,10 +36,16 @@ function cameDuringDeletion({ object, owners, until }, processes, stack) {
 
 /** `lost` is the data that is gone, or whose owner is. */
 export function dataIsKept({ lost, processes, stack }) {
-  const isNamed = ({ object, from }) =>
-    processes.some(
-      (run) => run.firstPlan?.at > from && new RegExp(`[ /]${object.metadata.name}\\b|\\d more`).test(consentIn(run)),
-    );
+  const mentions = (line, { metadata }) => new RegExp(`[ /]${metadata.name}\\b`).test(line);
+  // A long list ends with "and 2 more", which stands only for what that line's own object owns or contains.
+  const isCounted = (line, owners) =>
+    /\d more/.test(line) &&
+    (/^ +(Namespace|CustomResourceDefinition) /.test(line) || owners.some((owner) => mentions(line, owner)));
+  const isNamed = ({ object, owners, from }) =>
+    processes
+      .filter((run) => run.firstPlan?.at > from)
+      .flatMap((run) => consentIn(run).split("\n"))
+      .some((line) => mentions(line, object) || isCounted(line, owners));
   const unconsented = lost.filter((datum) => !isNamed(datum));
   const breaches = unconsented.filter((datum) => !cameDuringDeletion(datum, processes, stack));
   return {
