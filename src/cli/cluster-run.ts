@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { formatDuration } from "../base/deadline.js";
+import { formatDuration } from "../base/async/deadline.js";
 import { LadingError } from "../base/errors.js";
 import type { RiskConsents } from "../install/policy/consents.js";
 import { pickConsents } from "../install/policy/consents.js";

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { DEFAULT_TIMEOUT, parseDuration } from "../base/deadline.js";
+import { DEFAULT_TIMEOUT, parseDuration } from "../base/async/deadline.js";
 
 export interface EnvironmentFlags {
   env?: string;

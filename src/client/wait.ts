@@ -1,4 +1,4 @@
-import { DEFAULT_TIMEOUT, withDeadline } from "../base/deadline.js";
+import { DEFAULT_TIMEOUT, withDeadline } from "../base/async/deadline.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { listAt, numberAt, textAt } from "../base/json.js";
 import type { Cluster } from "../kube/cluster.js";

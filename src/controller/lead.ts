@@ -1,6 +1,6 @@
+import { createLimiter } from "../base/async/concurrency.js";
+import { withDeadline } from "../base/async/deadline.js";
 import { cached } from "../base/collections.js";
-import { createLimiter } from "../base/concurrency.js";
-import { withDeadline } from "../base/deadline.js";
 import { LadingError } from "../base/errors.js";
 import { watchObjects } from "../kube/watch.js";
 import { STACKS, type Stack } from "../stack/api/stack.js";

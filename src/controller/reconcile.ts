@@ -1,4 +1,4 @@
-import { startDeadline, withDeadline } from "../base/deadline.js";
+import { startDeadline, withDeadline } from "../base/async/deadline.js";
 import { codeOf, messageOf } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { warn } from "../install/object-errors.js";

@@ -1,4 +1,4 @@
-import { backoff, pause } from "../base/deadline.js";
+import { backoff, pause } from "../base/async/deadline.js";
 import { codeOf, messageOf } from "../base/errors.js";
 import { VERSION } from "../base/version.js";
 import { connectCluster, type KubeconfigOptions } from "../kube/connect.js";

@@ -1,5 +1,5 @@
-import type { Limiter } from "../base/concurrency.js";
-import { backoff, type Deadline, startDeadline } from "../base/deadline.js";
+import type { Limiter } from "../base/async/concurrency.js";
+import { backoff, type Deadline, startDeadline } from "../base/async/deadline.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { REQUEST_ANNOTATION } from "../stack/api/request.js";

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { Readable } from "node:stream";
 import type { Dispatcher } from "undici";
-import { untilAborted } from "../base/deadline.js";
+import { untilAborted } from "../base/async/deadline.js";
 import { createDispatcher, type TlsSettings } from "./dispatcher.js";
 import { SilenceError, transportFailure } from "./failures.js";
 

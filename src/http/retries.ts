@@ -1,5 +1,5 @@
 // When a request to an upstream host is sent again, and the error when it is not.
-import { backoff, formatDuration, pause } from "../base/deadline.js";
+import { backoff, formatDuration, pause } from "../base/async/deadline.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { withoutCredentials } from "./address.js";
 import { exchange, type HttpMessage, type HttpReply } from "./exchange.js";

@@ -1,4 +1,4 @@
-import { mapLimited } from "../base/concurrency.js";
+import { mapLimited } from "../base/async/concurrency.js";
 import { fingerprint } from "../codegen/fingerprint.js";
 import type { Cluster } from "../kube/cluster.js";
 import { CRDS, getObject, listObjects } from "../kube/resources.js";

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { mapLimited } from "../base/concurrency.js";
+import { mapLimited } from "../base/async/concurrency.js";
+import { poll } from "../base/async/retry.js";
 import { LadingError } from "../base/errors.js";
 import { recordAt } from "../base/json.js";
-import { poll } from "../base/retry.js";
 import { crdAddress, typeDefinedBy } from "../install/crds.js";
 import { readinessOf } from "../install/readiness/rules.js";
 import { statesOf } from "../install/readiness/wait.js";

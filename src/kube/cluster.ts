@@ -1,6 +1,6 @@
 import type { Dispatcher } from "undici";
+import { backoff, formatDuration, pause, startDeadline, untilAborted, withDeadline } from "../base/async/deadline.js";
 import { cached } from "../base/collections.js";
-import { backoff, formatDuration, pause, startDeadline, untilAborted, withDeadline } from "../base/deadline.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { isRecord, parseJson, stringifyJson } from "../base/json.js";
 import { VERSION } from "../base/version.js";

@@ -1,4 +1,4 @@
-import { untilAborted } from "../base/deadline.js";
+import { untilAborted } from "../base/async/deadline.js";
 import { listAt, recordAt, textAt } from "../base/json.js";
 import type { ClusterAccess, Credentials, Grant } from "./access.js";
 import { bearer, entryError, fileOf, type KubeconfigEntry, pemOf, textOf } from "./kubeconfig.js";

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { formatDuration, withDeadline } from "../base/deadline.js";
+import { formatDuration, withDeadline } from "../base/async/deadline.js";
 import { codeOf, LadingError } from "../base/errors.js";
 import { listAt, recordAt, textAt, valueAt } from "../base/json.js";
 import { credentialProgramTimeout } from "../http/timeouts.js";

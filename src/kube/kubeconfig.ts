@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { unique } from "../base/collections.js";
-import { decodeText } from "../base/encoding.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { isRecord, listAt, recordAt, textAt, valueAt } from "../base/json.js";
+import { decodeText } from "../base/system/encoding.js";
 import { parseYaml } from "../manifest/yaml.js";
 
 /** A cluster, user or context. Its relative paths start at the folder of `file`. */

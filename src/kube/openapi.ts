@@ -1,4 +1,4 @@
-import { mapLimited } from "../base/concurrency.js";
+import { mapLimited } from "../base/async/concurrency.js";
 import { LadingError } from "../base/errors.js";
 import { isRecord, listAt, recordAt, setOwn, textAt, valueAt } from "../base/json.js";
 import { splitApiVersion } from "../manifest/object.js";

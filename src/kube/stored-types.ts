@@ -1,5 +1,5 @@
+import { mapLimited } from "../base/async/concurrency.js";
 import { cached, sortBy } from "../base/collections.js";
-import { mapLimited } from "../base/concurrency.js";
 import { LadingError } from "../base/errors.js";
 import type { KubeObject } from "../manifest/object.js";
 import { groupKindOf, joinApiVersion } from "../manifest/object.js";

@@ -1,4 +1,4 @@
-import { backoff, pause } from "../base/deadline.js";
+import { backoff, pause } from "../base/async/deadline.js";
 import { codeOf, LadingError } from "../base/errors.js";
 import { numberAt } from "../base/json.js";
 import { transportFailure } from "../http/failures.js";

@@ -1,11 +1,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { formatDuration, withDeadline } from "../base/async/deadline.js";
 import { sortBy, unique } from "../base/collections.js";
-import { formatDuration, withDeadline } from "../base/deadline.js";
-import { decodeText } from "../base/encoding.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { recordAt, textAt } from "../base/json.js";
+import { decodeText } from "../base/system/encoding.js";
 import { shorten } from "../base/text.js";
 import { credentialProgramTimeout } from "../http/timeouts.js";
 import { matchesGlob } from "../manifest/selector.js";

@@ -1,4 +1,4 @@
-import { withDeadline } from "../base/deadline.js";
+import { withDeadline } from "../base/async/deadline.js";
 import { LadingError } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { valueAt } from "../base/json.js";

@@ -1,5 +1,5 @@
+import { withDeadline } from "../base/async/deadline.js";
 import { unique } from "../base/collections.js";
-import { withDeadline } from "../base/deadline.js";
 import { sha256 } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import { silent } from "../base/events.js";

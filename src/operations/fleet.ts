@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
+import { mapLimited } from "../base/async/concurrency.js";
 import { groupBy } from "../base/collections.js";
-import { mapLimited } from "../base/concurrency.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { environmentNames, resolveConfig } from "../project/config/config.js";

@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { LadingError } from "../base/errors.js";
-import { makeFolder } from "../base/folders.js";
+import { makeFolder } from "../base/system/folders.js";
 import { assertValid } from "../project/config/errors.js";
 import { findConfigFile } from "../project/config/file.js";
 import { configSchema } from "../project/config/schema.js";

@@ -1,4 +1,4 @@
-import { withDeadline } from "../base/deadline.js";
+import { withDeadline } from "../base/async/deadline.js";
 import type { Report } from "../base/events.js";
 import { environmentNames } from "../project/config/config.js";
 import { openWorkspace } from "../project/workspace.js";

@@ -3,7 +3,7 @@ import { dirname, resolve } from "node:path";
 import semver from "semver";
 import { LadingError, messageOf } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
-import { makeFolder } from "../base/folders.js";
+import { makeFolder } from "../base/system/folders.js";
 import { withLock } from "../project/files/commit.js";
 import { openWorkspace } from "../project/workspace.js";
 import { remedyFor } from "../pull/check.js";

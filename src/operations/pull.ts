@@ -1,5 +1,5 @@
+import { withDeadline } from "../base/async/deadline.js";
 import { unique } from "../base/collections.js";
-import { withDeadline } from "../base/deadline.js";
 import { type Report, silent } from "../base/events.js";
 import { unknownName } from "../project/config/config.js";
 import { allCopies, folderOf, UNVERSIONED } from "../project/copies.js";

@@ -1,6 +1,6 @@
+import { mapLimited } from "../base/async/concurrency.js";
+import { withDeadline } from "../base/async/deadline.js";
 import { groupBy } from "../base/collections.js";
-import { mapLimited } from "../base/concurrency.js";
-import { withDeadline } from "../base/deadline.js";
 import { LadingError } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
 import { sameJson } from "../base/json.js";

@@ -1,5 +1,5 @@
+import { mapLimited } from "../base/async/concurrency.js";
 import { unique } from "../base/collections.js";
-import { mapLimited } from "../base/concurrency.js";
 import { describeObject, LadingError } from "../base/errors.js";
 import { silent } from "../base/events.js";
 import { sameJson } from "../base/json.js";

@@ -1,4 +1,4 @@
-import { withDeadline } from "../base/deadline.js";
+import { withDeadline } from "../base/async/deadline.js";
 import { LadingError } from "../base/errors.js";
 import type { ReleaseDiff } from "../inspect/diff/release-diff.js";
 import { resolveConfig, unknownName } from "../project/config/config.js";

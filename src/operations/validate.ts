@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { withDeadline } from "../base/deadline.js";
+import { withDeadline } from "../base/async/deadline.js";
 import { LadingError, type ObjectRef, type Place } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { formatPath } from "../base/json.js";

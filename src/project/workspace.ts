@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { posix, resolve } from "node:path";
 import { unique } from "../base/collections.js";
-import { decodeText } from "../base/encoding.js";
 import { LadingError } from "../base/errors.js";
 import { sameJson, valueAt } from "../base/json.js";
+import { decodeText } from "../base/system/encoding.js";
 import { BUILTIN_KINDS, type KindInfo } from "../manifest/kinds.js";
 import { type NamedComponent, publishedIn } from "./component.js";
 import { type Config, resolveConfig, unknownName } from "./config/config.js";

@@ -1,5 +1,5 @@
+import { mapLimited } from "../base/async/concurrency.js";
 import { cached } from "../base/collections.js";
-import { mapLimited } from "../base/concurrency.js";
 import { LadingError } from "../base/errors.js";
 import { textAt } from "../base/json.js";
 import { isOlder, isUnorderedBuild, parseVersion } from "../base/semver.js";

@@ -1,4 +1,4 @@
-import { mapLimited } from "../base/concurrency.js";
+import { mapLimited } from "../base/async/concurrency.js";
 import { LadingError } from "../base/errors.js";
 import { canonicalJson, withValueAt } from "../base/json.js";
 import { nearest } from "../base/text.js";

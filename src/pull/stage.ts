@@ -1,5 +1,5 @@
+import { mapLimited } from "../base/async/concurrency.js";
 import { groupBy, unique } from "../base/collections.js";
-import { mapLimited } from "../base/concurrency.js";
 import type { Report } from "../base/events.js";
 import { recordAt, sameJson } from "../base/json.js";
 import { publishedIn } from "../project/component.js";

@@ -1,8 +1,8 @@
 import { sha256 } from "../base/digest.js";
-import { decodeText, withUniformLineEnds } from "../base/encoding.js";
 import { LadingError, messageOf } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { recordAt } from "../base/json.js";
+import { decodeText, withUniformLineEnds } from "../base/system/encoding.js";
 import { isWebAddress } from "../http/address.js";
 import { type Copy, folderOf, recordedInputs } from "../project/copies.js";
 import { localFile } from "../project/files/local-files.js";

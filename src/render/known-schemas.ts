@@ -1,7 +1,7 @@
-import { decodeText } from "../base/encoding.js";
 import { describePlace, LadingError, type Place } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
 import { listAt, parseJson, sameJson, textAt } from "../base/json.js";
+import { decodeText } from "../base/system/encoding.js";
 import { definedKind } from "../manifest/kinds.js";
 import { type Document, isCrd, type KubeObject } from "../manifest/object.js";
 import { type ChunkParser, parseChunk, readManifests } from "../manifest/read.js";

@@ -1,6 +1,7 @@
 // `apply` prunes whatever is no longer in the manifests, so a source that gives no objects must not go unnoticed.
-import { decodeText } from "../base/encoding.js";
+
 import { LadingError } from "../base/errors.js";
+import { decodeText } from "../base/system/encoding.js";
 import { readChunks } from "../manifest/read.js";
 import { parseKeepingExpressions } from "../manifest/substitute.js";
 import type { Part, SourceContext } from "./source.js";

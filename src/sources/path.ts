@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { decodeText } from "../base/encoding.js";
 import { LadingError } from "../base/errors.js";
+import { decodeText } from "../base/system/encoding.js";
 import { KUSTOMIZATION_FILES, listManifestFiles, localFile, type PathGuard } from "../project/files/local-files.js";
 import { readBytes } from "../project/files/read.js";
 import type { Fetched } from "./source.js";

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
-import { mapLimited } from "../base/concurrency.js";
+import { mapLimited } from "../base/async/concurrency.js";
 import { sha256 } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import { withoutCredentials } from "../http/address.js";

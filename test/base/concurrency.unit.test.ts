@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { mapLimited } from "../../src/base/concurrency.js";
+import { mapLimited } from "../../src/base/async/concurrency.js";
 
 test("mapLimited throws the failure with the lowest index, and starts nothing after a failure", async () => {
   const started = [];

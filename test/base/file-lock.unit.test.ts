@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, readdirSync, symlinkSync, utimesSync, writeFileS
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { withFileLock, withFileLockSync } from "../../src/base/file-lock.js";
-import { isProcessAlive } from "../../src/base/process.js";
+import { withFileLock, withFileLockSync } from "../../src/base/system/file-lock.js";
+import { isProcessAlive } from "../../src/base/system/process.js";
 import { folder } from "../support/files.js";
 
 /** Above the highest id that Linux or macOS gives out. */

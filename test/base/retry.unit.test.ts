@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
-import { backoff, untilAborted } from "../../src/base/deadline.js";
-import { poll, retry } from "../../src/base/retry.js";
+import { backoff, untilAborted } from "../../src/base/async/deadline.js";
+import { poll, retry } from "../../src/base/async/retry.js";
 
 const quick = { firstDelay: 1, longestDelay: 1 };
 const failing = () => vi.fn().mockRejectedValue(new Error("again"));

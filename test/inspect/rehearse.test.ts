@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { mapLimited } from "../../src/base/concurrency.js";
+import { mapLimited } from "../../src/base/async/concurrency.js";
 import { ensureNamespaces, installCrds } from "../../src/inspect/scratch-cluster.js";
 import { typeDefinedBy } from "../../src/install/crds.js";
 import { createObject, patchObject } from "../../src/kube/resources.js";

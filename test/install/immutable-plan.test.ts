@@ -1,5 +1,5 @@
 import { beforeAll, expect, it, onTestFinished } from "vitest";
-import { startDeadline } from "../../src/base/deadline.js";
+import { startDeadline } from "../../src/base/async/deadline.js";
 import { EMPTY_INVENTORY } from "../../src/install/inventory.js";
 import { planInstall } from "../../src/install/plan/plan.js";
 import { runPlan } from "../../src/install/run/run.js";

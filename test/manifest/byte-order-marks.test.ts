@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { afterAll, expect, it } from "vitest";
-import { decodeText } from "../../src/base/encoding.js";
+import { decodeText } from "../../src/base/system/encoding.js";
 import { readManifests } from "../../src/manifest/read.js";
 import { render } from "../../src/operations/render.js";
 import { findProgram } from "../../src/tools/programs.js";

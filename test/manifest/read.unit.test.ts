@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { decodeText } from "../../src/base/encoding.js";
 import { LadingError } from "../../src/base/errors.js";
 import { parseJson, stringifyJson } from "../../src/base/json.js";
+import { decodeText } from "../../src/base/system/encoding.js";
 import { readManifests } from "../../src/manifest/read.js";
 import { parseYaml, writeYaml, writeYamlStream } from "../../src/manifest/yaml.js";
 import { fixture } from "../support/paths.js";

@@ -1,6 +1,6 @@
 // Every state that the operators' objects and the Stack have had, in the server's own order.
 import { expect } from "vitest";
-import { startDeadline } from "../../src/base/deadline.js";
+import { startDeadline } from "../../src/base/async/deadline.js";
 import { applyObject, listObjects } from "../../src/kube/resources.js";
 import { watchObjects } from "../../src/kube/watch.js";
 import { stackAddress } from "../../src/stack/api/stack.js";

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
+import { mapLimited } from "../../src/base/async/concurrency.js";
 import { unique } from "../../src/base/collections.js";
-import { mapLimited } from "../../src/base/concurrency.js";
 import { listAt, stringifyJson } from "../../src/base/json.js";
 import { ensureNamespaces, installCrds } from "../../src/inspect/scratch-cluster.js";
 import { serverFaults } from "../../src/inspect/server-faults.js";

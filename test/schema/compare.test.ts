@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, it } from "vitest";
-import { mapLimited } from "../../src/base/concurrency.js";
+import { mapLimited } from "../../src/base/async/concurrency.js";
 import { isRecord, stringifyJson, valueAt, withValueAt } from "../../src/base/json.js";
 import { installCrds } from "../../src/inspect/scratch-cluster.js";
 import { isRefusal } from "../../src/inspect/server-faults.js";

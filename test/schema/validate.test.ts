@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { Ajv } from "ajv";
 import { beforeAll, describe, expect, it } from "vitest";
-import { mapLimited } from "../../src/base/concurrency.js";
+import { mapLimited } from "../../src/base/async/concurrency.js";
 import { stringifyJson } from "../../src/base/json.js";
 import { installCrds } from "../../src/inspect/scratch-cluster.js";
 import { serverFaults } from "../../src/inspect/server-faults.js";

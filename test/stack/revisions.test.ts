@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { beforeAll, describe, expect, it } from "vitest";
-import { startDeadline } from "../../src/base/deadline.js";
+import { startDeadline } from "../../src/base/async/deadline.js";
 import { silent } from "../../src/base/events.js";
 import { collectGarbage } from "../../src/stack/storage/garbage.js";
 import { InventoryStore } from "../../src/stack/storage/inventory-store.js";

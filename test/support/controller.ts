@@ -1,5 +1,5 @@
 import { expect, vi } from "vitest";
-import { withDeadline } from "../../src/base/deadline.js";
+import { withDeadline } from "../../src/base/async/deadline.js";
 import { statesOf } from "../../src/install/readiness/wait.js";
 import { builtinType, getObject } from "../../src/kube/resources.js";
 import { conditionOf, stackAddress } from "../../src/stack/api/stack.js";

@@ -1,4 +1,4 @@
-import { mapLimited } from "../../base/concurrency.js";
+import { mapLimited } from "../../base/async/concurrency.js";
 import type { ObjectRef } from "../../base/errors.js";
 import { canonicalJson } from "../../base/json.js";
 import type { ReadonlyInventory } from "../../install/inventory.js";

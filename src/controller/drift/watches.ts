@@ -1,4 +1,4 @@
-import { backoff, type Deadline, pause, startDeadline } from "../../base/deadline.js";
+import { backoff, type Deadline, pause, startDeadline } from "../../base/async/deadline.js";
 import { sha256 } from "../../base/digest.js";
 import { messageOf, type ObjectRef } from "../../base/errors.js";
 import { canonicalJson } from "../../base/json.js";

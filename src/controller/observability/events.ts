@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { withDeadline } from "../../base/deadline.js";
+import { withDeadline } from "../../base/async/deadline.js";
 import { messageOf } from "../../base/errors.js";
 import { shorten } from "../../base/text.js";
 import type { Cluster } from "../../kube/cluster.js";

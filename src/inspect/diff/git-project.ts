@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { mapLimited } from "../../base/concurrency.js";
+import { mapLimited } from "../../base/async/concurrency.js";
 import { LadingError } from "../../base/errors.js";
 import { LOCK_FILE, readLock } from "../../project/files/lock.js";
 import { lastLines, runProgram } from "../../tools/run.js";

@@ -1,5 +1,5 @@
+import { mapLimited } from "../../base/async/concurrency.js";
 import { unique } from "../../base/collections.js";
-import { mapLimited } from "../../base/concurrency.js";
 import { LadingError } from "../../base/errors.js";
 import { textAt } from "../../base/json.js";
 import { crdAddress, crdsOf, versionNames } from "../../install/crds.js";

@@ -1,4 +1,4 @@
-import { mapLimited } from "../../base/concurrency.js";
+import { mapLimited } from "../../base/async/concurrency.js";
 import type { Report } from "../../base/events.js";
 import { recordAt } from "../../base/json.js";
 import { typeDefinedBy } from "../../install/crds.js";

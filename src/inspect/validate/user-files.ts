@@ -1,7 +1,7 @@
 import { parseDocument } from "yaml";
-import { decodeText } from "../../base/encoding.js";
 import { LadingError, type Place } from "../../base/errors.js";
 import { listAt, type Path, textAt } from "../../base/json.js";
+import { decodeText } from "../../base/system/encoding.js";
 import { lineAt } from "../../base/text.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { objectsIn, parseChunk } from "../../manifest/read.js";

@@ -1,4 +1,4 @@
-import { retry } from "../../base/retry.js";
+import { retry } from "../../base/async/retry.js";
 import { isApiError } from "../../kube/api-error.js";
 import type { Address } from "../../kube/resources.js";
 import { applyObject, getObject, patchObject } from "../../kube/resources.js";

@@ -1,5 +1,5 @@
+import { mapLimited } from "../../base/async/concurrency.js";
 import { groupBy, sortBy, unique } from "../../base/collections.js";
-import { mapLimited } from "../../base/concurrency.js";
 import { describeObject, LadingError } from "../../base/errors.js";
 import { valueAt } from "../../base/json.js";
 import { tolerate } from "../../kube/api-error.js";

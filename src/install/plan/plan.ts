@@ -1,5 +1,5 @@
+import { mapLimited } from "../../base/async/concurrency.js";
 import { unique } from "../../base/collections.js";
-import { mapLimited } from "../../base/concurrency.js";
 import { groupKindOf, isCrd, makeId } from "../../manifest/object.js";
 import { crdsOf, isUnmanaged } from "../crds.js";
 import { EMPTY_INVENTORY } from "../inventory.js";

@@ -1,5 +1,5 @@
+import { mapLimited } from "../../base/async/concurrency.js";
 import { unique } from "../../base/collections.js";
-import { mapLimited } from "../../base/concurrency.js";
 import { describeObject } from "../../base/errors.js";
 import { listSome, plural } from "../../base/text.js";
 import { type ApiError, isApiError } from "../../kube/api-error.js";

@@ -1,5 +1,5 @@
+import { retry } from "../../base/async/retry.js";
 import { describeObject, LadingError } from "../../base/errors.js";
-import { retry } from "../../base/retry.js";
 import { isApiError, tolerate } from "../../kube/api-error.js";
 import type { Cluster } from "../../kube/cluster.js";
 import type { Address, DeleteOptions } from "../../kube/resources.js";

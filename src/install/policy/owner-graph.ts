@@ -1,5 +1,5 @@
+import { mapLimited } from "../../base/async/concurrency.js";
 import { cached } from "../../base/collections.js";
-import { mapLimited } from "../../base/concurrency.js";
 import { isApiError } from "../../kube/api-error.js";
 import type { Address, ResourceType } from "../../kube/resources.js";
 import { getObject } from "../../kube/resources.js";

@@ -1,6 +1,6 @@
+import { mapLimited } from "../../base/async/concurrency.js";
+import { withDeadline } from "../../base/async/deadline.js";
 import { sortBy, unique } from "../../base/collections.js";
-import { mapLimited } from "../../base/concurrency.js";
-import { withDeadline } from "../../base/deadline.js";
 import { listAt, recordAt, textAt } from "../../base/json.js";
 import { shorten } from "../../base/text.js";
 import type { Cluster } from "../../kube/cluster.js";

@@ -1,4 +1,4 @@
-import { startDeadline } from "../../base/deadline.js";
+import { startDeadline } from "../../base/async/deadline.js";
 import { LadingError } from "../../base/errors.js";
 import { isApiError } from "../../kube/api-error.js";
 import type { Cluster } from "../../kube/cluster.js";

@@ -1,4 +1,4 @@
-import type { Limiter } from "../../base/concurrency.js";
+import type { Limiter } from "../../base/async/concurrency.js";
 import type { ObjectState } from "../../base/events.js";
 import type { Connection, DesiredObject } from "../model.js";
 import type { InstallPlan, Removal } from "../plan/model.js";

@@ -1,5 +1,5 @@
-import type { Limiter } from "../../base/concurrency.js";
-import { createLimiter } from "../../base/concurrency.js";
+import type { Limiter } from "../../base/async/concurrency.js";
+import { createLimiter } from "../../base/async/concurrency.js";
 import { idOf } from "../../manifest/object.js";
 import type { ReadonlyInventory } from "../inventory.js";
 import type { Connection } from "../model.js";

@@ -1,4 +1,4 @@
-import { backoff, pause } from "../../base/deadline.js";
+import { backoff, pause } from "../../base/async/deadline.js";
 import { LadingError } from "../../base/errors.js";
 import { listAt, textAt } from "../../base/json.js";
 import { isApiError } from "../../kube/api-error.js";

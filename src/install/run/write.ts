@@ -1,6 +1,6 @@
+import { poll, retry } from "../../base/async/retry.js";
 import type { Path } from "../../base/json.js";
 import { isRecord, valueAt, withValueAt } from "../../base/json.js";
-import { poll, retry } from "../../base/retry.js";
 import { isApiError } from "../../kube/api-error.js";
 import type { ResourceType } from "../../kube/resources.js";
 import { getObject, replaceObject } from "../../kube/resources.js";

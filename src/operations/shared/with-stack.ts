@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { DEFAULT_TIMEOUT, startDeadline, timeoutError } from "../../base/deadline.js";
+import { DEFAULT_TIMEOUT, startDeadline, timeoutError } from "../../base/async/deadline.js";
 import { LadingError } from "../../base/errors.js";
 import { type Report, silent } from "../../base/events.js";
 import { tolerate } from "../../kube/api-error.js";

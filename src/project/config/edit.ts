@@ -1,7 +1,7 @@
 import { Document, isAlias, isMap, isNode, isScalar, type Pair, parseDocument, type YAMLMap } from "yaml";
-import { encodeTextLike } from "../../base/encoding.js";
 import { LadingError } from "../../base/errors.js";
 import { formatPath, isRecord, sameJson, withValueAt } from "../../base/json.js";
+import { encodeTextLike } from "../../base/system/encoding.js";
 import { readBytes } from "../files/read.js";
 import type { Workspace } from "../workspace.js";
 import { AS_WRITTEN, type ConfigFile, parseConfigFile } from "./file.js";

@@ -2,9 +2,9 @@ import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { posix, resolve } from "node:path";
 import { compareText, unique } from "../../base/collections.js";
 import { sha256 } from "../../base/digest.js";
-import { withUnixLineEnds } from "../../base/encoding.js";
 import { LadingError } from "../../base/errors.js";
 import { LIMITS } from "../../base/limits.js";
+import { withUnixLineEnds } from "../../base/system/encoding.js";
 import { matchesDigest, type WrittenFile } from "./lock.js";
 import { readBytes } from "./read.js";
 

@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
-import { decodeText } from "../../base/encoding.js";
 import { codeOf, LadingError, messageOf } from "../../base/errors.js";
 import { LIMITS } from "../../base/limits.js";
+import { decodeText } from "../../base/system/encoding.js";
 
 const CAUSES: Record<string, string> = {
   ENOENT: "there is no such file",

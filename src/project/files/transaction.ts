@@ -14,8 +14,8 @@ import { dirname, join, posix } from "node:path";
 import * as z from "zod";
 import { sha256 } from "../../base/digest.js";
 import { LadingError, messageOf } from "../../base/errors.js";
-import { withFileLockSync } from "../../base/file-lock.js";
-import { makeFolder, removeIfEmpty } from "../../base/folders.js";
+import { withFileLockSync } from "../../base/system/file-lock.js";
+import { makeFolder, removeIfEmpty } from "../../base/system/folders.js";
 import { innerPath } from "./lock.js";
 import { isInside } from "./read.js";
 

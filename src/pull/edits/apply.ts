@@ -1,7 +1,7 @@
-import { mapLimited } from "../../base/concurrency.js";
-import { decodeText } from "../../base/encoding.js";
+import { mapLimited } from "../../base/async/concurrency.js";
 import { LadingError } from "../../base/errors.js";
 import { sameJson } from "../../base/json.js";
+import { decodeText } from "../../base/system/encoding.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { ExpressionPreserver } from "../../manifest/preserve.js";
 import { type ChunkParser, parseChunk, readChunks } from "../../manifest/read.js";

@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { decodeText } from "../../base/encoding.js";
 import { describeObject, LadingError, type Place } from "../../base/errors.js";
 import { isRecord, textAt, valueAt } from "../../base/json.js";
+import { decodeText } from "../../base/system/encoding.js";
 import { literalPattern } from "../../base/text.js";
 import { type KubeObject, refOf, splitApiVersion } from "../../manifest/object.js";
 import { type ChunkParser, readManifests } from "../../manifest/read.js";

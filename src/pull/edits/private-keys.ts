@@ -1,8 +1,8 @@
 import { createPrivateKey } from "node:crypto";
 import { posix } from "node:path";
-import { decodeText } from "../../base/encoding.js";
 import { describeObject, describePlace, LadingError } from "../../base/errors.js";
 import { formatPath, isRecord, type Path } from "../../base/json.js";
+import { decodeText } from "../../base/system/encoding.js";
 import { lineAt } from "../../base/text.js";
 import { refOf } from "../../manifest/object.js";
 import { type ChunkParser, parseChunk, readChunks } from "../../manifest/read.js";

@@ -3,8 +3,8 @@ import { randomInt } from "node:crypto";
 import { closeSync, openSync, readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
+import { poll } from "../../base/async/retry.js";
 import { LadingError } from "../../base/errors.js";
-import { poll } from "../../base/retry.js";
 import { lastLines } from "../../tools/run.js";
 
 const START_TIMEOUT = 120_000;

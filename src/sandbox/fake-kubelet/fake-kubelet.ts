@@ -1,7 +1,7 @@
+import { createLimiter } from "../../base/async/concurrency.js";
+import { retry } from "../../base/async/retry.js";
 import { cached } from "../../base/collections.js";
-import { createLimiter } from "../../base/concurrency.js";
 import { listAt, sameJson, textAt, valueAt } from "../../base/json.js";
-import { retry } from "../../base/retry.js";
 import { isApiError } from "../../kube/api-error.js";
 import type { Cluster } from "../../kube/cluster.js";
 import { builtinType, createObject, deleteObject, PODS, type ResourceType } from "../../kube/resources.js";

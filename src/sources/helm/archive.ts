@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { posix, resolve } from "node:path";
-import { decodeText, withUnixLineEnds } from "../../base/encoding.js";
 import { LadingError } from "../../base/errors.js";
 import { valueAt } from "../../base/json.js";
 import { LIMITS } from "../../base/limits.js";
+import { decodeText, withUnixLineEnds } from "../../base/system/encoding.js";
 import { parseYaml } from "../../manifest/yaml.js";
 import { listChartFiles } from "../../project/files/chart-files.js";
 import { isFolder, localFile, portablePath } from "../../project/files/local-files.js";

@@ -1,8 +1,8 @@
-import { pause } from "../../base/deadline.js";
+import { pause } from "../../base/async/deadline.js";
 import { sha256 } from "../../base/digest.js";
-import { decodeText } from "../../base/encoding.js";
 import { LadingError } from "../../base/errors.js";
 import { isRecord } from "../../base/json.js";
+import { decodeText } from "../../base/system/encoding.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { selects } from "../../manifest/selector.js";
 import { writeYaml } from "../../manifest/yaml.js";

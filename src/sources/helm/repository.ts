@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { unique } from "../../base/collections.js";
 import { sha256 } from "../../base/digest.js";
-import { decodeText } from "../../base/encoding.js";
 import { codeOf, LadingError } from "../../base/errors.js";
 import type { Report } from "../../base/events.js";
 import { isRecord, listAt, recordAt, textAt, valueAt } from "../../base/json.js";
+import { decodeText } from "../../base/system/encoding.js";
 import { listSome, nearest } from "../../base/text.js";
 import { isWebAddress, withoutCredentials } from "../../http/address.js";
 import { basic } from "../../http/credentials.js";

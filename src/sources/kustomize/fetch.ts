@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { decodeText, withUnixLineEnds } from "../../base/encoding.js";
 import { LadingError } from "../../base/errors.js";
+import { decodeText, withUnixLineEnds } from "../../base/system/encoding.js";
 import { withoutCredentials } from "../../http/address.js";
 import { localFile } from "../../project/files/local-files.js";
 import { readBytes } from "../../project/files/read.js";

@@ -1,4 +1,4 @@
-import { withDeadline } from "../../base/deadline.js";
+import { withDeadline } from "../../base/async/deadline.js";
 import { LadingError } from "../../base/errors.js";
 import { listAt, sameJson } from "../../base/json.js";
 import { warn } from "../../install/object-errors.js";

@@ -1,5 +1,5 @@
+import { retry } from "../../base/async/retry.js";
 import { sameJson } from "../../base/json.js";
-import { retry } from "../../base/retry.js";
 import { MUST_NOT_EXIST } from "../../install/apply/conflicts.js";
 import { isApiError, tolerate } from "../../kube/api-error.js";
 import { applyObject, patchObject } from "../../kube/resources.js";

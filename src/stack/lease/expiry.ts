@@ -1,4 +1,4 @@
-import { startDeadline } from "../../base/deadline.js";
+import { startDeadline } from "../../base/async/deadline.js";
 import { codeOf, LadingError } from "../../base/errors.js";
 import { numberAt, textAt } from "../../base/json.js";
 import { SYSTEM_NAMESPACE } from "../../install/ownership.js";

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { sha256 } from "../../base/digest.js";
-import { isProcessAlive } from "../../base/process.js";
+import { isProcessAlive } from "../../base/system/process.js";
 
 /** On a Lease: the holder's `processMark`. A reader with the same mark can check the holder's process id. */
 export const PROCESS_ANNOTATION = "lading.dev/process-table";

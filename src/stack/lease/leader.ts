@@ -1,4 +1,4 @@
-import { startDeadline } from "../../base/deadline.js";
+import { startDeadline } from "../../base/async/deadline.js";
 import type { StackContext } from "../api/stack.js";
 import { deleteExpired, hasHolder, untilFree, untilRenewed, wasRenewedSince } from "./expiry.js";
 import { newIdentity } from "./identity.js";

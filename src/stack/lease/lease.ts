@@ -1,4 +1,4 @@
-import { backoff, type Deadline, pause, startDeadline, withDeadline } from "../../base/deadline.js";
+import { backoff, type Deadline, pause, startDeadline, withDeadline } from "../../base/async/deadline.js";
 import { LadingError } from "../../base/errors.js";
 import { SYSTEM_NAMESPACE } from "../../install/ownership.js";
 import { deleteOwnRecord } from "../../install/policy/guard.js";

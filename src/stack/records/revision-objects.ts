@@ -1,5 +1,5 @@
+import { mapLimited } from "../../base/async/concurrency.js";
 import { cached } from "../../base/collections.js";
-import { mapLimited } from "../../base/concurrency.js";
 import type { InventoryEntry } from "../../install/inventory.js";
 import type { DesiredObject, DesiredState } from "../../install/model.js";
 import { operatorNamed } from "../../install/model.js";

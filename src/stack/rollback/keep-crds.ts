@@ -1,4 +1,4 @@
-import { mapLimited } from "../../base/concurrency.js";
+import { mapLimited } from "../../base/async/concurrency.js";
 import { isRecord, recordAt, sameJson, withValueAt } from "../../base/json.js";
 import { fieldsOwnedBy, onlyFields } from "../../install/apply/field-sets.js";
 import { crdAddress } from "../../install/crds.js";

@@ -1,5 +1,5 @@
+import { withDeadline } from "../../base/async/deadline.js";
 import { unique } from "../../base/collections.js";
-import { withDeadline } from "../../base/deadline.js";
 import { codeOf, messageOf } from "../../base/errors.js";
 import type { ReadonlyInventory } from "../../install/inventory.js";
 import { isApplied } from "../../install/inventory.js";

@@ -1,7 +1,7 @@
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
+import { mapLimited } from "../../base/async/concurrency.js";
 import { groupBy } from "../../base/collections.js";
-import { mapLimited } from "../../base/concurrency.js";
 import { digestOf } from "../../base/digest.js";
 import { codeOf, LadingError } from "../../base/errors.js";
 import { textAt } from "../../base/json.js";

@@ -1,5 +1,5 @@
+import { createLimiter } from "../../base/async/concurrency.js";
 import { sortBy } from "../../base/collections.js";
-import { createLimiter } from "../../base/concurrency.js";
 import { LadingError } from "../../base/errors.js";
 import { canonicalJson } from "../../base/json.js";
 import { MUST_NOT_EXIST } from "../../install/apply/conflicts.js";

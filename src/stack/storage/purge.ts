@@ -1,4 +1,4 @@
-import { retry } from "../../base/retry.js";
+import { retry } from "../../base/async/retry.js";
 import type { ReadonlyInventory } from "../../install/inventory.js";
 import { deleteOwnRecord } from "../../install/policy/guard.js";
 import { isApiError } from "../../kube/api-error.js";

@@ -1,6 +1,6 @@
+import { retry } from "../../base/async/retry.js";
 import { digestOf, sha256 } from "../../base/digest.js";
 import { canonicalJson, listAt, parseJson } from "../../base/json.js";
-import { retry } from "../../base/retry.js";
 import type { Loss } from "../../install/policy/assess.js";
 import { CONSENTS } from "../../install/policy/consents.js";
 import { isApiError } from "../../kube/api-error.js";

@@ -1,5 +1,5 @@
 import { cached } from "../../base/collections.js";
-import { normalizeJoinedText } from "../../base/encoding.js";
+import { normalizeJoinedText } from "../../base/system/encoding.js";
 import { isTestHook } from "../../manifest/hooks.js";
 import { idOf, type KubeObject, refOf } from "../../manifest/object.js";
 import { objectsIn, parseChunk } from "../../manifest/read.js";

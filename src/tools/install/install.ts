@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { withFileLock } from "../../base/file-lock.js";
-import { isProcessAlive } from "../../base/process.js";
+import { withFileLock } from "../../base/system/file-lock.js";
+import { isProcessAlive } from "../../base/system/process.js";
 import { isExecutable } from "../search.js";
 import type { Installation } from "./installation.js";
 import { chooseInstaller } from "./installers.js";

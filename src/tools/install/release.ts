@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { sha256 } from "../../base/digest.js";
-import { decodeText } from "../../base/encoding.js";
 import { LadingError, messageOf } from "../../base/errors.js";
+import { decodeText } from "../../base/system/encoding.js";
 import { download } from "../../http/download.js";
 import { readArchive } from "../archive.js";
 import { type Platform, PROGRAMS } from "../catalog.js";

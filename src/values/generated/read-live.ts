@@ -1,4 +1,4 @@
-import { mapLimited } from "../../base/concurrency.js";
+import { mapLimited } from "../../base/async/concurrency.js";
 import { listAt, type Path, textAt, valueAt } from "../../base/json.js";
 import type { Cluster } from "../../kube/cluster.js";
 import { Discovery } from "../../kube/discovery.js";

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { mapLimited } from "../../../base/async/concurrency.js";
 import { unique } from "../../../base/collections.js";
-import { mapLimited } from "../../../base/concurrency.js";
 import type { ObjectRef } from "../../../base/errors.js";
 import { describeObject } from "../../../base/errors.js";
 import type { Path } from "../../../base/json.js";

@@ -1,4 +1,4 @@
-import { mapLimited } from "../../../base/concurrency.js";
+import { mapLimited } from "../../../base/async/concurrency.js";
 import { describeObject } from "../../../base/errors.js";
 import { getObject } from "../../../kube/resources.js";
 import { idOf, isCrd, refOf } from "../../../manifest/object.js";

@@ -1,4 +1,4 @@
-import { mapLimited } from "../../../base/concurrency.js";
+import { mapLimited } from "../../../base/async/concurrency.js";
 import type { ObjectRef } from "../../../base/errors.js";
 import { describeObject } from "../../../base/errors.js";
 import { isApiError } from "../../../kube/api-error.js";

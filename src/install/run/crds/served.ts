@@ -1,5 +1,5 @@
+import { poll } from "../../../base/async/retry.js";
 import { LadingError } from "../../../base/errors.js";
-import { poll } from "../../../base/retry.js";
 import { tolerate } from "../../../kube/api-error.js";
 import { Discovery } from "../../../kube/discovery.js";
 import type { ResourceType } from "../../../kube/resources.js";

@@ -1,6 +1,6 @@
+import type { Limiter } from "../../../base/async/concurrency.js";
+import { pause } from "../../../base/async/deadline.js";
 import { cached } from "../../../base/collections.js";
-import type { Limiter } from "../../../base/concurrency.js";
-import { pause } from "../../../base/deadline.js";
 import { tolerate } from "../../../kube/api-error.js";
 import { Discovery } from "../../../kube/discovery.js";
 import type { ResourceType } from "../../../kube/resources.js";

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { mapLimited } from "../../../base/concurrency.js";
-import { backoff, pause } from "../../../base/deadline.js";
+import { mapLimited } from "../../../base/async/concurrency.js";
+import { backoff, pause } from "../../../base/async/deadline.js";
+import { poll } from "../../../base/async/retry.js";
 import { listAt, textAt, withValueAt } from "../../../base/json.js";
-import { poll } from "../../../base/retry.js";
 import { tolerate } from "../../../kube/api-error.js";
 import {
   CRDS,

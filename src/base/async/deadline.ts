@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { LadingError } from "./errors.js";
+import { LadingError } from "../errors.js";
 
 export interface Deadline {
   /** Aborts with a `timeout` error at the deadline, or with the parent's reason. */

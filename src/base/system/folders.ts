@@ -1,6 +1,6 @@
 import { mkdirSync, rmdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { codeOf } from "./errors.js";
+import { codeOf } from "../errors.js";
 
 /**
  * Creates a folder and its missing parents. Node's own `recursive` option reports a read-only file system as ENOENT,

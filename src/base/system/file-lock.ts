@@ -4,12 +4,12 @@ import { randomUUID } from "node:crypto";
 import { lstatSync, readdirSync, rmSync, statSync, unlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { backoff, formatDuration } from "./deadline.js";
-import { sha256 } from "./digest.js";
-import { codeOf, LadingError } from "./errors.js";
+import { backoff, formatDuration } from "../async/deadline.js";
+import { poll } from "../async/retry.js";
+import { sha256 } from "../digest.js";
+import { codeOf, LadingError } from "../errors.js";
 import { makeFolder, removeIfEmpty } from "./folders.js";
 import { isProcessAlive } from "./process.js";
-import { poll } from "./retry.js";
 
 /** A claim that has not been touched for this long is abandoned, even if its process id is in use. */
 const CLAIM_LIFETIME = 30_000;

@@ -1,6 +1,6 @@
 // Decodes and encodes the text of project files and manifests, and converts line ends.
-import { LadingError } from "./errors.js";
-import { lineAt } from "./text.js";
+import { LadingError } from "../errors.js";
+import { lineAt } from "../text.js";
 
 /** Reads UTF-8, or UTF-16 that starts with a byte order mark, as text with LF line ends. */
 export function decodeText(bytes: Uint8Array, file: string): string {

@@ -1,4 +1,4 @@
-import { codeOf } from "./errors.js";
+import { codeOf } from "../errors.js";
 
 /** Whether a process with this id exists on this host, whoever owns it. */
 export function isProcessAlive(pid: number): boolean {
