@@ -216,6 +216,23 @@ it("does not stay Ready while it cannot read its records, and recovers by itself
   controller = await box.start();
 });
 
+it("still repairs a kind that it cannot watch", async () => {
+  await box.killAll();
+  const body = { kind: "Status", status: "Failure", code: 403, reason: "Forbidden", message: "no listing" };
+  const isWatch = ({ method, path, query }) =>
+    method === "GET" && path === "/api/v1/serviceaccounts" && "labelSelector" in query;
+  const proxy = await startProxy(box.account, { fault: (request) => isWatch(request) && { status: 403, body } });
+  controller = await box.start({ kubeconfig: proxy.kubeconfig });
+  const account = { apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace: "default", name: "unwatched" } };
+  await stackOn(box, "unwatched").install([account]);
+  await tool.remove(account);
+  await becomes(() => exists(account), true);
+  expect(controller.logs().map(({ message }) => message)).toContainEqual(expect.stringContaining("cannot watch"));
+  await box.killAll();
+  proxy.close();
+  controller = await box.start();
+});
+
 // These end every Stack of the control plane, so they come last.
 describe("the loss of what all Stacks share", () => {
   it("lets go of a Stack whose CRD was deleted while no controller ran, and then serves new ones", async () => {
@@ -248,21 +265,4 @@ describe("the loss of what all Stacks share", () => {
     await stack.uninstall();
     expect(await exists(settings(stack.name))).toBe(false);
   });
-});
-
-it("still repairs a kind that it cannot watch", async () => {
-  await box.killAll();
-  const body = { kind: "Status", status: "Failure", code: 403, reason: "Forbidden", message: "no listing" };
-  const isWatch = ({ method, path, query }) =>
-    method === "GET" && path === "/api/v1/serviceaccounts" && "labelSelector" in query;
-  const proxy = await startProxy(box.account, { fault: (request) => isWatch(request) && { status: 403, body } });
-  controller = await box.start({ kubeconfig: proxy.kubeconfig });
-  const account = { apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace: "default", name: "unwatched" } };
-  await stackOn(box, "unwatched").install([account]);
-  await tool.remove(account);
-  await becomes(() => exists(account), true);
-  expect(controller.logs().map(({ message }) => message)).toContainEqual(expect.stringContaining("cannot watch"));
-  await box.killAll();
-  proxy.close();
-  controller = await box.start();
 });
