@@ -455,10 +455,10 @@ describe("immutable fields", () => {
 
   it("replaces what is marked to be kept only with --delete-data", async () => {
     const frozen = (a) => ({
-      ...configMap("default", "frozen", { a }, { annotations: { "helm.sh/resource-policy": "keep" } }),
+      ...configMap("default", "marked-immutable", { a }, { annotations: { "helm.sh/resource-policy": "keep" } }),
       immutable: true,
     });
-    const stack = stackOn(env, "frozen");
+    const stack = stackOn(env, "marked-immutable");
     await stack.install([frozen("1")]);
     expect((await failure(stack.install([frozen("2")], { allowBreaking: true }))).hint).toContain("--delete-data=main");
   });

@@ -32,7 +32,7 @@ it("changes neither a request while it plans, nor a plan while it runs", async (
       cluster,
       signal,
       discovery: new Discovery(cluster, signal),
-      owner: { manager: "lading/frozen", applySet: "frozen" },
+      owner: { manager: "lading/read-only", applySet: "read-only" },
       report() {},
       redact: (text) => text,
     };
@@ -48,10 +48,10 @@ it("changes neither a request while it plans, nor a plan while it runs", async (
     expect(result.failure).toBeUndefined();
     return result;
   }
-  const base = [namespace("frozen"), widgetCrd("frozen"), deployment("frozen", "app")];
-  await api(cluster).apply(configMap("default", "frozen", { a: "b" }));
-  const first = await install([...base, widget("frozen", "a"), configMap("frozen", "old")], EMPTY_INVENTORY);
-  const upgrade = [base[0], base[2], configMap("default", "frozen", { a: "b" }), configMap("frozen", "new")];
+  const base = [namespace("read-only"), widgetCrd("read-only"), deployment("read-only", "app")];
+  await api(cluster).apply(configMap("default", "read-only", { a: "b" }));
+  const first = await install([...base, widget("read-only", "a"), configMap("read-only", "old")], EMPTY_INVENTORY);
+  const upgrade = [base[0], base[2], configMap("default", "read-only", { a: "b" }), configMap("read-only", "new")];
   const { entries } = await install(upgrade, first.inventory);
   const outcomes = new Set(entries.map(({ change }) => `${change.action} ${change.outcome}`));
   expect([...outcomes].sort()).toEqual(["adopt", "create", "delete", "keep", "unchanged"].map((one) => `${one} done`));

@@ -367,7 +367,7 @@ it("takes over the fields of any program that has Helm built in, and of nobody e
 });
 
 it("shows the server's warning once for each object, in a plan and in an apply", async () => {
-  const ns = "warned";
+  const ns = "cautioned";
   const crd = widgetCrd(ns);
   Object.assign(crd.spec.versions[0], { deprecated: true, deprecationWarning: "widgets are going away" });
   const restricted = {
@@ -385,9 +385,9 @@ it("shows the server's warning once for each object, in a plan and in an apply",
     stack.events.length = 0;
     await run();
     expect(stack.warnings().split("\n").sort()).toEqual([
-      expect.stringMatching(/^Deployment warned\/app: would violate PodSecurity/),
-      "Widget warned/a: widgets are going away",
-      "Widget warned/b: widgets are going away",
+      expect.stringMatching(/^Deployment cautioned\/app: would violate PodSecurity/),
+      "Widget cautioned/a: widgets are going away",
+      "Widget cautioned/b: widgets are going away",
     ]);
   }
   await expectWarnings(() => stack.install(release("1"), NO_WAIT));

@@ -56,7 +56,7 @@ function quoting(name, mode, action) {
 it("shows no part of a generated value that a warning, a refusal, a validation error or a pod's state quotes", async () => {
   const env = await sharedSandbox();
   const other = api(env.cluster);
-  const name = "quoted";
+  const name = "quoted-value";
   await other.apply([...quoting(name, "warned", "Warn"), ...quoting(name, "denied", "Deny")]);
   const stack = stackOn(env, name);
   writeFiles(stack.dir, {
