@@ -1,5 +1,5 @@
 // What the build bundles in place of `undici`: its dispatchers, without fetch, caches, mocks and a new global agent.
-// The public entry point costs every command that uses the network about 60 ms more processor time at start.
+// docs/performance.md gives what the public entry point would cost at start.
 const Dispatcher = require("../node_modules/undici/lib/dispatcher/dispatcher.js");
 
 Object.assign(Dispatcher.prototype, require("../node_modules/undici/lib/api/index.js"));
