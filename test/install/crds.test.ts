@@ -55,13 +55,13 @@ describe("a first install", () => {
         ? { status: 404, body: "404 page not found" }
         : undefined;
     const proxy = await startProxy(env.kubeconfig, { fault });
-    await stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "lagging").install([
-      namespace("lagging"),
-      widgetCrd("lagging"),
-      widget("lagging", "main"),
+    await stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "not-served-yet").install([
+      namespace("not-served-yet"),
+      widgetCrd("not-served-yet"),
+      widget("not-served-yet", "main"),
     ]);
     expect(refusals).toBe(-1);
-    expect(await other.get(widget("lagging", "main"))).toBeDefined();
+    expect(await other.get(widget("not-served-yet", "main"))).toBeDefined();
     proxy.close();
   });
 
