@@ -1,5 +1,5 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { runProgram } from "../../src/tools/run.js";
 import { folder } from "../support/files.js";
@@ -32,4 +32,18 @@ test("a file that takes only a part of the output is an error", async () => {
 test("a file gets what a pipe gets, and a reader may close the pipe early", async () => {
   const script = "lading render > out.yaml; lading render | cmp - out.yaml; lading render | head -c 1";
   expect(await inProject(script)).toMatchObject({ code: 0, stderr: "" });
+});
+
+test("with output to a pipe, dependencies load from behind symbolic links, as pnpm installs them", async () => {
+  const manifest = readFileSync(join(root, "package.json"), "utf8");
+  const cwd = folder({ "package.json": manifest });
+  cpSync(join(root, "dist"), join(cwd, "dist"), { recursive: true });
+  for (const name of Object.keys(JSON.parse(manifest).dependencies)) {
+    mkdirSync(dirname(join(cwd, "node_modules", name)), { recursive: true });
+    symlinkSync(join(root, "node_modules", name), join(cwd, "node_modules", name));
+  }
+  const { stderr } = await runProgram(process.execPath, ["dist/cli.js", "controller", "run", "--kubeconfig=none"], {
+    cwd,
+  });
+  expect(stderr).toMatch(/^error: .*none/);
 });
