@@ -51,6 +51,8 @@ const colourBecomes = (name, colour) => box.until(configMapAt(name, "settings"),
 const crdAt = (name) => ({ type: CRDS, name });
 const widgets = (group) => crdWith(group, "Widget", { size: { type: "integer" } });
 const leaseAt = (name) => ({ type: builtinType("coordination.k8s.io/v1", "Lease"), namespace: "lading-system", name });
+/** A new watch begins with a list, so only a renewal is a watch alone. */
+const isWatchRenewal = ({ watch, query }) => watch && query.resourceVersion !== undefined;
 const isLeaderRenewal = ({ path }) => path.endsWith("/leases/controller.lading.dev");
 
 async function installed(name, objects, config?) {
@@ -65,7 +67,10 @@ async function events(name) {
   return listed.map(({ type, reason, message }) => `${type} ${reason} ${message}`).join("\n");
 }
 
-/** The controller's requests from the start of `work` until it has twice renewed its lead, which is long enough to act. */
+/**
+ * The controller's requests from the start of `work` until it has twice renewed its lead, which is long enough to act.
+ * Renewals of its lead and of its watches are left out, since they go by the clock.
+ */
 async function requestsDuring(name, work) {
   await box.until(leaseAt(name), (lease) => !lease);
   proxy.requests.length = 0;
@@ -73,7 +78,7 @@ async function requestsDuring(name, work) {
   const renewals = () => proxy.requests.filter(isLeaderRenewal).length;
   const before = renewals();
   await eventually(renewals).toBeGreaterThanOrEqual(before + 2);
-  return proxy.requests.filter((request) => !isLeaderRenewal(request));
+  return proxy.requests.filter((request) => !isLeaderRenewal(request) && !isWatchRenewal(request));
 }
 const writesIn = (requests) => requests.filter(({ method, dryRun }) => method !== "GET" && !dryRun);
 
