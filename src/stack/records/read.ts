@@ -39,9 +39,7 @@ export async function readRecords(
   context: StackContext,
   { searchIfNone }: { searchIfNone?: boolean | undefined } = {},
 ): Promise<StackRecords> {
-  // The Stack is read first. A run writes the inventory before the status, so the inventory cannot then seem to be behind.
-  const found = await readStack(context);
-  const [store, history] = await Promise.all([InventoryStore.read(context), readHistory(context)]);
+  const [found, store, history] = await readStored(context);
   const { inventory, applied: recorded } = store.record;
   const hasInventory = store.version !== undefined;
   const merged = mergeRevisions(context, found, history, recorded);
@@ -59,6 +57,18 @@ export async function readRecords(
   const { withUnfinishedRevisions } = await import("./unfinished.js");
   const completed = await withUnfinishedRevisions(context, records);
   return completed ? { ...records, inventory: completed } : withRebuiltInventory(context, records);
+}
+
+/**
+ * A run writes the Secrets before the status. So Secrets that are behind the Stack may only have been read a moment too
+ * early, and are read again.
+ */
+async function readStored(context: StackContext) {
+  const readSecrets = () => Promise.all([InventoryStore.read(context), readHistory(context)]);
+  const [stack, [store, history]] = await Promise.all([readStack(context), readSecrets()]);
+  const { currentRevision, desiredRevision } = stack?.status ?? {};
+  const isBehind = [currentRevision, desiredRevision].some((name) => name && !store.record.applied.includes(name));
+  return isBehind ? ([stack, ...(await readSecrets())] as const) : ([stack, store, history] as const);
 }
 
 /** The records with an inventory that is made anew from the revisions and the objects' marks. */
