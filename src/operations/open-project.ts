@@ -1,8 +1,9 @@
 import { join } from "node:path";
+import type { Report } from "../base/events.js";
 import type { KubeObject } from "../manifest/object.js";
 import { UNVERSIONED } from "../project/copies.js";
 import { copiesFor, findCopy, openWorkspace, readLockedFile } from "../project/workspace.js";
-import { renderOperator } from "./render.js";
+import { renderOperator, warnOfPlaceholders } from "./render.js";
 
 export interface ProjectOperator {
   name: string;
@@ -26,8 +27,14 @@ export interface Project {
   manifestPaths(name: string, version?: string): string[];
 }
 
-/** Reads the project in `dir`, as `environment` sees it. Vendored files are read only when they are asked for. */
-export async function openProject(dir: string, options: { environment?: string | undefined } = {}): Promise<Project> {
+/**
+ * Reads the project in `dir`, as `environment` sees it. Vendored files are read only when they are asked for. `report` is
+ * warned when `resources` gives objects with placeholders for generated values.
+ */
+export async function openProject(
+  dir: string,
+  options: { environment?: string | undefined; report?: Report | undefined } = {},
+): Promise<Project> {
   const workspace = openWorkspace(dir, options.environment);
   return {
     name: workspace.config.name,
@@ -39,10 +46,11 @@ export async function openProject(dir: string, options: { environment?: string |
       namespace,
       needs,
     })),
-    resources: (name, version) =>
-      renderOperator(workspace, name, version)
-        .items.filter((item) => !item.implied)
-        .map((item) => item.object),
+    resources(name, version) {
+      const items = renderOperator(workspace, name, version).items.filter((item) => !item.implied);
+      warnOfPlaceholders(items, options.report);
+      return items.map((item) => item.object);
+    },
     manifestPaths(name, version) {
       const files = findCopy(workspace, name, version).locked.files.filter((file) => !file.role);
       for (const file of files) readLockedFile(workspace, file);

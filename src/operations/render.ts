@@ -1,8 +1,13 @@
+import { groupBy } from "../base/collections.js";
+import { describeObject } from "../base/errors.js";
 import type { Report } from "../base/events.js";
+import { formatPath } from "../base/json.js";
+import { listSome } from "../base/text.js";
 import { kindsDefinedBy } from "../manifest/kinds.js";
 import type { KubeObject } from "../manifest/object.js";
+import { findPlaceholders } from "../manifest/placeholders.js";
 import { loadComponent, loadComponents, openWorkspace, type Workspace } from "../project/workspace.js";
-import type { Rendering } from "../render/model.js";
+import type { RenderedObject, Rendering } from "../render/model.js";
 import { renderComponents } from "../render/pipeline.js";
 import { parseAsWritten } from "../render/transforms/substitute.js";
 
@@ -21,7 +26,20 @@ export function render({ dir, environment, name, version, report }: RenderReques
     name === undefined
       ? renderComponents(loadComponents(workspace), { substitutions, report })
       : renderOperator(workspace, name, version, report);
+  warnOfPlaceholders(items, report);
   return items.map((item) => item.object);
+}
+
+/** Any tool but Lading would apply a placeholder as it is, which makes a password public. */
+export function warnOfPlaceholders(items: readonly RenderedObject[], report: Report | undefined): void {
+  for (const [operator, own] of groupBy(items, (item) => item.operator)) {
+    const fields = own.flatMap(({ ref, object }) =>
+      findPlaceholders(object).map(({ path }) => `${describeObject(ref)} ${formatPath(path)}`),
+    );
+    if (fields.length === 0) continue;
+    const message = `${operator}: these fields hold placeholders for generated values, which only \`lading apply\` and the controller fill in: ${listSome(fields)}. Do not apply this output with another tool, or the text "<volatile:…>" becomes the value. To use another tool, set these values in the chart's values.`;
+    report?.({ type: "warning", message });
+  }
 }
 
 /** One operator at one version. The others are read only if it uses a kind that it does not define. */
