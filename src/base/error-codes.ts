@@ -137,7 +137,8 @@ export const ERROR_CODES = {
   "unmanaged-crd": { meaning: "A CRD that was left unmanaged would be taken over" },
   "shared-change": { meaning: "Applying the named operators would also change others" },
   "volatile-lost": {
-    meaning: "A chart's stored generated values are lost, and new ones would not fit what is installed",
+    meaning:
+      "A chart's generated values are lost, and new ones would not fit the other values, or the data in its volumes",
   },
   "rehearsal-failed": { meaning: "The cluster's current revision does not install in a sandbox" },
 

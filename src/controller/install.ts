@@ -11,6 +11,7 @@ import type { StackRecords } from "../stack/records/read.js";
 import { needsRewriting } from "../stack/records/read.js";
 import { saveRecords } from "../stack/records/save.js";
 import { executePlan, runInstallStep } from "../stack/steps/install.js";
+import { assertNoLostValues } from "../stack/steps/lost-values.js";
 import type { Planned } from "../stack/steps/planning.js";
 import { planDesired } from "../stack/steps/planning.js";
 import { storeContent } from "../stack/storage/content.js";
@@ -43,6 +44,7 @@ export async function install(context: ReconcileContext, records: Records, known
   }
 
   await recordShownLosses(context, found, planned.content.contentID, planned.plan.losses);
+  if (!request?.regenerate) assertNoLostValues(context.name, planned.lostValues);
   assertApproved(planned);
   // A repair waits for no workload, since further drift would have to wait behind it.
   const settings = { wait: request?.wait ?? isRollout, assertMayWrite, isTerminal };
@@ -72,6 +74,7 @@ export async function repairCurrent(context: ReconcileContext, records: Records)
   if ((await drift.suspectedComponents(name, signal)).length === 0) return;
   const stack = { ...found, spec: { ...found.spec, ...inputsOf(revision) } };
   const planned = await planDesired(context, { ...records, stack });
+  assertNoLostValues(name, planned.lostValues);
   assertApproved(planned);
   const changes = await executePlan(context, stack, planned, { wait: false, assertMayWrite });
   trackObjects(context, stack, planned, changes);

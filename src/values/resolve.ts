@@ -1,6 +1,7 @@
+import { cached } from "../base/collections.js";
 import type { Component, NamedComponent } from "../project/component.js";
 import type { RenderedObject } from "../render/model.js";
-import type { ProviderContext, ValueProvider, Values } from "./provider.js";
+import type { NewValue, ProviderContext, ValueProvider, Values } from "./provider.js";
 import type { Redactor } from "./redactor.js";
 
 /** Each is loaded only for a component that needs it. */
@@ -15,6 +16,8 @@ export interface Resolution<Item> {
   items: Item[];
   /** By operator: values that exist nowhere else yet. Whoever writes the objects stores these first. */
   pending: ReadonlyMap<string, Values>;
+  /** By operator: the values that this run generated. */
+  newValues: ReadonlyMap<string, readonly NewValue[]>;
 }
 
 /** Fills in the placeholders in the objects of these components, and tells the redactor all that is secret in `items`. */
@@ -25,6 +28,7 @@ export async function resolveValues<Item extends RenderedObject>(
 ): Promise<Resolution<Item>> {
   const resolved = [...items];
   const pending = new Map<string, Values>();
+  const newValues = new Map<string, NewValue[]>();
   for (const component of components) {
     const positions = items.flatMap(({ operator }, position) => (operator === component.name ? position : []));
     for (const { load } of PROVIDERS.filter(({ isNeededBy }) => isNeededBy(component.content))) {
@@ -32,10 +36,11 @@ export async function resolveValues<Item extends RenderedObject>(
       const provided = await (await load())(context, component, own);
       for (const [index, item] of provided.items.entries()) resolved[positions[index] as number] = item;
       context.redactor.addValues(provided.values.values());
+      for (const value of provided.newValues) cached(newValues, component.name, () => []).push(value);
       if (provided.mustBeStored)
         pending.set(component.name, new Map([...(pending.get(component.name) ?? []), ...provided.values]));
     }
   }
   for (const item of resolved) context.redactor.addObject(item);
-  return { items: resolved, pending };
+  return { items: resolved, pending, newValues };
 }

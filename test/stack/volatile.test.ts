@@ -98,8 +98,8 @@ afterEach(() => vi.unstubAllEnvs());
 async function scenario(template) {
   const stack = `volatile-${++count}`;
   await namespace(stack);
-  const warnings = [];
-  const context = { cluster, name: stack, redactor: new Redactor(), report: ({ message }) => warnings.push(message) };
+  const generated = [];
+  const context = { cluster, name: stack, manager: "test", redactor: new Redactor(), report() {} };
   let components;
   async function fill(values, { store = true, ...settings } = {}) {
     const operators = { demo: { volatile: true, namespace: stack, helm: { chart: "chart", values }, ...settings } };
@@ -108,6 +108,7 @@ async function scenario(template) {
     const items = renderComponents(components, { substitutions: {} }).items.filter((item) => !item.implied);
     const readPending = (operator) => readPendingValues(context, operator);
     const resolved = await resolveValues({ ...context, readPending }, components, items);
+    generated.push(resolved.newValues.get("demo")?.map(({ name, mayProtectData }) => [name, mayProtectData]));
     if (store) await writePendingValues(context, resolved.pending);
     return resolved.items;
   }
@@ -119,7 +120,7 @@ async function scenario(template) {
   }
   const remove = (object) => deleteObject(cluster, addressOf(object));
   const pending = () => getObject(cluster, { type: SECRETS, namespace: "lading-system", name: `${stack}.volatile` });
-  return { fill, install, remove, pending, warnings };
+  return { fill, install, remove, pending, generated };
 }
 
 function expectConsistent(objects, servers) {
@@ -173,7 +174,7 @@ describe("generated certificates", () => {
     "are signed by the live CA if an upgrade adds one or one is deleted, under Helm %s",
     async (version) => {
       vi.stubEnv("LADING_HELM", await helmProgram(version));
-      const { install, remove, warnings } = await scenario(CERTIFICATES);
+      const { install, remove, generated } = await scenario(CERTIFICATES);
       const first = await install({ ...ONE, keepCA: true });
       const second = await install({ ...ONE, keepCA: true, servers: ["b", "a"] });
       expect(second).toMatchObject(first);
@@ -182,7 +183,10 @@ describe("generated certificates", () => {
       const third = await install();
       expect([third.ca, third.b]).toEqual([second.ca, second.b]);
       expectConsistent(third, ["a", "b"]);
-      expect(warnings.at(-1)).toBe("demo: these values are not in the cluster, and are made anew: a/crt, a/key");
+      expect(generated.at(-1)).toEqual([
+        ["a/crt", false],
+        ["a/key", false],
+      ]);
     },
   );
 
@@ -247,14 +251,14 @@ describe("a generated password", () => {
     expect(env(second)[0].value).not.toBe(env(first)[0].value);
   });
 
-  it("is made anew with its checksum when it is gone, with a warning", async () => {
-    const { install, remove, warnings } = await scenario(PASSWORDS);
+  it("is made anew with its checksum when it is gone, and is reported", async () => {
+    const { install, remove, generated } = await scenario(PASSWORDS);
     const first = await install(VALUES);
     await remove(first.login);
     const second = await install();
     expect(passwordIn(second)).not.toBe(passwordIn(first));
     expect(annotations(second)["checksum/password"]).toBe(sha256(passwordIn(second)));
-    expect(warnings).toEqual([expect.stringContaining("made anew: login/config")]);
+    expect(generated.at(-1)).toEqual([["login/config", true]]);
   });
 
   it("is not made anew beside its live bcrypt hash", async () => {

@@ -17,12 +17,17 @@ export const REQUEST_ANNOTATION = "lading.dev/apply";
 /** Takes the request's place once the controller has finished with it. */
 export const ANSWER_ANNOTATION = "lading.dev/answer";
 
+/** As the whole request, this also lets the controller replace lost generated values. */
+export const REGENERATE = "regenerate";
+
 export interface ControllerRequest {
   wait: boolean;
   /** The operators to touch. Without it, all. */
   only?: readonly string[] | undefined;
   /** Who asks, as in a Lease. */
   by?: string | undefined;
+  /** Lost generated values may be replaced, although volumes survive. The CLI sets it once its plan has warned of that. */
+  regenerate?: true | undefined;
 }
 
 /** How one request ended. */
@@ -53,7 +58,12 @@ function parseLeniently(text: string | undefined): unknown {
 export function decodeRequest(text: string): ControllerRequest {
   const value = parseLeniently(text);
   const only = listAt(value, "only").map(String);
-  return { wait: valueAt(value, "wait") !== false, only: only.length > 0 ? only : undefined, by: textAt(value, "by") };
+  return {
+    wait: valueAt(value, "wait") !== false,
+    only: only.length > 0 ? only : undefined,
+    by: textAt(value, "by"),
+    regenerate: text === REGENERATE || valueAt(value, "regenerate") === true || undefined,
+  };
 }
 
 export const pendingRequest = ({ metadata }: Stack) => metadata.annotations?.[REQUEST_ANNOTATION];

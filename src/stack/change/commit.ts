@@ -78,7 +78,12 @@ export async function commitChange(
         return underLease(context, lease, (held) => executeWithoutController(held, lease, change, currentSettings));
     }
     const request = (prepared: PreparedChange) =>
-      encodeRequest({ wait: currentSettings.wait, only: prepared.spec.only, by: newIdentity() });
+      encodeRequest({
+        wait: currentSettings.wait,
+        only: prepared.spec.only,
+        by: newIdentity(),
+        regenerate: prepared.lostValues.length > 0 || undefined,
+      });
     const handover = await writeCurrentSpec(context, change, currentSettings, request);
     context.report({ type: "note", message: "The spec is written, and the controller applies it." });
     const stack = await followController(

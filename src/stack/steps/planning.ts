@@ -1,4 +1,5 @@
 import { LadingError } from "../../base/errors.js";
+import { warnOfHelmLeftovers } from "../../install/adoption/helm-leftovers.js";
 import type { InstallRequest } from "../../install/model.js";
 import { isManaged } from "../../install/ownership.js";
 import type { InstallPlan, Step } from "../../install/plan/model.js";
@@ -17,6 +18,7 @@ import { componentsOf, renderComponentsOf, renderInputs } from "../storage/compo
 import { loadRevision } from "../storage/revision-content.js";
 import type { RevisionContent } from "../storage/revision-encoding.js";
 import { loadShownLosses } from "../storage/shown-losses.js";
+import { type LostValues, reviewNewValues } from "./lost-values.js";
 import { contentHistory, resolveContent } from "./resolve.js";
 
 /** A plan, with what it was made from. */
@@ -26,6 +28,8 @@ export interface Planned {
   plan: InstallPlan;
   /** Generated values that exist only in this plan, by operator. */
   pending: ReadonlyMap<string, Values>;
+  /** Those of them that replace a lost value, which surviving data may need. */
+  lostValues: readonly LostValues[];
 }
 
 export type PlanRequest = PlanSettings & Pick<InstallRequest, "consents" | "shownLosses" | "only" | "isRollback">;
@@ -37,10 +41,10 @@ export async function planContent(
   content: RevisionContent,
   { consents, shownLosses, only, isRollback, ...settings }: PlanRequest,
 ): Promise<Planned> {
-  const { items, pending } = await resolveContent(context, content, only);
+  const { items, pending, newValues } = await resolveContent(context, content, only);
   const connection = connectionOf(context);
   const history = contentHistory(context, records.revisions);
-  async function planFrom(from: StackRecords): Promise<Planned> {
+  async function planFrom(from: StackRecords): Promise<Omit<Planned, "lostValues">> {
     const inventory = withLostContentFrom(from, content);
     const request = {
       desired: { ...content.desired, items },
@@ -65,7 +69,9 @@ export async function planContent(
     !records.inventory.entries.has(item.id);
   const isLost =
     !records.isRebuilt && planned.plan.steps.some(isUnrecorded) && (await areRecordsCurrent(context, records));
-  return isLost ? planFrom(await withRebuiltInventory(context, records)) : planned;
+  const final = isLost ? await planFrom(await withRebuiltInventory(context, records)) : planned;
+  await warnOfHelmLeftovers(connection, final.plan);
+  return { ...final, lostValues: await reviewNewValues(connection, final.plan, newValues) };
 }
 
 /**

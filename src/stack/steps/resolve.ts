@@ -5,18 +5,25 @@ import { warn } from "../../install/object-errors.js";
 import { findPlaceholders } from "../../manifest/placeholders.js";
 import type { Component, NamedComponent } from "../../project/component.js";
 import { decodeComponent } from "../../project/component.js";
+import type { NewValue } from "../../values/provider.js";
 import type { Resolution } from "../../values/resolve.js";
 import { resolveValues } from "../../values/resolve.js";
 import type { Revision, StackContext } from "../api/stack.js";
+import { ownerOf } from "../api/stack.js";
 import { loadStoredComponent } from "../storage/components.js";
 import { ifContentMissing } from "../storage/content.js";
 import { readPendingValues } from "../storage/pending-values.js";
 import { loadIndex, loadObjects } from "../storage/revision-content.js";
 import type { RevisionContent, StoredObjects } from "../storage/revision-encoding.js";
+import { describeNewValues } from "./lost-values.js";
 
 function resolveWith(context: StackContext, components: readonly NamedComponent[], items: readonly DesiredObject[]) {
   return resolveValues(
-    { ...context, readPending: (operator) => readPendingValues(context, operator) },
+    {
+      ...context,
+      manager: ownerOf(context.name).manager,
+      readPending: (operator) => readPendingValues(context, operator),
+    },
     components,
     items,
   );
@@ -74,7 +81,11 @@ export function contentHistory(context: StackContext, revisions: readonly Revisi
       // Values are read from Secrets and ConfigMaps only. Other objects may be deleted already, which must not fail the run.
       const sources = items.filter((item) => isDeleteHook(item) || /^(Secret|ConfigMap)$/.test(item.ref.kind));
       const resolved = await resolveWith(context, content ? [{ name: operator, needs: [], content }] : [], sources);
-      return resolved.items.filter(isDeleteHook);
+      const hooks = resolved.items.filter(isDeleteHook);
+      const isUsed = ({ objects }: NewValue) => hooks.some(({ id }) => objects.includes(id));
+      const newValues = resolved.newValues.get(operator)?.filter(isUsed) ?? [];
+      if (newValues.length > 0) warn(context, describeNewValues(operator, newValues));
+      return hooks;
     },
   };
 }

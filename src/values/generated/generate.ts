@@ -20,6 +20,8 @@ export interface Generated {
   values: Map<string, string>;
   /** The missing values that cannot be made to match the live ones, each with the live value that it conflicts with. */
   mismatches: { name: string; because: string }[];
+  /** The names of the certificates and of their keys. */
+  certificates: Set<string>;
 }
 
 /** Renders the chart for the missing values, and fits them to the known ones. */
@@ -49,6 +51,7 @@ export async function generateMissing({ chart, known, missing, signal, report }:
   return {
     values,
     mismatches: [...mismatches, ...fitNested(fresh, known, values), ...hashMismatches(fresh, known, values)],
+    certificates: new Set([...relations].flatMap(([name, { key }]) => (key ? [name, key] : [name]))),
   };
 }
 

@@ -1,46 +1,65 @@
-import { groupBy, sortBy, unique } from "../../base/collections.js";
-import { sha256 } from "../../base/digest.js";
+import { groupBy, unique } from "../../base/collections.js";
 import { describeObject, LadingError } from "../../base/errors.js";
-import { canonicalJson, formatPath, withValueAt } from "../../base/json.js";
+import { formatPath, withValueAt } from "../../base/json.js";
 import { listSome } from "../../base/text.js";
 import { isSecret } from "../../manifest/object.js";
-import { CHECKSUM, fillPlaceholder } from "../../manifest/placeholders.js";
+import { CHECKSUM, fillPlaceholder, KEPT_CHECKSUM_ANNOTATION } from "../../manifest/placeholders.js";
 import type { RenderedObject } from "../../render/model.js";
-import type { ProviderContext, ValueProvider, Values } from "../provider.js";
+import type { NewValue, ProviderContext, ValueProvider, Values } from "../provider.js";
+import { checksumOf, findKeptChecksums } from "./checksum.js";
 import type { GenerateRequest } from "./generate.js";
-import { readSlots, type Slot } from "./read-live.js";
+import { createLiveReader, readSlots, type Slot } from "./read-live.js";
 
 /** Gives a chart's generated values: those that the cluster has, and for the rest new ones that fit them. */
 export const provideGeneratedValues: ValueProvider = async (context, { name, content }, items) => {
-  const slots = await readSlots(context.cluster, items, content.namespace ?? "default", context.signal);
-  const { values, mustBeStored } = await chooseValues(context, name, content.chart as GenerateRequest["chart"], slots);
+  const readLive = createLiveReader(context.cluster, content.namespace ?? "default", context.signal);
+  const slots = await readSlots(readLive, items);
+  const { values, newValues } = await chooseValues(context, name, content.chart as GenerateRequest["chart"], slots);
   const byItem = groupBy(slots, ({ item }) => item);
-  function fillAll(checksum: string) {
-    const all = new Map([...values, [CHECKSUM, checksum]]);
-    return items.map((item) => fillItem(item, byItem.get(item), all));
-  }
-  return { items: fillAll(checksumOf(fillAll(""))), values, mustBeStored };
+  const fillAll = (checksums: Checksums) => items.map((item) => fillItem(item, byItem.get(item), values, checksums));
+
+  const filled = fillAll({ checksum: "", kept: new Map() });
+  const checksum = checksumOf(filled);
+  const { kept, isRestartDue } = await findKeptChecksums({
+    slots,
+    filled,
+    checksum,
+    manager: context.manager,
+    readLive,
+    wasRestartDue: async () => (await context.readPending(name)).has(CHECKSUM),
+  });
+  return {
+    items: fillAll({ checksum, kept }),
+    values: isRestartDue ? new Map([...values, [CHECKSUM, checksum]]) : values,
+    mustBeStored: isRestartDue || newValues.length > 0,
+    newValues,
+  };
 };
+
+interface Checksums {
+  checksum: string;
+  /** The slots that keep another hash. */
+  kept: ReadonlyMap<Slot, string>;
+}
 
 function fillItem<Item extends RenderedObject>(
   item: Item,
   slots: readonly Slot[] | undefined,
-  values: ReadonlyMap<string, string>,
+  values: Values,
+  { checksum, kept }: Checksums,
 ): Item {
   if (!slots) return item;
-  const object = slots.reduce((filled, { path, placeholder, values: own }) => {
-    // What a Secret holds is never written over. A copy elsewhere, such as a `caBundle`, follows the Secret.
-    const valueNamed = (name: string) => (isSecret(filled) ? own.get(name) : undefined) ?? values.get(name) ?? "";
-    return withValueAt(filled, path, fillPlaceholder(placeholder, valueNamed));
-  }, item.object);
+  let { object } = item;
+  for (const slot of slots) {
+    function valueNamed(name: string): string {
+      if (name === CHECKSUM) return kept.get(slot) ?? checksum;
+      // A Secret's live value is never overwritten. A copy elsewhere, such as a `caBundle`, follows the Secret.
+      return (isSecret(item.ref) ? slot.values.get(name) : undefined) ?? values.get(name) ?? "";
+    }
+    object = withValueAt(object, slot.path, fillPlaceholder(slot.placeholder, valueNamed));
+    if (kept.has(slot)) object = withValueAt(object, ["metadata", "annotations", KEPT_CHECKSUM_ANNOTATION], checksum);
+  }
   return { ...item, object, sensitivePaths: slots.map(({ path }) => path) };
-}
-
-/** A chart's checksum restarts pods when their configuration changes, so it is computed in each run and never kept. */
-function checksumOf(items: readonly RenderedObject[]): string {
-  const configuration = items.filter(({ object, hook }) => !hook && (isSecret(object) || object.kind === "ConfigMap"));
-  const contents = sortBy(configuration, ({ id }) => id).map(({ object }) => [object.data, object.stringData]);
-  return sha256(canonicalJson(contents));
 }
 
 /** Whether the object is there after an install, so that a value's absence from it means something. */
@@ -60,20 +79,20 @@ async function chooseValues(
   operator: string,
   chart: GenerateRequest["chart"],
   slots: readonly Slot[],
-): Promise<{ values: Values; mustBeStored: boolean }> {
+): Promise<{ values: Values; newValues: NewValue[] }> {
   const { signal, report } = context;
   const live = new Map(slots.flatMap(({ values }) => [...values]).toReversed());
-  if (namesIn(slots).every((name) => live.has(name))) return { values: live, mustBeStored: false };
+  if (namesIn(slots).every((name) => live.has(name))) return { values: live, newValues: [] };
 
   // An interrupted run may have stored values that it did not write. They are discarded if a live value has changed since.
   const pending = await context.readPending(operator);
   const isStale = [...live].some(([name, value]) => pending.has(name) && pending.get(name) !== value);
   const known = new Map([...(isStale ? [] : pending), ...live]);
   const missing = namesIn(slots).filter((name) => !known.has(name));
-  if (missing.length === 0) return { values: known, mustBeStored: false };
+  if (missing.length === 0) return { values: known, newValues: [] };
 
   const { generateMissing } = await import("./generate.js");
-  const { values, mismatches } = await generateMissing({ chart, known, missing, signal, report });
+  const { values, mismatches, certificates } = await generateMissing({ chart, known, missing, signal, report });
   const lasting = namesIn(slots.filter(({ item }) => outlastsInstall(item))).filter((name) => missing.includes(name));
   const where = (name: string) => {
     const containing = slots.filter(({ values, placeholder: { variables } }) =>
@@ -100,9 +119,12 @@ async function chooseValues(
       hint: "Restore them from a backup. Or remove what they would not fit too, and all are made anew together.",
     });
   }
-  if (live.size > 0 && lasting.length > 0) {
-    const message = `${operator}: these values are not in the cluster, and are made anew: ${listSome(lasting)}`;
-    report({ type: "warning", message });
-  }
-  return { values: new Map([...known, ...values]), mustBeStored: lasting.length > 0 };
+  const newValues = lasting.map((name) => {
+    const holding = slots.filter((slot) => namesIn([slot]).includes(name));
+    // A random annotation or label only serves to restart pods.
+    const isMetadata = holding.every(({ path }) => path.includes("metadata"));
+    const objects = unique(holding.map(({ item }) => item.id));
+    return { name, objects, mayProtectData: !isMetadata && !certificates.has(name) };
+  });
+  return { values: new Map([...known, ...values]), newValues };
 }

@@ -1,4 +1,5 @@
-import { mapLimited } from "../../base/async/concurrency.js";
+import { createLimiter, mapLimited } from "../../base/async/concurrency.js";
+import { cached } from "../../base/collections.js";
 import { listAt, type Path, textAt, valueAt } from "../../base/json.js";
 import type { Cluster } from "../../kube/cluster.js";
 import { Discovery } from "../../kube/discovery.js";
@@ -13,19 +14,31 @@ export interface Slot {
   item: RenderedObject;
   path: Path;
   placeholder: Placeholder;
+  /** The object in the cluster, and what it has in this field. */
+  live: KubeObject | undefined;
+  liveValue: unknown;
   values: Map<string, string>;
   /** The variables whose values could not be found in the live text. */
   unclear: string[];
 }
 
-/** Every placeholder in `items`, those in Secrets first. */
-export async function readSlots(
-  cluster: Cluster,
-  items: readonly RenderedObject[],
-  namespace: string,
-  signal: AbortSignal | undefined,
-): Promise<Slot[]> {
+/** Gives an item's object from the cluster, if it exists. */
+export type LiveReader = (item: RenderedObject) => Promise<KubeObject | undefined>;
+
+/** Reads each object once. `namespace` is for objects whose scope is not known yet. */
+export function createLiveReader(cluster: Cluster, namespace: string, signal: AbortSignal | undefined): LiveReader {
   const discovery = new Discovery(cluster, signal);
+  const limit = createLimiter(8);
+  const objects = new Map<string, Promise<KubeObject | undefined>>();
+  async function read({ ref }: RenderedObject): Promise<KubeObject | undefined> {
+    const type = await discovery.anyVersion(ref);
+    return type && getObject(cluster, { type, namespace: ref.namespace ?? namespace, name: ref.name }, { signal });
+  }
+  return (item) => cached(objects, item.id, () => limit(() => read(item)));
+}
+
+/** Every placeholder in `items`, those in Secrets first. */
+export async function readSlots(readLive: LiveReader, items: readonly RenderedObject[]): Promise<Slot[]> {
   const containing = items
     .map((item) => ({ item, fields: findPlaceholders(item.object) }))
     .filter(({ fields }) => fields.length > 0)
@@ -37,15 +50,11 @@ export async function readSlots(
     Object.assign(variable, { name: [variable.name, ...variable.filters].join("|"), filters: [] });
   }
   const slots = await mapLimited(containing, 8, async ({ item, fields }) => {
-    const type = await discovery.anyVersion(item.ref);
-    const address = type && { type, namespace: item.ref.namespace ?? namespace, name: item.ref.name };
-    const live = address && (await getObject(cluster, address, { signal }));
-    return fields.map(({ path, placeholder }) => ({
-      item,
-      path,
-      placeholder,
-      ...readVariables(placeholder, liveField(item.object, live, path)),
-    }));
+    const live = await readLive(item);
+    return fields.map(({ path, placeholder }) => {
+      const liveValue = liveField(item.object, live, path);
+      return { item, path, placeholder, live, liveValue, ...readVariables(placeholder, liveValue) };
+    });
   });
   return slots.flat();
 }

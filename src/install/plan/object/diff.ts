@@ -11,6 +11,7 @@ import {
 } from "../../../base/json.js";
 import { MASK } from "../../../base/mask.js";
 import { isCrd, isSecret, type KubeObject } from "../../../manifest/object.js";
+import { KEPT_CHECKSUM_ANNOTATION } from "../../../manifest/placeholders.js";
 import type { RenderedObject } from "../../../render/model.js";
 import { LAST_APPLIED } from "../../apply/body.js";
 import type { FieldChange } from "../../change.js";
@@ -20,6 +21,7 @@ const NOISE: Path[] = [
   ["apiVersion"],
   ...["managedFields", "resourceVersion", "generation", "uid", "creationTimestamp"].map((key) => ["metadata", key]),
   ["metadata", "annotations", LAST_APPLIED],
+  ["metadata", "annotations", KEPT_CHECKSUM_ANNOTATION],
   ["metadata", "labels", PART_OF],
 ];
 
