@@ -13,7 +13,7 @@ import { isGranted, requirementsFor } from "../policy/gate.js";
 import { resolveScopes } from "../resource-types.js";
 import type { PlanContext } from "./context.js";
 import { createPlanContext } from "./context.js";
-import { checkHook, planDeleteHooks, planHooks } from "./hooks.js";
+import { checkHook, planDeleteHooks, planHooks } from "./hooks/phases.js";
 import type { Findings, HookRun, InstallPlan } from "./model.js";
 import { needsWrite } from "./model.js";
 import { localFaults, schemaFaults } from "./object/local-checks.js";

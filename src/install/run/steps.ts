@@ -14,7 +14,7 @@ import { isTimeout, untilReady } from "../readiness/wait.js";
 import { addressOf } from "../resource-types.js";
 import type { Run } from "./context.js";
 import { reportBlocked, reportObject } from "./context.js";
-import { runHooks } from "./hooks.js";
+import { runHooks } from "./hooks/phase.js";
 import { predecessorsOf } from "./removal/prune-order.js";
 import { StepRun } from "./step.js";
 

@@ -10,7 +10,7 @@ import type { DeletionResult } from "../../policy/guard.js";
 import { addressOf } from "../../resource-types.js";
 import type { Run } from "../context.js";
 import { reportObject } from "../context.js";
-import { runHooks } from "../hooks.js";
+import { runHooks } from "../hooks/phase.js";
 import { deleteAndWait } from "./delete.js";
 import type { Stage } from "./prune-order.js";
 import { inWaves, operatorsInWaves, stageOf } from "./prune-order.js";

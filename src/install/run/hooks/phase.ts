@@ -1,22 +1,22 @@
-import { describeObject } from "../../base/errors.js";
-import type { Address } from "../../kube/resources.js";
-import type { DesiredObject } from "../model.js";
-import { errorAbout, warn } from "../object-errors.js";
-import { isDeletableHook, replacesEarlierHook } from "../plan/hooks.js";
-import type { HookRun } from "../plan/model.js";
-import { takeoverOf } from "../plan/object/outcome.js";
-import { ownMarkLoss } from "../policy/assess.js";
-import type { DeletionResult } from "../policy/guard.js";
-import { hookReadiness, readinessWhenGone } from "../readiness/rules.js";
-import { untilReady } from "../readiness/wait.js";
-import { addressOf, typeToWrite, withKnownScope } from "../resource-types.js";
-import { runsPods } from "../workloads.js";
-import type { Run } from "./context.js";
-import { reportBlocked, reportObject } from "./context.js";
-import { untilServed } from "./crds/served.js";
-import { assertMayAdopt, decideOn } from "./late-decision.js";
-import { deleteAndWait, heldBackError } from "./removal/delete.js";
-import { writeObject } from "./write.js";
+import { describeObject } from "../../../base/errors.js";
+import type { Address } from "../../../kube/resources.js";
+import type { DesiredObject } from "../../model.js";
+import { errorAbout, warn } from "../../object-errors.js";
+import { isDeletableHook, replacesEarlierHook } from "../../plan/hooks/phases.js";
+import type { HookRun } from "../../plan/model.js";
+import { takeoverOf } from "../../plan/object/outcome.js";
+import { ownMarkLoss } from "../../policy/assess.js";
+import type { DeletionResult } from "../../policy/guard.js";
+import { hookReadiness, readinessWhenGone } from "../../readiness/rules.js";
+import { untilReady } from "../../readiness/wait.js";
+import { addressOf, typeToWrite, withKnownScope } from "../../resource-types.js";
+import { runsPods } from "../../workloads.js";
+import type { Run } from "../context.js";
+import { reportBlocked, reportObject } from "../context.js";
+import { untilServed } from "../crds/served.js";
+import { assertMayAdopt, decideOn } from "../late-decision.js";
+import { deleteAndWait, heldBackError } from "../removal/delete.js";
+import { writeObject } from "../write.js";
 
 /** A hook's object that this run has written. */
 interface WrittenHook {
