@@ -145,6 +145,7 @@ export const ERROR_CODES = {
   // The Stack and the controller
   "no-stack": { meaning: "The cluster has no such Stack" },
   "invalid-stack": { meaning: "The Stack's spec is not valid" },
+  "old-controller": { meaning: "The cluster's controller is too old for what was asked of it" },
   "wrong-environment": { meaning: "The Stack belongs to another environment" },
   "no-revision": { meaning: "The Stack has no such revision" },
   "missing-content": { meaning: "A Secret that holds a revision's content is gone" },

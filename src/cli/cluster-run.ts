@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { formatDuration } from "../base/async/deadline.js";
 import { LadingError } from "../base/errors.js";
-import type { RiskConsents } from "../install/policy/consents.js";
+import type { ChangeConsents } from "../install/policy/consents.js";
 import { pickConsents } from "../install/policy/consents.js";
 import type { WriteOptions } from "../operations/shared/execute-change.js";
 import type { Plan } from "../operations/shared/plan-result.js";
@@ -15,7 +15,7 @@ export interface StackFlags extends ClusterFlags, OutputFlags {
   stack?: string;
 }
 
-export interface WriteFlags extends StackFlags, RiskConsents {
+export interface WriteFlags extends StackFlags, ChangeConsents {
   yes?: boolean;
   wait?: boolean;
   expect?: string;
@@ -37,7 +37,7 @@ export function withWriteOptions(command: Command): Command {
 
 export const noWaitOption = () => new Option("--no-wait", "take workloads and Jobs as done once they are written");
 
-export function stackOptionsOf(run: CommandContext<StackFlags & RiskConsents>): StackOptions & RiskConsents {
+export function stackOptionsOf(run: CommandContext<StackFlags & ChangeConsents>): StackOptions & ChangeConsents {
   const { dir, flags, signal, report } = run;
   const { env: environment, kubeconfig, context, sandbox, timeout, stack } = flags;
   return { dir, environment, kubeconfig, context, sandbox, timeout, stack, signal, report, ...pickConsents(flags) };
@@ -47,7 +47,7 @@ export function stackOptionsOf(run: CommandContext<StackFlags & RiskConsents>): 
 export async function runChange(
   run: CommandContext<WriteFlags>,
   verb: string,
-  change: (options: StackOptions & RiskConsents & WriteOptions) => Promise<Plan>,
+  change: (options: StackOptions & ChangeConsents & WriteOptions) => Promise<Plan>,
   emit: (result: unknown) => void = printJson,
 ): Promise<void> {
   const { flags, settle } = run;

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { RiskConsents } from "../install/policy/consents.js";
-import { CONSENTS, RISK_CONSENTS } from "../install/policy/consents.js";
+import type { ChangeConsents } from "../install/policy/consents.js";
+import { CHANGE_CONSENTS, CONSENTS } from "../install/policy/consents.js";
 
-const RISKS = RISK_CONSENTS.map((key) => CONSENTS[key]);
+const OPTIONS = CHANGE_CONSENTS.map((key) => CONSENTS[key]);
 
 /** Stands for every operator. No operator can have this name. */
 const ALL = "*";
@@ -10,10 +10,10 @@ const ALL = "*";
 /** A consent's list follows `=` only, so that in `apply --adopt web` the name is an operator to apply. */
 export function spellOutConsents(args: readonly string[]): string[] {
   const end = args.includes("--") ? args.indexOf("--") : args.length;
-  return args.map((arg, index) => (index < end && RISKS.some(({ flag }) => flag === arg) ? `${arg}=${ALL}` : arg));
+  return args.map((arg, index) => (index < end && OPTIONS.some(({ flag }) => flag === arg) ? `${arg}=${ALL}` : arg));
 }
 
-function parseConsent(text: string, earlier: RiskConsents["adopt"]): RiskConsents["adopt"] {
+function parseConsent(text: string, earlier: ChangeConsents["adopt"]): ChangeConsents["adopt"] {
   const names = text.split(",");
   if (names.includes(""))
     throw new InvalidArgumentError("Expected operators' names after =, with commas between them.");
@@ -21,9 +21,11 @@ function parseConsent(text: string, earlier: RiskConsents["adopt"]): RiskConsent
 }
 
 export function withConsentOptions(command: Command): Command {
-  for (const { flag, help } of RISKS) {
+  for (const { flag, help } of OPTIONS) {
     const option = new Option(`${flag} [names]`, help).argParser(parseConsent);
     option.flags = `${flag}[=names]`;
+    // Commander would read `--no-hooks` as the negation of a `--hooks`.
+    option.negate = false;
     command.addOption(option);
   }
   return command;

@@ -1,3 +1,4 @@
+import { unique } from "../base/collections.js";
 import { isTransient } from "../base/error-codes.js";
 import { LadingError } from "../base/errors.js";
 import { allows } from "../install/policy/consents.js";
@@ -23,6 +24,14 @@ export function assertApproved({ plan, content }: Planned): void {
       absent.length > 0
         ? `to go ahead, add to spec.approvals: ${approvals.join(", ")}`
         : `more would be deleted than when it was approved. To approve that too, remove the annotation ${SHOWN_LOSSES_ANNOTATION}`;
-    return new ApprovalError("consent-needed", summary, { details: listReasons(missing) });
+    const skips = unique(missing.flatMap(({ operator, isAboutHook }) => (isAboutHook ? operator : []))).map(
+      (operator) => `to skip the hooks of ${operator} instead, add: ${skipApprovalIn({ content })(operator)}`,
+    );
+    return new ApprovalError("consent-needed", summary, { details: [...listReasons(missing), ...skips] });
   });
+}
+
+/** Gives, as JSON, the approval that skips an operator's hooks for this content. */
+export function skipApprovalIn({ content }: Pick<Planned, "content">): (operator: string) => string {
+  return (operator) => JSON.stringify(approvalsFor(content.contentID, [{ consent: "noHooks", operator }])[0]);
 }

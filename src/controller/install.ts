@@ -19,7 +19,7 @@ import { tryCollectGarbage } from "../stack/storage/garbage.js";
 import { recordShownLosses } from "../stack/storage/shown-losses.js";
 import type { ReconcileContext } from "./context.js";
 import { driftReport, hasContentToRestore, onlyReports, trackObjects } from "./drift/check.js";
-import { assertApproved, isTerminal } from "./failures.js";
+import { assertApproved, isTerminal, skipApprovalIn } from "./failures.js";
 import { withProgress } from "./observability/progress.js";
 
 type Records = StackRecords & { stack: Stack };
@@ -47,7 +47,12 @@ export async function install(context: ReconcileContext, records: Records, known
   if (!request?.regenerate) assertNoLostValues(context.name, planned.lostValues);
   assertApproved(planned);
   // A repair waits for no workload, since further drift would have to wait behind it.
-  const settings = { wait: request?.wait ?? isRollout, assertMayWrite, isTerminal };
+  const settings = {
+    wait: request?.wait ?? isRollout,
+    assertMayWrite,
+    isTerminal,
+    skipApproval: skipApprovalIn(planned),
+  };
   const revision = found.status?.desiredRevision;
   const { stack, changes } = await withProgress(context, revision, (report) =>
     runInstallStep({ ...context, report }, found, planned, settings),
@@ -81,7 +86,7 @@ export async function repairCurrent(context: ReconcileContext, records: Records)
   await announceOutcome(context, stack, planned, changes);
 }
 
-/** Records an Event for a rebuilt inventory, for deletions that the guard held back, and for repairs. */
+/** Records an Event for skipped hooks, for a rebuilt inventory, for deletions that the guard held back, and for repairs. */
 async function announceOutcome(
   context: ReconcileContext,
   stack: Stack,
@@ -90,6 +95,8 @@ async function announceOutcome(
 ): Promise<void> {
   const { announce, drift, metrics, name } = context;
   const list = (entries: readonly ChangeSetEntry[]) => listSome(entries.map(({ change }) => describeObject(change)));
+  for (const { operator, phase } of plan.skippedHooks)
+    await announce(stack, "Normal", "HooksSkipped", `skipped the ${phase} hooks of ${operator}, as approved`);
   if (records.isRebuilt)
     await announce(stack, "Warning", "InventoryRebuilt", "the inventory was lost or out of date, and is rebuilt");
   const deletions = new Set(deletionsIn(plan.removals).map(({ entry }) => idOf(entry.ref)));

@@ -7,7 +7,7 @@ import { purge } from "../stack/storage/purge.js";
 import { renderRevision } from "../stack/storage/revision-content.js";
 import { recordShownLosses } from "../stack/storage/shown-losses.js";
 import type { ReconcileContext } from "./context.js";
-import { assertApproved } from "./failures.js";
+import { assertApproved, skipApprovalIn } from "./failures.js";
 
 /** Removes a deleted Stack's objects as `lading uninstall` does: by a plan for no content, which keeps users' data. */
 export async function finalizeStack(
@@ -27,6 +27,7 @@ export async function finalizeStack(
   });
   const { inventory } = await executePlan(context, stack, planned, {
     wait: true,
+    skipApproval: skipApprovalIn(planned),
     assertMayWrite: context.assertMayWrite,
   });
   await purge(context, stack, inventory);

@@ -40,8 +40,10 @@ export interface OperatorRecord {
   readonly unfinished?: true | undefined;
   /** The version that the unfinished run was installing. */
   readonly attempted?: string | undefined;
-  /** The hook phases that have finished on the way to the content with this digest. */
+  /** The hook phases that were run or skipped on the way to the content with this digest. */
   readonly hooksDone?: { digest: string; phases: readonly string[] } | undefined;
+  /** The hook phases of the content with this digest that a run did not wait for, and that nobody has seen succeed since. */
+  readonly hooksUnconfirmed?: { digest: string; phases: Readonly<Record<string, "started" | "failed">> } | undefined;
 }
 
 /** What earlier runs did. Pruning goes by this and not by labels, since controllers copy labels. */

@@ -52,11 +52,20 @@ export interface ContentHistory {
   deleteHooksOf(digest: string, operator: string): Promise<DesiredObject[]>;
 }
 
+/** What only the files of an operator's chart can tell. They are read on demand, and are empty for other sources. */
+export interface ChartFiles {
+  /** The names of the CRDs in `crds/`. */
+  crdsFolderOf(operator: string): Promise<ReadonlySet<string>>;
+  /** The hooks as they are written, in the order of the templates. */
+  hooksOf(operator: string): Promise<ObjectRef[]>;
+}
+
 /** The input of a plan: the desired state, what earlier runs did, and the consents. */
 export interface InstallRequest {
   desired: DesiredState;
   inventory: ReadonlyInventory;
   history: ContentHistory;
+  charts?: ChartFiles | undefined;
   consents: Consents;
   /** If `deleteData` was given for an earlier plan: the losses that it showed. The consent covers no others. */
   shownLosses?: ReadonlySet<string> | undefined;

@@ -1,7 +1,7 @@
 import { silent } from "../base/events.js";
 import { toMermaid } from "../install/order/mermaid.js";
 import { planOffline } from "../install/plan/plan.js";
-import type { RiskConsents } from "../install/policy/consents.js";
+import type { ChangeConsents } from "../install/policy/consents.js";
 import { pickConsents } from "../install/policy/consents.js";
 import { assertNoFaults } from "../install/policy/gate.js";
 import { unknownName } from "../project/config/config.js";
@@ -10,8 +10,9 @@ import { assertInSync } from "../pull/check.js";
 import { inputsFor } from "../stack/api/spec.js";
 import type { ChangeRequest } from "../stack/change/model.js";
 import { planId } from "../stack/change/plan-id.js";
-import { prepareChange } from "../stack/change/prepare.js";
+import { assertSkippedAreKnown, prepareChange } from "../stack/change/prepare.js";
 import { type Pins, specForApply } from "../stack/change/specs/apply.js";
+import { chartFilesOf } from "../stack/storage/chart-files.js";
 import { storedComponent } from "../stack/storage/components.js";
 import { renderRevision } from "../stack/storage/revision-content.js";
 import { Redactor } from "../values/redactor.js";
@@ -19,7 +20,7 @@ import { describeChanges, describePrepared, type Plan } from "./shared/plan-resu
 import { type ClusterOptions, withStack } from "./shared/with-stack.js";
 
 /** What `plan` and `apply` both take. */
-export interface ChangeOptions extends ClusterOptions, RiskConsents {
+export interface ChangeOptions extends ClusterOptions, ChangeConsents {
   /** Only these operators. The others stay as the cluster has them. */
   operators?: readonly string[] | undefined;
 }
@@ -76,11 +77,20 @@ async function planWithoutCluster(workspace: Workspace, options: ChangeOptions) 
   const [only, known] = [namesIn(options), pins.components.map(({ name }) => name)];
   const unknown = only?.find((name) => !known.includes(name));
   if (unknown !== undefined) throw unknownName("operator", unknown, known, "unknown-operator");
+  assertSkippedAreKnown(options, known);
   const inputs = inputsFor({ ...pins, components: pins.components.map(storedComponent) });
   const { contentID, desired } = await renderRevision(pins.components, inputs, report);
   const redactor = new Redactor();
   for (const item of desired.items) redactor.addObject(item);
-  const planned = await planOffline({ report: redactor.wrap(report), redact: redactor.text }, desired, only);
+  const planned = await planOffline(
+    { report: redactor.wrap(report), redact: redactor.text },
+    {
+      desired,
+      only,
+      consents: pickConsents(options),
+      charts: chartFilesOf(async (operator) => pins.components.find(({ name }) => name === operator)?.content),
+    },
+  );
   assertNoFaults(planned);
   const operators = desired.operators.flatMap(({ name, version }) =>
     (only?.includes(name) ?? true) ? { name, version } : [],

@@ -1,11 +1,11 @@
-import type { RiskConsents } from "../install/policy/consents.js";
+import type { ChangeConsents } from "../install/policy/consents.js";
 import { pickConsents } from "../install/policy/consents.js";
 import { specForRollback } from "../stack/change/specs/rollback.js";
 import { executeChange, type WriteOptions } from "./shared/execute-change.js";
 import type { Plan } from "./shared/plan-result.js";
 import { optionalConfig, type StackOptions } from "./shared/with-stack.js";
 
-export interface RollbackOptions extends StackOptions, WriteOptions, RiskConsents {
+export interface RollbackOptions extends StackOptions, WriteOptions, ChangeConsents {
   /** A revision's number or name. Defaults to the last one before this that was fully applied. */
   revision?: string | number | undefined;
 }

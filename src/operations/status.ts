@@ -146,6 +146,10 @@ async function inspectOperator(
   const steps = plan?.steps.filter(({ item }) => item.operator === name) ?? [];
   const changes = steps.map(({ change }) => maskedChange(context.redactor, change));
   const notReady = plan ? await mapLimited(steps, 8, (step) => whyNotReady(context, plan.request.desired, step)) : [];
+  for (const { phase, lastRun } of plan?.hooks.filter((hooks) => hooks.operator === name) ?? []) {
+    if (lastRun === "failed") notReady.push([`its ${phase} hooks failed. The next apply runs them again`]);
+    if (lastRun === "running") notReady.push([`its ${phase} hooks have not finished`]);
+  }
   const isDone = operator !== undefined && isApplied(record, operator);
   const notApplied = steps.flatMap(({ item }) =>
     (inventory.entries.get(item.id)?.unapplied ?? []).map((field) => `${describeObject(item.ref)}: ${field.slice(1)}`),

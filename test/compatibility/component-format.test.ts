@@ -28,7 +28,9 @@ const FORMAT_1_KEYS = [
  *
  *     timeout: { settings: { path: "app.yaml", timeout: "5m" }, formatVersion: 2 },
  */
-const LATER_SETTINGS = {};
+const LATER_SETTINGS = {
+  postHooks: { settings: { path: "app.yaml", postHooks: "before-ready" }, formatVersion: 2 },
+};
 
 const settingsIn = (schema) => Object.keys(schema.properties.operators.additionalProperties.properties);
 

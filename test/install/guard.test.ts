@@ -366,6 +366,8 @@ describe("hooks", () => {
       job(ns, "failed", undefined, hook("pre-install", "hook-failed")),
     ];
     const [succeeded, plain, failed] = hooks;
+    // The Job runs last, after hooks that have succeeded.
+    failed.metadata.annotations["helm.sh/hook-weight"] = "1";
     const stack = await pinChart(proxied(ns), "1", hooks);
     await env.sandbox.setWorkloads([{ namespace: ns, outcome: "failed" }]);
     // The hooks have been written, and the guard has yet to look.

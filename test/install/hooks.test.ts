@@ -58,11 +58,11 @@ it("runs hooks in their phase, by weight and delete policy, through a release's 
   await pinChart(stack, "1.0.0", release(1));
   expect((await stack.plan()).hooks.map(({ phase, name }) => `${phase} ${name}`)).toEqual([
     "pre-install b-early",
-    "pre-install z-account",
     "pre-install a-late",
+    "pre-install z-account",
     "post-install check",
   ]);
-  expect(await traceOf(stack, stack.apply)).toBe("+b-early +z-account +a-late -a-late -z-account +app +check -check");
+  expect(await traceOf(stack, stack.apply)).toBe("+b-early +a-late +z-account -z-account -a-late +app +check -check");
   expect(await traceOf(stack, stack.apply)).toBe("");
   await env.kubectl(["delete", "-n", "hooked", "deployment/app"]);
   expect(await traceOf(stack, stack.apply)).toBe("+app");

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { LadingError } from "../../base/errors.js";
-import type { RiskConsents } from "../../install/policy/consents.js";
+import type { ChangeConsents } from "../../install/policy/consents.js";
 import type { Plan } from "../../operations/shared/plan-result.js";
 import { type StackFlags, stackOptionsOf, withStackOptions } from "../cluster-run.js";
 import { withConsentOptions } from "../consent-options.js";
@@ -9,7 +9,7 @@ import { examples } from "../options.js";
 import { action, FOUND } from "../run.js";
 import { print } from "../terminal.js";
 
-interface PlanFlags extends StackFlags, RiskConsents {
+interface PlanFlags extends StackFlags, ChangeConsents {
   offline?: boolean;
   exitCode?: boolean;
   graph?: boolean;

@@ -4,7 +4,9 @@ import { describeObject } from "../../base/errors.js";
 import { stringifyJson } from "../../base/json.js";
 import { plural, shorten } from "../../base/text.js";
 import type { Action, Change, FieldChange } from "../../install/change.js";
+import type { Requirement } from "../../install/policy/consents.js";
 import { CONSENTS } from "../../install/policy/consents.js";
+import { flagsFor } from "../../install/policy/gate.js";
 import type { Plan } from "../../operations/shared/plan-result.js";
 import { bold, dim, green, type Line, red, type Styled, yellow } from "../terminal.js";
 
@@ -19,21 +21,32 @@ const ACTIONS: Record<Action, { sign: string; paint: (text: string) => Styled; p
   unchanged: { sign: " ", paint: dim, planned: "unchanged", done: "unchanged" },
 };
 
+/** What happens to hooks that an earlier run did not wait for. */
+const LAST_RUNS = {
+  failed: "this phase failed after an earlier run started it, and runs again",
+  running: "an earlier run started this phase, which has not finished",
+  succeeded: "this phase has succeeded, and only its delete policies remain",
+};
+
 const MOST_FIELDS = 20;
 const WIDEST_VALUE = 100;
 
 export function drawPlan(plan: Plan): Line[] {
-  const { stack, environment, cluster, changes, hooks, consents } = plan;
+  const { stack, environment, cluster, changes, hooks, skippedHooks = [], consents } = plan;
   const where = cluster ? `on ${cluster.name} (${cluster.server})` : "offline, as for an empty cluster";
   const lines: Line[] = [[bold(`Stack ${stack}`), environment ? `, environment ${environment}, ` : " ", where]];
   const byOperator = groupBy(changes, ({ operator }) => operator);
   for (const name of unique([
     ...plan.operators.map((operator) => operator.name),
     ...byOperator.keys(),
-    ...hooks.map((hook) => hook.operator),
+    ...[...hooks, ...skippedHooks].map((hook) => hook.operator),
   ])) {
     const shown = (byOperator.get(name) ?? []).filter(({ action, notes }) => action !== "unchanged" || notes);
-    const ownHooks = hooks.filter(({ operator }) => operator === name);
+    const isOwn = ({ operator }: { operator: string }) => operator === name;
+    const ownHooks = [
+      ...hooks.filter(isOwn).map((hook) => drawHook(hook, hook.lastRun && LAST_RUNS[hook.lastRun])),
+      ...skippedHooks.filter(isOwn).map((hook) => drawHook(hook, `skipped by ${CONSENTS.noHooks.flag}`)),
+    ];
     const { version, previousVersion } = plan.operators.find((operator) => operator.name === name) ?? {};
     if (shown.length === 0 && ownHooks.length === 0 && !previousVersion) continue;
     lines.push(
@@ -41,20 +54,26 @@ export function drawPlan(plan: Plan): Line[] {
       [bold(name), previousVersion ? ` ${previousVersion} →` : "", version ? ` ${version}` : ""],
       ...shown.flatMap(drawChange),
     );
-    lines.push(...ownHooks.map((hook): Line => [dim(`  ▸ ${hook.phase} hook `), describeObject(hook)]));
+    lines.push(...ownHooks);
   }
-  for (const [consent, group] of groupBy(consents, (requirement) => requirement.consent)) {
+  const titleOf = (one: Requirement) =>
+    one.granted ? `Allowed by ${CONSENTS[one.consent].flag}:` : `Needs ${flagsFor(one)}:`;
+  for (const [title, group] of groupBy(consents, titleOf)) {
     const isGiven = group.every(({ granted }) => granted);
-    lines.push("", isGiven ? yellow(`Allowed by ${CONSENTS[consent].flag}:`) : red(`Needs ${CONSENTS[consent].flag}:`));
+    lines.push("", (isGiven ? yellow : red)(title));
     // Each adopted object is already listed among the changes, so a count is enough here.
     const reasons =
-      consent === "adopt" && group.length > 3
+      group[0]?.consent === "adopt" && group.length > 3
         ? [`${plural(group.length, "object")} exist, and are not this Stack's`]
         : group.map(({ reason }) => reason);
     lines.push(...reasons.map((reason) => `  ${reason}`));
   }
   const summary = counts(changes, "planned") || "no objects";
   return [...lines, "", plan.hasChanges ? `Plan ${plan.id}: ${summary}.` : `No changes: ${summary}. Plan ${plan.id}.`];
+}
+
+function drawHook(hook: Plan["hooks"][number], remark: string | undefined): Line {
+  return [dim(`  ▸ ${hook.phase} hook `), describeObject(hook), remark ? yellow(` (${remark})`) : ""];
 }
 
 export function drawOutcome({ changes, revision, stack, operators }: Plan, verb: string, duration: string): Line {

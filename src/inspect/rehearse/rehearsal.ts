@@ -88,10 +88,14 @@ async function change(outer: StackContext, desiredSpec: ChangeRequest["desiredSp
   const context = { ...outer, report: silent };
   let consents: StepResult["consents"] = [];
   try {
-    const prepared = await prepareChange(context, { environment: undefined, consents: GRANTED, desiredSpec });
+    const prepare = (consents: Consents) => prepareChange(context, { environment: undefined, consents, desiredSpec });
+    let prepared = await prepare(GRANTED);
     consents = prepared.plan.requirements
       .filter(({ consent }) => consent === "allowBreaking" || consent === "deleteData")
       .map(({ granted: _, ...requirement }) => requirement);
+    // The result names the consent that such hooks need. In a sandbox their pods would do nothing.
+    const noHooks = consents.flatMap(({ isAboutHook, operator }) => (isAboutHook ? operator : []));
+    if (noHooks.length > 0) prepared = await prepare({ ...GRANTED, noHooks });
     await commitChange(context, prepared, { wait: false });
     return { outcome: "done", consents };
   } catch (error) {

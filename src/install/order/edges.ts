@@ -6,6 +6,7 @@ import { groupKindOf, isCrd, isNamespace, type KubeObject, makeId } from "../../
 import { crdsOf, isUnmanaged } from "../crds.js";
 import type { DesiredObject, DesiredState } from "../model.js";
 import { operatorNamed } from "../model.js";
+import { hasReadiness } from "../readiness/rules.js";
 import { isStorageClass, storageClassesOf } from "../storage-classes.js";
 import { isServer, isWorkload, namedByPods } from "../workloads.js";
 import { Graph } from "./graph.js";
@@ -28,12 +29,13 @@ const USED_WITHOUT_NAMING = new Set([
 export const isBinding = ({ apiVersion, kind }: { apiVersion: string; kind: string }) =>
   apiVersion.startsWith(`${RBAC}/`) && kind.endsWith("Binding");
 
-/** The order in which the desired objects are installed. */
-export function buildGraph(desired: DesiredState): Graph {
+/** The order in which the desired objects are installed. CRDs come before pre hooks, but for those in `crdsAfterHooks`. */
+export function buildGraph(desired: DesiredState, crdsAfterHooks: ReadonlySet<string> = new Set()): Graph {
   const graph = new Graph();
   const items = new Map(desired.items.filter((item) => !item.hook).map((item) => [item.id, item]));
   addOperatorEdges(graph, desired);
   for (const item of items.values()) addRequiredEdges(graph, desired, items, item);
+  orderCrdsAndHooks(graph, desired, crdsAfterHooks);
   refuseCycle(graph, items);
 
   const callers = findCallers(items);
@@ -58,7 +60,26 @@ export function buildGraph(desired: DesiredState): Graph {
     }
   }
   addWebhookEdges(graph, desired, items, callers);
+  // A workload that needs a post hook may look hopeless until that has run.
+  for (const { id, ref, operator } of items.values()) {
+    if (hasEarlyPostHooks(desired, operator) && hasReadiness(ref) && !isCrd(ref))
+      graph.prefer(node("ready", id), node("post-hooks", operator));
+  }
   return graph;
+}
+
+function hasEarlyPostHooks(desired: DesiredState, operator: string): boolean {
+  return operatorNamed(desired, operator)?.settings.postHooks === "before-ready";
+}
+
+function orderCrdsAndHooks(graph: Graph, desired: DesiredState, crdsAfterHooks: ReadonlySet<string>): void {
+  const withHooks = new Set(desired.items.flatMap(({ hook, operator }) => (hook ? operator : [])));
+  for (const { id, ref, operator } of desired.items) {
+    if (!isCrd(ref) || !withHooks.has(operator) || isUnmanaged(desired, ref)) continue;
+    const hooks = node("pre-hooks", operator);
+    // A CRD cannot wait for the hooks if those wait for another operator, which has resources of its kind.
+    if (!crdsAfterHooks.has(id) || !graph.prefer(node("tried", id), hooks)) graph.require(hooks, node("ready", id));
+  }
 }
 
 function mayBeUsedBy(desired: DesiredState, sibling: DesiredObject, workload: DesiredObject): boolean {
@@ -98,12 +119,13 @@ function addOperatorEdges(graph: Graph, desired: DesiredState): void {
     graph.require(node("done", name), node("post-hooks", name));
     const own = byOperator.get(name) ?? [];
     for (const hook of own.filter((item) => item.hook)) {
-      const namespace = makeId("Namespace", undefined, hook.ref.namespace ?? "");
+      const namespace = makeId(
+        "Namespace",
+        undefined,
+        hook.ref.namespace ?? (isNamespace(hook.ref) ? hook.ref.name : ""),
+      );
       if (ids.has(namespace)) graph.require(node("pre-hooks", name), node("tried", namespace));
     }
-    if (!own.some((item) => item.hook)) continue;
-    for (const crd of own.filter(({ ref }) => isCrd(ref) && !isUnmanaged(desired, ref)))
-      graph.require(node("pre-hooks", name), node("ready", crd.id));
   }
 }
 
@@ -118,7 +140,10 @@ function addRequiredEdges(
   graph.require(node("written", id), tried);
   graph.require(node("ready", id), node("written", id));
   // Only the resources of an unmanaged CRD's kind wait for that CRD.
-  graph.require(node("post-hooks", operator), node(isUnmanaged(desired, ref) ? "written" : "ready", id));
+  const last = node(isUnmanaged(desired, ref) ? "written" : "ready", id);
+  const isEarly = hasEarlyPostHooks(desired, operator) && !isCrd(ref);
+  graph.require(node("post-hooks", operator), isEarly ? node("written", id) : last);
+  if (isEarly) graph.require(node("done", operator), last);
   if (!isNamespace(ref) && !isCrd(ref)) graph.require(tried, node("pre-hooks", operator));
 
   const crd = crdsOf(desired).get(groupKindOf(ref));

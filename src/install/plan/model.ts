@@ -66,12 +66,25 @@ export type Removal = Readonly<
   )
 >;
 
+export type HookPhase = `${"pre" | "post"}-${HookEvent}`;
+
+export type HookOutcome = "running" | "succeeded" | "failed";
+
 /** The hooks that one operator runs in one phase, in their order. */
 export interface HookRun {
   readonly operator: string;
-  readonly phase: `${"pre" | "post"}-${HookEvent}`;
+  readonly phase: HookPhase;
   readonly items: readonly DesiredObject[];
+  /** What became of them, if an earlier run started them and did not wait. */
+  readonly lastRun?: HookOutcome | undefined;
 }
+
+export const isPreHook = ({ phase }: HookRun) => phase.startsWith("pre-");
+
+export const isDeleteHook = ({ phase }: HookRun) => phase.endsWith("-delete");
+
+/** Whether the hooks' objects are written already, and only have to be waited for and deleted by their policies. */
+export const isStarted = ({ lastRun }: HookRun) => lastRun === "running" || lastRun === "succeeded";
 
 export interface InstallPlan {
   /** What was asked for, with every scope that the cluster could tell. */
@@ -83,6 +96,10 @@ export interface InstallPlan {
   /** By a step's id: the deletions that come before it, because they hold something that only one object can have. */
   readonly displaced: ReadonlyMap<string, readonly Removal[]>;
   readonly hooks: readonly HookRun[];
+  /** The hooks that are due, and that a consent skips. */
+  readonly skippedHooks: readonly HookRun[];
+  /** The uids of others' objects that hooks take over. They take over no other. */
+  readonly adoptedByHooks: ReadonlySet<string>;
   readonly graph: ReadonlyGraph;
   readonly requirements: readonly Readonly<Requirement>[];
   /** The data that the plan shows as deleted. The run deletes no other. */
@@ -135,8 +152,9 @@ export function isRecorded({ request, steps, removals, forgotten }: InstallPlan)
     forgotten.length === 0 &&
     steps.every(isStepRecorded) &&
     removals.every(({ entry, kind }) => entry.kept || kind === "unreadable") &&
-    desired.operators.every(
-      (operator) => !isSelected(request, operator.name) || isApplied(inventory.operators.get(operator.name), operator),
-    )
+    desired.operators.every((operator) => {
+      const record = inventory.operators.get(operator.name);
+      return !isSelected(request, operator.name) || (isApplied(record, operator) && !record?.hooksUnconfirmed);
+    })
   );
 }

@@ -3,19 +3,24 @@ import { unique } from "../../base/collections.js";
 import { groupKindOf, isCrd, makeId } from "../../manifest/object.js";
 import { crdsOf, isUnmanaged } from "../crds.js";
 import { EMPTY_INVENTORY } from "../inventory.js";
-import type { Connection, DesiredObject, DesiredState, InstallRequest } from "../model.js";
+import type { Connection, DesiredObject, InstallRequest } from "../model.js";
 import { isSelected } from "../model.js";
 import { buildGraph } from "../order/edges.js";
 import type { ReadonlyGraph } from "../order/graph.js";
 import { node, parseNode } from "../order/nodes.js";
+import type { Risk } from "../policy/consents.js";
 import { isContainer } from "../policy/contents.js";
 import { isGranted, requirementsFor } from "../policy/gate.js";
 import { resolveScopes } from "../resource-types.js";
 import type { PlanContext } from "./context.js";
 import { createPlanContext } from "./context.js";
-import { checkHook, planDeleteHooks, planHooks } from "./hooks/phases.js";
+import { accountRisks } from "./hooks/account-risks.js";
+import { crdsAfterHooks, warnOfCrdsBeforeHooks } from "./hooks/crds.js";
+import { checkHook, withHookNotes } from "./hooks/objects.js";
+import { divideHooks, planDeleteHooks, planHooks } from "./hooks/phases.js";
+import { planUnconfirmedHooks } from "./hooks/unconfirmed.js";
 import type { Findings, HookRun, InstallPlan } from "./model.js";
-import { needsWrite } from "./model.js";
+import { isPreHook, isStarted, needsWrite } from "./model.js";
 import { localFaults, schemaFaults } from "./object/local-checks.js";
 import type { Surroundings } from "./object/object.js";
 import { planObject } from "./object/object.js";
@@ -54,7 +59,7 @@ export async function planInstall(
   // Starts discovery for all API versions at once, so that no object waits for its own in turn.
   for (const apiVersion of unique(desired.items.map(({ ref }) => ref.apiVersion)))
     connection.discovery.types(apiVersion).catch(() => {});
-  const graph = buildGraph(desired);
+  const graphWithCrdsFirst = buildGraph(desired);
 
   const pruning = await planRemovals(context, READ_WIDTH);
   // The unmanaged list is the whole Stack's, so a handover takes effect whichever operators are named.
@@ -70,30 +75,45 @@ export async function planInstall(
   const steps = objects.map(({ step }) => withDisplacementNotes(step, displacements.get(step.item.id)));
 
   const adopted = steps.flatMap(({ change }) => (change.action === "adopt" && !isCrd(change) ? change.operator : []));
-  const hooks = [...planHooks(request, new Set(adopted)), ...(await planDeleteHooks(request))];
-  const hookFindings = await mapLimited(unique(hooks.flatMap((run) => run.items)), READ_WIDTH, (item) =>
-    checkHook(context, item),
-  );
+  const { hooks, skippedHooks } = divideHooks(request, [
+    ...(await planUnconfirmedHooks(connection, request)),
+    ...(await planHooks(request, new Set(adopted))),
+    ...(await planDeleteHooks(request)),
+  ]);
+  const hooksToWrite = unique(hooks.flatMap((run) => (isStarted(run) ? [] : run.items)));
+  const hookFindings = await mapLimited(hooksToWrite, READ_WIDTH, (item) => checkHook(context, item));
+  const laterCrds = await crdsAfterHooks(request, steps, hooks);
+  const graph = laterCrds.size > 0 ? buildGraph(desired, laterCrds) : graphWithCrdsFirst;
+  warnOfCrdsBeforeHooks(connection, graph, steps, laterCrds);
 
   const findings: Findings[] = [...objects, await checkOperators(request, steps), pruning, ...hookFindings];
-  const risks = findings.flatMap((found) => found.risks ?? []);
+  const { removals, forgotten } = pruning;
+  const objectRisks = findings.flatMap((found) => found.risks ?? []);
+  const deletions = { request, removals, forgotten, hooks, losses: grantedLosses(request, objectRisks) };
+  const risks = [...objectRisks, ...(await accountRisks(connection, deletions, hooks))];
   const written = new Set(steps.filter(needsWrite).map(({ item }) => item.id));
   const refusals = objects.flatMap(({ step, refusal }) =>
     refusal && !mayBeLifted(step.item, graph, written, hooks) ? refusal : [],
   );
   const plan: InstallPlan = {
     request,
-    steps,
-    removals: pruning.removals,
-    forgotten: pruning.forgotten,
+    steps: steps.map((step) => withHookNotes(step, hooks)),
+    removals,
+    forgotten,
     displaced: new Map([...displacements].map(([id, found]) => [id, found.map(({ removal }) => removal)])),
     hooks,
+    skippedHooks,
+    adoptedByHooks: new Set(hookFindings.flatMap(({ adopts }) => adopts ?? [])),
     graph,
     requirements: requirementsFor(request, risks),
-    losses: new Set(risks.flatMap((risk) => (isGranted(request, risk) ? (risk.losses ?? []) : []))),
+    losses: grantedLosses(request, risks),
     faults: [...findings.flatMap((found) => found.faults ?? []), ...refusals],
   };
   return { ...plan, faults: await withPermissionFaults(connection, plan, settings.access ?? []) };
+}
+
+function grantedLosses(request: InstallRequest, risks: readonly Risk[]): Set<string> {
+  return new Set(risks.flatMap((risk) => (isGranted(request, risk) ? (risk.losses ?? []) : [])));
 }
 
 /** Namespaces and CRDs are planned first, since what happens to them decides how their contents are planned. */
@@ -127,8 +147,7 @@ function mayBeLifted(
 ): boolean {
   return [...graph.closure([node("tried", item.id)])].some((name) => {
     const { stage, subject } = parseNode(name);
-    if (stage === "pre-hooks")
-      return hooks.some(({ operator, phase }) => operator === subject && phase.startsWith("pre"));
+    if (stage === "pre-hooks") return hooks.some((run) => run.operator === subject && isPreHook(run));
     return subject !== item.id && written.has(subject);
   });
 }
@@ -136,11 +155,11 @@ function mayBeLifted(
 /** The plan for an empty cluster, made without one. It can be shown, and not run. */
 export async function planOffline(
   output: Pick<Connection, "report" | "redact">,
-  desired: DesiredState,
-  only: readonly string[] | undefined,
+  asked: Pick<InstallRequest, "desired" | "only" | "consents" | "charts">,
 ): Promise<InstallPlan> {
+  const { desired } = asked;
   const history = { objectsOf: async () => [], deleteHooksOf: async () => [] };
-  const request = { desired, only, inventory: EMPTY_INVENTORY, history, consents: {} };
+  const request = { ...asked, inventory: EMPTY_INVENTORY, history };
   const items = desired.items.filter((item) => isSelected(request, item.operator) && !isUnmanaged(desired, item.ref));
   const check = async (item: DesiredObject) => [
     ...localFaults(output, desired, item),
@@ -152,7 +171,8 @@ export async function planOffline(
     steps: items.flatMap((item) =>
       item.hook ? [] : { kind: "deferred", item, type: undefined, change: initialChange(item) },
     ),
-    hooks: planHooks(request, new Set()),
+    ...divideHooks(request, await planHooks(request, new Set())),
+    adoptedByHooks: new Set(),
     faults: (await Promise.all(items.map(check))).flat(),
     removals: [],
     forgotten: [],

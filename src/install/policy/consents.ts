@@ -11,6 +11,7 @@ export const CONSENTS = {
   },
   deleteData: { flag: "--delete-data", approval: "DeleteData", help: "also delete what holds users' data" },
   orphan: { flag: "--orphan", approval: "Orphan", help: "stop managing the objects, and delete none" },
+  noHooks: { flag: "--no-hooks", approval: "NoHooks", help: "skip the hooks of charts" },
 } as const satisfies Record<keyof Consents, { flag: string; approval: string; help: string }>;
 
 /** `true` for every operator, or the operators that it is limited to. */
@@ -28,13 +29,18 @@ export interface RiskConsents {
   deleteData?: Consent;
 }
 
-export interface Consents extends RiskConsents {
+/** The consents that every change takes. */
+export interface ChangeConsents extends RiskConsents {
+  /** Skip the chart hooks that are due. A later run does not make up for them. */
+  noHooks?: Consent;
+}
+
+export interface Consents extends ChangeConsents {
   /** Let go of objects instead of deleting them. */
   orphan?: Consent;
 }
 
-/** The consents that a plan can require. No plan requires `orphan`. */
-export const RISK_CONSENTS = Object.keys(CONSENTS).filter((key) => key !== "orphan") as (keyof RiskConsents)[];
+export const CHANGE_CONSENTS = Object.keys(CONSENTS).filter((key) => key !== "orphan") as (keyof ChangeConsents)[];
 
 /** One reason why a plan needs a consent. */
 export interface Requirement {
@@ -42,6 +48,8 @@ export interface Requirement {
   operator: string;
   reason: string;
   granted: boolean;
+  /** The risk is a hook's, so it is also gone if the operator's hooks are skipped. */
+  isAboutHook?: true;
 }
 
 /** A requirement before it is compared with the consents. */
@@ -51,8 +59,8 @@ export interface Risk extends Omit<Requirement, "granted"> {
 }
 
 /** Picks the consents out of a larger set of options. */
-export function pickConsents(options: RiskConsents): RiskConsents {
-  return Object.fromEntries(RISK_CONSENTS.map((key) => [key, options[key]]));
+export function pickConsents(options: ChangeConsents): ChangeConsents {
+  return Object.fromEntries(CHANGE_CONSENTS.map((key) => [key, options[key]]));
 }
 
 export function allows(consents: Consents, name: keyof Consents, operator: string): boolean {
@@ -61,6 +69,6 @@ export function allows(consents: Consents, name: keyof Consents, operator: strin
 }
 
 /** The flag that gives a consent to the operators of these risks, and to no others. */
-export function flagFor(consent: keyof RiskConsents, risks: readonly Pick<Risk, "operator">[]): string {
+export function flagFor(consent: keyof ChangeConsents, risks: readonly Pick<Risk, "operator">[]): string {
   return `${CONSENTS[consent].flag}=${unique(risks.map(({ operator }) => operator)).join(",")}`;
 }

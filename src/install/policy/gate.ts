@@ -18,8 +18,8 @@ export function isGranted({ consents, shownLosses }: Given, { consent, operator,
 
 export function requirementsFor(given: Given, risks: readonly Risk[]): Requirement[] {
   return sortBy(risks, ({ reason }) => reason).map((risk) => {
-    const { consent, operator, reason } = risk;
-    return { consent, operator, reason, granted: isGranted(given, risk) };
+    const { losses: _, ...requirement } = risk;
+    return { ...requirement, granted: isGranted(given, risk) };
   });
 }
 
@@ -34,11 +34,18 @@ export function listReasons(requirements: readonly Requirement[], suffix = ""): 
   return [...lines, ...(rest > 0 ? [`and ${rest} more`] : [])].map((line) => line + suffix);
 }
 
+/** The flag that meets a requirement, or the two of which either does. */
+export function flagsFor({ consent, isAboutHook }: Requirement): string {
+  return `${CONSENTS[consent].flag}${isAboutHook ? ` or ${CONSENTS.noHooks.flag}` : ""}`;
+}
+
 const askForFlags: ExplainRefusal = (missing) => {
   const groups = [...groupBy(missing, ({ consent }) => consent)];
+  const ofHooks = missing.filter(({ isAboutHook }) => isAboutHook);
+  const wayAround = ofHooks.length > 0 ? ` To skip the hooks instead, use ${flagFor("noHooks", ofHooks)}.` : "";
   return new LadingError("consent-needed", "this needs your consent", {
-    details: groups.flatMap(([consent, group]) => listReasons(group, ` (${CONSENTS[consent].flag})`)),
-    hint: `If that is what you want, run it again with ${groups.map((group) => flagFor(...group)).join(" ")}.`,
+    details: [...groupBy(missing, flagsFor)].flatMap(([flags, group]) => listReasons(group, ` (${flags})`)),
+    hint: `If that is what you want, run it again with ${groups.map((group) => flagFor(...group)).join(" ")}.${wayAround}`,
   });
 };
 

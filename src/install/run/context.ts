@@ -13,6 +13,8 @@ export interface Run {
   plan: InstallPlan;
   /** `false` takes workloads and Jobs as done once they are written. */
   wait: boolean;
+  /** See `RunSettings`. */
+  skipApproval: ((operator: string) => string) | undefined;
   /** Runs one write, within the bound on writes in flight and only while the run has the right to write. */
   write: Limiter;
   guard: DataGuard;

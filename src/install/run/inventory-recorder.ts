@@ -1,3 +1,4 @@
+import { unique } from "../../base/collections.js";
 import type { ObjectRef } from "../../base/errors.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { idOf } from "../../manifest/object.js";
@@ -6,7 +7,8 @@ import type { Inventory, InventoryEntry, ReadonlyInventory } from "../inventory.
 import { copyInventory, fingerprintOf, isApplied, REMOVED, recordOf } from "../inventory.js";
 import type { DesiredObject, DesiredOperator, InstallRequest } from "../model.js";
 import { isSelected, operatorNamed } from "../model.js";
-import type { InstallPlan } from "../plan/model.js";
+import type { HookRun, InstallPlan } from "../plan/model.js";
+import { isStarted } from "../plan/model.js";
 
 /** Keeps a copy of the plan's inventory up to date while the plan runs. */
 export class InventoryRecorder {
@@ -25,15 +27,15 @@ export class InventoryRecorder {
   }
 
   /** Whatever may be created is in the inventory before it is, so that no later run can lose sight of it. */
-  recordIntent({ steps, hooks, forgotten }: InstallPlan): void {
+  recordIntent({ steps, hooks, skippedHooks, forgotten }: InstallPlan): void {
     const { entries, operators } = this.current;
     const { desired } = this.#request;
     for (const id of forgotten) entries.delete(id);
     const owned = steps.filter(({ kind }) => kind !== "shared" && kind !== "unmanaged").map(({ item }) => item);
-    for (const { ref, operator, unresolved, hook, sensitivePaths } of [
-      ...owned,
-      ...hooks.flatMap(({ items }) => items),
-    ]) {
+    // A hook may have the name of an ordinary object, whose entry then counts.
+    const ordinary = new Set(desired.items.flatMap(({ id, hook }) => (hook ? [] : id)));
+    const hookItems = hooks.flatMap(({ items }) => items).filter(({ id }) => !ordinary.has(id));
+    for (const { ref, operator, unresolved, hook, sensitivePaths } of [...owned, ...hookItems]) {
       const placed = unresolved ? { namespace: operatorNamed(desired, operator)?.settings.namespace, ...ref } : ref;
       const known = entries.get(idOf(placed));
       const volatile = sensitivePaths?.length && !hook ? true : known?.volatile;
@@ -48,8 +50,12 @@ export class InventoryRecorder {
         needs: operator.needs,
         unfinished,
         attempted: unfinished && operator.version,
+        hooksUnconfirmed: undefined,
       });
     }
+    for (const run of hooks) if (run.lastRun) this.recordHooksUnconfirmed(run, isStarted(run) ? "started" : "failed");
+    // Recorded now, so that they stay skipped if this run fails and a plain one finishes it.
+    for (const run of skippedHooks) this.recordHooksDone(run);
   }
 
   /** The object was written, or found to be as desired. */
@@ -82,15 +88,27 @@ export class InventoryRecorder {
     this.current.entries.delete(idOf(ref));
   }
 
-  recordHooksDone(operator: string, phase: string): void {
+  recordHooksDone({ operator, phase }: HookRun): void {
     const digest = operatorNamed(this.#request.desired, operator)?.digest ?? REMOVED;
     const record = this.current.operators.get(operator) ?? { needs: [] };
     const phases = record.hooksDone?.digest === digest ? record.hooksDone.phases : [];
-    this.current.operators.set(operator, { ...record, hooksDone: { digest, phases: [...phases, phase] } });
+    this.current.operators.set(operator, { ...record, hooksDone: { digest, phases: unique([...phases, phase]) } });
+  }
+
+  /** Without a `state`, the hooks were seen to succeed. */
+  recordHooksUnconfirmed({ operator, phase }: HookRun, state: "started" | "failed" | undefined): void {
+    const digest = operatorNamed(this.#request.desired, operator)?.digest;
+    const record = this.current.operators.get(operator);
+    if (!digest || !record) return;
+    const { [phase]: _, ...others } = record.hooksUnconfirmed?.phases ?? {};
+    const phases = state ? { ...others, [phase]: state } : others;
+    const hooksUnconfirmed = Object.keys(phases).length > 0 ? { digest, phases } : undefined;
+    this.current.operators.set(operator, { ...record, hooksUnconfirmed });
   }
 
   recordOperatorDone({ name, digest, version, needs }: DesiredOperator): void {
-    this.current.operators.set(name, { digest, version, needs });
+    const { hooksUnconfirmed } = this.current.operators.get(name) ?? {};
+    this.current.operators.set(name, { digest, version, needs, hooksUnconfirmed });
   }
 
   recordSuccess({ steps }: InstallPlan): void {

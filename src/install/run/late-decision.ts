@@ -1,13 +1,17 @@
+import type { ObjectRef } from "../../base/errors.js";
+import { LadingError } from "../../base/errors.js";
 import type { ResourceType } from "../../kube/resources.js";
 import { getObject } from "../../kube/resources.js";
+import { isNamespace } from "../../manifest/object.js";
 import { takeoverFor } from "../apply/last-applied.js";
 import { withNotes } from "../change.js";
 import type { DesiredObject } from "../model.js";
 import { claimOf } from "../ownership.js";
-import type { Step } from "../plan/model.js";
+import type { InstallPlan, Step } from "../plan/model.js";
 import { missingLabelsNote, planAdoption } from "../plan/object/object.js";
 import { initialChange } from "../plan/object/outcome.js";
 import { assertApplicable, requirementsFor } from "../policy/gate.js";
+import { isNamespaceDefault } from "../policy/user-data.js";
 import { addressOf, withKnownScope } from "../resource-types.js";
 import type { Run } from "./context.js";
 import { untilServed } from "./crds/served.js";
@@ -20,7 +24,7 @@ export async function decideAtRunTime(run: Run, planned: DesiredObject): Promise
 }
 
 /** An adoption that the plan could not see takes the same consent as one that it could. */
-export function assertMayAdopt({ connection, plan }: Run, step: Step): Step {
+function assertMayAdopt({ connection, plan }: Run, step: Step): Step {
   const risks = step.live && step.change.action === "adopt" ? [planAdoption(connection, step.item, step.live)] : [];
   assertApplicable({ requirements: requirementsFor(plan.request, risks) });
   return step;
@@ -52,4 +56,18 @@ export async function decideOn(run: Run, item: DesiredObject, type: ResourceType
     preparations,
     change: { ...change, action: isAdopted ? "adopt" : "update" },
   };
+}
+
+/** The control plane fills a new Namespace at once, so a manifest for one of those objects finds it there already. */
+export function isDefaultOfNewNamespace({ steps }: InstallPlan, ref: ObjectRef): boolean {
+  const createsNamespace = ({ kind, item }: Step) =>
+    kind === "create" && isNamespace(item.ref) && item.ref.name === ref.namespace;
+  return isNamespaceDefault(ref) && steps.some(createsNamespace);
+}
+
+/** A consent to adopt covers the objects that the plan showed. */
+export function appearedError(): LadingError {
+  return new LadingError("consent-needed", "someone else created it after the plan was made", {
+    hint: "Run this again, to see what adopting it would change.",
+  });
 }

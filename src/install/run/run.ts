@@ -28,6 +28,8 @@ export interface RunSettings {
   /** Stores the inventory. It is called before the first write, after each phase of hooks, and at the end. */
   save(inventory: ReadonlyInventory): Promise<void>;
   onChange?: OnChange | undefined;
+  /** For a run that is given approvals and not flags: the one that skips an operator's hooks, for a failed hook's verdict. */
+  skipApproval?: ((operator: string) => string) | undefined;
 }
 
 /** Executes a plan, and gives what became of each object. A failure is in the result, and is not thrown. */
@@ -88,6 +90,7 @@ function createRun(connection: Connection, plan: InstallPlan, settings: RunSetti
     connection,
     plan,
     wait: settings.wait,
+    skipApproval: settings.skipApproval,
     write,
     guard: new DataGuard({ connection, inventory: inventory.current, fateOf }, plan.losses, beforeWrite),
     inventory,

@@ -1,4 +1,3 @@
-import type { ObjectRef } from "../../base/errors.js";
 import { LadingError } from "../../base/errors.js";
 import { isApiError } from "../../kube/api-error.js";
 import { definedKind } from "../../manifest/kinds.js";
@@ -8,11 +7,10 @@ import type { ApplyResult } from "../apply/conflicts.js";
 import { release } from "../apply/managed-fields.js";
 import type { Action } from "../change.js";
 import { crdAddress } from "../crds.js";
-import type { InstallPlan, Preparation, Step } from "../plan/model.js";
+import type { Preparation, Step } from "../plan/model.js";
 import { needsWrite } from "../plan/model.js";
 import { takeoverOf } from "../plan/object/outcome.js";
 import { emptyCrdLoss } from "../policy/assess.js";
-import { isNamespaceDefault } from "../policy/user-data.js";
 import { awaitsFirstConsumer } from "../readiness/claims.js";
 import type { Readiness } from "../readiness/rules.js";
 import { hasReadiness, readinessOf, readinessWhenGone } from "../readiness/rules.js";
@@ -21,7 +19,7 @@ import { addressOf } from "../resource-types.js";
 import type { Run } from "./context.js";
 import { reportBlocked, reportObject } from "./context.js";
 import { migrateResources, removeConversion } from "./crds/versions.js";
-import { decideAtRunTime, decideOn } from "./late-decision.js";
+import { appearedError, decideAtRunTime, decideOn, isDefaultOfNewNamespace } from "./late-decision.js";
 import { awaitDeletion, deleteAndWait, heldBackError } from "./removal/delete.js";
 import { ObjectReplaced, overwriteParts, takeOverFields, writeObject } from "./write.js";
 
@@ -40,7 +38,7 @@ export class StepRun {
   /** The planned step, or the one that took its place once the run had read the object. */
   #step: Step;
   #live: KubeObject | undefined;
-  #isWritten = false;
+  #isApplied = false;
 
   constructor(run: Run, step: Step) {
     this.#run = run;
@@ -49,10 +47,24 @@ export class StepRun {
     this.#live = step.live;
   }
 
+  get step(): Step {
+    return this.#step;
+  }
+
+  /** The object as it was last read or written: at least its metadata. */
+  get live(): KubeObject | undefined {
+    return this.#live;
+  }
+
+  /** Whether the object has been written, or was reached and needed no write. */
+  get isApplied(): boolean {
+    return this.#isApplied;
+  }
+
   /** Writes the object, unless one of the Stack's own webhooks is down. */
   async attempt(): Promise<void> {
     const run = this.#run;
-    if (this.#step.kind === "deferred") this.#revise(await decideAtRunTime(run, this.#step.item));
+    if (this.#step.kind === "deferred") this.revise(await decideAtRunTime(run, this.#step.item));
     const step = this.#step;
     const { item } = step;
     if (needsWrite(step)) await run.remove(run.plan.displaced.get(this.#planned.item.id) ?? []);
@@ -63,6 +75,7 @@ export class StepRun {
       case "shared":
         return run.inventory.forget(item.ref);
       case "unchanged":
+        this.#isApplied = true;
         return run.inventory.recordObject(item, step.live, step.unapplied);
       case "create":
         if (step.live) await awaitDeletion(run, item, addressOf(step.type, item.ref), step.live);
@@ -82,7 +95,29 @@ export class StepRun {
 
   /** Writes the object if `attempt` could not, and waits for the webhook for as long as that takes. */
   async finish(): Promise<void> {
-    while (!this.#isWritten && isWriteStep(this.#step)) await this.#write(false);
+    while (!this.#isApplied && isWriteStep(this.#step)) await this.#write(false);
+  }
+
+  /** Applies the object once more, by a step that fits what a hook has left of it. */
+  async repeat(step: Step): Promise<void> {
+    const outcome = this.#run.changes.outcomeOf(this.#planned);
+    const isReported = this.#step.kind !== "unchanged" || step.kind === "unchanged";
+    this.revise(isReported ? { ...step, change: this.#step.change } : step);
+    this.#isApplied = false;
+    await this.attempt();
+    await this.finish();
+    if (!outcome) return;
+    this.#run.changes.finish(this.#planned, outcome);
+    reportObject(this.#run, step.item, "done");
+  }
+
+  /** Takes the object as it is now for the result of this step. */
+  accept(live: KubeObject): void {
+    const { inventory, changes } = this.#run;
+    const { item } = this.#step;
+    this.#live = live;
+    changes.record(this.#planned, { live });
+    inventory.recordObject(item, live, inventory.current.entries.get(item.id)?.unapplied);
   }
 
   async untilReady(): Promise<void> {
@@ -113,36 +148,23 @@ export class StepRun {
       // Someone has created or deleted it since the plan, or an earlier attempt of ours created it and lost the reply.
       const found = await decideOn(run, item, type);
       if (found.change.action === "adopt" && !isDefaultOfNewNamespace(run.plan, item.ref)) throw appearedError();
-      this.#revise(found.kind === "update" ? { ...found, change } : found);
+      this.revise(found.kind === "update" ? { ...found, change } : found);
       return this.attempt();
     }
     if (!applied) return;
-    this.#isWritten = true;
+    this.#isApplied = true;
     this.#live = applied.result;
     run.changes.record(this.#planned, { live: applied.result });
     run.inventory.recordObject(item, applied.result, applied.unapplied);
     reportObject(run, item, "waiting", PAST_TENSE[change.action]);
   }
 
-  #revise(step: Step): void {
+  /** Puts another step in the place of the planned one. */
+  revise(step: Step): void {
     this.#step = step;
     this.#live = step.live;
     this.#run.changes.record(this.#planned, { id: step.item.id, change: step.change, live: step.live });
   }
-}
-
-/** The control plane fills a new Namespace at once, so a manifest for one of those objects finds it there already. */
-function isDefaultOfNewNamespace({ steps }: InstallPlan, ref: ObjectRef): boolean {
-  const createsNamespace = ({ kind, item }: Step) =>
-    kind === "create" && isNamespace(item.ref) && item.ref.name === ref.namespace;
-  return isNamespaceDefault(ref) && steps.some(createsNamespace);
-}
-
-/** A consent to adopt covers the objects that the plan showed. */
-function appearedError(): LadingError {
-  return new LadingError("consent-needed", "someone else created it after the plan was made", {
-    hint: "Run this again, to see what adopting it would change.",
-  });
 }
 
 type StepOf<Kind> = Extract<Step, { kind: Kind }>;

@@ -8,13 +8,15 @@ import { errorAbout, originOf } from "../object-errors.js";
 import type { NodeResult } from "../order/graph.js";
 import { node, parseNode } from "../order/nodes.js";
 import type { Step } from "../plan/model.js";
-import { isShown, needsWrite } from "../plan/model.js";
+import { isDeleteHook, isPreHook, isShown, needsWrite } from "../plan/model.js";
 import { apiServiceReadiness, readinessWhenGone } from "../readiness/rules.js";
 import { isTimeout, untilReady } from "../readiness/wait.js";
 import { addressOf } from "../resource-types.js";
 import type { Run } from "./context.js";
 import { reportBlocked, reportObject } from "./context.js";
 import { runHooks } from "./hooks/phase.js";
+import { recheckingAfter, restoreDeleted, reviseAfterHooks } from "./hooks/recheck.js";
+import { withWaitingHooks } from "./hooks/verdicts.js";
 import { predecessorsOf } from "./removal/prune-order.js";
 import { StepRun } from "./step.js";
 
@@ -23,26 +25,44 @@ export async function runSteps(run: Run): Promise<void> {
   const { plan, changes } = run;
   const steps = new Map(plan.steps.map((step) => [step.item.id, { step, stepRun: new StepRun(run, step) }]));
   const selected = plan.request.desired.operators.filter(({ name }) => isSelected(plan.request, name));
+  const stepRuns = [...steps.values()].map(({ stepRun }) => stepRun);
+  const hooksOf = (operator: string, isPre: boolean) =>
+    plan.hooks.filter((hooks) => hooks.operator === operator && isPreHook(hooks) === isPre);
+  /** The operators whose pre hooks are over. */
+  const pastPreHooks = new Set<string>();
+
+  async function runHooksOf(operator: string, isPre: boolean): Promise<void> {
+    const due = hooksOf(operator, isPre);
+    const own = stepRuns.filter(({ step }) => step.item.operator === operator);
+    await recheckingAfter(run, own, due, async () => {
+      for (const hooks of due) await runHooks(run, hooks);
+    });
+    pastPreHooks.add(operator);
+  }
+
+  async function attempt(stepRun: StepRun): Promise<void> {
+    const { operator } = stepRun.step.item;
+    if (pastPreHooks.has(operator)) await reviseAfterHooks(run, stepRun, hooksOf(operator, true));
+    await stepRun.attempt();
+  }
 
   async function runNode(name: string): Promise<void> {
     const { stage, subject } = parseNode(name);
     const operator = selected.find((other) => other.name === subject);
-    if (stage === "pre-hooks" || stage === "post-hooks") {
-      const due = plan.hooks.filter((hooks) => hooks.operator === subject && hooks.phase.startsWith(stage.slice(0, 3)));
-      for (const hooks of due) await runHooks(run, hooks);
-    }
+    if (stage === "pre-hooks" || stage === "post-hooks") return runHooksOf(subject, stage === "pre-hooks");
     if (stage === "done" && operator) run.inventory.recordOperatorDone(operator);
     const { step, stepRun } = steps.get(subject) ?? {};
     if (!step || !stepRun) return;
     try {
-      if (stage === "tried") await stepRun.attempt();
+      if (stage === "tried") await attempt(stepRun);
       else if (stage === "served") await untilAvailable(run, step.item);
       else if (stage === "ready") await stepRun.untilReady();
       else {
         await stepRun.finish();
         for (const group of predecessorsOf(plan, step.item)) await run.remove(group);
       }
-    } catch (error) {
+    } catch (cause) {
+      const error = stage === "ready" ? withWaitingHooks(plan, step.item, cause) : cause;
       changes.finish(step, "failed");
       reportObject(run, step.item, "failed");
       throw error instanceof LadingError && error.object ? error : errorAbout(run.connection, step.item, error);
@@ -61,6 +81,11 @@ export async function runSteps(run: Run): Promise<void> {
   }
   const error = combineFailures(run.connection.signal, plan.steps, results);
   if (error) throw error;
+  await restoreDeleted(
+    run,
+    stepRuns,
+    plan.hooks.filter((hooks) => !isDeleteHook(hooks)),
+  );
 }
 
 async function untilAvailable(run: Run, item: DesiredObject): Promise<void> {

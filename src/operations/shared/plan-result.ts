@@ -1,13 +1,23 @@
 import type { ObjectRef } from "../../base/errors.js";
 import type { Change, FieldChange } from "../../install/change.js";
 import { isSelected } from "../../install/model.js";
-import type { InstallPlan } from "../../install/plan/model.js";
+import type { HookRun, InstallPlan } from "../../install/plan/model.js";
 import { changesOf } from "../../install/plan/model.js";
 import type { Requirement } from "../../install/policy/consents.js";
 import type { StackContext } from "../../stack/api/stack.js";
 import type { PreparedChange } from "../../stack/change/model.js";
 import { hasChanges } from "../../stack/change/prepare.js";
 import type { Redactor } from "../../values/redactor.js";
+
+type PlannedHook = ObjectRef & {
+  operator: string;
+  phase: string;
+  /**
+   * Set if an earlier run started this phase and did not wait for it. After `failed` the phase runs again. Otherwise it is
+   * only waited for, and its objects are deleted as their policies say.
+   */
+  lastRun?: "running" | "succeeded" | "failed";
+};
 
 /** What `plan -o json` and `apply -o json` print. */
 export interface Plan {
@@ -27,7 +37,9 @@ export interface Plan {
   operators: { name: string; version?: string | undefined; previousVersion?: string | undefined }[];
   changes: Change[];
   /** The chart hooks that run, in their order. */
-  hooks: (ObjectRef & { operator: string; phase: string })[];
+  hooks: PlannedHook[];
+  /** The hooks that are due, and that `noHooks` skips. Absent if there are none. */
+  skippedHooks?: PlannedHook[];
   /** Each risk in the plan that takes a consent, and whether that was given. */
   consents: Requirement[];
 }
@@ -41,10 +53,16 @@ export function maskedChange(redactor: Redactor, change: Change): Change {
 }
 
 /** @internal The changes are in the order of `changesOf`. */
-export function describeChanges(redactor: Redactor, plan: InstallPlan): Pick<Plan, "changes" | "hooks" | "consents"> {
+export function describeChanges(
+  redactor: Redactor,
+  plan: InstallPlan,
+): Pick<Plan, "changes" | "hooks" | "skippedHooks" | "consents"> {
+  const describeHooks = ({ operator, phase, items, lastRun }: HookRun) =>
+    items.map(({ ref }) => ({ operator, phase, ...ref, ...(lastRun && { lastRun }) }));
   return {
     changes: changesOf(plan).map((change) => maskedChange(redactor, change)),
-    hooks: plan.hooks.flatMap(({ operator, phase, items }) => items.map(({ ref }) => ({ operator, phase, ...ref }))),
+    hooks: plan.hooks.flatMap(describeHooks),
+    ...(plan.skippedHooks.length > 0 && { skippedHooks: plan.skippedHooks.flatMap(describeHooks) }),
     consents: plan.requirements.map((requirement) => ({ ...requirement, reason: redactor.text(requirement.reason) })),
   };
 }

@@ -65,4 +65,13 @@ export const SETTINGS = {
     normalize: (rules) =>
       rules.length > 0 ? rules.map((rule) => (typeof rule === "string" ? { fields: [rule] } : rule)) : undefined,
   }),
+
+  postHooks: setting({
+    since: 2,
+    readBy: "install",
+    description:
+      "When a chart's post hooks run: `after-ready` (the default), or `before-ready`, as soon as its objects are written.",
+    schema: z.enum(["after-ready", "before-ready"]),
+    normalize: (moment) => (moment === "before-ready" ? moment : undefined),
+  }),
 };

@@ -1,5 +1,5 @@
 import { groupBy, unique } from "../../base/collections.js";
-import type { Consents, Requirement } from "../../install/policy/consents.js";
+import type { Consents } from "../../install/policy/consents.js";
 import { CONSENTS } from "../../install/policy/consents.js";
 import type { Approval, Stack } from "./stack.js";
 
@@ -15,13 +15,11 @@ export function consentsIn(stack: Stack | undefined, contentID: string): Consent
   return Object.fromEntries(given);
 }
 
-/** The narrowest approvals that meet these requirements and orphan these operators' objects. */
+/** The approvals that give each of these consents to its operator, and to no other. */
 export function approvalsFor(
   contentID: string,
-  requirements: readonly Requirement[],
-  orphaned: readonly string[] = [],
+  needed: readonly { consent: keyof Consents; operator: string }[],
 ): Approval[] {
-  const needed = [...requirements, ...orphaned.map((operator) => ({ consent: "orphan" as const, operator }))];
   return [...groupBy(needed, ({ consent }) => consent)].map(([consent, group]) => ({
     contentID,
     consent: CONSENTS[consent].approval,

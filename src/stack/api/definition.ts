@@ -2,7 +2,7 @@ import { CONSENTS } from "../../install/policy/consents.js";
 import type { KubeObject } from "../../manifest/object.js";
 
 /** Goes up with every change to the CRD, so that an older program never writes over a newer one's. */
-export const SCHEMA_VERSION = 1;
+export const SCHEMA_VERSION = 2;
 export const SCHEMA_VERSION_ANNOTATION = "lading.dev/schema-version";
 
 export const STACK_LIMITS = {
@@ -185,7 +185,7 @@ const spec = object("What should be installed, and how the controller treats it.
       {
         contentID: contentID("The contentID of the revision that this is for."),
         consent: choice(
-          "The risk that is accepted, as by the CLI's flag of that name: Adopt, ForceConflicts, AllowBreaking, DeleteData or Orphan. Required.",
+          "What is consented to, as by the CLI's flag of that name: Adopt, ForceConflicts, AllowBreaking, DeleteData, Orphan or NoHooks. Required.",
           Object.values(CONSENTS).map(({ approval }) => approval),
         ),
         components: componentNames(

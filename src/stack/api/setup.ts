@@ -4,6 +4,7 @@ import { SYSTEM_NAMESPACE } from "../../install/ownership.js";
 import type { Access } from "../../install/plan/permissions.js";
 import { readinessOf } from "../../install/readiness/rules.js";
 import { untilGone, untilReady } from "../../install/readiness/wait.js";
+import { tolerate } from "../../kube/api-error.js";
 import { applyObject, CRDS, getObject, NAMESPACES, SECRETS } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { isCrd, refOf } from "../../manifest/object.js";
@@ -16,11 +17,12 @@ const NAMESPACE: KubeObject = { apiVersion: "v1", kind: "Namespace", metadata: {
 /**
  * Installs the system namespace and the Stack CRD, and leaves a newer release's CRD alone. If either is terminating, it waits
  * and creates it again. The controller passes `finalizesStacks` and does not wait for the CRD, which cannot go until the
- * controller has removed the Stacks' finalizers.
+ * controller has removed the Stacks' finalizers. Someone who may not upgrade the CRD goes on with the older one, unless
+ * the caller `needsCurrentCrd`.
  */
 export async function ensureSystem(
   connection: Pick<StackContext, "cluster" | "signal"> & { report?: Report },
-  { finalizesStacks = false } = {},
+  { finalizesStacks = false, needsCurrentCrd = false } = {},
 ): Promise<void> {
   const { cluster, signal } = connection;
   async function ensure(object: KubeObject, isCurrent: (live: KubeObject) => boolean): Promise<void> {
@@ -35,7 +37,9 @@ export async function ensureSystem(
       await untilGone(connection, address, live.metadata.uid, () => {});
     }
     if (!live || live.metadata.deletionTimestamp || !isCurrent(live)) {
-      live = await applyObject(cluster, address, object, { manager: RECORDS_MANAGER, force: true, signal });
+      const isOptional = live && !live.metadata.deletionTimestamp && !needsCurrentCrd;
+      const applied = applyObject(cluster, address, object, { manager: RECORDS_MANAGER, force: true, signal });
+      live = (await (isOptional ? applied.catch(tolerate("forbidden")) : applied)) ?? live;
     }
     await untilReady(connection, {
       address,

@@ -1,6 +1,7 @@
 import { LadingError } from "../../base/errors.js";
 import { sameJson } from "../../base/json.js";
 import { warn } from "../../install/object-errors.js";
+import { SYSTEM_NAMESPACE } from "../../install/ownership.js";
 import { assertApplicable } from "../../install/policy/gate.js";
 import type { OnChange } from "../../install/run/change-set.js";
 import { runPlan } from "../../install/run/run.js";
@@ -10,7 +11,7 @@ import { ensureSystem } from "../api/setup.js";
 import type { Stack, StackContext } from "../api/stack.js";
 import { connectionOf, desiredRevision, inputsOf, requireStack } from "../api/stack.js";
 import { newIdentity } from "../lease/identity.js";
-import { isControllerUp, leaseUnlessController } from "../lease/leader.js";
+import { isControllerUp, LEADER_LEASE, leadersSchemaVersion, leaseUnlessController } from "../lease/leader.js";
 import { Lease, underLease } from "../lease/lease.js";
 import { isStatusAhead, raiseGeneration } from "../records/generation.js";
 import type { StackRecords } from "../records/read.js";
@@ -65,7 +66,8 @@ export async function commitChange(
       warn(context, `the Stack ${context.name} is paused, so a controller will not repair drift or apply a new spec`);
     return awaitReadiness(context, first, settings);
   }
-  await ensureSystem(context);
+  const skipsHooks = first.plan.skippedHooks.length > 0;
+  await ensureSystem(context, { needsCurrentCrd: skipsHooks });
   if (isStatusAhead(first.records.stack)) await raiseGeneration(context);
   // However often the change is planned again, consent to delete data covers what its first plan showed.
   let change: PreparedChange = { ...first, request: { ...first.request, shownLosses: first.plan.losses } };
@@ -77,6 +79,7 @@ export async function commitChange(
       if (lease)
         return underLease(context, lease, (held) => executeWithoutController(held, lease, change, currentSettings));
     }
+    if (skipsHooks && (await leadersSchemaVersion(context)) === 1) throw oldControllerError();
     const request = (prepared: PreparedChange) =>
       encodeRequest({
         wait: currentSettings.wait,
@@ -98,6 +101,17 @@ export async function commitChange(
     currentSettings = { ...settings, expect: undefined, isStale: true };
     hasController = false;
   }
+}
+
+/** A controller of the first release ignores the approval that skips hooks, and would run them. */
+function oldControllerError(): LadingError {
+  return new LadingError(
+    "old-controller",
+    "the cluster's controller is too old to skip hooks, so the Stack was not changed",
+    {
+      hint: `Upgrade the controller. Or stop it, delete the Lease ${SYSTEM_NAMESPACE}/${LEADER_LEASE} if that remains, and run this again.`,
+    },
+  );
 }
 
 /** Waits for the workloads of a plan that changes nothing. It writes nothing, so it needs no Lease. */

@@ -7,6 +7,7 @@ import { warn } from "../../install/object-errors.js";
 import type { InstallPlan, Step } from "../../install/plan/model.js";
 import { changesCluster, deletionsIn } from "../../install/plan/model.js";
 import { startPrefetch } from "../../install/plan/prefetch.js";
+import type { Consents } from "../../install/policy/consents.js";
 import { CONSENTS } from "../../install/policy/consents.js";
 import { isContainer } from "../../install/policy/contents.js";
 import { isApiError } from "../../kube/api-error.js";
@@ -29,6 +30,7 @@ import { loadIndex } from "../storage/revision-content.js";
 import type { RevisionContent } from "../storage/revision-encoding.js";
 import type { ChangeRequest, DesiredSpec, PreparedChange } from "./model.js";
 import { planId } from "./plan-id.js";
+import { assertKnown, nameOf } from "./specs/running.js";
 
 /** Plans a change, by reads and dry runs alone. */
 export async function prepareChange(context: StackContext, request: ChangeRequest): Promise<PreparedChange> {
@@ -51,6 +53,7 @@ export async function prepareChange(context: StackContext, request: ChangeReques
   }
   const prefetch = startPrefetch(connectionOf(context), records.inventory);
   const spec = await request.desiredSpec(context, records);
+  assertSkippedAreKnown(request.consents, [...spec.components.map(nameOf), ...records.inventory.operators.keys()]);
   const inputs = inputsFor(spec);
   assertAppendOnly(stack, inputs);
   const [{ content, isContentLost }, access] = await Promise.all([
@@ -88,6 +91,11 @@ async function contentFor(
   warn(context, `stored content of the Stack ${context.name} is lost. Applying this stores it again`);
   const rendered = content.blobs.size > 0 ? content : await renderComponentsOf(context, stack, inputs, listed);
   return { content: rendered, isContentLost: true };
+}
+
+/** With a misspelt name the hooks would run, where any other misspelt consent only leads to a refusal. */
+export function assertSkippedAreKnown({ noHooks }: Consents, operators: string[]): void {
+  if (typeof noHooks === "object") assertKnown(noHooks, operators);
 }
 
 function assertAppendOnly(stack: Stack | undefined, inputs: RevisionInputs): void {
@@ -175,6 +183,7 @@ export function hasChanges(prepared: PreparedChange): boolean {
   const { stack } = prepared.records;
   return (
     changesCluster(prepared.plan) ||
+    prepared.plan.skippedHooks.length > 0 ||
     !hasSpec(prepared) ||
     !stack ||
     !isInForce(stack) ||

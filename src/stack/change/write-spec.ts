@@ -27,7 +27,11 @@ export async function writeSpec(
   const { stack } = records;
   if (content.blobs.size > 0)
     await storeContent(context, content.blobs, await contentInUse(context, stack, records.inventory));
-  const approvals = approvalsFor(content.contentID, plan.requirements, spec.orphan);
+  const approvals = approvalsFor(content.contentID, [
+    ...plan.requirements,
+    ...(spec.orphan ?? []).map((operator) => ({ consent: "orphan" as const, operator })),
+    ...plan.skippedHooks.map(({ operator }) => ({ consent: "noHooks" as const, operator })),
+  ]);
   const fields = {
     ...inputs,
     environment: prepared.request.environment,
@@ -46,9 +50,9 @@ export async function writeSpec(
 
   let base = stack;
   for (;;) {
-    const written = await (base
-      ? patchStack(context, base, annotations, fields)
-      : createStack(context, annotations, fields));
+    const write = () =>
+      base ? patchStack(context, base, annotations, fields) : createStack(context, annotations, fields);
+    const written = await retry(write, { when: mayBeOldSchema, signal: context.signal });
     if (written) return written;
     const now = await readStack(context);
     // The server may have taken the write, and its reply been lost.
@@ -57,6 +61,11 @@ export async function writeSpec(
     if (!now || !base || !isSameIntent(now, base)) return undefined;
     base = now;
   }
+}
+
+/** Just after the Stack's CRD was upgraded, the server may still go by the old schema, which knows fewer consents. */
+function mayBeOldSchema(error: unknown, failures: number): boolean {
+  return isApiError(error, "invalid") && error.causes.some(({ field }) => field.endsWith(".consent")) && failures < 10;
 }
 
 /** Whether `a`, which was read later than `b`, has the same spec and rollback mark, and no new request. */

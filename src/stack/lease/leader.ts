@@ -1,6 +1,8 @@
 import { startDeadline } from "../../base/async/deadline.js";
+import { getObject } from "../../kube/resources.js";
+import { SCHEMA_VERSION_ANNOTATION } from "../api/definition.js";
 import type { StackContext } from "../api/stack.js";
-import { deleteExpired, hasHolder, untilFree, untilRenewed, wasRenewedSince } from "./expiry.js";
+import { deleteExpired, hasHolder, leaseAddress, untilFree, untilRenewed, wasRenewedSince } from "./expiry.js";
 import { newIdentity } from "./identity.js";
 import { Lease } from "./lease.js";
 
@@ -15,6 +17,12 @@ const FAILOVER_MILLISECONDS = 1500;
 
 export function isControllerUp(context: StackContext): Promise<boolean> {
   return hasHolder({ ...context, name: LEADER_LEASE });
+}
+
+/** The version of the Stack's schema that the leading controller knows, if there is one. The first release does not say. */
+export async function leadersSchemaVersion({ cluster, signal }: StackContext): Promise<number | undefined> {
+  const lease = await getObject(cluster, leaseAddress(LEADER_LEASE), { signal });
+  return lease && Number(lease.metadata.annotations?.[SCHEMA_VERSION_ANNOTATION] ?? 1);
 }
 
 /** Resolves once no replica leads, or the leader has stopped renewing its Lease. */

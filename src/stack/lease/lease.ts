@@ -6,6 +6,7 @@ import { statesOf } from "../../install/readiness/wait.js";
 import { isApiError } from "../../kube/api-error.js";
 import { type Address, createObject, getObject, replaceObject } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
+import { SCHEMA_VERSION, SCHEMA_VERSION_ANNOTATION } from "../api/definition.js";
 import type { StackContext } from "../api/stack.js";
 import { RECORDS_MANAGER } from "../api/stack.js";
 import type { LeaseContext } from "./expiry.js";
@@ -72,7 +73,7 @@ export class Lease {
       const metadata = {
         name,
         resourceVersion: found?.metadata.resourceVersion,
-        annotations: { [PROCESS_ANNOTATION]: processMark() },
+        annotations: { [PROCESS_ANNOTATION]: processMark(), [SCHEMA_VERSION_ANNOTATION]: `${SCHEMA_VERSION}` },
       };
       const body = { apiVersion: LEASES.apiVersion, kind: LEASES.kind, metadata, spec };
       const sinceWrite = startStopwatch();

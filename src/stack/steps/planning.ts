@@ -14,6 +14,7 @@ import { connectionOf, desiredRevision, inputsOf } from "../api/stack.js";
 import { withLostContentFrom, withUnchangedOperators } from "../records/lost.js";
 import type { StackRecords } from "../records/read.js";
 import { areRecordsCurrent, needsRewriting, withRebuiltInventory } from "../records/read.js";
+import { chartFilesOf, findComponent } from "../storage/chart-files.js";
 import { componentsOf, renderComponentsOf, renderInputs } from "../storage/components.js";
 import { loadRevision } from "../storage/revision-content.js";
 import type { RevisionContent } from "../storage/revision-encoding.js";
@@ -44,12 +45,14 @@ export async function planContent(
   const { items, pending, newValues } = await resolveContent(context, content, only);
   const connection = connectionOf(context);
   const history = contentHistory(context, records.revisions);
+  const charts = chartFilesOf((operator) => findComponent(context, content, records.revisions, operator));
   async function planFrom(from: StackRecords): Promise<Omit<Planned, "lostValues">> {
     const inventory = withLostContentFrom(from, content);
     const request = {
       desired: { ...content.desired, items },
       inventory,
       history,
+      charts,
       consents,
       shownLosses,
       only,

@@ -1,38 +1,35 @@
-import { describeObject } from "../../../base/errors.js";
-import type { Address } from "../../../kube/resources.js";
+import { describeObject, LadingError } from "../../../base/errors.js";
+import { getObject } from "../../../kube/resources.js";
 import type { DesiredObject } from "../../model.js";
 import { errorAbout, warn } from "../../object-errors.js";
-import { isDeletableHook, replacesEarlierHook } from "../../plan/hooks/phases.js";
+import { accountRisks } from "../../plan/hooks/account-risks.js";
+import { isDeletableHook } from "../../plan/hooks/objects.js";
 import type { HookRun } from "../../plan/model.js";
-import { takeoverOf } from "../../plan/object/outcome.js";
-import { ownMarkLoss } from "../../policy/assess.js";
-import type { DeletionResult } from "../../policy/guard.js";
-import { hookReadiness, readinessWhenGone } from "../../readiness/rules.js";
+import { isDeleteHook, isStarted } from "../../plan/model.js";
+import { changedSinceConsent } from "../../policy/assess.js";
+import { hookReadiness, readinessWhenGone, removesItself } from "../../readiness/rules.js";
 import { untilReady } from "../../readiness/wait.js";
-import { addressOf, typeToWrite, withKnownScope } from "../../resource-types.js";
+import { addressOf, servedType } from "../../resource-types.js";
 import { runsPods } from "../../workloads.js";
 import type { Run } from "../context.js";
 import { reportBlocked, reportObject } from "../context.js";
-import { untilServed } from "../crds/served.js";
-import { assertMayAdopt, decideOn } from "../late-decision.js";
-import { deleteAndWait, heldBackError } from "../removal/delete.js";
-import { writeObject } from "../write.js";
-
-/** A hook's object that this run has written. */
-interface WrittenHook {
-  item: DesiredObject;
-  address: Address;
-}
+import { withWayToSkip } from "./verdicts.js";
+import type { WrittenHook } from "./write.js";
+import { deleteByPolicy, writeHook } from "./write.js";
 
 /** Runs one phase's hooks one after another, as Helm does, and records that the phase is done. */
-export async function runHooks(run: Run, { operator, phase, items }: HookRun): Promise<void> {
+export async function runHooks(run: Run, hooks: HookRun): Promise<void> {
+  const { phase, items } = hooks;
+  // No later run could learn how a delete hook ended, and what it needs is about to be deleted.
+  const waits = run.wait || isDeleteHook(hooks) || hooks.lastRun === "succeeded";
+  await assertNoNewExposure(run, hooks);
   const written: WrittenHook[] = [];
   let askedAt = performance.now();
   for (const item of items) {
     try {
-      const hook = await writeHook(run, item, askedAt);
+      const hook = isStarted(hooks) ? await findHook(run, item) : await writeHook(run, item, askedAt);
       if (hook && isDeletableHook(item.ref)) written.push(hook);
-      if (hook && runsPods(item.ref) && run.wait) {
+      if (hook && runsPods(item.ref) && waits) {
         await untilReady(run.connection, {
           address: hook.address,
           known: hook.live,
@@ -41,83 +38,53 @@ export async function runHooks(run: Run, { operator, phase, items }: HookRun): P
         });
         askedAt = performance.now();
       }
-      reportObject(run, item, "done", `ran as a ${phase} hook`);
+      reportObject(run, item, "done", `${runsPods(item.ref) && !waits ? "started" : "ran"} as a ${phase} hook`);
     } catch (error) {
       reportObject(run, item, "failed");
       if (!run.connection.signal.aborted) {
-        await deleteByPolicy(
-          run,
-          "hook-failed",
-          written.filter((hook) => hook.item.id === item.id),
-        );
+        if (hooks.lastRun) run.inventory.recordHooksUnconfirmed(hooks, "failed");
+        const isIt = (hook: WrittenHook) => hook.item.id === item.id;
+        await deleteByPolicy(run, "hook-failed", written.filter(isIt));
         await deleteByPolicy(
           run,
           "hook-succeeded",
-          written.filter((hook) => hook.item.id !== item.id),
+          written.filter((hook) => !isIt(hook)),
         );
       }
-      throw errorAbout(run.connection, item, error);
+      throw errorAbout(run.connection, item, withWayToSkip(run, hooks, error));
     }
   }
+  const unfinished = waits ? [] : items.filter(({ ref }) => runsPods(ref));
   // A Job that was not waited for may still need the hooks before it.
-  if (run.wait || !items.some(({ ref }) => runsPods(ref))) await deleteByPolicy(run, "hook-succeeded", written);
-  run.inventory.recordHooksDone(operator, phase);
+  if (unfinished.length === 0) await deleteByPolicy(run, "hook-succeeded", written);
+  for (const { ref } of unfinished) {
+    warn(
+      run.connection,
+      `the ${phase} hook ${describeObject(ref)} is not waited for, though Helm always waits for hooks. The next apply checks how it ended, and runs it again if it failed`,
+    );
+  }
+  run.inventory.recordHooksDone(hooks);
+  run.inventory.recordHooksUnconfirmed(hooks, unfinished.length > 0 ? "started" : undefined);
   await run.inventory.save();
 }
 
-/** Writes a hook's object, after deleting an earlier one if its policy says so and the guard agrees. */
-async function writeHook(run: Run, planned: DesiredObject, askedAt: number) {
-  const { desired } = run.plan.request;
-  const type = (await typeToWrite(run.connection, desired, planned)) ?? (await untilServed(run, planned));
-  const item = withKnownScope(desired, planned, type);
-  const address = addressOf(type, item.ref);
-  const step = assertMayAdopt(run, await decideOn(run, item, type));
-  if (step.kind === "shared") return undefined;
-  if (step.change.action === "adopt")
-    warn(run.connection, `the hook ${describeObject(item.ref)} takes over an object that is not this Stack's`);
-  let takeover = step.kind === "update" ? takeoverOf(step) : undefined;
-  if (step.live && replacesEarlierHook(item)) {
-    const result = await deleteHook(run, { item, address }, askedAt, step.live.metadata.uid);
-    if (result.outcome !== "held") takeover = undefined;
-    else if (runsPods(item.ref)) throw heldBackError(result.reason);
-    else
-      warn(
-        run.connection,
-        `the hook ${describeObject(item.ref)} is updated in place, and not deleted first: ${result.reason}`,
-      );
-  }
-  reportObject(run, item, "waiting");
-  const applied = await writeObject(run, { item, type, takeover });
-  return applied && { item, address, live: applied.result };
+/** A hook's object that an earlier run wrote. */
+async function findHook({ connection }: Run, item: DesiredObject): Promise<WrittenHook | undefined> {
+  const type = await servedType(connection, item.ref);
+  const address = type && addressOf(type, item.ref);
+  const live = address && (await getObject(connection.cluster, address, { signal: connection.signal }));
+  if (live) return { item, address, live };
+  if (runsPods(item.ref) && !removesItself(item.object))
+    throw new LadingError("not-ready", "it was deleted before it was seen to finish");
+  return undefined;
 }
 
-function deleteHook(
-  run: Run,
-  { item, address }: WrittenHook,
-  askedAt: number,
-  adopted?: string,
-): Promise<DeletionResult> {
-  return deleteAndWait(run, item, {
-    address,
-    askedAt,
-    adopted,
-    isReplacement: true,
-    exempt: (live) => ownMarkLoss(item, live),
+/** The plan may be minutes old, so what a delete hook's account may delete is worked out again just before it runs. */
+async function assertNoNewExposure({ connection, plan }: Run, hooks: HookRun): Promise<void> {
+  const risks = isDeleteHook(hooks) ? await accountRisks(connection, plan, [hooks]) : [];
+  const risk = risks.find(({ losses = [] }) => losses.some((loss) => !plan.losses.has(loss)));
+  if (!risk) return;
+  throw new LadingError("consent-needed", changedSinceConsent(risk.reason), {
+    hint: "Run this again. The new plan shows what could be lost, and asks for consent.",
   });
-}
-
-async function deleteByPolicy(run: Run, policy: string, hooks: readonly WrittenHook[]): Promise<void> {
-  const askedAt = performance.now();
-  for (const hook of hooks.toReversed().filter(({ item }) => item.hook?.deletePolicies.includes(policy))) {
-    const { ref, operator } = hook.item;
-    const result = await deleteHook(run, hook, askedAt);
-    if (result.outcome !== "held") run.inventory.forget(ref);
-    else {
-      run.inventory.recordKept({ ref, operator, hook: true }, result.reason);
-      warn(
-        run.connection,
-        `the hook ${describeObject(ref)} is kept in spite of its policy ${policy}: ${result.reason}`,
-      );
-    }
-  }
 }
