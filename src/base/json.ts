@@ -117,6 +117,15 @@ export function withValueAt<T>(root: T, path: Path, value: unknown): T {
   return copy as T;
 }
 
+/** A copy in which `map` has been applied to each value that is neither a list nor a map. */
+export function mapScalars<T>(value: T, map: (scalar: unknown, path: Path) => unknown, path: Path = []): T {
+  if (Array.isArray(value)) return value.map((item, index) => mapScalars(item, map, [...path, index])) as T;
+  if (!isRecord(value)) return map(value, path) as T;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, part]) => [key, mapScalars(part, map, [...path, key])]),
+  ) as T;
+}
+
 /** Deep equality of JSON values. A key that holds `undefined` counts as absent. */
 export function sameJson(a: unknown, b: unknown): boolean {
   if (a === b) return true;

@@ -86,6 +86,8 @@ export async function runChange(
       confirm: flags.yes ? undefined : confirm,
     });
     settle();
+    for (const { operator, text } of isJson ? [] : (plan.notes ?? []))
+      print("", `Notes of ${operator}:`, ...text.split("\n"), "");
     if (isJson) emit(plan);
     else if (plan.hasChanges) print(drawOutcome(plan, verb, formatDuration(performance.now() - start)));
   } catch (error) {

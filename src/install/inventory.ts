@@ -2,6 +2,7 @@ import { sha256 } from "../base/digest.js";
 import type { ObjectRef } from "../base/errors.js";
 import { canonicalJson } from "../base/json.js";
 import type { KubeObject } from "../manifest/object.js";
+import type { ReleaseForm } from "../manifest/release-forms.js";
 
 /** Enough of an object's metadata to tell, later, that nobody has changed it. */
 export interface Fingerprint {
@@ -36,6 +37,8 @@ export interface OperatorRecord {
   readonly digest?: string | undefined;
   readonly version?: string | undefined;
   readonly needs: readonly string[];
+  /** The form that was last applied, or started on, if its chart has two. */
+  readonly form?: ReleaseForm | undefined;
   /** A run has started to apply other content since, and none has finished. */
   readonly unfinished?: true | undefined;
   /** The version that the unfinished run was installing. */

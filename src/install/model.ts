@@ -2,6 +2,7 @@ import type { ObjectRef } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Discovery } from "../kube/discovery.js";
+import type { ReleaseForm } from "../manifest/release-forms.js";
 import type { RenderedObject, RenderedOperator } from "../render/model.js";
 import type { ReadonlyInventory } from "./inventory.js";
 import type { Consents } from "./policy/consents.js";
@@ -14,12 +15,16 @@ export interface DesiredObject extends RenderedObject {
 export interface DesiredOperator extends RenderedOperator {
   /** A digest of its objects and settings, but not of its name or version. */
   digest: string;
+  /** The form that is applied, if its chart has two. */
+  form?: ReleaseForm | undefined;
 }
 
 /** What a cluster should hold. */
 export interface DesiredState {
   operators: DesiredOperator[];
   items: DesiredObject[];
+  /** What an upgrade has in place of the items that are only an install's. It is absent once the forms are chosen. */
+  upgradeItems?: DesiredObject[] | undefined;
   /** Names of CRDs that someone else owns. */
   unmanaged: string[];
 }

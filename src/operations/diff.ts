@@ -6,6 +6,7 @@ import { compareReleases, type ReleaseDiff, type ReleaseObjects } from "../inspe
 import { environmentNames } from "../project/config/config.js";
 import { UNVERSIONED } from "../project/copies.js";
 import { findCopy, openWorkspace, type Workspace } from "../project/workspace.js";
+import { upgradedItems } from "../render/model.js";
 import { renderOperator } from "./render.js";
 
 export interface DiffRequest {
@@ -18,7 +19,8 @@ const ABSENT: ReleaseObjects = { version: undefined, objects: [] };
 
 /** An operator's objects at a vendored version, or at the pinned one. */
 function releaseOf(workspace: Workspace, name: string, version?: string): ReleaseObjects {
-  const { operators, items } = renderOperator(workspace, name, version);
+  const { operators, ...rendering } = renderOperator(workspace, name, version);
+  const items = upgradedItems(rendering);
   return { version: operators[0]?.version ?? UNVERSIONED, objects: items.map(({ object }) => object) };
 }
 

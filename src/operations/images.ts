@@ -13,7 +13,8 @@ export function listImages({ dir, environment, names }: ImagesRequest): (Image &
   const workspace = openWorkspace(dir, environment);
   const operators = names.length > 0 ? names : workspace.config.operators.map(({ name }) => name);
   return operators.flatMap((operator) => {
-    const objects = renderOperator(workspace, operator).items.map(({ object }) => object);
+    const { items, upgradeItems } = renderOperator(workspace, operator);
+    const objects = [...items, ...upgradeItems].map(({ object }) => object);
     return findImages(objects).map((image) => ({ operator, ...image }));
   });
 }

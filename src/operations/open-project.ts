@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import type { Report } from "../base/events.js";
 import type { KubeObject } from "../manifest/object.js";
+import { formOfFile } from "../manifest/release-forms.js";
+import { isChart } from "../project/component.js";
 import { UNVERSIONED } from "../project/copies.js";
 import { copiesFor, findCopy, openWorkspace, readLockedFile } from "../project/workspace.js";
 import { renderOperator, warnOfPlaceholders } from "./render.js";
@@ -52,7 +54,9 @@ export async function openProject(
       return items.map((item) => item.object);
     },
     manifestPaths(name, version) {
-      const files = findCopy(workspace, name, version).locked.files.filter((file) => !file.role);
+      const { locked } = findCopy(workspace, name, version);
+      const isForUpgrades = (path: string) => isChart(locked) && formOfFile(path) === "upgrade";
+      const files = locked.files.filter(({ role, path }) => !role && !isForUpgrades(path));
       for (const file of files) readLockedFile(workspace, file);
       return files.map((file) => join(workspace.dir, file.path));
     },

@@ -4,7 +4,7 @@ import { type Report, silent } from "../base/events.js";
 import { unknownName } from "../project/config/config.js";
 import { allCopies, folderOf, UNVERSIONED } from "../project/copies.js";
 import { commitWorkspace } from "../project/files/commit.js";
-import { openWorkspace, type Workspace } from "../project/workspace.js";
+import { lockedCopyOf, openWorkspace, type Workspace } from "../project/workspace.js";
 import { strayFiles } from "../pull/check.js";
 import { stagePull } from "../pull/stage.js";
 import { assertStacksFit } from "./stack-limits.js";
@@ -52,11 +52,13 @@ export async function pullWorkspace(onDisk: Workspace, wanted: Workspace, option
   const { written, removed } = commitWorkspace(onDisk, next, report);
   for (const { file, message } of strayFiles(next)) report({ type: "warning", message: `${file} ${message}` });
   return {
-    copies: copies.map((copy) => {
-      const folder = folderOf(next.config, copy);
-      const changed = [...written, ...removed].some((path) => path.startsWith(`${folder}/`));
-      return { operator: copy.operator.name, version: copy.inputs.version ?? UNVERSIONED, folder, changed };
-    }),
+    copies: allCopies(next.file, next.lock)
+      .filter((copy) => !lockedCopyOf(next, copy)?.resolved?.unrendered)
+      .map((copy) => {
+        const folder = folderOf(next.config, copy);
+        const changed = [...written, ...removed].some((path) => path.startsWith(`${folder}/`));
+        return { operator: copy.operator.name, version: copy.inputs.version ?? UNVERSIONED, folder, changed };
+      }),
     written,
     removed,
   };

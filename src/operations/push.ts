@@ -101,8 +101,9 @@ function releasesOf(workspace: Workspace): { operator: string; version: string; 
     if (!first) return [];
     const { operator, version } = first;
     // A version that only an environment pins is also the default profile, if that environment overrides nothing else.
+    const locked = workspace.lock?.operators[operator]?.[version];
     const hasDefault =
-      base.config.operators.some(({ name }) => name === operator) && workspace.lock?.operators[operator]?.[version];
+      base.config.operators.some(({ name }) => name === operator) && locked && !locked.resolved?.unrendered;
     const defaultContent = hasDefault ? loadComponent(base, operator, version).content : undefined;
     const profiles = new Map(defaultContent ? [[DEFAULT_PROFILE, defaultContent]] : []);
     for (const { environment, view } of group) {
@@ -120,7 +121,7 @@ function releasesOf(workspace: Workspace): { operator: string; version: string; 
       }
       profiles.set(environment, content);
     }
-    return [{ operator, version, profiles }];
+    return profiles.size > 0 ? [{ operator, version, profiles }] : [];
   });
 }
 

@@ -47,7 +47,7 @@ export function renderOperator(workspace: Workspace, name: string, version?: str
   const { substitutions, operators } = workspace.config;
   const component = loadComponent(workspace, name, version);
   const alone = renderComponents([component], { substitutions, report });
-  if (!alone.items.some((item) => item.unresolved)) return alone;
+  if (![...alone.items, ...alone.upgradeItems].some((item) => item.unresolved)) return alone;
   const others = operators
     .filter((operator) => operator.name !== name)
     .flatMap((operator) => parseAsWritten(loadComponent(workspace, operator.name)));

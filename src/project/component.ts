@@ -2,8 +2,10 @@ import { LadingError } from "../base/errors.js";
 import { canonicalJson, formatPath, isRecord, numberAt, type Path, parseJson, textAt } from "../base/json.js";
 import { refuseNewerFormat } from "../base/newer-format.js";
 import type { KindInfo } from "../manifest/kinds.js";
+import type { ChartNotes } from "../manifest/release-forms.js";
+import { formOfFile } from "../manifest/release-forms.js";
 import type { LockedCopy } from "./files/lock.js";
-import { NEWEST_FORMAT } from "./settings/format-version.js";
+import { CHART_FORMAT, formatVersionFor, NEWEST_FORMAT } from "./settings/format-version.js";
 import { publishedSettings, type Settings, settingsOf } from "./settings/settings.js";
 
 /** One version of an operator: its manifests and its settings. A cluster and an artifact store it in this form. */
@@ -12,6 +14,8 @@ export interface Component extends Settings {
   version?: string | undefined;
   /** The manifests were rendered from a chart, so their Helm hooks are run. */
   hooks?: true | undefined;
+  /** A chart's `NOTES.txt`. */
+  notes?: ChartNotes | undefined;
   /** Captured kinds, by `Kind.group`. */
   kinds?: Record<string, KindInfo> | undefined;
   /** In order, each with LF line ends. */
@@ -67,4 +71,18 @@ export function encodePublished(published: PublishedMetadata): string {
 
 export function publishedIn({ resolved }: LockedCopy): PublishedMetadata {
   return JSON.parse(resolved?.settings ?? "{}");
+}
+
+/** Whether the copy was rendered from a chart, here or by whoever published it. */
+export const isChart = (locked: LockedCopy) =>
+  locked.resolved?.helm !== undefined || publishedIn(locked).hooks === true;
+
+export const hasTwoForms = (locked: LockedCopy) => isChart(locked) && locked.files.some(({ path }) => formOfFile(path));
+
+/** The lowest version of a lock, or of a package, that can hold this copy. */
+export function formatVersionOf(locked: LockedCopy): number {
+  const published = publishedIn(locked);
+  const { unrendered, ownNeeds } = locked.resolved ?? {};
+  const isNew = unrendered || ownNeeds || hasTwoForms(locked) || locked.files.some(({ role }) => role === "notes");
+  return Math.max(formatVersionFor(published), isNew ? CHART_FORMAT : 1);
 }

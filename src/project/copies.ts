@@ -1,8 +1,9 @@
 import { cached } from "../base/collections.js";
-import { parseJson, sameJson, stringifyJson } from "../base/json.js";
+import { parseJson, sameJson, stringifyJson, valueAt } from "../base/json.js";
 import { withoutCredentials } from "../http/address.js";
 import { type Config, environmentNames, type OperatorConfig, type Release, resolveConfig } from "./config/config.js";
 import type { ConfigFile } from "./config/file.js";
+import type { Lock } from "./files/lock.js";
 
 /** Everything in `lading.yaml` that decides the bytes of a vendored copy. The lock records it. */
 export interface CopyInputs extends Release {
@@ -20,6 +21,8 @@ export interface Copy {
   key: string;
   operator: OperatorConfig;
   inputs: CopyInputs;
+  /** It has the base copy's inputs, and a folder of its own only because the operators that it needs differ. */
+  hasOwnNeeds?: true | undefined;
 }
 
 /** The folder of a local source that has no version. */
@@ -46,8 +49,15 @@ export function folderOf(config: Config, copy: Copy): string {
   return `${config.vendorDir}/${copy.operator.name}/${copy.key}`;
 }
 
-/** The copies that `config`'s operators read, each operator's pinned one first. */
-export function copiesOf(file: ConfigFile, config: Config): Copy[] {
+export function withOwnFolder(copy: Copy, { environment }: Config): Copy {
+  return { ...copy, key: `${copy.key}@${environment}`, hasOwnNeeds: true };
+}
+
+/**
+ * The copies that `config`'s operators read, each operator's pinned one first. Only the lock can tell that a chart renders
+ * otherwise in an environment because of the operators that it needs.
+ */
+export function copiesOf(file: ConfigFile, config: Config, lock?: Lock): Copy[] {
   const bases = new Map<string, Config>();
   return config.operators.flatMap((operator) =>
     operator.releases.map((release) => {
@@ -60,7 +70,11 @@ export function copiesOf(file: ConfigFile, config: Config): Copy[] {
       const baseOperator = base.operators[0];
       const same = baseOperator?.releases.find((other) => other.version === version);
       const shared = baseOperator && same && sameJson(inputsOf(base, baseOperator, same), inputs);
-      return { key: shared ? folder : `${folder}@${config.environment}`, operator, inputs };
+      if (!shared) return { key: `${folder}@${config.environment}`, operator, inputs };
+      const own = withOwnFolder({ key: folder, operator, inputs }, config);
+      return valueAt(lock?.operators, operator.name, own.key, "resolved", "ownNeeds")
+        ? own
+        : { key: folder, operator, inputs };
     }),
   );
 }
@@ -74,10 +88,10 @@ function baseAt(file: ConfigFile, name: string, version: string | undefined): Co
 }
 
 /** Every copy that the project vendors, for no environment and for each one. */
-export function allCopies(file: ConfigFile): Copy[] {
+export function allCopies(file: ConfigFile, lock?: Lock): Copy[] {
   const copies = new Map<string, Copy>();
   for (const environment of [undefined, ...environmentNames(file)]) {
-    for (const copy of copiesOf(file, resolveConfig(file, environment))) {
+    for (const copy of copiesOf(file, resolveConfig(file, environment), lock)) {
       cached(copies, `${copy.operator.name}/${copy.key}`, () => copy);
     }
   }

@@ -15,7 +15,7 @@ export interface PackedIndex {
       /** `local` for a local source that has no version. */
       version: string;
       /** The component, without what is in `files`. */
-      settings: Omit<Component, "manifests" | "schemas" | "chart">;
+      settings: Omit<Component, "manifests" | "schemas" | "chart" | "notes">;
       /** As in the lock, with paths from the package's root. */
       files: LockedCopy["files"];
     }[];

@@ -5,14 +5,15 @@ import { LadingError } from "../base/errors.js";
 import { sameJson, valueAt } from "../base/json.js";
 import { decodeText } from "../base/system/encoding.js";
 import { BUILTIN_KINDS, type KindInfo } from "../manifest/kinds.js";
-import { type NamedComponent, publishedIn } from "./component.js";
-import { type Config, resolveConfig, unknownName } from "./config/config.js";
+import { NOTES_FILES } from "../manifest/release-forms.js";
+import { hasTwoForms, type NamedComponent, publishedIn } from "./component.js";
+import { type Config, environmentNames, resolveConfig, unknownName } from "./config/config.js";
 import { type ConfigFile, readConfigFile } from "./config/file.js";
 import { allCopies, type Copy, copiesOf, recordedInputs, UNVERSIONED } from "./copies.js";
 import { type Lock, type LockedCopy, matchesDigest, readLock, type WrittenFile } from "./files/lock.js";
 import { readBytes } from "./files/read.js";
 import { settleFiles } from "./files/transaction.js";
-import { formatVersionFor } from "./settings/format-version.js";
+import { CHART_FORMAT, formatVersionFor } from "./settings/format-version.js";
 import { settingsOf } from "./settings/settings.js";
 
 /** A project on disk, as one environment (or none) sees it. */
@@ -35,17 +36,18 @@ export function openWorkspace(folder: string, environment?: string): Workspace {
 
 /** The copies of an operator that this environment can read, the pinned one first. */
 export function copiesFor(workspace: Workspace, name: string): [Copy, ...Copy[]] {
-  const { file, config } = workspace;
+  const { file, config, lock } = workspace;
   const operators = config.operators.filter((operator) => operator.name === name);
-  const [pinned, ...others] = copiesOf(file, { ...config, operators });
+  const [pinned, ...others] = copiesOf(file, { ...config, operators }, lock);
   if (!pinned) {
     const known = config.operators.map((operator) => operator.name);
     throw unknownName("operator", name, known, "unknown-operator");
   }
   const own = new Set([pinned, ...others].map((copy) => copy.inputs.version));
   // A version that only another environment pins is vendored too, so it can be read here.
-  const shared = allCopies(file)
+  const shared = allCopies(file, lock)
     .filter((copy) => copy.operator.name === name && !copy.key.includes("@") && !own.has(copy.inputs.version))
+    .filter((copy) => !lockedCopyOf(workspace, copy)?.resolved?.unrendered)
     .map((copy) => ({ ...copy, operator: pinned.operator }));
   return [pinned, ...others, ...shared];
 }
@@ -65,6 +67,17 @@ export function findCopy(workspace: Workspace, name: string, version?: string): 
   if (!locked) throw outOfDate(`${workspace.file.name} asks for ${name} ${copy.key}, which lading.lock does not have`);
   if (!sameJson(locked.inputs, recordedInputs(copy))) {
     throw outOfDate(`${workspace.file.name} has other settings for ${name} ${copy.key} than lading.lock`);
+  }
+  if (locked.resolved?.unrendered) {
+    const environments = environmentNames(workspace.file).join(", ");
+    throw new LadingError(
+      "needs-environment",
+      `${name} ${copy.key} is vendored only for environments: its chart cannot be rendered without their values`,
+      {
+        place: copy.operator.place,
+        hint: `Choose one with --env: ${environments}. \`lading pull\` shows what the chart lacks.`,
+      },
+    );
   }
   return { copy, locked };
 }
@@ -102,15 +115,21 @@ export function loadComponent(workspace: Workspace, name: string, version?: stri
   // The settings in lading.yaml override those of a published component.
   const settings = { ...settingsOf(published), ...settingsOf(operator) };
   const kinds = capturedKinds(workspace, manifests);
+  const hooks = inputs.source.type === "helm" || published.hooks;
+  const [install, upgrade] = [NOTES_FILES.install, NOTES_FILES.upgrade].map((name) => {
+    const file = locked.files.find(({ role, path }) => role === "notes" && posix.basename(path) === name);
+    return file && textOf(file).trimEnd();
+  });
   return {
     name,
     needs: operator.needs,
     folder: posix.dirname(locked.files[0]?.path ?? name),
     content: {
-      formatVersion: formatVersionFor(settings),
+      formatVersion: Math.max(formatVersionFor(settings), hasTwoForms(locked) ? CHART_FORMAT : 1),
       version: inputs.version,
       ...settings,
-      hooks: inputs.source.type === "helm" || published.hooks,
+      hooks,
+      notes: (install ?? upgrade) === undefined ? undefined : { install, upgrade },
       kinds: published.kinds ? { ...published.kinds, ...kinds } : kinds,
       manifests,
       schemas: schemas && textOf(schemas),

@@ -6,20 +6,13 @@ import { listChartFiles } from "../project/files/chart-files.js";
 import { isFolder, listFiles, listManifestFiles, stateOf } from "../project/files/local-files.js";
 import { LOCK_FILE, lockedFiles, type WrittenFile } from "../project/files/lock.js";
 import { lockedCopyOf, type Workspace } from "../project/workspace.js";
-
-export interface Disagreement {
-  /** What disagrees with the lock. `stray` is a file in the vendor folder that it does not list. */
-  kind: "config" | "source" | "vendored" | "stray" | "generated" | "capture";
-  operator?: string | undefined;
-  /** Relative to the project's folder. */
-  file: string;
-  message: string;
-}
+import { chartDisagreements } from "./chart-disagreements.js";
+import type { Disagreement } from "./disagreement.js";
 
 /** Where config, lock, local sources and vendored files differ, for every environment. It parses no manifest. */
 export function findDisagreements(workspace: Workspace): Disagreement[] {
   const { dir, file, lock } = workspace;
-  const copies = allCopies(file);
+  const copies = allCopies(file, lock);
   if (!lock && copies.length > 0) return [{ kind: "config", file: LOCK_FILE, message: "there is no lock yet" }];
   const superseded = Object.entries(lock?.operators ?? {}).flatMap(([operator, entries]) =>
     Object.keys(entries)
@@ -33,6 +26,7 @@ export function findDisagreements(workspace: Workspace): Disagreement[] {
   return [
     ...copies.flatMap((copy) => copyDisagreements(workspace, copy)),
     ...superseded,
+    ...chartDisagreements(workspace),
     ...fileDisagreements(dir, captured, "capture"),
     ...strayFiles(workspace),
   ];
@@ -65,6 +59,7 @@ export function copyDisagreements(workspace: Workspace, copy: Copy): Disagreemen
   if (changed.length > 0) {
     return inConfig(`has other settings for ${operator} ${copy.key} than ${LOCK_FILE}: ${listSome(changed)}`);
   }
+  if (locked.resolved?.unrendered) return [];
   const known = new Set(locked.localFiles?.map(({ path }) => path));
   const added = localSourceFiles(dir, copy)
     .filter((path) => !known.has(path))

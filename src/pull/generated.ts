@@ -8,11 +8,18 @@ import type { StagedWorkspace } from "../project/files/commit.js";
 import { LOCK_FILE } from "../project/files/lock.js";
 import type { Workspace } from "../project/workspace.js";
 import { knownSchemas } from "../render/known-schemas.js";
-import { type Disagreement, fileDisagreements } from "./check.js";
+import { fileDisagreements } from "./check.js";
+import type { Disagreement } from "./disagreement.js";
 
-/** The environment that the code was last generated for. Pulls keep using it until `generate` names another. */
+/**
+ * The environment that the code was last generated for. Pulls keep using it until `generate` names another. If a chart
+ * is vendored only for environments, the first one is the default.
+ */
 export function generatedEnvironment({ file, lock }: Workspace): string | undefined {
-  return environmentNames(file).find((name) => name === lock?.generated?.environment);
+  const names = environmentNames(file);
+  const entries = Object.values(lock?.operators ?? {}).flatMap((copies) => Object.values(copies));
+  const hasBase = !entries.some(({ resolved }) => resolved?.unrendered);
+  return names.find((name) => name === lock?.generated?.environment) ?? (hasBase ? undefined : names[0]);
 }
 
 /** The workspace with its code generated, or with none if `generate` is not set. Nothing is written. */

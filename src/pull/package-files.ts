@@ -7,11 +7,11 @@ import { generateCode } from "../codegen/generate.js";
 import { printPackageTypes } from "../codegen/package-types.js";
 import { definedKind, kindsDefinedBy } from "../manifest/kinds.js";
 import { groupKindOf } from "../manifest/object.js";
+import { formatVersionOf } from "../project/component.js";
 import { UNVERSIONED } from "../project/copies.js";
 import type { StagedWorkspace } from "../project/files/commit.js";
 import { formatLock, LOCK_FILE, lockedFiles } from "../project/files/lock.js";
 import { PACKED_INDEX, type PackedIndex } from "../project/packed.js";
-import { formatVersionFor } from "../project/settings/format-version.js";
 import { copiesFor, findCopy, loadComponent, readLockedFile } from "../project/workspace.js";
 import { knownSchemas } from "../render/known-schemas.js";
 import { parseAsWritten } from "../render/transforms/substitute.js";
@@ -35,7 +35,7 @@ export function packageFiles(
     needs,
     versions: copiesFor(workspace, id).map(({ inputs: { version = UNVERSIONED } }, position) => {
       const component = loadComponent(workspace, id, version);
-      const { manifests: _manifests, schemas: _schemas, chart: _chart, ...settings } = component.content;
+      const { manifests: _manifests, schemas: _schemas, chart: _chart, notes: _notes, ...settings } = component.content;
       const kinds = parseAsWritten(component).map(({ object }) => ({
         apiVersion: object.apiVersion,
         kind: object.kind,
@@ -45,7 +45,12 @@ export function packageFiles(
     }),
   }));
   const index: PackedIndex = {
-    formatVersion: formatVersionFor(...operators.flatMap(({ versions }) => versions.map(({ settings }) => settings))),
+    formatVersion: Math.max(
+      1,
+      ...operators.flatMap(({ versions }) =>
+        versions.map(({ settings, files }) => Math.max(settings.formatVersion, formatVersionOf({ inputs: {}, files }))),
+      ),
+    ),
     operators: operators.map((operator) => ({
       ...operator,
       versions: operator.versions.map(({ kinds: _, ...rest }) => rest),

@@ -1,8 +1,9 @@
 import { formatPath, recordAt } from "../base/json.js";
 import { listSome } from "../base/text.js";
 import type { Lock, LockedCopy } from "../project/files/lock.js";
-import { FIRST_REVISED_MINOR, minorNumberOf } from "../sources/helm/apis.js";
 import { differingPaths } from "./check.js";
+
+const NEW_RENDERER = "charts are now also rendered as upgrades, with their notes, and are told of more APIs";
 
 /** Why a chart's vendored bytes differ from those that the lock had, if they do. Helm's version is easy to overlook. */
 export function explainNewRender(
@@ -14,7 +15,10 @@ export function explainNewRender(
   const copies = recordAt(lock?.operators, operator) as Record<string, LockedCopy>;
   const old = copies[key] ?? Object.values(copies).at(-1);
   const content = ({ files }: LockedCopy) => files.map(({ sha256 }) => sha256).join();
-  if (!old?.resolved?.helm || !now.resolved?.helm || content(old) === content(now)) return undefined;
+  if (!old?.resolved?.helm || !now.resolved?.helm) return undefined;
+  const isFromFirstRelease = old === copies[key] && old.resolved.renderer !== now.resolved.renderer;
+  if (content(old) === content(now))
+    return isFromFirstRelease ? `${operator} ${key} was rendered again, to the same files: ${NEW_RENDERER}` : undefined;
   // Another chart version is expected to differ, so it is mentioned only if Helm has changed too.
   if (old !== copies[key] && old.resolved.helm === now.resolved.helm) return undefined;
   const digests = ({ localFiles = [] }: LockedCopy) =>
@@ -23,15 +27,14 @@ export function explainNewRender(
     ...(old.resolved.helm === now.resolved.helm ? [] : [`Helm (${old.resolved.helm} to ${now.resolved.helm})`]),
     ...differingPaths(old.inputs, now.inputs, []).map((path) => formatPath(path).replace(/^source/, "helm")),
     ...(old.resolved.chart === now.resolved.chart ? [] : ["the chart"]),
+    ...(isFromFirstRelease ? [`Lading itself (${NEW_RENDERER})`] : []),
+    ...(isFromFirstRelease || old.resolved.apis === now.resolved.apis
+      ? []
+      : ["the APIs of the operators that it needs"]),
+    ...(isFromFirstRelease || old.resolved.variables === now.resolved.variables ? [] : ["substitute"]),
     ...differingPaths(digests(old), digests(now), []).map(([path]) => String(path)),
   ];
-  const why = causes.length > 0 ? `what changed: ${listSome(causes, 8)}` : explainSameInputs(now.resolved.kubernetes);
+  const why =
+    causes.length > 0 ? `what changed: ${listSome(causes, 8)}` : "no input changed, so the chart is not reproducible";
   return `${operator} ${key} renders differently now; ${why}`;
-}
-
-/** The lock does not record which built-in APIs a chart was told of, so a change in that list cannot be ruled out. */
-function explainSameInputs(kubernetes = ""): string {
-  return minorNumberOf(kubernetes) >= FIRST_REVISED_MINOR
-    ? `no input changed. If Lading 0.1 vendored it, the likely cause is that charts are now told of more built-in APIs of Kubernetes ${kubernetes}`
-    : "no input changed, so the chart is not reproducible";
 }

@@ -1,27 +1,17 @@
-import { mapLimited } from "../base/async/concurrency.js";
 import { groupBy, unique } from "../base/collections.js";
 import type { Report } from "../base/events.js";
-import { recordAt, sameJson } from "../base/json.js";
-import { publishedIn } from "../project/component.js";
-import { environmentNames, resolveConfig } from "../project/config/config.js";
-import { allCopies, type Copy } from "../project/copies.js";
-import { type StagedWorkspace, withLock } from "../project/files/commit.js";
-import type { LockedCopy } from "../project/files/lock.js";
-import { formatVersionFor } from "../project/settings/format-version.js";
-import { findCopy, loadComponents, lockedCopyOf, type Workspace } from "../project/workspace.js";
+import { formatVersionOf } from "../project/component.js";
+import type { StagedWorkspace } from "../project/files/commit.js";
+import { LOCK_VERSION } from "../project/files/lock.js";
+import { loadComponent, type Workspace } from "../project/workspace.js";
 import { renderComponents } from "../render/pipeline.js";
 import { withCurrentCaptures } from "./captures.js";
 import { generatedEnvironment, stageGenerated } from "./generated.js";
-import {
-  fingerprintsIn,
-  fingerprintsOf,
-  fromSameAddresses,
-  withFingerprints,
-  withOneDownloadPerAddress,
-} from "./masked-addresses.js";
-import { changedUnderPinError, changesUnderPin } from "./pins.js";
+import { explainFailure, warnOfMissingApis } from "./missing-apis.js";
+import { changedUnderPinError } from "./pins.js";
+import type { CopyUse, PulledUse } from "./pull-copies.js";
+import { copyUses, isPinned, lockEntryOf, pullCopies } from "./pull-copies.js";
 import { explainNewRender } from "./render-causes.js";
-import { type VendoredCopy, vendorCopy } from "./vendor-copy.js";
 
 export interface StageOptions {
   /** Take content that changed upstream under the same pin: for all operators, or for those named. */
@@ -32,19 +22,25 @@ export interface StageOptions {
 
 /** The workspace as a pull would leave it. Nothing is written. */
 export async function stagePull(workspace: Workspace, options: StageOptions): Promise<StagedWorkspace> {
-  const copies = allCopies(workspace.file);
-  const progress = { type: "progress", task: "Pulling", total: copies.length } as const;
-  let done = 0;
-  if (copies.length > 0) options.report({ ...progress, done });
-  const vendored = await mapLimited(copies, 4, async (copy) => {
-    const result = await pullCopy(workspace, copy, options);
-    const message = explainNewRender(workspace.lock, copy.operator.name, copy.key, result.locked);
-    if (message) options.report({ type: "note", message });
-    options.report({ ...progress, done: ++done, detail: `${copy.operator.name} ${copy.key}` });
-    return { ...result, name: copy.operator.name, key: copy.key };
+  const { acceptChanged, report } = options;
+  const wanted = copyUses(workspace);
+  const nameOf = ({ copy }: CopyUse) => `${copy.operator.name} ${copy.key}`;
+  const progress = { type: "progress", task: "Pulling", total: unique(wanted.map(nameOf)).length } as const;
+  const done = new Set<string>();
+  if (wanted.length > 0) report({ ...progress, done: 0 });
+  const uses = await pullCopies(workspace, wanted, options, (use) => {
+    if (done.size < done.add(nameOf(use)).size) report({ ...progress, done: done.size, detail: nameOf(use) });
   });
+  await assertRendered(workspace, uses, options);
 
-  const { acceptChanged } = options;
+  const vendored = [...groupBy(uses, nameOf).values()].map((sharing) => {
+    const [{ copy, pulled }] = sharing as [PulledUse];
+    return { ...pulled, locked: lockEntryOf(sharing as [PulledUse]), name: copy.operator.name, key: copy.key };
+  });
+  for (const { name, key, locked } of vendored) {
+    const message = explainNewRender(workspace.lock, name, key, locked);
+    if (message) report({ type: "note", message });
+  }
   const changed = vendored
     .filter(({ name }) => (typeof acceptChanged === "boolean" ? !acceptChanged : !acceptChanged.includes(name)))
     .flatMap(({ name, upstreamChanges }) => upstreamChanges.map((change) => ({ name, change })));
@@ -56,58 +52,52 @@ export async function stagePull(workspace: Workspace, options: StageOptions): Pr
     name,
     Object.fromEntries(own.map(({ key, locked }) => [key, locked])),
   ]);
-  const published = vendored.map(({ locked }) => publishedIn(locked));
+  const lockVersion = Math.max(LOCK_VERSION, ...vendored.map(({ locked }) => formatVersionOf(locked)));
   const next: StagedWorkspace = {
     ...workspace,
-    lock: { ...workspace.lock, lockVersion: formatVersionFor(...published), operators: Object.fromEntries(operators) },
+    lock: { ...workspace.lock, lockVersion, operators: Object.fromEntries(operators) },
     staged: new Map([...(workspace.staged ?? []), ...vendored.flatMap(({ files }) => [...files])]),
   };
-  assertInstallable(next, options.report);
-  return stageGenerated(withCurrentCaptures(next), generatedEnvironment(next), options.report);
+  await checkEnvironments(next, uses, report);
+  return stageGenerated(withCurrentCaptures(next), generatedEnvironment(next), report);
 }
 
-/** Vendors one copy, and lists what upstream changed under a pin that the lock already has. */
-async function pullCopy(
-  workspace: Workspace,
-  copy: Copy,
-  options: StageOptions,
-): Promise<VendoredCopy & { upstreamChanges: string[] }> {
-  const { name } = copy.operator;
-  const old = lockedCopyOf(workspace, copy);
-  const fingerprints = fingerprintsOf(copy);
-  // A source keeps the locked files if its inputs look unchanged. Without the lock, it fetches them again.
-  const isSameAddress = sameJson(fingerprintsIn(old), fingerprints);
-  const { locked, files } = await vendorCopy(
-    isSameAddress ? workspace : { ...workspace, lock: undefined },
-    copy,
-    options,
-  );
-
-  const copies = recordAt(workspace.lock?.operators, name) as Record<string, LockedCopy>;
-  const comparable = {
-    ...withLock(workspace).lock,
-    operators: { [name]: fromSameAddresses(copies, copy.key, fingerprints) },
-  };
-  const upstreamChanges = changesUnderPin(comparable, name, withOneDownloadPerAddress(locked));
-  const predatesFingerprints = old && !isSameAddress && sameJson(fingerprintsIn(old), {});
-  if (predatesFingerprints && upstreamChanges.length > 0) {
-    upstreamChanges.push(
-      `The cause may be an edit to the masked part of ${name}'s address, which this lock does not record.`,
-    );
+/** A chart may need values that only the environments give it. Its base copy is then left without files. */
+async function assertRendered(workspace: Workspace, uses: readonly PulledUse[], options: StageOptions): Promise<void> {
+  for (const use of uses) {
+    const { config, copy, failure } = use;
+    if (!failure) continue;
+    const { name } = copy.operator;
+    const environments = uses.filter((other) => other.config.environment && other.copy.operator.name === name);
+    if (config.environment || environments.length === 0)
+      throw await explainFailure(workspace, use, failure, uses, options);
+    if (environments.some((other) => other.failure)) continue;
+    const cause = failure.details[0] ?? failure.summary;
+    options.report({
+      type: "note",
+      message: `${name} ${copy.key} is vendored only for environments. Without one: ${cause}`,
+    });
   }
-  // An entry that an earlier release wrote keeps its bytes for as long as nothing else in it changes.
-  const isKept = predatesFingerprints && sameJson(old, locked);
-  return { locked: isKept ? locked : withFingerprints(locked, fingerprints), files, upstreamChanges };
 }
 
 /** Renders every environment, to find now what no apply could install, such as two different CRDs of one name. */
-function assertInstallable(workspace: Workspace, report: Report): void {
+async function checkEnvironments(workspace: Workspace, uses: readonly PulledUse[], report: Report): Promise<void> {
   const seen = new Set<string>();
-  for (const environment of [undefined, ...environmentNames(workspace.file)]) {
-    const view = { ...workspace, config: resolveConfig(workspace.file, environment) };
-    const pins = view.config.operators.map(({ name, namespace }) => [name, namespace, findCopy(view, name).copy.key]);
-    if (seen.has(pins.join())) continue;
-    seen.add(pins.join());
-    renderComponents(loadComponents(view), { substitutions: "as-written", report });
+  const warnings = new Set<string>();
+  for (const [config, own] of groupBy(uses, ({ config }) => config)) {
+    const rendered = own.filter((use) => isPinned(use) && !use.failure);
+    const pins = rendered.map(({ copy: { operator, key } }) => [
+      operator.name,
+      operator.namespace,
+      operator.needs,
+      key,
+    ]);
+    if (seen.size === seen.add(pins.join()).size) continue;
+    const components = config.operators
+      .filter(({ name }) => rendered.some(({ copy }) => copy.operator.name === name))
+      .map(({ name }) => loadComponent({ ...workspace, config }, name));
+    const rendering = renderComponents(components, { substitutions: "as-written", report });
+    await warnOfMissingApis(workspace, rendered, rendering, (message) => warnings.add(message));
   }
+  for (const message of warnings) report({ type: "warning", message });
 }

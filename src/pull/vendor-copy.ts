@@ -11,7 +11,7 @@ import { readBytes } from "../project/files/read.js";
 import { lockedCopyOf, type Workspace } from "../project/workspace.js";
 import { fetchSource } from "../sources/fetch-source.js";
 import { warnOfEmptyFiles } from "../sources/no-objects.js";
-import type { Fetched, SourceContext } from "../sources/source.js";
+import type { ApiProbe, Fetched, SourceContext } from "../sources/source.js";
 import { fetchUrl } from "../sources/urls.js";
 import { copyDisagreements } from "./check.js";
 import { applyEdits } from "./edits/apply.js";
@@ -21,23 +21,27 @@ export interface VendoredCopy {
   locked: LockedCopy;
   /** By path. Empty if the files on disk stay as they are. */
   files: Map<string, Buffer>;
+  apiProbe?: ApiProbe | undefined;
 }
 
-interface VendorOptions {
+export interface VendorOptions {
   /** For all operators, or for those named. */
   acceptChanged?: boolean | readonly string[];
   signal: AbortSignal;
   report: Report;
 }
 
+export type CopyOptions = VendorOptions & Partial<Pick<SourceContext, "neededApis">>;
+
 /** Gets one copy from its source and makes its files, in memory. */
 export async function vendorCopy(
   workspace: Workspace,
   copy: Copy,
-  { acceptChanged = false, signal, report }: VendorOptions,
+  { acceptChanged = false, signal, report, neededApis = async () => [] }: CopyOptions,
 ): Promise<VendoredCopy> {
   const { operator, inputs } = copy;
   const locked = copyDisagreements(workspace, copy).length === 0 ? lockedCopyOf(workspace, copy) : undefined;
+  let apiProbe: ApiProbe | undefined;
   const context: SourceContext = {
     dir: workspace.dir,
     operator: operator.name,
@@ -45,6 +49,11 @@ export async function vendorCopy(
     locked,
     lockedCopies: Object.values(recordAt(workspace.lock?.operators, operator.name)) as LockedCopy[],
     acceptChanged: typeof acceptChanged === "boolean" ? acceptChanged : acceptChanged.includes(operator.name),
+    substitute: operator.substitute,
+    neededApis,
+    onApiProbe(probe) {
+      apiProbe = probe;
+    },
     signal,
     report,
   };
@@ -58,7 +67,7 @@ export async function vendorCopy(
       read.filter(({ role }) => !role),
       context,
     );
-    return { locked: kept, files: new Map() };
+    return { locked: kept, files: new Map(), apiProbe };
   }
 
   warnOfEmptyFiles(result.parts, context);
@@ -81,6 +90,7 @@ export async function vendorCopy(
       files: files.map(({ path, bytes, role }) => ({ path, sha256: sha256(bytes), role })),
     },
     files: new Map(files.map(({ path, bytes }) => [path, bytes])),
+    apiProbe,
   };
 }
 

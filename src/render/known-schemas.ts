@@ -5,6 +5,7 @@ import { decodeText } from "../base/system/encoding.js";
 import { definedKind } from "../manifest/kinds.js";
 import { type Document, isCrd, type KubeObject } from "../manifest/object.js";
 import { type ChunkParser, parseChunk, readManifests } from "../manifest/read.js";
+import { formOfFile } from "../manifest/release-forms.js";
 import { substitutingParser } from "../manifest/substitute.js";
 import { capturesFor, type FoundCapture, staleCapture } from "../project/captures.js";
 import type { NamedComponent } from "../project/component.js";
@@ -62,6 +63,7 @@ function pinnedSchemas(component: NamedComponent, variables: Record<string, stri
   };
   const fill = content.schemas === undefined ? undefined : schemaFiller(content.schemas, { file: folder });
   return content.manifests
+    .filter((part) => !content.hooks || formOfFile(part.name) !== "upgrade")
     .flatMap((part) => readManifests(part.text, `${folder}/${part.name}`, onlyCrds))
     .filter(({ object }) => isCrd(object))
     .map(({ object, place }) => ({

@@ -4,6 +4,7 @@ import type { Path } from "../base/json.js";
 import type { Hook } from "../manifest/hooks.js";
 import type { KindTable } from "../manifest/kinds.js";
 import { idOf, type KubeObject, refOf } from "../manifest/object.js";
+import type { ReleaseForm } from "../manifest/release-forms.js";
 import type { NamedComponent } from "../project/component.js";
 import type { InstallSettings } from "../project/settings/settings.js";
 
@@ -29,6 +30,8 @@ export interface RenderedObject {
   /** It is the Namespace that the operator's `namespace` setting names, and no manifest has it. */
   implied?: true | undefined;
   hook?: Hook | undefined;
+  /** Its chart renders it like this only as an install, or only as an upgrade. */
+  only?: ReleaseForm | undefined;
   /** Fields whose values are filled in at install time, and are never shown or stored. */
   sensitivePaths?: Path[] | undefined;
 }
@@ -36,7 +39,10 @@ export interface RenderedObject {
 /** The objects that a project or a revision should have in a cluster. */
 export interface Rendering {
   operators: RenderedOperator[];
+  /** As a first install applies them. */
   items: RenderedObject[];
+  /** What an upgrade applies in place of the items that are only an install's. */
+  upgradeItems: RenderedObject[];
   /** Every kind that is known without a cluster. */
   kinds: KindTable;
 }
@@ -58,4 +64,9 @@ export type Transform = (rendering: Rendering, input: RenderInput) => Rendering;
 export function identify(object: KubeObject): Pick<RenderedObject, "id" | "ref" | "object"> {
   const ref = refOf(object);
   return { id: idOf(ref), ref, object };
+}
+
+/** The objects as an upgrade applies them. */
+export function upgradedItems<Item extends RenderedObject>(both: { items: Item[]; upgradeItems: Item[] }): Item[] {
+  return [...both.items.filter(({ only }) => !only), ...both.upgradeItems];
 }

@@ -1,8 +1,10 @@
 // The `index.js` of every package that `lading pack` makes. It is bundled whole, so a package depends on nothing.
+
 import { join, posix } from "node:path";
 import { fileURLToPath } from "node:url";
 import { LadingError } from "../base/errors.js";
 import type { KubeObject } from "../manifest/object.js";
+import { formOfFile } from "../manifest/release-forms.js";
 import { readTextFile } from "../project/files/read.js";
 import { PACKED_INDEX, type PackedIndex } from "../project/packed.js";
 import { renderComponents } from "./pipeline.js";
@@ -41,7 +43,9 @@ export function getOperatorInfo(id: string) {
 }
 
 export function getOperatorManifestPaths(id: string, version?: string): string[] {
-  return versionOf(id, version).files.flatMap(({ path, role }) => (role ? [] : [join(root, path)]));
+  const { settings, files } = versionOf(id, version);
+  const isForUpgrades = (path: string) => settings.hooks && formOfFile(path) === "upgrade";
+  return files.flatMap(({ path, role }) => (role || isForUpgrades(path) ? [] : [join(root, path)]));
 }
 
 export function getOperatorResources(id: string, version?: string): KubeObject[] {

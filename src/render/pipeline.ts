@@ -9,13 +9,16 @@ import { markHooks } from "./transforms/hooks.js";
 import { addImpliedNamespaces } from "./transforms/implied-namespaces.js";
 import { mergeDuplicates } from "./transforms/merge-duplicates.js";
 import { repairCrds } from "./transforms/repair.js";
+import { fillRevision } from "./transforms/revision.js";
 import { applyScope } from "./transforms/scope.js";
+import { separateUpgrades } from "./transforms/separate-upgrades.js";
 import { parseAndSubstitute } from "./transforms/substitute.js";
 import { warnOfEmptyOperators } from "./transforms/warn-of-empty-operators.js";
 
 /** In order. Each keeps the objects in the order of the components and of their manifests. */
 const TRANSFORMS: readonly Transform[] = [
   parseAndSubstitute,
+  fillRevision,
   repairCrds,
   collectKinds,
   markHooks,
@@ -26,6 +29,7 @@ const TRANSFORMS: readonly Transform[] = [
   checkObjectCount,
   addImpliedNamespaces,
   fitToKeptCrds,
+  separateUpgrades,
 ];
 
 export type RenderOptions = Omit<RenderInput, "components" | "report"> & { report?: Report | undefined };
@@ -33,7 +37,7 @@ export type RenderOptions = Omit<RenderInput, "components" | "report"> & { repor
 /** Turns components into the objects that a cluster should hold. The result depends only on the arguments. */
 export function renderComponents(components: readonly NamedComponent[], options: RenderOptions): Rendering {
   const input = { ...options, components, report: options.report ?? silent };
-  const empty: Rendering = { operators: components.map(toOperator), items: [], kinds: new Map() };
+  const empty: Rendering = { operators: components.map(toOperator), items: [], upgradeItems: [], kinds: new Map() };
   return TRANSFORMS.reduce((rendering, transform) => transform(rendering, input), empty);
 }
 
@@ -42,7 +46,7 @@ export function renderComponents(components: readonly NamedComponent[], options:
  * package, which bundles this file.
  */
 function toOperator({ name, needs, content }: NamedComponent): RenderedOperator {
-  const { formatVersion, version, hooks, kinds, manifests, schemas, chart, rolledBack, ...settings } = content;
+  const { formatVersion, version, hooks, notes, kinds, manifests, schemas, chart, rolledBack, ...settings } = content;
   const { namespace = "default", ignoreFields = [] } = settings;
   return { name, version, needs, settings: { ...settings, namespace, ignoreFields } };
 }

@@ -3,7 +3,7 @@ import { formatReference, parseReference } from "../oci/reference.js";
 import { type Component, encodePublished } from "../project/component.js";
 import type { Source } from "../project/config/config.js";
 import { pullProfile } from "./artifact.js";
-import { chartFiles } from "./helm/parts.js";
+import { chartFiles, notesFiles } from "./helm/parts.js";
 import type { Fetched, SourceContext, SourceResult } from "./source.js";
 
 /** If the reference has neither a tag nor a digest, the operator's version is its tag. */
@@ -37,6 +37,7 @@ function fromComponent(component: Component, origin: string): Fetched {
   const extras: Fetched["extras"] = [];
   if (schemas !== undefined) extras.push({ name: "schemas.json", role: "schemas", bytes: Buffer.from(schemas) });
   if (chart) extras.push(...chartFiles(Buffer.from(chart.archive, "base64"), Buffer.from(chart.render)));
+  extras.push(...notesFiles(component.notes));
   return {
     parts: manifests.map(({ name, text }) => ({ name, bytes: Buffer.from(text), origin: `${name} in ${origin}` })),
     extras,

@@ -1,4 +1,5 @@
 import type { Report } from "../base/events.js";
+import type { Exemptions } from "../manifest/substitute.js";
 import type { CopyInputs } from "../project/copies.js";
 import type { LockedCopy } from "../project/files/lock.js";
 
@@ -18,6 +19,9 @@ export interface Fetched extends Pick<LockedCopy, "downloads" | "localFiles" | "
   extras?: { name: string; role: NonNullable<LockedCopy["files"][number]["role"]>; bytes: Buffer }[];
 }
 
+/** Says which fields a chart would render otherwise if it were told of these APIs too, or gives nothing. */
+export type ApiProbe = (apis: readonly string[]) => Promise<string | undefined>;
+
 export interface SourceContext {
   /** The project's folder. */
   dir: string;
@@ -27,6 +31,12 @@ export interface SourceContext {
   locked: LockedCopy | undefined;
   /** Every entry that the lock has for this operator, whatever its inputs. */
   lockedCopies: readonly LockedCopy[];
+  /** The operator's `substitute` setting. */
+  substitute: Exemptions | undefined;
+  /** The APIs that the operators in `needs` define, as Helm lists them. It waits until those are vendored. */
+  neededApis(): Promise<string[]>;
+  /** Is given a probe by a chart that reads `.Capabilities.APIVersions`. */
+  onApiProbe(probe: ApiProbe): void;
   /** Whether the user accepts content that does not match a recorded digest. */
   acceptChanged: boolean;
   signal: AbortSignal;

@@ -36,10 +36,21 @@ describe.each(RELEASES)("the project of %s", (release) => {
     expect((await today.json(copyOf(frozen), "check")).disagreements).toEqual([]);
   });
 
-  it.each(["pull", "generate"])("is left as it is by %s", async (command) => {
+  it("is left as it is by generate", async () => {
     const dir = copyOf(frozen);
-    expect(await today.json(dir, command)).toMatchObject({ written: [], removed: [] });
+    expect(await today.json(dir, "generate")).toMatchObject({ written: [], removed: [] });
     expect(snapshot(dir)).toEqual(snapshot(frozen));
+  });
+
+  it("keeps its files through a pull, which renders its charts again once and says why", async () => {
+    const dir = copyOf(frozen);
+    const { pull } = await today.load("index");
+    const notes = [];
+    const report = ({ type, message }) => type === "note" && notes.push(message);
+    expect(await pull({ dir, report })).toMatchObject({ written: ["lading.lock"], removed: [] });
+    expect(JSON.parse(snapshot(dir)["lading.lock"])).toMatchObject(JSON.parse(snapshot(frozen)["lading.lock"]));
+    expect(await pull({ dir, report })).toMatchObject({ written: [], removed: [] });
+    expect(notes).toEqual(Array(3).fill(expect.stringContaining("was rendered again, to the same files")));
   });
 
   it("gets the same generated code when that is written again", async () => {

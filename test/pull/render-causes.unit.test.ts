@@ -2,10 +2,17 @@ import { expect, test } from "vitest";
 import { explainNewRender } from "../../src/pull/render-causes.js";
 
 test.each([
-  ["1.35.0", /no input changed, so the chart is not reproducible$/],
-  ["1.36.0", /no input changed\. .* more built-in APIs of Kubernetes 1\.36\.0$/],
-])("other bytes from the same inputs for Kubernetes %s are explained as %s", (kubernetes, explanation) => {
-  const copy = (sha256) => ({ inputs: {}, resolved: { helm: "4.2.0", chart: "c", kubernetes }, files: [{ sha256 }] });
-  const lock = { operators: { demo: { local: copy("before") } } };
-  expect(explainNewRender(lock, "demo", "local", copy("after"))).toMatch(explanation);
+  [{}, "after", /no input changed, so the chart is not reproducible$/],
+  [{ apis: "other" }, "after", /what changed: the APIs of the operators that it needs$/],
+  [{ variables: "literal" }, "after", /what changed: substitute$/],
+  [{ renderer: undefined }, "after", /what changed: Lading itself \(charts are now also rendered as upgrades/],
+  [{ renderer: undefined }, "before", /was rendered again, to the same files: charts are now/],
+])("a chart that had %j and now gives the bytes from %s is explained as %s", (was, bytes, explanation) => {
+  const copy = (sha256, more) => ({
+    inputs: {},
+    resolved: { helm: "4.2.0", chart: "c", renderer: "2", ...more },
+    files: [{ sha256 }],
+  });
+  const lock = { operators: { demo: { local: copy("before", was) } } };
+  expect(explainNewRender(lock, "demo", "local", copy(bytes))).toMatch(explanation);
 });

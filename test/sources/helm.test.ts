@@ -7,7 +7,6 @@ import { renderOperator } from "../../src/operations/render.js";
 import { openWorkspace } from "../../src/project/workspace.js";
 import { findDisagreements } from "../../src/pull/check.js";
 import { builtinApis, NEWEST_KNOWN_MINOR } from "../../src/sources/helm/apis.js";
-import { findNondeterministicCalls } from "../../src/sources/helm/nondeterministic-calls.js";
 import { archive, chart, configMap, fixtureChart, HELMS, helmProgram, inFolder } from "../support/charts.js";
 import { sharedSandbox } from "../support/cluster.js";
 import { folder, snapshot, writeFiles } from "../support/files.js";
@@ -144,6 +143,9 @@ describe.each(HELMS)("under Helm %s", (version) => {
         chartVersion: "0.1.0",
         helm: expect.stringMatching(new RegExp(`^${version}\\.`)),
         kubernetes: "1.34.3",
+        renderer: "2",
+        apis: expect.any(String),
+        needs: expect.any(String),
       });
     });
 
@@ -323,21 +325,6 @@ describe("what varies", () => {
     const templates = { a: configMap("a", ""), b: configMap("b-{{ randAlpha 9 | lower }}", "") };
     await expect(volatile(templates)).rejects.toThrow("a ConfigMap from demo/templates/b.yaml: metadata.name");
     expect(items(await volatile(templates, { exclude: ["b-*"] }))).toHaveLength(1);
-  });
-
-  it.each([
-    ["{{ randInt 0 2 }}", "randInt"],
-    ["{{ randNumeric 1 }}", "randNumeric"],
-    ["{{ range keys .Values.a }}", "keys"],
-    ['{{ (now) | date "2006" }}', "now"],
-    ['{{ getHostByName "a" }}', "getHostByName"],
-    [
-      '{{ keys .Values.a | sortAlpha }} now {{ .Values.now }} {{ $lookup }} {{ "now" }} {{/* now */}} {{ randAlpha 20 }}',
-      undefined,
-    ],
-  ])("may be missed in %s", (template, name) => {
-    const { warnings } = findNondeterministicCalls(new Map([["charts/b/templates/_a.tpl", Buffer.from(template)]]));
-    expect(warnings.map((warning) => /`(\w+)`/.exec(warning)[1])).toEqual(name ? [name] : []);
   });
 });
 

@@ -37,7 +37,9 @@ export async function lastApplied(
     id === item.id || (unresolved && ref.kind === item.ref.kind && ref.name === item.ref.name);
   // Where that content is lost, the present manifest is the best guide to which fields were ours.
   const earlier = await history.objectsOf(entry.from);
-  return earlier.length > 0 ? earlier.find(isSame)?.object : item.object;
+  if (earlier.length === 0) return item.object;
+  const forms = earlier.filter(isSame);
+  return (forms.find(({ digest }) => entry.applied && digest.startsWith(entry.applied)) ?? forms.at(0))?.object;
 }
 
 /** Whose fields must become ours before `item` is applied to `live`, if anyone's. */

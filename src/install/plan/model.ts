@@ -118,6 +118,9 @@ export function needsWrite(step: Step): boolean {
   return step.kind === "unmanaged" ? step.hasMarks : step.kind !== "unchanged" && step.kind !== "shared";
 }
 
+/** Whether the step shows that another tool installed the operator. Its CRDs alone may have come another way. */
+export const isAdoption = ({ change }: Step) => change.action === "adopt" && !isCrd(change);
+
 /** An unmanaged CRD is shown only in the plan that takes our marks off it. */
 export const isShown = (step: Step) => step.kind !== "unmanaged" || step.hasMarks;
 

@@ -1,6 +1,6 @@
 import { mapLimited } from "../../base/async/concurrency.js";
 import { unique } from "../../base/collections.js";
-import { groupKindOf, isCrd, makeId } from "../../manifest/object.js";
+import { groupKindOf, makeId } from "../../manifest/object.js";
 import { crdsOf, isUnmanaged } from "../crds.js";
 import { EMPTY_INVENTORY } from "../inventory.js";
 import type { Connection, DesiredObject, InstallRequest } from "../model.js";
@@ -20,7 +20,7 @@ import { checkHook, withHookNotes } from "./hooks/objects.js";
 import { divideHooks, planDeleteHooks, planHooks } from "./hooks/phases.js";
 import { planUnconfirmedHooks } from "./hooks/unconfirmed.js";
 import type { Findings, HookRun, InstallPlan } from "./model.js";
-import { isPreHook, isStarted, needsWrite } from "./model.js";
+import { isAdoption, isPreHook, isStarted, needsWrite } from "./model.js";
 import { localFaults, schemaFaults } from "./object/local-checks.js";
 import type { Surroundings } from "./object/object.js";
 import { planObject } from "./object/object.js";
@@ -74,7 +74,7 @@ export async function planInstall(
   }));
   const steps = objects.map(({ step }) => withDisplacementNotes(step, displacements.get(step.item.id)));
 
-  const adopted = steps.flatMap(({ change }) => (change.action === "adopt" && !isCrd(change) ? change.operator : []));
+  const adopted = steps.filter(isAdoption).map(({ item }) => item.operator);
   const { hooks, skippedHooks } = divideHooks(request, [
     ...(await planUnconfirmedHooks(connection, request)),
     ...(await planHooks(request, new Set(adopted))),

@@ -48,6 +48,8 @@ export class InventoryRecorder {
       operators.set(operator.name, {
         ...record,
         needs: operator.needs,
+        // Once other content has been started on, going back to the first is an upgrade too.
+        form: operator.form ?? (record?.form && "upgrade"),
         unfinished,
         attempted: unfinished && operator.version,
         hooksUnconfirmed: undefined,
@@ -106,9 +108,9 @@ export class InventoryRecorder {
     this.current.operators.set(operator, { ...record, hooksUnconfirmed });
   }
 
-  recordOperatorDone({ name, digest, version, needs }: DesiredOperator): void {
+  recordOperatorDone({ name, digest, version, needs, form }: DesiredOperator): void {
     const { hooksUnconfirmed } = this.current.operators.get(name) ?? {};
-    this.current.operators.set(name, { digest, version, needs, hooksUnconfirmed });
+    this.current.operators.set(name, { digest, version, needs, form, hooksUnconfirmed });
   }
 
   recordSuccess({ steps }: InstallPlan): void {

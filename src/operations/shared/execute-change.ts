@@ -7,6 +7,7 @@ import type { Config } from "../../project/config/config.js";
 import type { StackContext } from "../../stack/api/stack.js";
 import { assertExpected, commitChange } from "../../stack/change/commit.js";
 import type { ChangeRequest, PreparedChange } from "../../stack/change/model.js";
+import { changedNotes } from "../../stack/change/notes.js";
 import { prepareChange } from "../../stack/change/prepare.js";
 import { describePrepared, maskedChange, type Plan } from "./plan-result.js";
 import { type StackOptions, withStack } from "./with-stack.js";
@@ -47,6 +48,7 @@ export function executeChange(
     assertExpected(prepared, options.expect);
     const isAsked = confirm !== undefined && shown.result.hasChanges;
     if (isAsked && !(await confirm(shown.result))) throw new LadingError("declined", "nothing was changed");
+    const notes = await timed(() => changedNotes(context, prepared, shown.result.revision));
     await timed(() =>
       commitChange(context, prepared, {
         wait,
@@ -60,7 +62,7 @@ export function executeChange(
         },
       }),
     );
-    return shown.result;
+    return Object.assign(shown.result, notes.length > 0 && { notes });
   });
 }
 

@@ -42,6 +42,8 @@ export interface Plan {
   skippedHooks?: PlannedHook[];
   /** Each risk in the plan that takes a consent, and whether that was given. */
   consents: Requirement[];
+  /** Once it is applied: the `NOTES.txt` of each chart that it installed, or whose notes it changed. */
+  notes?: { operator: string; text: string }[];
 }
 
 /** @internal A copy of the change that may be shown. */

@@ -11,7 +11,7 @@ import { NEWEST_FORMAT } from "../settings/format-version.js";
 import { readTextFile } from "./read.js";
 
 export const LOCK_FILE = "lading.lock";
-/** The lowest version. A lock has a higher one if an artifact or a package in it brings a setting of a later format. */
+/** The lowest version. A lock has a higher one if one of its copies needs a later format. */
 export const LOCK_VERSION = 1;
 
 const digest = z.string().regex(/^[0-9a-f]{64}$/, "expected a SHA-256");
@@ -27,7 +27,9 @@ export const innerPath = z
 const writtenFile = z.object({ path: innerPath, sha256: digest });
 
 /** The manifests in order, and then any file with another `role`. */
-export const copyFiles = z.array(writtenFile.extend({ role: z.enum(["schemas", "chart", "render"]).optional() }));
+export const copyFiles = z.array(
+  writtenFile.extend({ role: z.enum(["schemas", "chart", "render", "notes"]).optional() }),
+);
 
 const lockedCopy = z.object({
   /** The copy's `CopyInputs`. */

@@ -14,10 +14,13 @@ export const mergeDuplicates: Transform = (rendering, { components }) => {
   const order = needsFirst(components).map(({ name }) => name);
   const merged = new Map<string, RenderedObject>();
   const conflicts: Conflict[] = [];
+  const inBothForms = new Set(rendering.items.flatMap((item) => (item.only ? [] : mergeKey(item))));
   for (const item of rendering.items) {
-    const key = mergeKey(item);
+    // A chart's two forms are never applied together, so they may differ unless the object is also shipped for both.
+    const isShared = inBothForms.has(mergeKey(item));
+    const key = `${mergeKey(item)} ${isShared ? "" : (item.only ?? "")}`;
     const first = merged.get(key);
-    if (!first) merged.set(key, item);
+    if (!first) merged.set(key, isShared && item.only ? { ...item, only: undefined } : item);
     else if (!sameJson(first.object, item.object)) conflicts.push([first, item]);
     else if (order.indexOf(item.operator) < order.indexOf(first.operator)) {
       merged.set(key, { ...first, operator: item.operator, place: item.place });

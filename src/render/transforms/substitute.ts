@@ -1,5 +1,6 @@
 import type { Document } from "../../manifest/object.js";
 import { type ChunkParser, readManifests } from "../../manifest/read.js";
+import { formOfFile } from "../../manifest/release-forms.js";
 import {
   parseKeepingExpressions,
   substitutingParser,
@@ -19,7 +20,10 @@ export const parseAndSubstitute: Transform = (rendering, { components, substitut
       substitute && variables
         ? parseWith(component, substitutingParser(variables, substitute, unresolved))
         : parseAsWritten(component);
-    return documents.map(({ object, place }) => ({ ...identify(object), operator: component.name, place }));
+    return documents.map(({ object, place }) => {
+      const only = component.content.hooks && formOfFile(place.file);
+      return { ...identify(object), operator: component.name, place, ...(only && { only }) };
+    });
   });
   if (unresolved.length > 0) throw substitutionError(unresolved);
   return { ...rendering, items };

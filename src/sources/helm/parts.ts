@@ -1,18 +1,30 @@
 import { groupBy, sortBy } from "../../base/collections.js";
+import { sameJson } from "../../base/json.js";
 import { hookOf } from "../../manifest/hooks.js";
+import { type ChartNotes, NOTES_FILES, partFor } from "../../manifest/release-forms.js";
 import { writeYaml } from "../../manifest/yaml.js";
 import type { HelmObject } from "../../tools/helm/output.js";
 import type { Fetched, Part } from "../source.js";
 
-function partOf({ template, object }: HelmObject): string {
-  if (/^[^/]+(\/charts\/[^/]+)*\/crds\//.test(template)) return "crds";
-  return hookOf(object) ? "hooks" : "templates";
+export const isFromCrdsFolder = ({ template }: HelmObject) => /^[^/]+(\/charts\/[^/]+)*\/crds\//.test(template);
+
+function partOf(rendered: HelmObject): string {
+  return isFromCrdsFolder(rendered) ? "crds" : hookOf(rendered.object) ? "hooks" : "templates";
 }
 
-/** The files of `crds/`, the templates and the hooks, each as one part. */
-export function toParts(rendered: readonly HelmObject[], chart: string): Part[] {
-  const groups = groupBy(rendered, partOf);
-  return ["crds", "templates", "hooks"].flatMap((name) => {
+/**
+ * The files of `crds/`, the templates and the hooks, each as one part. Objects that an upgrade has otherwise, or that only
+ * one form has, are in two more parts.
+ */
+export function toParts(install: readonly HelmObject[], upgrade: readonly HelmObject[], chart: string): Part[] {
+  const onlyIn = (own: readonly HelmObject[], other: readonly HelmObject[]) => {
+    const others = new Map(other.map(({ key, object }) => [key, object]));
+    return own.filter(({ key, object }) => !sameJson(object, others.get(key)));
+  };
+  const installOnly = new Set(onlyIn(install, upgrade));
+  const groups = groupBy(install, (one) => (installOnly.has(one) ? partFor("install") : partOf(one)));
+  groups.set(partFor("upgrade"), onlyIn(upgrade, install));
+  return ["crds", "templates", "hooks", partFor("install"), partFor("upgrade")].flatMap((name) => {
     const group = groups.get(name) ?? [];
     // Helm takes subcharts in no fixed order, and sorts all but their CRDs afterwards.
     const ordered = name === "crds" ? sortBy(group, ({ template }) => template) : group;
@@ -23,10 +35,19 @@ export function toParts(rendered: readonly HelmObject[], chart: string): Part[] 
   });
 }
 
+type Extras = NonNullable<Fetched["extras"]>;
+
 /** The files that let a chart generate its values again at install time. */
-export function chartFiles(archive: Buffer, recipe: Buffer): NonNullable<Fetched["extras"]> {
+export function chartFiles(archive: Buffer, recipe: Buffer): Extras {
   return [
     { name: "chart.tgz", role: "chart", bytes: archive },
     { name: "render.json", role: "render", bytes: recipe },
   ];
+}
+
+export function notesFiles(notes: ChartNotes = {}): Extras {
+  return (["install", "upgrade"] as const).flatMap((form) => {
+    const text = notes[form];
+    return text === undefined ? [] : { name: NOTES_FILES[form], role: "notes", bytes: Buffer.from(`${text}\n`) };
+  });
 }

@@ -10,7 +10,10 @@ import { loadIndex, loadObjects } from "../storage/revision-content.js";
 import type { IndexEntry, StoredObjects } from "../storage/revision-encoding.js";
 import { describeContent } from "../storage/revision-encoding.js";
 
-/** Each revision's desired state, or `undefined` where its content is lost. Content that they share is read once. */
+/**
+ * Each revision's desired state with the objects of both forms, or `undefined` where its content is lost. Content that they
+ * share is read once.
+ */
 export async function loadStates(
   context: StackContext,
   revisions: readonly Revision[],
@@ -22,8 +25,11 @@ export async function loadStates(
       loadObjects(context, entry.rendered, entry.name),
     )),
   });
-  const load = async (revision: Revision) =>
-    describeContent(await Promise.all((await loadIndex(context, revision)).map(loadOperator)), revision).desired;
+  async function load(revision: Revision): Promise<DesiredState> {
+    const operators = await Promise.all((await loadIndex(context, revision)).map(loadOperator));
+    const { upgradeItems = [], ...state } = describeContent(operators, revision).desired;
+    return { ...state, items: [...state.items, ...upgradeItems] };
+  }
   return mapLimited(revisions, 2, (revision) => load(revision).catch(ifContentMissing));
 }
 

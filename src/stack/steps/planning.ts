@@ -1,5 +1,9 @@
+import { cached } from "../../base/collections.js";
 import { LadingError } from "../../base/errors.js";
 import { warnOfHelmLeftovers } from "../../install/adoption/helm-leftovers.js";
+import type { Forms } from "../../install/forms/choose.js";
+import { correctedForms, formsFor, inForms } from "../../install/forms/choose.js";
+import { withoutChangedInstallFields } from "../../install/forms/install-only.js";
 import type { InstallRequest } from "../../install/model.js";
 import { isManaged } from "../../install/ownership.js";
 import type { InstallPlan, Step } from "../../install/plan/model.js";
@@ -7,6 +11,7 @@ import { isRecorded } from "../../install/plan/model.js";
 import type { PlanSettings } from "../../install/plan/plan.js";
 import { planInstall } from "../../install/plan/plan.js";
 import type { Values } from "../../values/provider.js";
+import type { Resolution } from "../../values/resolve.js";
 import { consentsIn } from "../api/approvals.js";
 import { rollbackIn } from "../api/rollback-mark.js";
 import type { Stack, StackContext } from "../api/stack.js";
@@ -42,14 +47,30 @@ export async function planContent(
   content: RevisionContent,
   { consents, shownLosses, only, isRollback, ...settings }: PlanRequest,
 ): Promise<Planned> {
-  const { items, pending, newValues } = await resolveContent(context, content, only);
   const connection = connectionOf(context);
-  const history = contentHistory(context, records.revisions);
+  const history = contentHistory(context, records);
   const charts = chartFilesOf((operator) => findComponent(context, content, records.revisions, operator));
-  async function planFrom(from: StackRecords): Promise<Omit<Planned, "lostValues">> {
+  const resolutions = new Map<string, ReturnType<typeof resolveContent>>();
+  async function planFrom(
+    from: StackRecords,
+    chosen?: Forms,
+  ): Promise<Omit<Planned, "lostValues"> & Pick<Resolution<unknown>, "newValues">> {
     const inventory = withLostContentFrom(from, content);
+    const forms = chosen ?? formsFor(content.desired, inventory);
+    const state = inForms(content.desired, forms);
+    const resolve = () => resolveContent(context, { ...content, desired: state }, only);
+    const { items, ...values } = await cached(resolutions, [...forms].join(), resolve);
+    const resolved = { ...state, items };
+    const kept =
+      forms.size > 0
+        ? await withoutChangedInstallFields(
+            connection,
+            { desired: resolved, inventory, only },
+            content.desired.upgradeItems ?? [],
+          )
+        : items;
     const request = {
-      desired: { ...content.desired, items },
+      desired: { ...resolved, items: kept },
       inventory,
       history,
       charts,
@@ -60,8 +81,10 @@ export async function planContent(
     };
     const plan = await planInstall(connection, request, settings);
     for (const { entry, live } of plan.removals) if (live) context.redactor.addObject({ ref: entry.ref, object: live });
+    const corrected = correctedForms(forms, plan);
+    if (corrected) return planFrom(from, corrected);
     const completed = withUnchangedOperators(from, plan);
-    return completed ? planFrom(completed) : { records: from, content, plan, pending };
+    return completed ? planFrom(completed) : { records: from, content, plan, ...values };
   }
   const planned = await planFrom(records);
   // An object of ours that the inventory lacks shows that it was lost, unless another run has just made that object.
@@ -72,7 +95,7 @@ export async function planContent(
     !records.inventory.entries.has(item.id);
   const isLost =
     !records.isRebuilt && planned.plan.steps.some(isUnrecorded) && (await areRecordsCurrent(context, records));
-  const final = isLost ? await planFrom(await withRebuiltInventory(context, records)) : planned;
+  const { newValues, ...final } = isLost ? await planFrom(await withRebuiltInventory(context, records)) : planned;
   await warnOfHelmLeftovers(connection, final.plan);
   return { ...final, lostValues: await reviewNewValues(connection, final.plan, newValues) };
 }

@@ -10,6 +10,7 @@ import type { Resolution } from "../../values/resolve.js";
 import { resolveValues } from "../../values/resolve.js";
 import type { Revision, StackContext } from "../api/stack.js";
 import { ownerOf } from "../api/stack.js";
+import type { StackRecords } from "../records/read.js";
 import { loadStoredComponent } from "../storage/components.js";
 import { ifContentMissing } from "../storage/content.js";
 import { readPendingValues } from "../storage/pending-values.js";
@@ -52,28 +53,35 @@ export async function resolveContent(
 
 const isDeleteHook = ({ hook }: DesiredObject) => hook?.phases.some((phase) => phase.endsWith("-delete"));
 
+/** The component that gave the rendered objects with this digest, in the newest revision that has them. */
+export async function appliedComponent(
+  context: StackContext,
+  revisions: readonly Revision[],
+  digest: string,
+): Promise<Component | undefined> {
+  for (const revision of revisions.toReversed()) {
+    const index = await loadIndex(context, revision).catch(ifContentMissing);
+    const entry = index?.find(({ rendered }) => rendered === digest);
+    if (entry) return loadStoredComponent(context, entry.component).catch(ifContentMissing);
+  }
+  return undefined;
+}
+
 /** What earlier runs applied, from the stored content. */
-export function contentHistory(context: StackContext, revisions: readonly Revision[]): ContentHistory {
+export function contentHistory(context: StackContext, { revisions, inventory }: StackRecords): ContentHistory {
   const loaded = new Map<string, Promise<StoredObjects | undefined>>();
   const load = (digest: string) =>
     cached(loaded, digest, () => loadObjects(context, digest, "").catch(ifContentMissing));
 
-  async function componentOf(digest: string): Promise<Component | undefined> {
-    for (const revision of revisions.toReversed()) {
-      const entry = (await loadIndex(context, revision).catch(ifContentMissing))?.find(
-        ({ rendered }) => rendered === digest,
-      );
-      if (entry) return loadStoredComponent(context, entry.component).catch(ifContentMissing);
-    }
-    return undefined;
-  }
-
   return {
     objectsOf: async (digest) => (await load(digest))?.items ?? [],
     async deleteHooksOf(digest, operator) {
-      const items = (await load(digest))?.items.map((item) => ({ ...item, operator }));
+      const form = inventory.operators.get(operator)?.form ?? "upgrade";
+      const items = (await load(digest))?.items
+        .filter(({ only = form }) => only === form)
+        .map((item) => ({ ...item, operator }));
       const hasPlaceholders = items?.some((item) => isDeleteHook(item) && findPlaceholders(item.object).length > 0);
-      const content = hasPlaceholders ? await componentOf(digest) : undefined;
+      const content = hasPlaceholders ? await appliedComponent(context, revisions, digest) : undefined;
       if (!items || (hasPlaceholders && !content)) {
         warn(context, `the stored content of ${operator} is lost, so any delete hooks that it has are not run`);
         return [];

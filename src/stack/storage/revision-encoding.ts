@@ -1,4 +1,5 @@
 // The stored form of a revision's content: for each operator its component and its rendered objects, and one index.
+
 import { compareText, groupBy, sortBy } from "../../base/collections.js";
 import { digestOf, sha256 } from "../../base/digest.js";
 import { canonicalJson, numberAt, parseJson } from "../../base/json.js";
@@ -6,8 +7,9 @@ import { refuseNewerFormat } from "../../base/newer-format.js";
 import type { DesiredObject, DesiredState } from "../../install/model.js";
 import { hookOf } from "../../manifest/hooks.js";
 import type { KubeObject } from "../../manifest/object.js";
+import type { ReleaseForm } from "../../manifest/release-forms.js";
 import { encodeComponent, type NamedComponent } from "../../project/component.js";
-import { formatVersionFor, NEWEST_FORMAT } from "../../project/settings/format-version.js";
+import { CHART_FORMAT, formatVersionFor, NEWEST_FORMAT } from "../../project/settings/format-version.js";
 import { type InstallSettings, installSettingsOf } from "../../project/settings/settings.js";
 import { identify, type RenderedObject, type Rendering } from "../../render/model.js";
 import type { RevisionInputs } from "../api/stack.js";
@@ -24,11 +26,14 @@ export interface IndexEntry {
   component: string;
   /** Some of its values are generated at install time. */
   volatile?: true | undefined;
+  /** Its component has a chart's notes. */
+  hasNotes?: true | undefined;
 }
 
 /** What is stored under an index entry's `rendered` digest. */
 export interface StoredObjects {
   settings: InstallSettings;
+  /** Those of both forms, if its chart has two. */
   items: DesiredObject[];
 }
 
@@ -59,7 +64,7 @@ export function encodeRevision(
   rendering: Rendering,
   inputs: RevisionInputs,
 ): RevisionContent {
-  const itemsByOperator = groupBy(rendering.items, ({ operator }) => operator);
+  const itemsByOperator = groupBy([...rendering.items, ...rendering.upgradeItems], ({ operator }) => operator);
   const blobs: Blobs = new Map();
   const operators = rendering.operators.map(({ name, version, needs, settings }, position) => {
     const component = components[position] as NamedComponent;
@@ -71,12 +76,13 @@ export function encodeRevision(
       rendered: digestOf(bytes),
       component: encoded(component).digest,
       volatile: component.content.chart && true,
+      hasNotes: component.content.notes && true,
     };
     blobs.set(entry.rendered, bytes).set(entry.component, encoded(component).bytes);
     return { entry, ...objects };
   });
   // The index has the version of its newest component, so an older release stops before it writes over the revision.
-  const formatVersion = formatVersionFor(...components.map(({ content }) => content));
+  const formatVersion = Math.max(1, ...components.map(({ content }) => content.formatVersion));
   const index = Buffer.from(canonicalJson({ formatVersion, operators: operators.map(({ entry }) => entry) }));
   blobs.set(digestOf(index), index);
   return { ...describeContent(operators, inputs), index: digestOf(index), blobs };
@@ -84,21 +90,29 @@ export function encodeRevision(
 
 /** The JSON is joined from pieces, so that each object is serialized once for both its own digest and the whole. */
 function encodeObjects(settings: InstallSettings, items: readonly RenderedObject[]): StoredObjects & { bytes: Buffer } {
-  const serialized = sortBy(items, ({ id, hook }) => `${id} ${hook?.phases}`).map((item) => {
+  const serialized = sortBy(items, ({ id, hook, only }) => `${id} ${hook?.phases}${only ?? ""}`).map((item) => {
     const json = canonicalJson(item.object);
     const digest = sha256(json);
-    const { hook, implied, unresolved } = item;
-    const head = canonicalJson({ digest, hook: hook && true, implied, unresolved }).slice(0, -1);
+    const { hook, implied, only, unresolved } = item;
+    const head = canonicalJson({ digest, hook: hook && true, implied, only, unresolved }).slice(0, -1);
     return { item: { ...item, digest }, text: `${head},"object":${json}}` };
   });
-  const head = canonicalJson({ formatVersion: formatVersionFor(settings), ...settings }).slice(0, -1);
+  const formatVersion = Math.max(formatVersionFor(settings), items.some(({ only }) => only) ? CHART_FORMAT : 1);
+  const head = canonicalJson({ formatVersion, ...settings }).slice(0, -1);
   const bytes = Buffer.from(`${head},"items":[${serialized.map(({ text }) => text).join(",")}]}`);
   return { settings, items: serialized.map(({ item }) => item), bytes };
 }
 
 /** `origin` names the content in errors. */
 export function decodeObjects(bytes: Buffer, operator: string, origin: string): StoredObjects {
-  type Item = { digest: string; object: KubeObject; hook?: true; implied?: true; unresolved?: true };
+  type Item = {
+    digest: string;
+    object: KubeObject;
+    hook?: true;
+    implied?: true;
+    only?: ReleaseForm;
+    unresolved?: true;
+  };
   const stored = decode<InstallSettings & { items: Item[] }>(bytes, origin);
   return {
     settings: installSettingsOf(stored),
@@ -128,6 +142,7 @@ export function describeContent(
 ): Pick<RevisionContent, "contentID" | "desired" | "entries"> {
   const entries = operators.map(({ entry }) => entry);
   const unmanaged = (inputs.unmanagedCustomResourceDefinitions ?? []).toSorted(compareText);
+  const all = operators.flatMap(({ items }) => items);
   const desired: DesiredState = {
     operators: operators.map(({ entry: { name, version, needs, rendered }, settings }) => ({
       name,
@@ -136,7 +151,8 @@ export function describeContent(
       digest: rendered,
       settings,
     })),
-    items: operators.flatMap(({ items }) => items),
+    items: all.filter(({ only }) => only !== "upgrade"),
+    upgradeItems: all.filter(({ only }) => only === "upgrade"),
     unmanaged,
   };
   return { contentID: contentIdOf(entries, unmanaged), desired, entries };

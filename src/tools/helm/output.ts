@@ -16,8 +16,11 @@ export interface HelmObject {
   text?: string | undefined;
 }
 
+/** Documents by their text. Renders of one chart have most of them in common. */
+export type ParsedDocuments = Map<string, { objects: KubeObject[]; isWhole: boolean }>;
+
 /** The objects in Helm's output, without test hooks. */
-export function readHelmOutput(output: string): HelmObject[] {
+export function readHelmOutput(output: string, parsed: ParsedDocuments = new Map()): HelmObject[] {
   const text = normalizeJoinedText(output);
   const rendered: HelmObject[] = [];
   const counts = new Map<string, { seen: number }>();
@@ -28,12 +31,14 @@ export function readHelmOutput(output: string): HelmObject[] {
     template = [...text.slice(done, chunk.offset).matchAll(/^# Source: (.*)/gm)].at(-1)?.[1] ?? template;
     done = chunk.offset + chunk.text.length;
     const place = { file: `${template}, as rendered` };
-    const value = parseChunk(chunk, place);
-    const objects = objectsIn(value, place);
+    const { objects, isWhole } = cached(parsed, chunk.text, () => {
+      const value = parseChunk(chunk, place);
+      const objects = objectsIn(value, place);
+      return { objects, isWhole: objects.length === 1 && objects[0]?.kind === (value as KubeObject).kind };
+    });
     // Helm's versions print different numbers of blank lines after a document. They are dropped, unless a `|+` block
     // makes them part of a value.
     const written = /[|>]\d?\+\d?[ \t]*(#.*)?$/m.test(chunk.text) ? chunk.text : `${chunk.text.replace(/\n+$/, "")}\n`;
-    const isWhole = objects.length === 1 && objects[0]?.kind === (value as KubeObject).kind;
     for (const object of objects.filter((one) => !isTestHook(one))) {
       const id = idOf(refOf(object));
       const repeat = cached(counts, id, () => ({ seen: 0 })).seen++;

@@ -1,5 +1,5 @@
 import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { LadingError } from "../../base/errors.js";
 import { shorten } from "../../base/text.js";
 import { lastLines, runProgram } from "../run.js";
@@ -20,6 +20,10 @@ const LOG_PREFIX = /^(Error: |WARNING: |[\d/]{10} [\d:]{8} |(time=\S+ )?level=\w
 const HINTS: [RegExp, string][] = [
   [/missing in charts\/ directory/, "Run `helm dependency build` in the chart's folder."],
   [/requires kubeVersion/, "Set `kubernetes` in lading.yaml to your cluster's version."],
+  [
+    /failing loading "https?:/,
+    "The chart's values.schema.json refers to a schema on the web, which Helm could not load. Helm is given HTTPS_PROXY, NO_PROXY and SSL_CERT_FILE.",
+  ],
   [/specifications of the schema|execution error/, "Check the operator's `helm.values`."],
 ];
 
@@ -28,7 +32,7 @@ export async function renderChart(
   helm: string,
   archive: Buffer,
   /** `secretValues` go through a pipe, and never reach the disk. */
-  inputs: RenderInputs & { secretValues?: string },
+  inputs: RenderInputs & { secretValues?: string; isUpgrade?: boolean | undefined },
   signal: AbortSignal | undefined,
 ): Promise<{ text: string; warnings: string[] }> {
   return withScratchFolder(async (cwd) => {
@@ -37,6 +41,7 @@ export async function renderChart(
     const args = [
       "template",
       "--include-crds",
+      ...(inputs.isUpgrade ? ["--is-upgrade"] : []),
       `--namespace=${inputs.namespace}`,
       `--kube-version=${inputs.kubernetes}`,
       ...inputs.apiVersions.map((api) => `--api-versions=${api}`),
@@ -62,9 +67,17 @@ export async function renderChart(
   });
 }
 
+/** Helm downloads the schemas that a chart's `values.schema.json` refers to. */
+const NETWORK_SETTINGS = /^((https?|no)_proxy|ssl_cert_(file|dir))$/i;
+
 /** `PATH` and `HOME` are kept because `helm` may be a version manager's shim. Helm's own folders all point into `dir`. */
 function isolatedEnvironment(dir: string): NodeJS.ProcessEnv {
   const { PATH, HOME, SystemRoot } = process.env;
   const own = ["HELM_CONFIG_HOME", "HELM_CACHE_HOME", "HELM_DATA_HOME", "DOCKER_CONFIG", "KUBECONFIG"];
-  return { PATH, HOME, SystemRoot, TZ: "UTC", ...Object.fromEntries(own.map((name) => [name, join(dir, name)])) };
+  // Helm runs in another folder, so it needs an absolute path.
+  const network = Object.entries(process.env)
+    .filter(([name, value]) => value && NETWORK_SETTINGS.test(name))
+    .map(([name, value = ""]) => [name, name === "SSL_CERT_FILE" ? resolve(value) : value]);
+  const folders = own.map((name) => [name, join(dir, name)]);
+  return { PATH, HOME, SystemRoot, TZ: "UTC", ...Object.fromEntries([...network, ...folders]) };
 }

@@ -1,0 +1,23 @@
+// A chart can render one way as an install and another way as an upgrade. These are its two forms.
+
+export type ReleaseForm = "install" | "upgrade";
+
+/** The name of the part that holds the objects as only this form has them. */
+export const partFor = (form: ReleaseForm) => `on-${form}`;
+
+/** The one form that a vendored file of a chart belongs to, if it does not belong to both. */
+export function formOfFile(path: string): ReleaseForm | undefined {
+  return /(?:^|\/)\d+-on-(install|upgrade)\.yaml$/.exec(path)?.[1] as ReleaseForm | undefined;
+}
+
+/** What the upgrade form has for `.Release.Revision`: within text, and as a whole field that is a number. */
+export const REVISION_TEXT = "<release:revision>";
+export const REVISION_NUMBER = "<release:revision|number>";
+
+/** A chart's `NOTES.txt`, as rendered. `upgrade` is set only if it differs. */
+export interface ChartNotes {
+  install?: string | undefined;
+  upgrade?: string | undefined;
+}
+
+export const NOTES_FILES = { install: "NOTES.txt", upgrade: "NOTES-on-upgrade.txt" } as const;

@@ -1,0 +1,125 @@
+// Vendors every copy. A chart is told of the APIs of the operators that it needs, so it comes after those, and
+// environments in which they differ may need copies of their own.
+import { mapLimited } from "../base/async/concurrency.js";
+import { cached, unique } from "../base/collections.js";
+import { codeOf, LadingError } from "../base/errors.js";
+import { sameJson } from "../base/json.js";
+import { type Config, environmentNames, resolveConfig } from "../project/config/config.js";
+import { type Copy, copiesOf, recordedInputs, withOwnFolder } from "../project/copies.js";
+import type { LockedCopy } from "../project/files/lock.js";
+import { capturesOf, digestOfNeeds, neededBy, operatorsInOrder } from "../project/needs.js";
+import { lockedCopyOf, readLockedFile, type Workspace } from "../project/workspace.js";
+import { digestOfApis } from "../sources/helm/conditions.js";
+import { apisIn, joinApis } from "./defined-apis.js";
+import { type PulledCopy, pullCopy } from "./pull-copy.js";
+import type { VendorOptions } from "./vendor-copy.js";
+
+/** One environment's, or the base's, use of a copy. */
+export interface CopyUse {
+  config: Config;
+  copy: Copy;
+}
+
+export interface PulledUse extends CopyUse {
+  /** Uses that share a copy have the same object here. */
+  pulled: PulledCopy;
+  /** A digest of the files that its APIs come from. */
+  needs: string;
+  /** Why Helm could not render it. The copy then has no files. */
+  failure?: LadingError | undefined;
+}
+
+/** The base first, and in each environment an operator after those that it needs. */
+export function copyUses({ file }: Workspace): CopyUse[] {
+  return [undefined, ...environmentNames(file)].flatMap((environment) => {
+    const config = resolveConfig(file, environment);
+    const copies = copiesOf(file, { ...config, operators: operatorsInOrder(config) });
+    return copies.map((copy) => ({ config, copy }));
+  });
+}
+
+export const isPinned = ({ copy }: CopyUse) => copy.inputs.version === copy.operator.releases[0].version;
+
+export async function pullCopies(
+  workspace: Workspace,
+  uses: readonly CopyUse[],
+  options: VendorOptions,
+  onDone: (use: CopyUse) => void,
+): Promise<PulledUse[]> {
+  // A use only ever waits for one that is before it in `uses`, and so has started.
+  const started = new Map<CopyUse, Promise<PulledUse>>();
+  const resultOf = (use: CopyUse) => cached(started, use, () => pullUse(use));
+  const apisByCopy = new Map<LockedCopy, string[]>();
+  const apisOf = ({ pulled: { locked, files } }: PulledUse) =>
+    cached(apisByCopy, locked, () => apisIn(locked, (file) => files.get(file.path) ?? readLockedFile(workspace, file)));
+
+  async function pullUse(use: CopyUse): Promise<PulledUse> {
+    const { config, copy } = use;
+    const names = neededBy(config, copy.operator);
+    const captures = capturesOf(config, workspace.lock, names);
+    const needed = () =>
+      Promise.all(
+        uses
+          .filter((one) => one.config === config && isPinned(one) && names.includes(one.copy.operator.name))
+          .map(resultOf),
+      );
+    const neededApis = async () =>
+      joinApis([
+        ...(await needed()).map(apisOf),
+        ...captures.map((capture) => apisIn(capture, (file) => readLockedFile(workspace, file))),
+      ]);
+    async function vendor(own: Copy): Promise<Pick<PulledUse, "copy" | "pulled" | "failure">> {
+      try {
+        return { copy: own, pulled: await pullCopy(workspace, own, { ...options, neededApis }) };
+      } catch (error) {
+        const isRefused = /^(helm-failed|no-manifests)$/.test(codeOf(error) ?? "") && own.inputs.source.type === "helm";
+        if (!isRefused || !(error instanceof LadingError)) throw error;
+        return { copy: own, pulled: unrendered(own), failure: error };
+      }
+    }
+    const digest = async () => digestOfNeeds([...(await needed()).map(({ pulled }) => pulled.locked), ...captures]);
+
+    const firstUse = uses.find((one) => one.copy.operator.name === copy.operator.name && one.copy.key === copy.key);
+    const first = firstUse === use || !firstUse ? await vendor(copy) : await resultOf(firstUse);
+    const apis = first.pulled.locked.resolved?.apis;
+    const needs = apis === undefined && !first.failure ? "" : await digest();
+    const shared = { config, copy, needs, pulled: first.pulled, failure: first.failure };
+    if (firstUse === use || (apis === undefined && !first.failure)) return shared;
+
+    const old = lockedCopyOf(workspace, copy);
+    const isKnownToFit = first.pulled.files.size === 0 && old?.resolved?.needs?.includes(needs);
+    if (!first.failure && (isKnownToFit || apis === digestOfApis(await neededApis()))) return shared;
+    const own = await vendor(withOwnFolder(copy, config));
+    return !own.failure && hasSameFiles(own.pulled.locked, first.pulled.locked)
+      ? shared
+      : { ...shared, failure: undefined, ...own };
+  }
+
+  return mapLimited(uses, 4, async (use) => {
+    const result = await resultOf(use);
+    onDone(use);
+    return result;
+  });
+}
+
+function unrendered(copy: Copy): PulledCopy {
+  const locked = { inputs: recordedInputs(copy), files: [], resolved: { unrendered: "true" } };
+  return { locked, files: new Map(), upstreamChanges: [] };
+}
+
+function hasSameFiles(...both: LockedCopy[]): boolean {
+  // What a chart is rendered with at install time lists the APIs.
+  const [first, second] = both.map(({ files }) =>
+    files.flatMap(({ sha256, role }) => (role === "render" ? [] : sha256)),
+  );
+  return sameJson(first, second);
+}
+
+/** A copy's entry in the lock. `uses` are all that share it. */
+export function lockEntryOf([first, ...others]: [PulledUse, ...PulledUse[]]): LockedCopy {
+  const { locked } = first.pulled;
+  if (locked.resolved?.apis === undefined) return locked;
+  const { ownNeeds: _, ...resolved } = locked.resolved;
+  const needs = unique([first, ...others].map((use) => use.needs)).join(" ");
+  return { ...locked, resolved: { ...resolved, needs, ...(first.copy.hasOwnNeeds && { ownNeeds: "true" }) } };
+}

@@ -1,0 +1,130 @@
+// Renders a chart as an install, and finds out which of its fields vary, and why.
+
+import { pause } from "../../base/async/deadline.js";
+import { unique } from "../../base/collections.js";
+import { codeOf, LadingError } from "../../base/errors.js";
+import { listSome } from "../../base/text.js";
+import type { KubeObject } from "../../manifest/object.js";
+import type { HelmObject } from "../../tools/helm/output.js";
+import { apisDefinedBy } from "./apis.js";
+import { type Difference, describeDifferences, differencesBetween, keyOfDifference } from "./differences.js";
+import { type InputName, OUTSIDE_INPUTS } from "./outside-inputs.js";
+import { isFromCrdsFolder } from "./parts.js";
+import type { ChartRender, ChartRenderer, RenderVariant } from "./renderer.js";
+import { REVISION_MARKER } from "./revision.js";
+import type { ChartTraits } from "./traits.js";
+import { compareRenders, type RenderComparison } from "./variation.js";
+
+export interface Chart {
+  renderer: ChartRenderer;
+  traits: ChartTraits;
+  isVolatile: boolean;
+  /** Excluded objects are never vendored, so their differences do not count. */
+  isExcluded(object: KubeObject): boolean;
+}
+
+export interface InstallRender {
+  /** The APIs of the chart's `crds/`. Helm installs those before it renders. */
+  ownApis: string[];
+  /** Two renders, which differ in what the chart generates. */
+  first: ChartRender;
+  second: ChartRender;
+  comparison: RenderComparison;
+  /** Neither an upgrade nor any outside input changes the output, but for generated fields. */
+  isIndependent: boolean;
+  /** Where another render differs from `first`, but for generated fields and excluded objects. */
+  effectOf(objects: readonly HelmObject[]): Difference[];
+}
+
+/** For `catch`: a variant that the chart refuses gives nothing. */
+export function ifRefused(error: unknown): undefined {
+  if (error instanceof LadingError && /^(helm-failed|invalid-(manifest|yaml))$/.test(codeOf(error) ?? ""))
+    return undefined;
+  throw error;
+}
+
+/** The APIs that an upgrade sees beside an install's: those of the CRDs among the chart's templates. */
+export function installedApis({ traits }: Chart, objects: readonly HelmObject[]): string[] {
+  return traits.readsApis ? apisDefinedBy(objects.map(({ object }) => object)) : [];
+}
+
+/**
+ * Most charts take two renders. The second changes everything at once that the output could depend on, and only if it
+ * differs do more renders look for the cause.
+ */
+export async function renderInstall(chart: Chart): Promise<InstallRender> {
+  const { renderer, traits, isVolatile, isExcluded } = chart;
+  const untold = await renderer.render();
+  const ownApis = installedApis(chart, untold.objects.filter(isFromCrdsFolder));
+  // Two renders within one second would hide a timestamp in some pulls and not in others.
+  if (traits.readsClockInValues) await pause(1001 - (Date.now() % 1000), renderer.signal);
+  const everything = {
+    apiVersions: installedApis(chart, untold.objects),
+    isUpgrade: true,
+    revision: traits.readsRevision ? REVISION_MARKER : undefined,
+    changed: [...renderer.outsideInputs.keys()],
+    installed: untold.objects,
+  };
+  const isPlain = !traits.seesUpgrades && everything.changed.length + everything.apiVersions.length === 0;
+  const again = (variant: RenderVariant = { changed: ["clock"] }) =>
+    renderer.render({ apiVersions: ownApis, ...variant });
+  const [changed, early] = await Promise.all([
+    isPlain ? again() : renderer.render(everything).catch(ifRefused),
+    isVolatile && !isPlain ? again() : undefined,
+  ]);
+
+  function resultOf(first: ChartRender, second: ChartRender, compared = second): InstallRender {
+    const comparison = compareRenders(first.objects, compared.objects, isExcluded);
+    const effectOf = effectBeside(chart, first.objects, comparison);
+    const isSame = (other: ChartRender) => other.notes === first.notes && effectOf(other.objects).length === 0;
+    const isIndependent = isPlain || (changed !== undefined && isSame(changed));
+    return { ownApis, first, second, comparison, isIndependent, effectOf };
+  }
+  if (changed && isPlain) return resultOf(untold, changed);
+  const differsFromUntold = (other: ChartRender) =>
+    other.notes !== untold.notes || effectBeside(chart, untold.objects)(other.objects).length > 0;
+  if (changed && !differsFromUntold(changed)) return resultOf(untold, early ?? changed);
+
+  const [first, second] = await Promise.all([ownApis.length > 0 ? again({}) : untold, early ?? again()]);
+  const varies = effectBeside(chart, first.objects)(second.objects).length > 0;
+  if (isVolatile || !varies || !renderer.outsideInputs.has("clock")) return resultOf(first, second);
+  // A date or a time of day can be vendored as it is at the fixed time. A timestamp is meant to differ in each release.
+  return resultOf(first, second, await again({ time: "2020-01-01T00:00:01Z" }));
+}
+
+/** A function that gives where a render differs from `base`, but for excluded objects and the fields that `varying` has. */
+export function effectBeside({ isExcluded }: Chart, base: readonly HelmObject[], varying?: RenderComparison) {
+  const generated = new Set(varying?.variations.map(keyOfDifference));
+  return (objects: readonly HelmObject[]) =>
+    differencesBetween(base, objects).filter(
+      (difference) => !isExcluded(difference.rendered.object) && !generated.has(keyOfDifference(difference)),
+    );
+}
+
+/** A warning for each outside input that can change the output with these values. */
+export async function outsideInputWarnings(chart: Chart, install: InstallRender): Promise<string[]> {
+  if (install.isIndependent) return [];
+  const { renderer } = chart;
+  const generating = new Set(install.comparison.variations.map(({ rendered }) => rendered.key));
+  async function effectOf(name: InputName): Promise<Difference[] | undefined> {
+    if (name === "clock") return install.effectOf(install.second.objects);
+    const installed = name === "cluster" ? install.first.objects : undefined;
+    const other = await renderer.render({ apiVersions: install.ownApis, changed: [name], installed }).catch(ifRefused);
+    // A chart leaves out an object that it finds in order to keep its generated values, which Lading does anyway.
+    return (
+      other && install.effectOf(other.objects).filter((one) => one.path.length || !generating.has(one.rendered.key))
+    );
+  }
+  const warnings = [...renderer.outsideInputs].map(async ([name, calls]) => {
+    const effect = await effectOf(name);
+    if (effect?.length === 0) return [];
+    const { why, advice } = OUTSIDE_INPUTS[name];
+    const functions = unique(calls.map((call) => `\`${call.name}\``)).join(" and ");
+    const places = listSome(unique(calls.map(({ path, line }) => `${path}:${line}`)), 2);
+    const consequence = effect
+      ? `That affects these fields: ${describeDifferences(effect)}. ${advice}`
+      : "The chart fails with another result, so the fields that it affects are not known. Read those lines, and set what they compute in the chart's values.";
+    return `the chart calls ${functions} (${places}), which ${why}. ${consequence}`;
+  });
+  return (await Promise.all(warnings)).flat();
+}

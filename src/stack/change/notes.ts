@@ -1,0 +1,42 @@
+import { isApplied, recordOf } from "../../install/inventory.js";
+import { isSelected } from "../../install/model.js";
+import { isAdoption } from "../../install/plan/model.js";
+import type { ReleaseForm } from "../../manifest/release-forms.js";
+import { REVISION_TEXT } from "../../manifest/release-forms.js";
+import type { Component } from "../../project/component.js";
+import type { StackContext } from "../api/stack.js";
+import { appliedComponent } from "../steps/resolve.js";
+import { findComponent } from "../storage/chart-files.js";
+import type { PreparedChange } from "./model.js";
+
+export interface OperatorNotes {
+  operator: string;
+  text: string;
+}
+
+/** The `NOTES.txt` of each chart that this change installs, or whose notes it changes. */
+export async function changedNotes(
+  context: StackContext,
+  { content, plan, records }: PreparedChange,
+  revision: number | undefined,
+): Promise<OperatorNotes[]> {
+  const { desired, inventory } = plan.request;
+  const notes = desired.operators.map(async (operator) => {
+    const entry = content.entries.find(({ name }) => name === operator.name);
+    const record = recordOf(inventory, operator, desired.operators);
+    if (!entry?.hasNotes || !isSelected(plan.request, operator.name) || isApplied(record, operator)) return [];
+    const [now, before] = await Promise.all([
+      findComponent(context, content, [], operator.name),
+      record?.digest ? appliedComponent(context, records.revisions, record.digest) : undefined,
+    ]);
+    const isAdopted = plan.steps.some((step) => step.item.operator === operator.name && isAdoption(step));
+    const text = notesOf(now, record?.digest || isAdopted ? "upgrade" : "install");
+    // A record has no form if the chart's objects are the same in both. Then its install notes may be the last that were shown.
+    if (!text || notesOf(before, record?.form ?? "install") === text) return [];
+    return { operator: operator.name, text: context.redactor.text(text.replaceAll(REVISION_TEXT, `${revision}`)) };
+  });
+  return (await Promise.all(notes)).flat();
+}
+
+const notesOf = (component: Component | undefined, form: ReleaseForm) =>
+  component?.notes?.[form] ?? component?.notes?.install;
