@@ -3,6 +3,7 @@ import { silent } from "../../base/events.js";
 import { canonicalJson, withValueAt } from "../../base/json.js";
 import { listSome } from "../../base/text.js";
 import { crdAddress, usesConversionWebhook, versionNames } from "../../install/crds.js";
+import { isDeleteHook } from "../../install/plan/model.js";
 import type { Consents, Requirement } from "../../install/policy/consents.js";
 import { getObject } from "../../kube/resources.js";
 import { idOf, isCrd, refOf } from "../../manifest/object.js";
@@ -93,8 +94,12 @@ async function change(outer: StackContext, desiredSpec: ChangeRequest["desiredSp
     consents = prepared.plan.requirements
       .filter(({ consent }) => consent === "allowBreaking" || consent === "deleteData")
       .map(({ granted: _, ...requirement }) => requirement);
-    // The result names the consent that such hooks need. In a sandbox their pods would do nothing.
-    const noHooks = consents.flatMap(({ isAboutHook, operator }) => (isAboutHook ? operator : []));
+    // Skips hooks that need a consent, which the result names, and delete hooks, which are always waited for. In a sandbox
+    // their pods would do nothing, and may never start.
+    const noHooks = [
+      ...consents.filter(({ isAboutHook }) => isAboutHook),
+      ...prepared.plan.hooks.filter(isDeleteHook),
+    ].map(({ operator }) => operator);
     if (noHooks.length > 0) prepared = await prepare({ ...GRANTED, noHooks });
     await commitChange(context, prepared, { wait: false });
     return { outcome: "done", consents };

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, it } from "vitest";
+import { rehearse } from "../../../src/operations/rehearse.js";
 import { sharedSandbox } from "../../support/cluster.js";
 import { api, configMap, failure, job, widget, widgetCrd } from "../../support/stack.js";
 import { chartStack, hook, object, setOutcome } from "./support.js";
@@ -98,6 +99,18 @@ describe.concurrent("a delete hook", () => {
     expect(await risksOfRemoval(stack)).toEqual(expected ? [expect.stringMatching(expected)] : []);
   });
 
+  it("is judged by the chart's own roles for someone who may not list the cluster's", async (context) => {
+    const ns = "hook-unlisted";
+    const stack = await chartStack(env, ns, context);
+    await stack.pinChart([...account(ns, core("persistentvolumeclaims")), work(ns, "pre-delete")]);
+    await stack.apply();
+    await other.apply(claim(ns, "data"));
+    const body = { kind: "Status", status: "Failure", reason: "Forbidden", code: 403, message: "forbidden" };
+    stack.proxy.fault = ({ path }) => (/\/(cluster)?role(binding)?s$/.test(path) ? { status: 403, body } : undefined);
+    expect(await risksOfRemoval(stack)).toEqual([expect.stringContaining(`${ns}/data`)]);
+    expect(stack.warnings()).toContain("you may not list all role bindings");
+  });
+
   it("does not start if data has appeared since the plan", async (context) => {
     const ns = "hook-late-data";
     const stack = await chartStack(env, ns, context);
@@ -122,4 +135,14 @@ it.concurrent("a rollback hook that may rewrite CRDs needs a consent", async (co
     /may rewrite CRDs .*: widgets\.hook-rewrites\.example\.com \(--delete-data or --no-hooks\)/,
   );
   expect(await stack.traceOf(() => stack.rollback({ deleteData: true }))).toContain("+work +app");
+
+  // The rehearsed rollback also removes an operator, whose delete hook has no account and so could never finish.
+  const wipe = job(ns, "wipe", undefined, hook("pre-delete"));
+  wipe.spec.template.spec.serviceAccountName = "missing";
+  const others = { added: [configMap(ns, "added"), wipe] };
+  await stack.pinChart([...hooks, configMap(ns, "app", { version: "3" })], { crds: [widgetCrd(ns)], others });
+  expect((await rehearse({ dir: stack.dir, kubeconfig: env.kubeconfig })).rollback).toMatchObject({
+    outcome: "done",
+    consents: [{ consent: "deleteData", operator: "main" }],
+  });
 });
