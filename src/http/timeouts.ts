@@ -24,5 +24,5 @@ export function watchTimeouts(): { seconds: number; silence: number } {
   return { seconds, silence: seconds * 1000 + Math.max(scaled(5000), 1500) };
 }
 
-/** For an exec plugin or a credential helper. At a terminal, it may be waiting for a person to log in. */
+/** For an exec plugin, a credential helper or ssh's login. At a terminal, it may be waiting for a person to log in. */
 export const credentialProgramTimeout = () => scaled(process.stdin.isTTY || process.stderr.isTTY ? 600_000 : 120_000);

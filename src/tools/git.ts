@@ -2,6 +2,7 @@ import { LadingError } from "../base/errors.js";
 import { withoutCredentials } from "../http/address.js";
 import { githubToken } from "../http/github.js";
 import { silenceTimeout } from "../http/timeouts.js";
+import { withSilenceDeadline } from "./git-silence.js";
 import { lastLines, runProgram } from "./run.js";
 
 /** Git sets these for its hooks. If Lading runs in a hook, they would point git at the user's own repository. */
@@ -9,6 +10,8 @@ const REPOSITORY_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|N
 
 /** Git asks a credential helper only for the host that it is set for, and only when that host requires a login. */
 const TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$LADING_GIT_TOKEN"; }; f';
+
+const REMOTE_COMMANDS = ["fetch", "ls-remote"];
 
 /** Runs git on the upstream repository `repo`, with the user's own logins, and gives what it printed. */
 export async function runGit(
@@ -27,10 +30,22 @@ export async function runGit(
     LADING_GIT_TOKEN: token,
   };
   const settings = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false"];
-  // By itself git waits for ever on a connection that has gone silent.
+  // By itself git waits for ever on an HTTP connection that has gone silent.
   settings.push("http.lowSpeedLimit=1", `http.lowSpeedTime=${Math.ceil(silenceTimeout("patient") / 1000)}`);
   if (token) settings.push(`credential.${origin}.helper=${TOKEN_HELPER}`);
-  const result = await runProgram("git", [...settings.flatMap((one) => ["-c", one]), ...args], { ...options, env });
+  const git = (gitArgs: readonly string[], moreEnv: NodeJS.ProcessEnv = {}, signal = options.signal) =>
+    runProgram("git", [...settings.flatMap((one) => ["-c", one]), ...gitArgs], {
+      cwd: options.cwd,
+      env: { ...env, ...moreEnv },
+      signal,
+      endsDescendants: true,
+    });
+  // The user's `insteadOf` settings may turn an HTTP address into an SSH one.
+  const address = REMOTE_COMMANDS.includes(args[0] ?? "") && (await git(["ls-remote", "--get-url", "--", repo])).stdout;
+  const result =
+    address && !/^https?:/.test(address)
+      ? await withSilenceDeadline(withoutCredentials(repo), options.signal, (trace, signal) => git(args, trace, signal))
+      : await git(args);
   if (result.code === 0) return result.stdout;
   throw new LadingError("git-failed", `${withoutCredentials(repo)}: git ${args[0]} failed`, {
     details: lastLines(withoutCredentials(result.stderr)),

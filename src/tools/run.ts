@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { basename } from "node:path";
 import { codeOf, LadingError } from "../base/errors.js";
 import { LIMITS } from "../base/limits.js";
@@ -11,6 +11,8 @@ export interface RunOptions {
   signal?: AbortSignal | undefined;
   /** Streams that the program shares with this process, so that it can talk to the user. */
   inherit?: readonly ("stdin" | "stderr")[] | undefined;
+  /** For a program that leaves its children running when it is ended, as git does with ssh. It has no effect on Windows. */
+  endsDescendants?: boolean | undefined;
 }
 
 export interface ProgramResult {
@@ -27,7 +29,7 @@ const GRACE_PERIOD = 2000;
 
 /** Runs a program without a shell, and gives what it printed. An exit code other than 0 is not an error here. */
 export function runProgram(path: string, args: readonly string[], options: RunOptions = {}): Promise<ProgramResult> {
-  const { cwd, env, input, signal, inherit = [] } = options;
+  const { cwd, env, input, signal, inherit = [], endsDescendants } = options;
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const mode = (stream: "stdin" | "stderr") => (inherit.includes(stream) ? "inherit" : "pipe");
@@ -38,6 +40,8 @@ export function runProgram(path: string, args: readonly string[], options: RunOp
 
     function end(reason: unknown): void {
       failure ??= reason;
+      const isRunning = child.exitCode === null && child.signalCode === null;
+      if (endsDescendants && isRunning && child.pid) endDescendants(child.pid);
       child.kill();
       setTimeout(() => child.kill("SIGKILL"), GRACE_PERIOD).unref();
       // The program's own children may hold the pipes open for longer.
@@ -69,6 +73,23 @@ export function runProgram(path: string, args: readonly string[], options: RunOp
       resolve({ code: code ?? -1, stdout: bytes.toString(), stderr: Buffer.concat(output.stderr).toString(), bytes });
     });
   });
+}
+
+/** A process group would be simpler, but Node makes one only with a new session, where ssh cannot ask at the terminal. */
+function endDescendants(root: number): void {
+  const listing = spawnSync("ps", ["-A", "-o", "pid=", "-o", "ppid="], { encoding: "utf8" }).stdout ?? "";
+  const processes = [...listing.matchAll(/(\d+) +(\d+)/g)].map(
+    ([, pid, parent]) => [Number(pid), Number(parent)] as const,
+  );
+  const below = (ancestor: number): number[] =>
+    processes.flatMap(([pid, parent]) => (parent === ancestor ? [pid, ...below(pid)] : []));
+  for (const pid of below(root)) {
+    try {
+      process.kill(pid);
+    } catch {
+      // It has ended since it was listed.
+    }
+  }
 }
 
 /** The end of a program's output, which is where it says why it failed. */

@@ -9,6 +9,7 @@ import { portablePath } from "../../project/files/local-files.js";
 import type { LockedCopy } from "../../project/files/lock.js";
 import { isInside } from "../../project/files/read.js";
 import { runGit } from "../../tools/git.js";
+import { GitSilenceError } from "../../tools/git-silence.js";
 import { withScratchFolder } from "../../tools/scratch.js";
 import { buildKustomization } from "../kustomize/fetch.js";
 import { kustomizationIn, readKustomization } from "../kustomize/kustomization.js";
@@ -56,7 +57,7 @@ async function fetchCommit(git: Git, remote: string, wanted: { commit: string; t
   try {
     await fetch("--depth=1", "--", remote, wanted.tag ?? wanted.commit);
   } catch (error) {
-    if (codeOf(error) !== "git-failed") throw error;
+    if (codeOf(error) !== "git-failed" || error instanceof GitSilenceError) throw error;
     // An abbreviated commit cannot be fetched, and some servers allow neither fetching by commit nor shallow fetches.
     await fetch("--", remote, "+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*");
   }
