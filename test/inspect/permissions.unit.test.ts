@@ -55,6 +55,43 @@ describe("the comparison of permissions", () => {
     expect(comparePermissions([], granted([added])).gained).toMatchObject([{ concerns }]);
   });
 
+  it("reports nothing when a rule with several groups is split into the pairings that exist", () => {
+    const mixed = rule(["", "extensions", "networking.k8s.io"], ["services", "ingresses", "ingresses/status"], ["get"]);
+    const split = [
+      rule([""], ["services"], ["get"]),
+      rule(["networking.k8s.io"], ["ingresses", "ingresses/status"], ["get"]),
+    ];
+    expect(comparePermissions(granted([mixed]), granted(split))).toEqual(NONE);
+    expect(comparePermissions(granted(split), granted([mixed]))).toEqual(NONE);
+  });
+
+  it.each([
+    [false, "", "configmap", "get"],
+    [false, "apps", "secrets", "*"],
+    [false, "core", "pods", "get"],
+    [false, "extensions", "*", "get"],
+    [false, "", "pods/*", "get"],
+    [false, "", "tokenreviews", "create"],
+    [false, "", "nodes", "list", "ops"],
+    [true, "", "namespaces", "get", "ops"],
+    [true, "", "users", "impersonate"],
+    [true, "", "bindings", "create"],
+    [true, "", "nodes/metrics", "get"],
+    [true, "apps", "*/scale", "get"],
+    [true, "*", "ingresses", "get"],
+    [true, "events.k8s.io", "events", "create"],
+    [true, "authentication.k8s.io", "tokenreviews", "create"],
+    [true, "scheduling.k8s.io", "novelties", "get"],
+    [true, "metrics.k8s.io", "nodes", "get"],
+    [true, "", "securitycontextconstraints", "use"],
+  ])(
+    "reports a loss (%s) of the group %j, resource %s and verb %s",
+    (isReported, group, resource, verb, namespace?) => {
+      const { lost } = comparePermissions(granted([rule([group], [resource], [verb])], namespace), []);
+      expect(lost).toHaveLength(isReported ? 1 : 0);
+    },
+  );
+
   it("follows aggregation, into the release's own roles and into Kubernetes'", () => {
     const labels = { part: "yes", "rbac.authorization.k8s.io/aggregate-to-view": "true" };
     const whole = role("main", [], { aggregationRule: { clusterRoleSelectors: [{}] } });

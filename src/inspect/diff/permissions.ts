@@ -1,7 +1,8 @@
 import { groupBy, sortBy, unique } from "../../base/collections.js";
 import { listAt, textAt } from "../../base/json.js";
-import { groupKindOf, type KubeObject } from "../../manifest/object.js";
+import { groupKindOf, isCrd, type KubeObject } from "../../manifest/object.js";
 import { matchesGlob, matchesLabels } from "../../manifest/selector.js";
+import { allowsNothing } from "./ineffective-rules.js";
 
 export type Concern = "wildcard" | "secrets" | "escalation";
 
@@ -71,7 +72,8 @@ function grantsOf(objects: readonly KubeObject[]): Grant[] {
       .filter((name) => role.metadata.labels?.[`${RBAC}/aggregate-to-${name}`] === "true")
       .flatMap((name) => expand(rulesOf(role), `ClusterRole ${name}`, undefined)),
   );
-  return [...bound, ...aggregated];
+  const defined = new Set(objects.filter(isCrd).map(({ metadata }) => metadata.name ?? ""));
+  return [...bound, ...aggregated].filter((grant) => !allowsNothing(grant, defined));
 }
 
 function describeSubject(subject: unknown, bindingNamespace: string | undefined): string {
