@@ -5,6 +5,7 @@ import { unique } from "../base/collections.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { isRecord, listAt, recordAt, textAt, valueAt } from "../base/json.js";
 import { decodeText } from "../base/system/encoding.js";
+import { readUserBytes } from "../base/system/user-files.js";
 import { parseYaml } from "../manifest/yaml.js";
 
 /** A cluster, user or context. Its relative paths start at the folder of `file`. */
@@ -55,7 +56,7 @@ function readConfigFile(file: string, isRequired: boolean): unknown {
   const refuse = (cause: string) => new LadingError("invalid-kubeconfig", cause, { place: { file } });
   let bytes: Buffer;
   try {
-    bytes = readFileSync(file);
+    bytes = readUserBytes(file);
   } catch (error) {
     if (codeOf(error) !== "ENOENT") throw refuse(`cannot read this kubeconfig: ${messageOf(error)}`);
     if (isRequired) throw refuse("there is no such kubeconfig");

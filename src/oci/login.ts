@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { formatDuration, withDeadline } from "../base/async/deadline.js";
@@ -6,6 +6,7 @@ import { sortBy, unique } from "../base/collections.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { recordAt, textAt } from "../base/json.js";
 import { decodeText } from "../base/system/encoding.js";
+import { readUserBytes } from "../base/system/user-files.js";
 import { shorten } from "../base/text.js";
 import { credentialProgramTimeout } from "../http/timeouts.js";
 import { matchesGlob } from "../manifest/selector.js";
@@ -60,7 +61,7 @@ export async function* findLogins(reference: OciReference, options: LoginOptions
 /** The file's JSON, or a `LadingError`. */
 function readConfig(file: string): unknown {
   try {
-    return parseJsonQuietly(decodeText(readFileSync(file), file), file);
+    return parseJsonQuietly(decodeText(readUserBytes(file), file), file);
   } catch (cause) {
     if (cause instanceof LadingError) return cause;
     return new LadingError("unreadable-file", messageOf(cause), { place: { file }, cause });

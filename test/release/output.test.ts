@@ -1,5 +1,6 @@
-import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, realpathSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { runProgram } from "../../src/tools/run.js";
 import { folder } from "../support/files.js";
@@ -34,7 +35,8 @@ test("a file gets what a pipe gets, and a reader may close the pipe early", asyn
   expect(await inProject(script)).toMatchObject({ code: 0, stderr: "" });
 });
 
-test("with output to a pipe, dependencies load from behind symbolic links, as pnpm installs them", async () => {
+/** A folder with the built package, whose dependencies are behind symbolic links, as pnpm installs them. */
+function linkedInstall() {
   const manifest = readFileSync(join(root, "package.json"), "utf8");
   const cwd = folder({ "package.json": manifest });
   cpSync(join(root, "dist"), join(cwd, "dist"), { recursive: true });
@@ -42,8 +44,29 @@ test("with output to a pipe, dependencies load from behind symbolic links, as pn
     mkdirSync(dirname(join(cwd, "node_modules", name)), { recursive: true });
     symlinkSync(join(root, "node_modules", name), join(cwd, "node_modules", name));
   }
+  return cwd;
+}
+
+test("with output to a pipe, dependencies load from behind symbolic links", async () => {
   const { stderr } = await runProgram(process.execPath, ["dist/cli.js", "controller", "run", "--kubeconfig=none"], {
-    cwd,
+    cwd: linkedInstall(),
   });
   expect(stderr).toMatch(/^error: .*none/);
+});
+
+test.each([
+  ["a kubeconfig", "plan({ dir: 'project', kubeconfig: pipe })", "invalid-kubeconfig"],
+  ["a project's file", "(symlinkSync(pipe, 'lading.yaml'), plan())", "invalid-config"],
+])("after %s that is a pipe, dependencies load from behind symbolic links", async (_, call, code) => {
+  const script = `import { symlinkSync } from "node:fs";
+    import { plan } from "./dist/index.js";
+    const pipe = process.argv[1];
+    const error = await ${call}.catch((error) => error);
+    console.log(error.code, import.meta.resolve("prom-client"));`;
+  const command = '"$0" --input-type=module -e "$1" <(echo "kind: Other")';
+  const cwd = linkedInstall();
+  cpSync(join(root, "examples/quickstart"), join(cwd, "project"), { recursive: true });
+  const { stdout, stderr } = await runProgram("bash", ["-c", command, process.execPath, script], { cwd });
+  const real = realpathSync(join(root, "node_modules/prom-client/index.js"));
+  expect(stdout, stderr).toBe(`${code} ${pathToFileURL(real)}\n`);
 });

@@ -1,10 +1,11 @@
-import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { posix, resolve } from "node:path";
 import { compareText, unique } from "../../base/collections.js";
 import { sha256 } from "../../base/digest.js";
 import { LadingError } from "../../base/errors.js";
 import { LIMITS } from "../../base/limits.js";
 import { withUnixLineEnds } from "../../base/system/encoding.js";
+import { statUserFile } from "../../base/system/user-files.js";
 import { matchesDigest, type WrittenFile } from "./lock.js";
 import { readBytes } from "./read.js";
 
@@ -43,7 +44,7 @@ export function listFiles(dir: string, folder: string, guard?: PathGuard): strin
 }
 
 export function isFolder(dir: string, path: string): boolean {
-  return existsSync(resolve(dir, path)) && statSync(resolve(dir, path)).isDirectory();
+  return existsSync(resolve(dir, path)) && statUserFile(resolve(dir, path)).isDirectory();
 }
 
 /** The files that a `path` source stands for, in order. */

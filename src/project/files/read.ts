@@ -1,8 +1,9 @@
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { codeOf, LadingError, messageOf } from "../../base/errors.js";
 import { LIMITS } from "../../base/limits.js";
 import { decodeText } from "../../base/system/encoding.js";
+import { statUserFile } from "../../base/system/user-files.js";
 
 const CAUSES: Record<string, string> = {
   ENOENT: "there is no such file",
@@ -13,7 +14,7 @@ const CAUSES: Record<string, string> = {
 export function readBytes(dir: string, file: string): Buffer {
   const place = { file };
   try {
-    const stats = statSync(resolve(dir, file));
+    const stats = statUserFile(resolve(dir, file));
     if (!stats.isFile()) throw new Error(stats.isDirectory() ? "this is a folder, not a file" : "this is not a file");
     if (stats.size <= LIMITS.fileBytes) return readFileSync(resolve(dir, file));
   } catch (cause) {
