@@ -55,16 +55,18 @@ export function installersOf(live: KubeObject): string[] {
 export function installersFor(live: KubeObject, manifest: KubeObject): string[] {
   const known = installersOf(live);
   if (known.length > 1) return known;
-  function countCommonValues(test: (entry: ManagedFieldsEntry) => boolean): number {
-    const paths: Path[] = [];
-    const isCommon = (path: Path, value: unknown) => sameJson(value, valueAt(live, ...path)) && paths.push(path) > 0;
-    fieldsSetIn(fieldsOwnedBy(live, test), manifest, isCommon);
-    return paths.length;
-  }
+  const isCommon = (path: Path, value: unknown) => sameJson(value, valueAt(live, ...path));
+  const countCommonValues = (test: (entry: ManagedFieldsEntry) => boolean) =>
+    countLeaves(fieldsSetIn(fieldsOwnedBy(live, test), manifest, isCommon));
   const total = countCommonValues(() => true);
   const setMost = ({ manager = "" }: ManagedFieldsEntry) =>
     !isByHand(manager) && 2 * countCommonValues((entry) => entry.manager === manager) > total;
   return [...known, ...managersOf(live, setMost)];
+}
+
+function countLeaves(set: FieldSet): number {
+  const counts = Object.keys(set).map((key) => (key === "." ? 0 : countLeaves(recordAt(set, key)) || 1));
+  return counts.reduce((sum, count) => sum + count, 0);
 }
 
 /** The managers that own our label, as a backup tool does once it has restored the object. */

@@ -1,3 +1,4 @@
+import { mapLimited } from "../../base/async/concurrency.js";
 import { EMPTY_INVENTORY } from "../../install/inventory.js";
 import type { Connection } from "../../install/model.js";
 import { warn } from "../../install/object-errors.js";
@@ -13,6 +14,8 @@ import type { StackContext } from "../api/stack.js";
 import { connectionOf } from "../api/stack.js";
 import { InventoryStore } from "../storage/inventory-store.js";
 
+const MOST_READS = 8;
+
 /** Reports what the controller made of the CLI's plan. Its guard may have kept what the plan would delete. */
 export async function reportControllerOutcomes(
   context: StackContext,
@@ -23,17 +26,15 @@ export async function reportControllerOutcomes(
   const { entries } = deletions.length > 0 ? (await InventoryStore.read(context)).record.inventory : EMPTY_INVENTORY;
   const connection = connectionOf(context);
   for (const { change } of plan.steps) onChange?.(change, { ...change, outcome: "done" });
-  await Promise.all(
-    plan.removals.map(async (removal) => {
-      const { kind, entry, change } = removal;
-      const left = kind === "delete" ? entries.get(idOf(entry.ref)) : undefined;
-      const isGivenUp = kind === "delete" && !left && (await stillExists(connection, removal));
-      const reason = isGivenUp ? NO_LONGER_OURS : left?.kept;
-      const outcome = kind === "unreadable" || (left && !left.kept) ? "skipped" : "done";
-      if (reason) warn(context, keptInsteadWarning(entry.ref, reason));
-      onChange?.(change, reason ? { ...change, action: "keep", notes: [reason], outcome } : { ...change, outcome });
-    }),
-  );
+  await mapLimited(plan.removals, MOST_READS, async (removal) => {
+    const { kind, entry, change } = removal;
+    const left = kind === "delete" ? entries.get(idOf(entry.ref)) : undefined;
+    const isGivenUp = kind === "delete" && !left && (await stillExists(connection, removal));
+    const reason = isGivenUp ? NO_LONGER_OURS : left?.kept;
+    const outcome = kind === "unreadable" || (left && !left.kept) ? "skipped" : "done";
+    if (reason) warn(context, keptInsteadWarning(entry.ref, reason));
+    onChange?.(change, reason ? { ...change, action: "keep", notes: [reason], outcome } : { ...change, outcome });
+  });
 }
 
 /** The inventory forgets an object both when it is deleted and when it has become someone else's. */
