@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { createLimiter } from "../../src/base/async/concurrency.js";
 import { cached } from "../../src/base/collections.js";
 import { connectCluster } from "../../src/kube/connect.js";
+import { CRDS, listObjects } from "../../src/kube/resources.js";
 import { parseYaml, writeYamlStream } from "../../src/manifest/yaml.js";
 import { startSandbox } from "../../src/sandbox/index.js";
 import { send } from "../../src/sandbox/protocol.js";
@@ -18,6 +20,20 @@ const shared = new Map();
 export const sharedSandbox = ({ webhooks = false } = {}) =>
   cached(shared, webhooks, () => freshSandbox({ webhooks, strictPods: true }));
 
+/** A deletion lists every kind, so with this many CRDs the tests lose more time than a new control plane takes. */
+const MOST_SHARED_CRDS = 12;
+
+/** Stops the shared control planes that are not worth keeping for the next file. The one with webhooks is rarely used. */
+export async function retireSharedSandboxes() {
+  for (const [webhooks, starting] of shared) {
+    const { cluster, stop } = await starting;
+    const crds = await listObjects(cluster, { type: CRDS }, { metadataOnly: true });
+    if (!webhooks && crds.length <= MOST_SHARED_CRDS) continue;
+    shared.delete(webhooks);
+    await stop();
+  }
+}
+
 /** A new control plane, with `startSandbox`'s options. The test ends it with `stop()`. */
 export async function freshSandbox(options = {}) {
   const sandbox = await startSandbox(options);
@@ -25,6 +41,8 @@ export async function freshSandbox(options = {}) {
   const dir = dirname(kubeconfig);
   const kubectlCache = folder();
   const cluster = await connectCluster({ kubeconfig });
+  const rulesByNamespace = new Map();
+  const serially = createLimiter(1);
   let program;
 
   /** Gives kubectl's output, and throws if it fails. `input` is text, an object or a list of objects. */
@@ -53,6 +71,15 @@ export async function freshSandbox(options = {}) {
     cluster,
     kubectl,
     accountToken,
+    /** `setWorkloads` for tests that run side by side: it replaces only the rules for this namespace. */
+    setWorkloadsIn: (namespace, ...rules) =>
+      serially(() => {
+        rulesByNamespace.set(
+          namespace,
+          rules.map((rule) => ({ ...rule, namespace })),
+        );
+        return sandbox.setWorkloads([...[...rulesByNamespace.values()].flat(), ...(options.workloads ?? [])]);
+      }),
     /** The path of a kubeconfig that acts as a ServiceAccount. */
     accountKubeconfig: async (namespace, name) =>
       deriveKubeconfig(kubeconfig, { user: { token: await accountToken(namespace, name) } }),

@@ -8,8 +8,18 @@ import { freshSandbox } from "./cluster.js";
 
 const PATIENCE = 90_000;
 
-/** Polls for something that cannot be watched. */
-export const eventually = (read) => expect.poll(read, { timeout: PATIENCE, interval: 50 });
+/** Polls for something that cannot be watched. It is like `expect.poll`, which fails in tests that run side by side. */
+export function eventually(read, isNegated = false) {
+  const poll = (matcher, args) =>
+    vi.waitFor(
+      async () => {
+        const assertion = expect(await read());
+        (isNegated ? assertion.not : assertion)[matcher](...args);
+      },
+      { timeout: PATIENCE, interval: 50 },
+    );
+  return new Proxy({}, { get: (_, key) => (key === "not" ? eventually(read, true) : (...args) => poll(key, args)) });
+}
 
 /**
  * A control plane of its own, since a controller acts on every Stack, with the controller's manifests applied. `account`

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
+import { timeoutError } from "../../src/base/async/deadline.js";
 import { Discovery } from "../../src/kube/discovery.js";
 import { applyObject, getObject, listObjects, patchObject } from "../../src/kube/resources.js";
 import { readManifests } from "../../src/manifest/read.js";
@@ -108,6 +109,12 @@ export async function failure(promise) {
   return error;
 }
 
+/** Options with which a run meets its deadline at the first event that passes `test`, however long it takes to get there. */
+export function deadlineAt(test) {
+  const deadline = new AbortController();
+  return { signal: deadline.signal, report: (event) => test(event) && deadline.abort(timeoutError(60_000)) };
+}
+
 /** The writes that a proxy saw. A review of one's own access is a POST, but stores nothing. */
 export const writesOf = (proxy) => proxy.writes().filter(({ path }) => !path.endsWith("/selfsubjectaccessreviews"));
 
@@ -181,4 +188,4 @@ export const widget = (group, name, spec = { size: "small" }, metadata = {}) => 
 
 /** Resolves once `check` passes, asking again as long as it throws. For what only another process brings about. */
 export const eventually = (check) =>
-  expect.poll(async () => (await check()) ?? true, { timeout: 60_000, interval: 25 }).toBeTruthy();
+  vi.waitFor(async () => expect((await check()) ?? true).toBeTruthy(), { timeout: 60_000, interval: 25 });
