@@ -11,8 +11,11 @@ export interface HistoryEntry {
   name: string;
   contentID: string;
   created: string | undefined;
-  /** `pending` is the desired revision until it is fully applied, and `unfinished` is one that never was. */
-  state: "current" | "pending" | "superseded" | "unfinished";
+  /**
+   * `pending` is the desired revision until it is fully applied, and `unfinished` is one that never was. `unknown` is an
+   * earlier one for which the record of that was lost.
+   */
+  state: "current" | "pending" | "superseded" | "unfinished" | "unknown";
   rollbackTo: number | undefined;
   operators: { name: string; version: string | undefined }[];
   substitutions: Record<string, string>;
@@ -28,18 +31,15 @@ export interface History {
 export async function history(options: StackOptions = {}): Promise<History> {
   return withStack(options, optionalConfig(options), (timed) =>
     timed(async (context) => {
-      const { stack, applied, isRebuilt, history: stored } = await requireRecords(context);
+      const { stack, applied, uncertain } = await requireRecords(context);
       assertEnvironment(stack, options.environment);
       const { revisions = [], currentRevision, desiredRevision } = stack.status ?? {};
-      if (isRebuilt && !stored && revisions.length > 1)
-        warn(
-          context,
-          "the record of which revisions were fully applied is lost, so one shown as unfinished may have been",
-        );
+      if (uncertain.length > 0)
+        warn(context, "the record of which revisions were fully applied was lost, so some are shown as unknown");
       async function describe(entry: Revision): Promise<HistoryEntry> {
         const { revision, name, contentID, created, rollbackTo } = entry;
         const index = (await loadIndex(context, entry).catch(ifContentMissing)) ?? [];
-        const past = applied.includes(name) ? "superseded" : "unfinished";
+        const past = applied.includes(name) ? "superseded" : uncertain.includes(name) ? "unknown" : "unfinished";
         const state = name === currentRevision ? "current" : name === desiredRevision ? "pending" : past;
         const operators = index.map(({ name, version }) => ({ name, version }));
         return {

@@ -55,7 +55,7 @@ async function installWithHook({ stack, map }) {
 
 const states = async (stack, options?) => (await stack.history(options)).revisions.map(({ state }) => state);
 
-describe("a deleted Stack's objects", () => {
+describe.concurrent("a deleted Stack's objects", () => {
   async function installedForProd(name) {
     const { stack, map, existing } = project(name);
     const environments = { prod: {}, staging: {} };
@@ -118,7 +118,7 @@ describe("a deleted Stack's objects", () => {
   });
 });
 
-describe("two projects with one Stack name", () => {
+describe.concurrent("two projects with one Stack name", () => {
   it("get a loud warning, also if they share a namespace, which a rename or a partial change does not", async () => {
     const { stack, map } = project("one-name");
     await stack.install({ a: [namespace("one-name"), map("a")], b: [map("b")] });
@@ -137,7 +137,7 @@ describe("two projects with one Stack name", () => {
   });
 });
 
-it("lets an Orphan approval without components hold for every operator, and for its own content only", async () => {
+it.concurrent("lets an Orphan approval without components hold for every operator, and for its own content only", async () => {
   const { stack, map, existing } = project("orphan-all");
   await stack.install({ a: [map("a")], b: [map("b")], c: [map("c")] });
   await stack.pin({ a: [map("a")] });
@@ -151,7 +151,7 @@ it("lets an Orphan approval without components hold for every operator, and for 
   expect(await existing("a")).toEqual([]);
 });
 
-describe("a lost inventory", () => {
+describe.concurrent("a lost inventory", () => {
   it.each(["inventory", "inventory-history-content", "stack-inventory"])(
     "is rebuilt by uninstall after the loss of: %s",
     async (what) => {
@@ -184,6 +184,28 @@ describe("a lost inventory", () => {
     expect(await states(stack)).toEqual(["superseded", "current"]);
     await stack.rollback();
     expect(await existing("old", "new")).toEqual(["old"]);
+  });
+
+  it("leaves earlier revisions unknown for good if the history went with it, and rollback does not guess", async () => {
+    const { stack, map, existing } = project("uncertain");
+    for (const key of ["a", "b"]) await stack.install([map(key)]);
+    await lose(stack.name, "inventory-history");
+    expect(await states(stack)).toEqual(["unknown", "current"]);
+    expect(stack.warnings()).toMatch(/The next apply stores it again.*shown as unknown/s);
+    // Afterwards either Secret is enough to remember that.
+    for (const what of ["inventory", "history"]) {
+      await stack.apply();
+      await lose(stack.name, what);
+      expect(await states(stack)).toEqual(["unknown", "current"]);
+    }
+    expect(await failure(stack.rollback())).toMatchObject({
+      code: "no-revision",
+      message: expect.stringContaining("not known whether revision 1 was fully applied"),
+    });
+    await stack.rollback({ revision: 1 });
+    stack.events.length = 0;
+    expect([await existing("a", "b"), await states(stack)]).toEqual([["a"], ["unknown", "superseded", "current"]]);
+    expect(stack.warnings()).toContain("shown as unknown");
   });
 
   it("refuses a run with names while the lost content would have said whose an old object is", async () => {
@@ -273,7 +295,7 @@ describe("a lost inventory", () => {
   });
 });
 
-describe("a chart's generated password", () => {
+describe.concurrent("a chart's generated password", () => {
   const LOGIN = `apiVersion: v1\nkind: Secret\nmetadata: { name: login }\nstringData: { password: {{ randAlphaNum 20 }} }\n`;
   const login = (name) => ({ apiVersion: "v1", kind: "Secret", metadata: { namespace: name, name: "login" } });
   async function pinned(name, templates = {}) {
@@ -296,28 +318,24 @@ describe("a chart's generated password", () => {
     expect((await other.get(login("password"))).data).toEqual(data);
   });
 
-  it.for([undefined, ["demo"]])(
-    "of a first apply that never finished goes with uninstall of %s",
-    async (operators, { onTestFinished }) => {
-      const name = operators ? "pending-named" : "pending-all";
-      onTestFinished(() => env.sandbox.setWorkloads([]));
-      await env.sandbox.setWorkloads([{ namespace: name, outcome: "unready" }]);
-      const stack = await pinned(name, { web: JSON.stringify(deployment(name, "web")) });
-      const stop = new AbortController();
-      await failure(
-        stack.apply({
-          signal: stop.signal,
-          report: ({ isBlocked, object }) => isBlocked && object.kind === "Deployment" && stop.abort(),
-        }),
-      );
-      expect(await other.get(recordSecret(name, "volatile"))).toBeDefined();
-      await stack.uninstall({ operators, deleteData: true });
-      expect(await tool.read(recordSecret(name, "volatile"), login(name))).toEqual([undefined, undefined]);
-    },
-  );
+  it.for([undefined, ["demo"]])("of a first apply that never finished goes with uninstall of %s", async (operators) => {
+    const name = operators ? "pending-named" : "pending-all";
+    await env.setWorkloadsIn(name, { outcome: "unready" });
+    const stack = await pinned(name, { web: JSON.stringify(deployment(name, "web")) });
+    const stop = new AbortController();
+    await failure(
+      stack.apply({
+        signal: stop.signal,
+        report: ({ isBlocked, object }) => isBlocked && object.kind === "Deployment" && stop.abort(),
+      }),
+    );
+    expect(await other.get(recordSecret(name, "volatile"))).toBeDefined();
+    await stack.uninstall({ operators, deleteData: true });
+    expect(await tool.read(recordSecret(name, "volatile"), login(name))).toEqual([undefined, undefined]);
+  });
 });
 
-describe("an older inventory", () => {
+describe.concurrent("an older inventory", () => {
   const PUT_BACK = {
     edited: (old) => other.patch(old, { data: old.data }),
     recreated: async (old) => tool.remove(old).then(() => tool.restore(old, { managedFields: true })),
@@ -342,8 +360,8 @@ describe("an older inventory", () => {
     const { stack, map, existing } = project("older-failed");
     await stack.install([map("a")]);
     const [old] = await tool.read(recordSecret(stack.name, "inventory"));
-    onTestFinished(() => env.sandbox.setWorkloads([]));
-    await env.sandbox.setWorkloads([{ image: "stuck", outcome: "unready" }]);
+    onTestFinished(() => env.setWorkloadsIn("default"));
+    await env.setWorkloadsIn("default", { name: "older-failed", outcome: "unready" });
     const web = deployment("default", "older-failed", "stuck");
     const stop = new AbortController();
     await failure(
@@ -366,7 +384,7 @@ describe("an older inventory", () => {
   });
 });
 
-it("stores each lost piece of content, and a lost history, again on apply", async () => {
+it.concurrent("stores each lost piece of content, and a lost history, again on apply", async () => {
   const { stack, map } = project("stored-again");
   await stack.install([map("a")]);
   const names = async () => (await tool.secretsOf(stack.name)).map(({ metadata }) => metadata.name);
@@ -381,7 +399,7 @@ it("stores each lost piece of content, and a lost history, again on apply", asyn
   expect((await failure(stack.status())).hint).toContain("`lading apply` stores it again");
 });
 
-it("ignores the history of an earlier Stack, which the first release's uninstall leaves behind", async () => {
+it.concurrent("ignores the history of an earlier Stack, which the first release's uninstall leaves behind", async () => {
   const { stack, map } = project("old-history");
   for (const key of ["a", "b"]) await stack.install([map(key)]);
   const history = await tool.read(recordSecret(stack.name, "history"));
@@ -392,7 +410,7 @@ it("ignores the history of an earlier Stack, which the first release's uninstall
   expect([await states(stack), (await stack.plan()).hasChanges]).toEqual([["current"], false]);
 });
 
-describe("a restore of everything with new uids", () => {
+describe.concurrent("a restore of everything with new uids", () => {
   it.each([
     ["bare", {}],
     ["status", { status: true, manager: "kubectl-create" }],

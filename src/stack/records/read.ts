@@ -12,11 +12,13 @@ import { readHistory } from "../storage/history.js";
 import { InventoryStore } from "../storage/inventory-store.js";
 import { recordAddress } from "../storage/record-secret.js";
 import type { MergedRevisions } from "./revisions.js";
-import { lastAppliedRevision, mergeRevisions } from "./revisions.js";
+import { lastAppliedRevision, mergeRevisions, uncertainRevisions } from "./revisions.js";
 
 /** What the cluster has recorded of a Stack. Whatever was lost is recovered from what remains. */
 export interface StackRecords extends MergedRevisions {
   inventory: ReadonlyInventory;
+  /** The names of the revisions for which the record of whether they were fully applied is lost. */
+  uncertain: readonly string[];
   origin: StackOrigin | undefined;
   /** The inventory as the cluster has it, and the way to write it. */
   store: InventoryStore;
@@ -45,7 +47,8 @@ export async function readRecords(
   const merged = mergeRevisions(context, found, history, recorded);
   // The first release records no origin, and does not keep the history up to date.
   const origin = hasInventory ? store.record.origin : history?.stack;
-  const records = { ...merged, inventory, origin, store, history, isRebuilt: false };
+  const uncertain = uncertainRevisions(merged, [...store.record.uncertain, ...(history?.uncertain ?? [])]);
+  const records = { ...merged, inventory, uncertain, origin, store, history, isRebuilt: false };
 
   const current = lastAppliedRevision(merged);
   const newest = merged.revisions.at(-1);

@@ -61,7 +61,7 @@ export async function rebuildInventory(context: StackContext, known: Known): Pro
   if (entries.size > 0)
     warn(
       context,
-      `the inventory of the Stack ${context.name} was lost, restored or out of date. It is rebuilt from the revisions and the objects' marks, and gains ${plural(added.length, "object")}.${unseen}`,
+      `the inventory of the Stack ${context.name} was lost, restored or out of date. It is rebuilt from the revisions and the objects' marks, and gains ${plural(added.length, "object")}. The next apply stores it again.${unseen}`,
     );
   // Records that were restored into an empty cluster describe nothing in it, so the install hooks have to run.
   const isEmpty = found.size === 0 && ![...entries.values()].some(({ ref }) => unlistable.has(groupKindOf(ref)));

@@ -58,6 +58,22 @@ export function lastAppliedRevision({ stack, revisions, applied }: MergedRevisio
   return revisions.findLast(({ name }) => (current === undefined ? applied.includes(name) : name === current));
 }
 
+/**
+ * The names of the revisions that may or may not have been fully applied: those `recorded` as such, and those between the
+ * last that is known to have been and the current one, if the records do not reach as far as that.
+ */
+export function uncertainRevisions(merged: MergedRevisions, recorded: readonly string[]): string[] {
+  const { revisions, applied } = merged;
+  const current = lastAppliedRevision(merged);
+  const currentAt = current ? revisions.indexOf(current) : -1;
+  const recordsEndAt = revisions.findLastIndex(({ name }) => applied.includes(name));
+  return revisions
+    .filter(
+      ({ name }, at) => (at > recordsEndAt && at < currentAt) || (recorded.includes(name) && !applied.includes(name)),
+    )
+    .map(({ name }) => name);
+}
+
 /** The Stack as if its status had these revisions. It is not observed, so the revision step writes them back. */
 export function withRecoveredRevisions(
   stack: Stack,

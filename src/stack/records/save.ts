@@ -23,8 +23,9 @@ export async function saveRecords(
   assertMayWrite: () => void,
 ): Promise<void> {
   const origin = originToRecord(records, stack);
-  await records.store.save(context, { inventory, applied, origin }, assertMayWrite);
+  const { uncertain } = records;
+  await records.store.save(context, { inventory, applied, uncertain, origin }, assertMayWrite);
   if (!origin) return;
   assertMayWrite();
-  await writeHistory(context, historyOf(stack, stack.status?.revisions ?? [], applied), records.history);
+  await writeHistory(context, historyOf(stack, stack.status?.revisions ?? [], { applied, uncertain }), records.history);
 }

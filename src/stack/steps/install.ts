@@ -51,7 +51,7 @@ export async function executePlan(
   const { records, plan, pending } = planned;
   const record = <T>(write: (scope: StackContext) => Promise<T>) => writeRecordOf(context, settings, write);
   if (pending.size > 0) await record((scope) => writePendingValues(scope, pending));
-  const known = { applied: records.applied, origin: originToRecord(records, stack) };
+  const known = { applied: records.applied, uncertain: records.uncertain, origin: originToRecord(records, stack) };
   const changes = await runPlan(connectionOf(context), plan, {
     ...settings,
     save: (inventory) => record((scope) => records.store.save(scope, { ...known, inventory }, settings.assertMayWrite)),

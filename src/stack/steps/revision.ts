@@ -48,8 +48,8 @@ export async function runRevisionStep(
       if (content.contentID !== desiredRevision(stack)?.contentID)
         await storeContent(context, content.blobs, new Set());
     }
-    const revisions = trimmed(stack, withRevision(stack, content), records.applied);
-    await writeHistory(context, historyOf(stack, revisions, records.applied));
+    const revisions = trimmed(stack, withRevision(stack, content), [...records.applied, ...records.uncertain]);
+    await writeHistory(context, historyOf(stack, revisions, records));
     const { generation, resourceVersion, uid } = stack.metadata;
     const status = { revisions, desiredRevision: revisions.at(-1)?.name, observedRevisionGeneration: generation };
     const body = { apiVersion: STACKS.apiVersion, kind: STACKS.kind, metadata: { name, uid, resourceVersion }, status };
@@ -90,11 +90,11 @@ function withRevision(stack: Stack, { contentID, index }: RevisionContent): Revi
 }
 
 /** Drops revisions over the limits. Unfinished ones go first, so that many failures cannot push out a good rollback target. */
-function trimmed(stack: Stack, revisions: Revision[], applied: readonly string[]): Revision[] {
+function trimmed(stack: Stack, revisions: Revision[], maybeApplied: readonly string[]): Revision[] {
   const removable = revisions.slice(0, -1).filter(({ name }) => name !== stack.status?.currentRevision);
   const inRemovalOrder = [
-    ...removable.filter(({ name }) => !applied.includes(name)),
-    ...removable.filter(({ name }) => applied.includes(name)),
+    ...removable.filter(({ name }) => !maybeApplied.includes(name)),
+    ...removable.filter(({ name }) => maybeApplied.includes(name)),
   ];
   let kept = revisions;
   for (const old of inRemovalOrder) {

@@ -9,6 +9,8 @@ export interface StoredHistory {
   revisions: readonly Revision[];
   /** The names of those that were fully applied. The inventory has them too, so either Secret may be lost. */
   applied?: readonly string[];
+  /** The names of those of which that is not known, since both Secrets were once lost. Absent if there are none. */
+  uncertain?: readonly string[] | undefined;
   stack: StackOrigin;
 }
 
@@ -16,13 +18,18 @@ export interface StoredHistory {
 export async function readHistory(context: StackContext): Promise<StoredHistory | undefined> {
   const { value } = await readRecord(context, "history");
   if (!Array.isArray(valueAt(value, "revisions")) || !valueAt(value, "stack")) return undefined;
-  const { revisions, applied = [], stack } = value as StoredHistory;
-  return { revisions, applied, stack };
+  const { revisions, applied = [], uncertain, stack } = value as StoredHistory;
+  return { revisions, applied, ...(uncertain && { uncertain }), stack };
 }
 
-export function historyOf(stack: Stack, revisions: readonly Revision[], applied: readonly string[]): StoredHistory {
-  const listed = applied.filter((name) => revisions.some((revision) => revision.name === name));
-  return { revisions, applied: listed, stack: stackOriginOf(stack) };
+export function historyOf(
+  stack: Stack,
+  revisions: readonly Revision[],
+  outcomes: { applied: readonly string[]; uncertain: readonly string[] },
+): StoredHistory {
+  const isListed = (name: string) => revisions.some((revision) => revision.name === name);
+  const [applied, uncertain] = [outcomes.applied.filter(isListed), outcomes.uncertain.filter(isListed)];
+  return { revisions, applied, ...(uncertain.length > 0 && { uncertain }), stack: stackOriginOf(stack) };
 }
 
 /** Writes the history, unless it equals `stored`, which is what the Secret is known to hold. */

@@ -16,6 +16,7 @@ interface StoredInventory {
   objects: InventoryEntry[];
   operators: Record<string, OperatorRecord>;
   applied: string[];
+  uncertain?: string[] | undefined;
   stack?: StackOrigin | undefined;
   /** The uid of the Secret that it was written to. A restored copy is in another. */
   secretUid?: string | undefined;
@@ -26,6 +27,8 @@ export interface InventoryRecord {
   inventory: ReadonlyInventory;
   /** The names of the revisions that were fully applied. */
   applied: readonly string[];
+  /** The names of the revisions of which that is not known. */
+  uncertain: readonly string[];
   origin: StackOrigin | undefined;
 }
 
@@ -45,7 +48,12 @@ export class InventoryStore {
   constructor(secret?: KubeObject, stored?: StoredInventory) {
     const entries = new Map(stored?.objects.map((entry) => [idOf(entry.ref), entry]));
     const inventory = { entries, operators: new Map(Object.entries(stored?.operators ?? {})) };
-    this.#record = { inventory, applied: stored?.applied ?? [], origin: stored?.stack };
+    this.#record = {
+      inventory,
+      applied: stored?.applied ?? [],
+      uncertain: stored?.uncertain ?? [],
+      origin: stored?.stack,
+    };
     this.#secret = secret?.metadata;
     this.version = secret?.metadata.resourceVersion;
     this.isRestored =
@@ -93,11 +101,12 @@ export class InventoryStore {
   }
 }
 
-function toStored({ inventory, applied, origin }: InventoryRecord): StoredInventory {
+function toStored({ inventory, applied, uncertain, origin }: InventoryRecord): StoredInventory {
   return {
     objects: sortBy(inventory.entries, ([id]) => id).map(([, entry]) => entry),
     operators: Object.fromEntries(inventory.operators),
     applied: [...applied],
+    uncertain: uncertain.length > 0 ? [...uncertain] : undefined,
     stack: origin,
   };
 }

@@ -19,16 +19,17 @@ import { unmanagedIn } from "./running.js";
 /** An old revision's components and values, with the CRDs and the unmanaged list as they are now. */
 export async function specForRollback(
   context: StackContext,
-  { stack: found, inventory, applied }: StackRecords,
+  records: StackRecords,
   requested: string | undefined,
 ): Promise<DesiredSpec> {
+  const { stack: found, inventory } = records;
   const stack = found ?? (await requireStack(context));
   const unmanaged = unmanagedIn(stack.spec);
   // The spec is already a rollback: this run finishes that one, and does not go a step further or undo it.
   const marked = isObserved(stack)
     ? rollbackIn(stack, desiredRevision(stack)?.contentID)
     : Number(stack.metadata.annotations?.[ROLLBACK_ANNOTATION]?.split(" ")[0]);
-  const revision = requested === undefined && marked ? undefined : chooseRevision(stack, applied, requested);
+  const revision = requested === undefined && marked ? undefined : chooseRevision(stack, records, requested);
   if (!revision || revision.revision === marked) {
     context.report({
       type: "note",
@@ -69,13 +70,22 @@ export async function specForRollback(
 }
 
 /** By default the last revision that was fully applied: the current one after a failed upgrade, or else the one before it. */
-function chooseRevision(stack: Stack, applied: readonly string[], requested: string | undefined): Revision {
+function chooseRevision(stack: Stack, { applied, uncertain }: StackRecords, requested: string | undefined): Revision {
   const revisions = stack.status?.revisions ?? [];
   const current = currentRevision(stack);
   const fallback =
     current !== desiredRevision(stack)
       ? current
-      : revisions.findLast((other) => other !== current && applied.includes(other.name));
+      : revisions.findLast((other) => other !== current && [...applied, ...uncertain].includes(other.name));
+  if (requested === undefined && fallback && uncertain.includes(fallback.name)) {
+    throw new LadingError(
+      "no-revision",
+      `it is not known whether revision ${fallback.revision} was fully applied, since the record of that was lost`,
+      {
+        hint: `Name the revision to go back to, as in \`lading rollback ${fallback.revision}\`. \`lading history\` lists them.`,
+      },
+    );
+  }
   const chosen =
     requested === undefined
       ? fallback
