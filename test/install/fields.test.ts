@@ -56,7 +56,7 @@ it("shows the entries that a list gains and loses, and a reordered list whole", 
   expect((await fieldsOf(role("events", "pods"))).map(({ path }) => path)).toEqual(["rules"]);
 });
 
-describe("what is sent", () => {
+describe.concurrent("what is sent", () => {
   it("removes a Secret's key that was set through stringData, and shows no value", async () => {
     const stack = stackOn(env, "secret-string-data");
     await stack.install(caseFile("secret-string-data", "v1"));
@@ -75,8 +75,8 @@ describe("what is sent", () => {
 
   it("masks a Secret's value that the server quotes in a refusal", async () => {
     const proxy = await startProxy(env.kubeconfig, {
-      fault: ({ path }) =>
-        path.endsWith("/secrets/login") && proxy.requests.at(-1).method === "PATCH"
+      fault: ({ method, path }) =>
+        path.endsWith("/secrets/login") && method === "PATCH"
           ? {
               status: 400,
               body: { message: `admission webhook "x" denied the request: hunter2 is weak (${base64("hunter2")})` },
@@ -142,12 +142,16 @@ describe("what is sent", () => {
       "nulls",
       "main",
       { typed: null, nullable: null, free: { a: null } },
-      { labels: { gone: null } },
+      { labels: { empty: null } },
     );
     await stackOn(env, "nulls").install([namespace("nulls"), widgetCrd("nulls", properties), main]);
     const live = await other.get(main);
     expect(live.spec).toEqual({ nullable: null, free: { a: null } });
-    expect(live.metadata.labels).not.toHaveProperty("gone");
+    const byKubectl = ["apply", "--server-side", "--dry-run=server", "-o", "json", "-f", "-"];
+    const { labels } = JSON.parse(
+      await env.kubectl(byKubectl, widget("nulls", "theirs", {}, { labels: main.metadata.labels })),
+    ).metadata;
+    expect([live.metadata.labels.empty, labels.empty]).toEqual(["", ""]);
   });
 
   it.each([
@@ -185,7 +189,7 @@ describe("what is sent", () => {
   });
 });
 
-describe("fields that others have", () => {
+describe.concurrent("fields that others have", () => {
   it("leaves placeholders to the controllers that filled them in", async () => {
     const objects = caseFile("filled-in-fields", "v1");
     const stack = stackOn(env, "filled-in-fields");
@@ -238,7 +242,8 @@ describe("fields that others have", () => {
   });
 });
 
-describe("drift", () => {
+// These share one Stack, so they run one after another, beside the other groups.
+describe.concurrent("drift", () => {
   const main = widget("drift", "main");
   const objects = [
     namespace("drift"),
@@ -255,7 +260,7 @@ describe("drift", () => {
     await stack.install(objects);
   });
 
-  it.each([
+  it.sequential.each([
     [
       "an edited value",
       "ConfigMap settings",
@@ -311,14 +316,14 @@ describe("drift", () => {
     expect((await other.get(objects[3])).data).toEqual({ a: "1", empty: "" });
   });
 
-  it("is not what others add beside our fields", async () => {
+  it.sequential("is not what others add beside our fields", async () => {
     await kubectl("label configmap/settings theirs=1");
     await other.patch(main, { status: { seen: true } }, { subresource: "status" });
     expect(await stack.plan()).toMatchObject({ hasChanges: false });
   });
 });
 
-describe("adoption", () => {
+describe.concurrent("adoption", () => {
   it("refuses what kubectl made before any write, and with consent takes it over in place", async () => {
     const [, settings] = caseFile("adopt", "other");
     await env.kubectl(["apply", "-f", "-"], [...caseFile("adopt", "other"), deployment("adopt", "operator")]);
@@ -410,7 +415,7 @@ describe("adoption", () => {
   });
 });
 
-describe("immutable fields", () => {
+describe.concurrent("immutable fields", () => {
   it("replaces Jobs and bindings freely, and other objects only with consent", async () => {
     const stack = stackOn(env, "immutable-fields");
     const [v1, v2] = ["v1", "v2"].map((version) => caseFile("immutable-fields", version));

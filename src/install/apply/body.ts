@@ -50,9 +50,8 @@ export async function bodyOf(
   if (isSecret(body)) body = withEncodedData(body);
   const schema = BUILTIN_KINDS.has(groupKindOf(object)) ? BUILTIN : valueAt(version, "schema", "openAPIV3Schema");
   const rest = withoutNulls(body, schema) as KubeObject;
-  // A custom resource's null label is dropped like its other nulls.
-  const labels = schema !== BUILTIN && withoutNulls(body.metadata.labels, BUILTIN);
-  const metadata = withoutNulls({ ...body.metadata, ...(labels ? { labels } : {}) }, BUILTIN) as KubeObject["metadata"];
+  // The server reads a custom resource's metadata as it does a built-in kind's.
+  const metadata = withoutNulls(body.metadata, BUILTIN) as KubeObject["metadata"];
   return withMarks({ ...rest, metadata }, connection.owner);
 }
 
