@@ -49,7 +49,7 @@ export async function runChange(
   verb: string,
   change: (options: StackOptions & ChangeConsents & WriteOptions) => Promise<Plan>,
   emit: (result: unknown) => void = printJson,
-): Promise<void> {
+): Promise<Plan> {
   const { flags, settle } = run;
   const { drawOutcome, drawPlan } = await import("./views/plan.js");
   const isJson = flags.output === "json";
@@ -90,6 +90,7 @@ export async function runChange(
       print("", `Notes of ${operator}:`, ...text.split("\n"), "");
     if (isJson) emit(plan);
     else if (plan.hasChanges) print(drawOutcome(plan, verb, formatDuration(performance.now() - start)));
+    return plan;
   } catch (error) {
     settle();
     if (isJson && shown) emit({ ...shown, error: errorJson(error) });

@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { beforeAll, describe, expect, it } from "vitest";
 import { freshSandbox, sharedSandbox } from "../support/cluster.js";
 import { startProxy } from "../support/proxy.js";
 import {
@@ -7,6 +7,7 @@ import {
   changed,
   changeOf,
   configMap,
+  deadlineAt,
   deployment,
   failure,
   namespace,
@@ -25,7 +26,7 @@ beforeAll(async () => {
 });
 const uidOf = async (object) => (await other.get(object))?.metadata.uid;
 
-describe("users' data", () => {
+describe.concurrent("users' data", () => {
   it("keeps a CRD and a Namespace, and deletes them only when told to, with a count", async () => {
     const stack = stackOn(env, "prune-data");
     const [v1, theirs] = ["v1", "other"].map((file) => caseFile("prune-data", file));
@@ -175,7 +176,7 @@ describe("users' data", () => {
   });
 });
 
-describe("identity", () => {
+describe.concurrent("identity", () => {
   it("is the same through a new API version", async () => {
     const [v1, v2] = ["v1", "v2"].map((file) => caseFile("api-version-change", file));
     const stack = stackOn(env, "api-version-change");
@@ -221,20 +222,19 @@ describe("identity", () => {
       deployment("renamed", "old", "example.invalid/operator:1"),
       configMap("renamed", "stale"),
     ]);
-    await env.sandbox.setWorkloads([{ namespace: "renamed", outcome: "waiting", reason: "InvalidImageName" }]);
+    await env.setWorkloadsIn("renamed", { outcome: "waiting", reason: "InvalidImageName" });
     await failure(stack.install([namespace("renamed"), deployment("renamed", "new", "example.invalid/operator:2")]));
-    await env.sandbox.setWorkloads([]);
     expect(await uidOf(deployment("renamed", "old"))).toBeUndefined();
     expect(await uidOf(configMap("renamed", "stale"))).toBeDefined();
   });
 });
 
-describe("uninstall", () => {
+describe.concurrent("uninstall", () => {
   it("stops at a finalizer with the operator still running, and goes on once it is gone", async () => {
     const objects = caseFile("uninstall-finalizers", "v1");
     const stack = stackOn(env, "uninstall-finalizers");
     await stack.install(objects);
-    const error = await failure(stack.uninstall({ timeout: 4000 }));
+    const error = await failure(stack.uninstall(deadlineAt(({ detail }) => detail?.includes("held by the finalizer"))));
     expect(error.message).toMatch(/Widget uninstall-finalizers\/main: .*finalizer example\.com\/cleanup/);
     expect(await uidOf(ofKind(objects, "Deployment"))).toBeDefined();
 
@@ -258,6 +258,19 @@ describe("uninstall", () => {
     const deleted = writesOf(proxy).filter(({ method, path }) => method === "DELETE" && path.includes("/widgets/"));
     expect(deleted.map(({ path }) => path.split("/").at(-1))).toEqual(["user", "a-dependent", "provider"]);
     proxy.close();
+  });
+
+  it("ends by naming the flag that deletes what it kept", async () => {
+    const marked = configMap(
+      "default",
+      "kept-by-uninstall",
+      {},
+      { annotations: { "helm.sh/resource-policy": "keep" } },
+    );
+    const stack = stackOn(env, "kept-by-uninstall");
+    await stack.install([marked]);
+    expect((await stack.cli("uninstall", "--yes")).stdout).toMatch(/1 kept\.\n.*again with --delete-data\.\n$/);
+    expect((await stack.cli("uninstall", "--yes", "--delete-data")).stdout).toMatch(/1 deleted\.\n$/);
   });
 
   it("hands a Namespace that two operators ship to the one that stays", async () => {
@@ -321,7 +334,7 @@ describe("uninstall", () => {
   });
 });
 
-describe("objects in the way", () => {
+describe.concurrent("objects in the way", () => {
   it("waits for a terminating Namespace, CRD and resource to go, and makes them again", async () => {
     const held = widget("terminating", "held", undefined, { finalizers: ["example.com/hold"] });
     const objects = [namespace("terminating"), widgetCrd("terminating"), held, configMap("terminating", "settings")];
@@ -344,7 +357,10 @@ describe("objects in the way", () => {
     }
   });
 
-  it("installs beside a broken APIService, and forgets nothing that is behind one", async () => {
+  it("installs beside a broken APIService, and forgets nothing that is behind one", async ({
+    expect,
+    onTestFinished,
+  }) => {
     // Its discovery stays stale even after the repair, and no Namespace could be deleted on a shared control plane.
     const env = await freshSandbox();
     onTestFinished(env.stop);
@@ -359,10 +375,12 @@ describe("objects in the way", () => {
       metadata: { ...service.metadata, labels: { "kube-aggregator.kubernetes.io/automanaged": "no" } },
     });
     await expect
-      .poll(() =>
-        env.cluster
-          .request({ path: "/apis/broken-api-service.example.com/v1", once: true })
-          .catch(({ status }) => status),
+      .poll(
+        () =>
+          env.cluster
+            .request({ path: "/apis/broken-api-service.example.com/v1", once: true })
+            .catch(({ status }) => status),
+        { timeout: 30_000 },
       )
       .toBe(503);
     expect(changed(await stack.install(base))).toEqual(["create ConfigMap settings", "unknown Widget behind"]);

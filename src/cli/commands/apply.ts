@@ -26,9 +26,9 @@ export function registerApply(program: Command): void {
         if (isFleet(run.flags) && (run.flags.parallel ?? 1) > 1 && !run.flags.yes)
           throw new LadingError("usage", "--parallel cannot ask you to confirm each plan, so it needs --yes");
         const { apply } = await import("../../operations/apply.js");
-        await forEachEnvironment<WriteFlags>(run, (one, emit) =>
-          runChange(one, "Apply", (options) => apply({ ...options, operators: run.args }), emit),
-        );
+        await forEachEnvironment<WriteFlags>(run, async (one, emit) => {
+          await runChange(one, "Apply", (options) => apply({ ...options, operators: run.args }), emit);
+        });
       }),
     );
 }

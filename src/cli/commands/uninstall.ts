@@ -3,6 +3,7 @@ import { CONSENTS } from "../../install/policy/consents.js";
 import { runChange, stackOption, type WriteFlags, withWriteOptions } from "../cluster-run.js";
 import { examples } from "../options.js";
 import { action } from "../run.js";
+import { print } from "../terminal.js";
 
 export function registerUninstall(program: Command): void {
   const command = program
@@ -19,9 +20,12 @@ export function registerUninstall(program: Command): void {
     .action(
       action<WriteFlags & { orphan?: boolean }>(async (run) => {
         const { uninstall } = await import("../../operations/uninstall.js");
-        await runChange(run, "Uninstall", (options) =>
-          uninstall({ ...options, operators: run.args, orphan: run.flags.orphan }),
+        const { orphan, deleteData, output } = run.flags;
+        const { changes } = await runChange(run, "Uninstall", (options) =>
+          uninstall({ ...options, operators: run.args, orphan }),
         );
+        if (!orphan && !deleteData && output !== "json" && changes.some(({ action }) => action === "keep"))
+          print(`To delete what was kept as users' data, run this again with ${CONSENTS.deleteData.flag}.`);
       }),
     );
 }
