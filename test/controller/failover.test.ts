@@ -6,6 +6,8 @@ import { rollback } from "../../src/operations/rollback.js";
 import { uninstall } from "../../src/operations/uninstall.js";
 import { wait } from "../../src/operations/wait.js";
 import { stackAddress } from "../../src/stack/api/stack.js";
+import { leaseAddress } from "../../src/stack/lease/expiry.js";
+import { LEADER_LEASE } from "../../src/stack/lease/leader.js";
 import {
   appProject,
   configMapAt,
@@ -128,6 +130,8 @@ it("finishes an apply alone when the controller freezes in the middle, and that 
   await stuckRollout("frozen");
   // Its process still exists, so as on another machine there is nothing to go by but the Leases' expiry.
   controller.child.kill("SIGSTOP");
+  // The Stack's Lease keeps its full duration, which is longer than the controller trusts either.
+  await patchObject(box.cluster, leaseAddress(LEADER_LEASE), { spec: { leaseDurationSeconds: 1 } });
   await box.sandbox.setWorkloads([]);
   await applied;
   expect(notes).toContain("The controller has stopped, so this run takes over.");

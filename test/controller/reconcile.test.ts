@@ -32,9 +32,13 @@ import { hasRegistry, loginEnv, startRegistry } from "../support/registry.js";
 let box;
 let proxy;
 let controller;
+/** By the name of the Stack that each is for. */
+const faults = new Map();
 beforeAll(async () => {
   box = await controlledSandbox({ workloads: STUCK });
-  proxy = await startProxy(box.account);
+  proxy = await startProxy(box.account, {
+    fault: (request) => [...faults.values()].map((fault) => fault(request)).find(Boolean),
+  });
   const env = { ...loginEnv(), LADING_HELM: await helmProgram("4") };
   controller = await box.start({ kubeconfig: proxy.kubeconfig, env });
 });
@@ -73,16 +77,16 @@ async function events(name) {
  */
 async function requestsDuring(name, work) {
   await box.until(leaseAt(name), (lease) => !lease);
-  proxy.requests.length = 0;
+  const earlier = proxy.requests.length;
   await work?.();
   const renewals = () => proxy.requests.filter(isLeaderRenewal).length;
   const before = renewals();
   await eventually(renewals).toBeGreaterThanOrEqual(before + 2);
-  return proxy.requests.filter((request) => !isLeaderRenewal(request) && !isWatchRenewal(request));
+  return proxy.requests.slice(earlier).filter((request) => !isLeaderRenewal(request) && !isWatchRenewal(request));
 }
 const writesIn = (requests) => requests.filter(({ method, dryRun }) => method !== "GET" && !dryRun);
 
-describe("a change of the spec", () => {
+describe.concurrent("a change of the spec", () => {
   it("rolls out a substitution that is edited with kubectl, and says so in conditions, columns and Events", async () => {
     await installed("edited", [settings]);
     await box.patchSpec("edited", values({ COLOUR: "blue" }));
@@ -102,6 +106,7 @@ describe("a change of the spec", () => {
     const first = box.until(stackAddress("observed"), ({ status }) => status.observedRevisionGeneration === 3);
     await box.patchSpec("observed", values({ COLOUR: "green" }));
     expect(desiredRevision(await first)).toMatchObject({ revision: 2, ...values({ COLOUR: "green" }) });
+    await box.verdict("observed");
   });
 
   it("loses and refuses nothing when status is written as by a version that knows fewer fields", async () => {
@@ -129,7 +134,7 @@ describe("a change of the spec", () => {
     await installed("handover", [widgets("handover.example.com"), settings]);
     await box.patchSpec("handover", { unmanagedCustomResourceDefinitions: [name] });
     await wait({ stack: "handover", kubeconfig: box.kubeconfig, dir: "/" });
-    proxy.requests.length = 0;
+    const earlier = proxy.requests.length;
     const theirs = crdWith("handover.example.com", "Widget", { size: { type: "string" } });
     const { metadata } = await applyObject(box.cluster, crdAt(name), theirs, { manager: "new-owner" });
 
@@ -140,11 +145,13 @@ describe("a change of the spec", () => {
     await box.patchSpec("handover", { components: null });
     await box.verdict("handover");
     expect((await box.get(crdAt(name))).metadata.resourceVersion).toBe(metadata.resourceVersion);
-    expect(proxy.requests.filter(({ method, path }) => method !== "GET" && path.endsWith(name))).toEqual([]);
+    expect(proxy.requests.slice(earlier).filter(({ method, path }) => method !== "GET" && path.endsWith(name))).toEqual(
+      [],
+    );
   });
 });
 
-describe("drift", () => {
+describe.concurrent("drift", () => {
   const [map, web] = [configMapAt("drift", "settings"), deploymentAt("drift", "web")];
   const label = "applyset.kubernetes.io/part-of";
   const crd = crdAt("widgets.drift.example.com");
@@ -159,7 +166,8 @@ describe("drift", () => {
     return installed("drift", [settings, deployment("web"), widgets("drift.example.com"), one]);
   });
 
-  it.each([
+  // These share one Stack, so they run one after another.
+  it.sequential.each([
     ["a changed value", map, () => edit(map, { data: { colour: "black" } }), (now) => now.data.colour === "red"],
     ["a removed field", map, () => edit(map, { data: null }), (now) => now.data?.colour === "red"],
     ["a removed label", map, () => edit(map, { metadata: { labels: null } }), (now) => now.metadata.labels?.[label]],
@@ -172,13 +180,16 @@ describe("drift", () => {
     expect((await box.verdict("drift")).status.revisions).toHaveLength(1);
   });
 
-  it("is still seen in a kind whose CRD was made again", async () => {
+  it.sequential("is still seen in a kind whose CRD was made again", async () => {
     await eventually(async () => (await box.get(widget))?.spec).toEqual({ size: 1 });
     await edit(widget, { spec: { size: 2 } });
     await box.until(widget, (now) => now.spec.size === 1);
     await eventually(() => events("drift")).toContain("Normal DriftRepaired repaired Widget drift/one");
   });
+});
 
+// It runs alone, and before any Stack is stalled or contested, since those are tried again by the clock.
+describe("drift, with no other work going on", () => {
   it("is not seen in what others rightly own, and Stacks at rest cause no request", async () => {
     await installed("shared", [settings, deployment("web")]);
     const scale = { ...deploymentAt("shared", "web"), subresource: "scale" };
@@ -189,7 +200,9 @@ describe("drift", () => {
     expect(await requestsDuring("shared", heartbeats)).toEqual([]);
     expect((await box.get(deploymentAt("shared", "web"))).spec.replicas).toBe(3);
   });
+});
 
+describe.concurrent("drift that lasts", () => {
   it("is repaired ever more slowly, with a warning, if something keeps undoing the repair", async () => {
     await installed("contested", [settings]);
     for (let round = 0; round < 6; round++) {
@@ -239,7 +252,7 @@ describe("drift", () => {
   });
 });
 
-describe("a revision that cannot finish", () => {
+describe.concurrent("a revision that cannot finish", () => {
   it("keeps currentRevision, prunes nothing, holds up no other Stack, and gives way to a fix", async () => {
     await installed("stuck", [configMap(variable("NAME", "old")), deployment("web", variable("IMAGE", "web"))]);
     await box.patchSpec("stuck", values({ NAME: "new", IMAGE: "stuck" }));
@@ -282,13 +295,15 @@ describe("a revision that cannot finish", () => {
   it("backs off from a passing fault, and finishes once that is over", async () => {
     await installed("passing", [settings]);
     const refusal = { status: 410, body: { message: "try later" } };
-    proxy.fault = ({ method, body }) =>
-      method === "PATCH" && body.includes('"desiredRevision"') ? refusal : undefined;
+    faults.set(
+      "passing",
+      ({ path, body }) => path.includes("/stacks/passing") && body.includes('"desiredRevision"') && refusal,
+    );
     await box.patchSpec("passing", values({ COLOUR: "blue" }));
     await box.verdict("passing", "Reconciling", /try later/);
     const gaps = () => controller.logs().flatMap((line) => (line.stack === "passing" && line.retryInSeconds) || []);
     await eventually(() => gaps().length).toBeGreaterThan(1);
-    proxy.fault = undefined;
+    faults.delete("passing");
     expect(gaps()[1]).toBeGreaterThan(gaps()[0]);
     await colourBecomes("passing", "blue");
   });
@@ -296,10 +311,9 @@ describe("a revision that cannot finish", () => {
   it("ends an apply with the controller's verdict, and is tried again on request", async () => {
     const dir = await pulledProject(...appProject("verdict", [settings]));
     const denial = { status: 403, body: { message: 'admission webhook "policy" denied the request: not today' } };
-    proxy.fault = ({ method, path }) =>
-      method === "PATCH" && path.includes("/verdict/configmaps") ? denial : undefined;
+    faults.set("verdict", ({ method, path }) => method === "PATCH" && path.includes("/verdict/configmaps") && denial);
     const { code, stderr } = await lading(["apply", "-C", dir, "--yes", "--kubeconfig", box.kubeconfig]);
-    proxy.fault = undefined;
+    faults.delete("verdict");
     expect(code).toBe(1);
     expect(stderr).toMatch(/the controller has stalled: ConfigMap verdict\/settings: .*not today/);
     await box.kubectl(["annotate", "stack", "verdict", "lading.dev/apply=now"]);
@@ -311,7 +325,7 @@ describe("a revision that cannot finish", () => {
   });
 });
 
-describe("deleting a Stack", () => {
+describe.concurrent("deleting a Stack", () => {
   it("leaves its objects", async () => {
     await installed("orphan", [settings]);
     const requests = await requestsDuring("orphan", () => box.kubectl(["delete", "stack", "orphan"]));
@@ -350,7 +364,7 @@ describe("deleting a Stack", () => {
   });
 });
 
-it("makes a volatile chart's values once, and keeps them through a repair", async () => {
+it.concurrent("makes a volatile chart's values once, and keeps them through a repair", async () => {
   const operators = { demo: { volatile: true, namespace: "volatile", helm: { chart: "chart" } } };
   const dir = await pulledProject({ name: "volatile", operators }, inFolder(fixtureChart("random-secrets")));
   await apply({ dir, kubeconfig: box.kubeconfig });
@@ -362,7 +376,7 @@ it("makes a volatile chart's values once, and keeps them through a repair", asyn
   expect((await box.get(login)).data).toEqual(data);
 });
 
-it.skipIf(!hasRegistry)(
+it.concurrent.skipIf(!hasRegistry)(
   "pulls an artifact with a pull Secret, and keeps it true while the registry is down",
   async ({ onTestFinished }) => {
     const registry = await startRegistry({ auth: "htpasswd" });

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { conditionOf, stackAddress } from "../../src/stack/api/stack.js";
-import { controlledSandbox, STUCK } from "../support/controller.js";
+import { controlledSandbox } from "../support/controller.js";
 import { startProxy } from "../support/proxy.js";
 import { backupTool, becomes, recordSecret, stackObject } from "../support/records.js";
 import { api, changeOf, configMap, deployment, namespace, stackOn, widget, widgetCrd } from "../support/stack.js";
@@ -10,7 +10,7 @@ let other;
 let tool;
 let controller;
 beforeAll(async () => {
-  box = await controlledSandbox({ workloads: STUCK });
+  box = await controlledSandbox();
   other = api(box.cluster);
   tool = backupTool(box.cluster);
   controller = await box.start();
@@ -108,7 +108,7 @@ describe.concurrent("a Stack that is made again with kubectl", () => {
   });
 });
 
-it("passes the server's warnings on to the CLI whose request it answers", async () => {
+it.concurrent("passes the server's warnings on to the CLI whose request it answers", async () => {
   const ns = "relayed";
   const labels = { "pod-security.kubernetes.io/warn": "restricted" };
   const stack = stackOn(box, ns);
@@ -116,19 +116,20 @@ it("passes the server's warnings on to the CLI whose request it answers", async 
   expect(stack.warnings()).toMatch(/Deployment relayed\/app: would violate PodSecurity/);
 });
 
-describe("consent to delete data", () => {
-  const gate = (name, image) => deployment("default", name, image);
+describe.concurrent("consent to delete data", () => {
+  const gate = (name) => deployment(name, "gate");
+  const close = (name) => Promise.all([other.apply(namespace(name)), box.setWorkloadsIn(name, { outcome: "unready" })]);
 
   /** A Stack whose next revision drops a CRD. It waits for a Deployment first, until `open()`. */
   async function droppingCrd(name) {
-    await Promise.all([other.apply(namespace(name)), box.sandbox.setWorkloads(STUCK)]);
+    await close(name);
     const stack = stackOn(box, name);
     await stack.install([widgetCrd(name), settings(name)]);
-    await stack.pin([settings(name), gate(name, "stuck")]);
+    await stack.pin([settings(name), gate(name)]);
     return {
       stack,
       atGate: () => becomes(() => exists(gate(name)), true),
-      open: () => box.sandbox.setWorkloads([]),
+      open: () => box.setWorkloadsIn(name),
     };
   }
 
@@ -139,15 +140,16 @@ describe("consent to delete data", () => {
   }
 
   it("has the CLI report as kept what became someone else's while the controller worked", async () => {
+    await close("given");
     const stack = stackOn(box, "given");
     const old = configMap("default", "given-old");
     await stack.install([settings("given"), old]);
-    await stack.pin([settings("given"), gate("given", "stuck")]);
+    await stack.pin([settings("given"), gate("given")]);
     const applied = stack.apply();
     await becomes(() => exists(gate("given")), true);
     const label = "applyset.kubernetes.io/part-of=another";
     await box.kubectl(["label", "--overwrite", "--field-manager=lading/another", "configmap", "given-old", label]);
-    await box.sandbox.setWorkloads([]);
+    await box.setWorkloadsIn("given");
     const { changes } = await applied;
     expect(changes.find(({ name }) => name === "given-old")).toMatchObject({ action: "keep", outcome: "done" });
     expect(stack.warnings()).toMatch(/given-old is kept, and not deleted as planned: it is no longer this Stack's/);

@@ -25,7 +25,7 @@ beforeAll(async () => {
 });
 const CRD = "CustomResourceDefinition";
 
-describe("a first install", () => {
+describe.concurrent("a first install", () => {
   it("plans and installs a resource that is listed before its CRD and its namespace", async () => {
     const objects = caseFile("crd-first-install", "v1");
     const proxy = await startProxy(env.kubeconfig);
@@ -94,7 +94,7 @@ describe("a first install", () => {
   });
 });
 
-describe("an upgrade", () => {
+describe.concurrent("an upgrade", () => {
   it("adds a field and uses it in the same run, losing nothing to the old schema", async () => {
     const stack = stackOn(env, "crd-new-field");
     await stack.install(caseFile("crd-new-field", "v1"));
@@ -305,7 +305,7 @@ describe("an upgrade", () => {
   });
 });
 
-describe("a rollback", () => {
+describe.concurrent("a rollback", () => {
   it("brings a shipped resource back in a form that today's CRD takes", async () => {
     const stack = stackOn(env, "outgrown");
     const text = { type: "string" };
@@ -353,7 +353,7 @@ describe("a rollback", () => {
   });
 });
 
-describe("an unmanaged CRD", () => {
+describe.concurrent("an unmanaged CRD", () => {
   it("loses our marks, is never written again, and cannot be taken back", async () => {
     const stack = stackOn(env, "handover");
     const objects = (properties) => [

@@ -1,4 +1,4 @@
-import { afterEach, beforeAll, describe, expect, it } from "vitest";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { sharedSandbox } from "../support/cluster.js";
 import { writeFiles } from "../support/files.js";
 import { startProxy } from "../support/proxy.js";
@@ -19,17 +19,14 @@ import {
 
 let env;
 let other;
-let proxy;
+const proxies = [];
 beforeAll(async () => {
   env = await sharedSandbox();
   other = api(env.cluster);
-  proxy = await startProxy(env.kubeconfig);
   await stackOn(env, "guard-kinds").install([widgetCrd("backups")]);
-  return proxy.close;
 });
-afterEach(() => {
-  proxy.fault = undefined;
-  return env.sandbox.setWorkloads([]);
+afterAll(() => {
+  for (const proxy of proxies) proxy.close();
 });
 
 const KEEP = { annotations: { "helm.sh/resource-policy": "keep" } };
@@ -42,7 +39,13 @@ const backup = (namespace, name) => widget("backups", name, undefined, { namespa
 const role = (name) => ({ apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole", metadata: { name } });
 
 const uidOf = async (object) => (await other.get(object))?.metadata.uid;
-const proxied = (name) => stackOn({ ...env, kubeconfig: proxy.kubeconfig }, name);
+
+/** A Stack behind a `proxy` of its own. */
+async function proxied(name) {
+  const proxy = await startProxy(env.kubeconfig);
+  proxies.push(proxy);
+  return Object.assign(stackOn({ ...env, kubeconfig: proxy.kubeconfig }, name), { proxy });
+}
 
 /** Creates `dependent` as someone else, with these owners. */
 async function own(dependent, ...owners) {
@@ -57,7 +60,7 @@ async function own(dependent, ...owners) {
 }
 
 /** Holds back the first write whose method and path match, until `edit` is done. */
-function holdUntil(request, edit) {
+function holdUntil({ proxy }, request, edit) {
   let done;
   proxy.fault = async ({ method, path, dryRun }) => {
     if (!dryRun && request.test(`${method} ${path}`)) await (done ??= edit());
@@ -66,16 +69,17 @@ function holdUntil(request, edit) {
 
 /** An object whose write comes after the plan and before the prune. */
 const trigger = (namespace) => configMap(namespace, "trigger");
-const afterPlan = (edit) => holdUntil(/^PATCH .*\/trigger$/, edit);
+const afterPlan = (stack, edit) => holdUntil(stack, /^PATCH .*\/trigger$/, edit);
 
+// These keep the processor busy, so side by side they would only come nearer their deadlines.
 describe("what changes after the plan", () => {
   it("holds back each object that has become data or owns some, reports it, and goes on", async () => {
     const ns = "late";
     const maps = ["marked", "claims", "resources", "deep", "secrets", "harmless"].map((name) => configMap(ns, name));
     const [marked, claims, resources, deep, secrets, harmless] = maps;
-    const stack = proxied(ns);
+    const stack = await proxied(ns);
     await stack.install([namespace(ns), ...maps, secret(ns, "filled"), secret(ns, "as-text"), role("late")]);
-    afterPlan(async () => {
+    afterPlan(stack, async () => {
       await other.patch(marked, { metadata: KEEP });
       await other.patch(secret(ns, "filled"), { data: { password: "eA==" } });
       await other.apply(core("Secret", ns, "as-text", { stringData: { password: "x" } }));
@@ -105,7 +109,7 @@ describe("what changes after the plan", () => {
   it("holds back the owner of a Pod or a Lease that is marked to be kept", async () => {
     const ns = "by-hand";
     const [ofPod, ofLease, ofPlain] = ["of-pod", "of-lease", "of-plain"].map((name) => configMap(ns, name));
-    const stack = proxied(ns);
+    const stack = await proxied(ns);
     await stack.install([namespace(ns), ofPod, ofLease, ofPlain]);
     await eventually(async () => Boolean(await uidOf(core("ServiceAccount", ns, "default"))));
     const spec = { containers: [{ name: "main", image: "example.invalid/main" }] };
@@ -125,9 +129,9 @@ describe("what changes after the plan", () => {
     const [marked, touched, replaced, owner] = ["marked", "touched", "replaced", "owner"].map((name) =>
       configMap(ns, name),
     );
-    const stack = proxied(ns);
+    const stack = await proxied(ns);
     await stack.install([namespace(ns), marked, touched, replaced, owner]);
-    holdUntil(/^DELETE .*\/racing\/configmaps\//, async () => {
+    holdUntil(stack, /^DELETE .*\/racing\/configmaps\//, async () => {
       await other.patch(marked, { metadata: KEEP });
       await own(claim(ns, "data"), owner);
       for (const object of [touched, owner]) await other.patch(object, { data: { a: "b" } });
@@ -148,14 +152,14 @@ describe("what changes after the plan", () => {
     const leases = widgetCrd("consented");
     leases.metadata.name = "leases.consented.example.com";
     leases.spec.names = { kind: "Lease", plural: "leases" };
-    const stack = proxied("consented");
+    const stack = await proxied("consented");
     await other.apply(role("consented"));
     await stack.install([...names.map(namespace), widgetCrd("consented"), leases]);
     await other.apply(configMap("gains-nothing", "shown"));
     await stack.pin([leases, trigger("default")]);
     const plan = await stack.plan({ deleteData: true });
     expect(changeOf(plan, "CustomResourceDefinition", "widgets.consented.example.com").notes.join()).toMatch(/^0 res/);
-    afterPlan(async () => {
+    afterPlan(stack, async () => {
       await other.apply([widget("consented", "new", undefined, { namespace: "default" }), configMap("gains-map", "a")]);
       await other.apply({ ...widget("consented", "a", {}, { namespace: "gains-lease" }), kind: "Lease" });
       await own(secret("gains-owned", "password", "password"), role("consented"));
@@ -186,9 +190,9 @@ describe("what changes after the plan", () => {
   it("does not replace an object that has come to own data, and says how to go on", async () => {
     const ns = "late-replace";
     const frozen = (value) => ({ ...configMap(ns, "frozen", { value }), immutable: true });
-    const stack = proxied(ns);
+    const stack = await proxied(ns);
     await stack.install([namespace(ns), frozen("1")]);
-    afterPlan(() => own(claim(ns, "data"), frozen("1")));
+    afterPlan(stack, () => own(claim(ns, "data"), frozen("1")));
     await stack.pin({ first: [namespace(ns), trigger(ns)], main: { needs: ["first"], objects: [frozen("2")] } });
     const consents = { allowBreaking: true, deleteData: true };
     expect((await failure(stack.apply(consents))).message).toMatch(/data, which is more than the plan showed/);
@@ -198,10 +202,10 @@ describe("what changes after the plan", () => {
 
   it("keeps what it could not check for Secrets at the moment of deletion", async () => {
     const ns = "unlisted";
-    const stack = proxied(ns);
+    const stack = await proxied(ns);
     await stack.install([namespace(ns), configMap(ns, "owner")]);
     let isLate = false;
-    proxy.fault = ({ method, path, dryRun }) => {
+    stack.proxy.fault = ({ method, path, dryRun }) => {
       isLate ||= method === "PATCH" && !dryRun && path.endsWith("/trigger");
       if (isLate && path.endsWith(`/${ns}/secrets`)) return { status: 400, body: { kind: "Status", message: "no" } };
     };
@@ -213,7 +217,7 @@ describe("what changes after the plan", () => {
   });
 });
 
-describe("what the garbage collector would take along", () => {
+describe.concurrent("what the garbage collector would take along", () => {
   it("holds an owner of data back, unless a second owner is sure to stay", async () => {
     const ns = "dependents";
     const names = ["alone", "shared", "shared-widely", "pair-a", "pair-b", "plain"];
@@ -307,30 +311,9 @@ describe("what the garbage collector would take along", () => {
     expect(changeOf(result, "Widget").notes.join()).toMatch(/may own Secrets, which could not be listed/);
     expect(changed(await stack.apply({ kubeconfig, deleteData: true }))).toEqual(["delete Widget cluster"]);
   });
-
-  it("prunes beside a kind whose conversion webhook is down, and says that it could not look at it", async () => {
-    const ns = "unconvertible";
-    const crd = widgetCrd(ns);
-    crd.spec.versions.push({ ...crd.spec.versions[0], name: "v2", storage: false });
-    const owner = stackOn(env, `${ns}-kind`);
-    await owner.install([namespace(ns), crd, widget(ns, "stored")]);
-    const webhook = { conversionReviewVersions: ["v1"], clientConfig: { service: { namespace: ns, name: "none" } } };
-    await other.patch(crd, { spec: { conversion: { strategy: "Webhook", webhook } } });
-    try {
-      const path = `/apis/${ns}.example.com/v2/namespaces/${ns}/widgets/stored`;
-      await eventually(() => env.cluster.request({ path, once: true }).then(() => false, Boolean));
-      const stack = stackOn(env, ns);
-      await stack.install([configMap(ns, "plain")]);
-      const result = await stack.uninstall({ timeout: 20_000 });
-      expect(changeOf(result, "ConfigMap")).toMatchObject({ action: "delete", outcome: "done" });
-      expect(changeOf(result, "ConfigMap").notes.join()).toContain("not checked whether it owns any Widget");
-    } finally {
-      await other.patch(crd, { spec: { conversion: { strategy: "None", webhook: null } } });
-    }
-  });
 });
 
-describe("hooks", () => {
+describe.concurrent("hooks", () => {
   const hook = (phases, policy?) => ({ annotations: { "helm.sh/hook": phases, "helm.sh/hook-delete-policy": policy } });
   function pinChart(stack, version, objects) {
     writeFiles(stack.dir, {
@@ -368,11 +351,11 @@ describe("hooks", () => {
     const [succeeded, plain, failed] = hooks;
     // The Job runs last, after hooks that have succeeded.
     failed.metadata.annotations["helm.sh/hook-weight"] = "1";
-    const stack = await pinChart(proxied(ns), "1", hooks);
-    await env.sandbox.setWorkloads([{ namespace: ns, outcome: "failed" }]);
+    const stack = await pinChart(await proxied(ns), "1", hooks);
+    await env.setWorkloadsIn(ns, { outcome: "failed" });
     // The hooks have been written, and the guard has yet to look.
     let edit;
-    proxy.fault = async ({ method, path }) => {
+    stack.proxy.fault = async ({ method, path }) => {
       if (method !== "GET" || !path.endsWith(`/${ns}/jobs`)) return;
       await (edit ??= Promise.all([own(claim(ns, "a"), succeeded), own(secret(ns, "b", "password"), failed)]));
     };
@@ -381,20 +364,20 @@ describe("hooks", () => {
     expect(stack.warnings()).toMatch(/hook-policies\/succeeded is kept in spite of its policy hook-succeeded/);
     expect(await uidOf(plain)).toBeUndefined();
 
-    await env.sandbox.setWorkloads([]);
+    await env.setWorkloadsIn(ns);
     expect((await failure(stack.apply())).message).toMatch(/the hook Job .* it owns Secrets.*--delete-data/);
     await stack.apply({ deleteData: true });
     expect(await uidOf(claim(ns, "a"))).toBeDefined();
   });
 });
 
-describe("an object that appears between the plan and its creation", () => {
+describe.concurrent("an object that appears between the plan and its creation", () => {
   it("is not taken over, not even with a consent that was given for others", async () => {
     const ns = "appeared";
     const theirs = [configMap(ns, "settings", { whose: "theirs" }), backup(ns, "main")];
-    const stack = proxied(ns);
+    const stack = await proxied(ns);
     await other.apply(namespace(ns));
-    holdUntil(/^PATCH .*\/appeared\/(configmaps|widgets)\//, () => other.apply(theirs));
+    holdUntil(stack, /^PATCH .*\/appeared\/(configmaps|widgets)\//, () => other.apply(theirs));
     await stack.pin([configMap(ns, "settings", { ours: "too" }), backup(ns, "main")]);
     const error = await failure(stack.apply({ adopt: true }));
     expect(error.message.match(/someone else created it after the plan was made/g)).toHaveLength(2);
@@ -404,12 +387,12 @@ describe("an object that appears between the plan and its creation", () => {
 
   it("is not taken over either if it stands in the place of one that was to be updated", async () => {
     const ns = "exchanged";
-    const stack = proxied(ns);
+    const stack = await proxied(ns);
     const maps = (data) => ["theirs", "gone"].map((name) => configMap(ns, name, data));
     await stack.install([namespace(ns), ...maps({ version: "1" })]);
     await stack.pin([namespace(ns), ...maps({ version: "2" })]);
     const [theirs, gone] = maps({ whose: "theirs" });
-    holdUntil(/^PATCH .*\/exchanged\/configmaps\//, async () => {
+    holdUntil(stack, /^PATCH .*\/exchanged\/configmaps\//, async () => {
       await env.kubectl(["delete", "configmap", "theirs", "gone", "-n", ns]);
       await other.apply(theirs);
     });
@@ -421,8 +404,33 @@ describe("an object that appears between the plan and its creation", () => {
 
   it("is taken over if the control plane put it in a Namespace that this run made", async () => {
     const account = core("ServiceAccount", "furnished", "default", { imagePullSecrets: [{ name: "registry" }] });
-    holdUntil(/^PATCH .*\/furnished\/serviceaccounts\//, () => eventually(async () => Boolean(await uidOf(account))));
-    await proxied("furnished").install([namespace("furnished"), account]);
+    const stack = await proxied("furnished");
+    holdUntil(stack, /^PATCH .*\/furnished\/serviceaccounts\//, () =>
+      eventually(async () => Boolean(await uidOf(account))),
+    );
+    await stack.install([namespace("furnished"), account]);
     expect((await other.get(account)).imagePullSecrets).toEqual(account.imagePullSecrets);
   });
+});
+
+// It runs alone, since every other deletion would meet that kind too.
+it("prunes beside a kind whose conversion webhook is down, and says that it could not look at it", async () => {
+  const ns = "unconvertible";
+  const crd = widgetCrd(ns);
+  crd.spec.versions.push({ ...crd.spec.versions[0], name: "v2", storage: false });
+  const owner = stackOn(env, `${ns}-kind`);
+  await owner.install([namespace(ns), crd, widget(ns, "stored")]);
+  const webhook = { conversionReviewVersions: ["v1"], clientConfig: { service: { namespace: ns, name: "none" } } };
+  await other.patch(crd, { spec: { conversion: { strategy: "Webhook", webhook } } });
+  try {
+    const path = `/apis/${ns}.example.com/v2/namespaces/${ns}/widgets/stored`;
+    await eventually(() => env.cluster.request({ path, once: true }).then(() => false, Boolean));
+    const stack = stackOn(env, ns);
+    await stack.install([configMap(ns, "plain")]);
+    const result = await stack.uninstall({ timeout: 20_000 });
+    expect(changeOf(result, "ConfigMap")).toMatchObject({ action: "delete", outcome: "done" });
+    expect(changeOf(result, "ConfigMap").notes.join()).toContain("not checked whether it owns any Widget");
+  } finally {
+    await other.patch(crd, { spec: { conversion: { strategy: "None", webhook: null } } });
+  }
 });

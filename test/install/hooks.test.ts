@@ -1,4 +1,4 @@
-import { afterEach, beforeAll, expect, it } from "vitest";
+import { beforeAll, expect, it } from "vitest";
 import { sharedSandbox } from "../support/cluster.js";
 import { writeFiles } from "../support/files.js";
 import { fixture } from "../support/paths.js";
@@ -14,7 +14,6 @@ beforeAll(async () => {
   proxy = await startProxy(env.kubeconfig);
   return proxy.close;
 });
-afterEach(() => env.sandbox.setWorkloads([]));
 
 const hook = (phases, { weight, policy } = {}) => ({
   annotations: { "helm.sh/hook": phases, "helm.sh/hook-weight": weight, "helm.sh/hook-delete-policy": policy },
@@ -30,15 +29,16 @@ function pinChart(stack, version, objects) {
 
 /** What a call wrote in the Stack's namespace, in order: `+name` for an apply, and `-name` for a deletion. */
 async function traceOf(stack, run) {
-  proxy.requests.length = 0;
+  const earlier = writesOf(proxy).length;
   await run();
   return writesOf(proxy)
+    .slice(earlier)
     .filter(({ path }) => path.includes(`/namespaces/${stack.name}/`))
     .map(({ method, path }) => `${method === "DELETE" ? "-" : "+"}${path.split("/").at(-1)}`)
     .join(" ");
 }
 
-it("runs hooks in their phase, by weight and delete policy, through a release's whole life", async () => {
+it.concurrent("runs hooks in their phase, by weight and delete policy, through a release's whole life", async () => {
   const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "hooked");
   const release = (version) => [
     deployment("hooked", "app", `example.invalid/app:${version}`),
@@ -75,26 +75,26 @@ it("runs hooks in their phase, by weight and delete policy, through a release's 
   );
 });
 
-it("stops at a hook that fails, keeps it for its logs, and on a rerun does not repeat a phase that is done", async () => {
+it.concurrent("stops at a hook that fails, keeps it for its logs, and on a rerun does not repeat a phase that is done", async () => {
   const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "failing-hook");
   await pinChart(stack, "1.0.0", [
     configMap("failing-hook", "app"),
     job("failing-hook", "before", undefined, hook("pre-install")),
     job("failing-hook", "after", undefined, hook("post-install", { policy: "hook-succeeded" })),
   ]);
-  await env.sandbox.setWorkloads([{ name: "before", outcome: "failed" }]);
+  await env.setWorkloadsIn(stack.name, { name: "before", outcome: "failed" });
   expect((await failure(stack.apply())).message).toMatch(
     /Job failing-hook\/before: it cannot become ready[\s\S]*not written: ConfigMap failing-hook\/app/,
   );
   expect(await other.get(job("failing-hook", "before"))).toBeDefined();
 
-  await env.sandbox.setWorkloads([{ name: "after", outcome: "failed" }]);
+  await env.setWorkloadsIn(stack.name, { name: "after", outcome: "failed" });
   expect(await traceOf(stack, () => failure(stack.apply()))).toBe("-before +before +app +after");
-  await env.sandbox.setWorkloads([]);
+  await env.setWorkloadsIn(stack.name);
   expect(await traceOf(stack, stack.apply)).toBe("-after +after -after");
 });
 
-it("installs a chart with CRDs from three places, and runs its delete hook only at uninstall", async () => {
+it.concurrent("installs a chart with CRDs from three places, and runs its delete hook only at uninstall", async () => {
   const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "ops");
   await stack.pin({ main: { namespace: "ops", helm: { chart: fixture("helm/crds-and-hooks") } } });
   expect(await traceOf(stack, stack.apply)).toBe("+prepare -prepare +no-namespace +check -check");
@@ -102,7 +102,7 @@ it("installs a chart with CRDs from three places, and runs its delete hook only 
   expect(await traceOf(stack, () => stack.uninstall({ deleteData: true }))).toBe("+wipe -wipe -no-namespace");
 });
 
-it("never runs a delete hook at install that comes in plain manifests, nor at an orphaning", async () => {
+it.concurrent("never runs a delete hook at install that comes in plain manifests, nor at an orphaning", async () => {
   const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "rendered");
   await stack.pin({
     main: {
@@ -117,7 +117,7 @@ it("never runs a delete hook at install that comes in plain manifests, nor at an
   expect(await traceOf(stack, () => stack.uninstall({ orphan: true }))).toBe("+check");
 });
 
-it("lets a hook take the place of someone else's object only with --adopt", async () => {
+it.concurrent("lets a hook take the place of someone else's object only with --adopt", async () => {
   const stack = stackOn(env, "grabbing");
   const theirs = configMap("default", "grabbed", { whose: "theirs" });
   await other.apply(theirs);

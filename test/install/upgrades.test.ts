@@ -1,4 +1,4 @@
-import { afterEach, beforeAll, describe, expect, it, onTestFinished } from "vitest";
+import { beforeAll, describe, expect, it } from "vitest";
 import { sharedSandbox } from "../support/cluster.js";
 import { startProxy } from "../support/proxy.js";
 import {
@@ -20,7 +20,6 @@ beforeAll(async () => {
   env = await sharedSandbox();
   other = api(env.cluster);
 });
-afterEach(() => env.sandbox.setWorkloads([]));
 
 const NO_WAIT = { wait: false };
 const of = (apiVersion, kind) => (namespace, name, spec?) => ({
@@ -50,7 +49,7 @@ function withPod(workload, pod, container = {}) {
 }
 const withSpec = (object, spec) => ({ ...object, spec: { ...object.spec, ...spec } });
 
-describe("an upgraded object that differs from a fresh install", () => {
+describe.concurrent("an upgraded object that differs from a fresh install", () => {
   it("is named with each value that stays, and no other object is", async () => {
     const ns = "leftovers";
     const policy = (spec) => of("networking.k8s.io/v1", "NetworkPolicy")(ns, "egress", { podSelector: {}, ...spec });
@@ -130,8 +129,9 @@ describe("an upgraded object that differs from a fresh install", () => {
   });
 });
 
+// It runs alone, since a default PriorityClass applies to every new pod.
 describe("something exclusive that a pruned object holds", () => {
-  it("is freed first: a node port, a cluster IP, a host port and the default priority", async () => {
+  it("is freed first: a node port, a cluster IP, a host port and the default priority", async ({ onTestFinished }) => {
     const ns = "exclusive";
     const priority = (name) => ({
       ...of("scheduling.k8s.io/v1", "PriorityClass")(undefined, `${ns}-${name}`),
@@ -161,8 +161,10 @@ describe("something exclusive that a pruned object holds", () => {
   });
 });
 
-describe("volume claims", () => {
-  it("come after the class that the project ships, and are not waited for if only a later pod can bind them", async () => {
+describe.concurrent("volume claims", () => {
+  it("come after the class that the project ships, and are not waited for if only a later pod can bind them", async ({
+    onTestFinished,
+  }) => {
     const ns = "first-consumer";
     const proxy = await startProxy(env.kubeconfig);
     onTestFinished(proxy.close);
@@ -224,7 +226,7 @@ describe("volume claims", () => {
   });
 });
 
-it("keeps the meaning of repeated variables and of nulls in maps of strings", async () => {
+it.concurrent("keeps the meaning of repeated variables and of nulls in maps of strings", async () => {
   const ns = "tidied";
   const variables = [
     { name: "NODE", value: "default" },
@@ -255,7 +257,7 @@ it("keeps the meaning of repeated variables and of nulls in maps of strings", as
   expect(seen).toMatchObject({ NODE: "custom", ADDRESS: "default:80" });
 });
 
-it("holds back what needs a resource until its Ready condition is of the new generation", async () => {
+it.concurrent("holds back what needs a resource until its Ready condition is of the new generation", async () => {
   const ns = "stale-ready";
   const release = (size) => ({
     database: [namespace(ns), widgetCrd(ns), widget(ns, "main", { size })],
@@ -279,7 +281,7 @@ it("holds back what needs a resource until its Ready condition is of the new gen
   expect((await other.get(configMap(ns, "app"))).data).toEqual({ size: "2" });
 });
 
-describe("replicas that were scaled", () => {
+describe.concurrent("replicas that were scaled", () => {
   it.each([0, 1])("stay at %i, and a new number in the manifest is shown until it is forced", async (scaled) => {
     const app = (replicas, tag = 1) =>
       withSpec(deployment("default", `scaled-${scaled}`, `example.invalid/app:${tag}`), { replicas });
@@ -301,7 +303,7 @@ describe("replicas that were scaled", () => {
     expect(await stack.status()).toMatchObject({ matchesCheckout: true });
   });
 
-  it("stay at 0 also if that came after the plan", async () => {
+  it("stay at 0 also if that came after the plan", async ({ onTestFinished }) => {
     const ns = "scaled-late";
     const proxy = await startProxy(env.kubeconfig);
     onTestFinished(proxy.close);
@@ -317,7 +319,7 @@ describe("replicas that were scaled", () => {
   });
 });
 
-it("leaves to AKS and OpenShift what they add to everyone's objects, also through an upgrade", async () => {
+it.concurrent("leaves to AKS and OpenShift what they add to everyone's objects, also through an upgrade", async () => {
   const selector = (...keys) => ({ matchExpressions: keys.map((key) => ({ key, operator: "Exists" })) });
   const webhooks = (namespaceSelector, timeoutSeconds = 5) => ({
     ...of("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration")(undefined, "platforms"),
@@ -349,7 +351,7 @@ it("leaves to AKS and OpenShift what they add to everyone's objects, also throug
   expect(changed(await stack.plan())).toEqual(["update ServiceAccount platforms"]);
 });
 
-it("takes over the fields of any program that has Helm built in, and of nobody else", async () => {
+it.concurrent("takes over the fields of any program that has Helm built in, and of nobody else", async () => {
   const managers = ["terraform-provider-helm_v2.17.0_x5", "helmwave", "pulumi-resource-kubernetes"];
   const release = { annotations: { "meta.helm.sh/release-name": "app", "meta.helm.sh/release-namespace": "default" } };
   const settings = (index, data, metadata?) => configMap("default", `embedded-${index}`, data, metadata);
@@ -366,7 +368,7 @@ it("takes over the fields of any program that has Helm built in, and of nobody e
   for (const object of all({})) expect((await other.get(object)).data).toEqual({ kept: "1", theirs: "1" });
 });
 
-it("shows the server's warning once for each object, in a plan and in an apply", async () => {
+it.concurrent("shows the server's warning once for each object, in a plan and in an apply", async () => {
   const ns = "cautioned";
   const crd = widgetCrd(ns);
   Object.assign(crd.spec.versions[0], { deprecated: true, deprecationWarning: "widgets are going away" });
@@ -396,7 +398,7 @@ it("shows the server's warning once for each object, in a plan and in an apply",
   await expectWarnings(() => stack.apply(NO_WAIT));
 });
 
-it("warns in the plan of a kind that nothing defines, and without waiting fails at once", async () => {
+it.concurrent("warns in the plan of a kind that nothing defines, and without waiting fails at once", async () => {
   const stack = stackOn(env, "missing-kind");
   const issuer = of("nobody.example.com/v1", "Issuer")("default", "own", {});
   await (await stack.pin([deployment("default", "missing-kind"), issuer])).plan();
@@ -406,7 +408,7 @@ it("warns in the plan of a kind that nothing defines, and without waiting fails 
   expect(stack.events.filter(({ detail }) => detail === "waits for its kind to be served")).toEqual([]);
 });
 
-it("leaves a custom resource's field that someone has raised, where its rule does not let it fall", async () => {
+it.concurrent("leaves a custom resource's field that someone has raised, where its rule does not let it fall", async () => {
   const ns = "ratchet";
   const size = { type: "integer", "x-kubernetes-validations": [{ rule: "self >= oldSelf" }] };
   const crd = widgetCrd(ns, { size, colour: { type: "string" } });
@@ -420,7 +422,7 @@ it("leaves a custom resource's field that someone has raised, where its rule doe
   expect([live.metadata.uid, live.spec]).toEqual([grown.metadata.uid, { size: 5, colour: "blue" }]);
 });
 
-it("takes over the fields of an installer that has no known name and leaves no annotation", async () => {
+it.concurrent("takes over the fields of an installer that has no known name and leaves no annotation", async () => {
   const map = (data) => configMap("default", "unnamed-installer", data);
   await other.apply(map({ kept: "1", dropped: "2" }), "Terraform");
   await other.patch(map(), { data: { added: "3" } }, { manager: "some-operator" });

@@ -55,7 +55,7 @@ it.concurrent.each(SEQUENCES)("keeps its promises through %s", { timeout: 1_800_
   expect(outcome.breaches, `LADING_MODEL_REPLAY='${JSON.stringify(shortest)}'\n${outcome.transcript}`).toEqual([]);
 });
 
-describe.skipIf(range || replay)("notices a safeguard that is taken out", () => {
+describe.concurrent.skipIf(range || replay)("notices a safeguard that is taken out", () => {
   const run = (command, holdAt, cli = 0) => ({ do: "run", cli, command, pins: { a: 2, b: 2 }, holdAt });
   it.concurrent.each([
     ["stale-verdict", false, [run("apply", "object"), { do: "mark", target: 0 }], /^data: ConfigMap a-only-1 is gone/],
@@ -72,7 +72,7 @@ describe.skipIf(range || replay)("notices a safeguard that is taken out", () => 
       /^success: `lading uninstall` exited 0, but/,
     ],
   ])("%s", async (name, controller, steps, expected) => {
-    const sequence = { controller, full: false, steps, pins: { a: 2, b: 2 } };
+    const sequence = { controller, full: false, scripted: true, steps, pins: { a: 2, b: 2 } };
     const [weakened, real] = await Promise.all([weakenedBuild(name), dist].map((build) => play(env, build, sequence)));
     expect(weakened.breaches, weakened.transcript).toContainEqual(expect.stringMatching(expected));
     expect(real.breaches, real.transcript).toEqual([]);

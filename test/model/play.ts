@@ -13,7 +13,7 @@ import { startRelay } from "./relay.js";
 import { extrasOf, gadgetCrd, objectsOf, projectsOf, secret, widget } from "./releases.js";
 
 /** Plays one sequence with the build in `dist`, on a Stack of its own. Gives the breaches, and what the processes said. */
-export async function play({ kubeconfig, cluster }, dist, { controller, full, steps, pins }) {
+export async function play({ kubeconfig, cluster }, dist, { controller, full, scripted, steps, pins }) {
   const stack = `m${crypto.randomUUID().slice(0, 8)}`;
   const projectFor = projectsOf(stack, full);
   const said = [];
@@ -31,7 +31,7 @@ export async function play({ kubeconfig, cluster }, dist, { controller, full, st
   let processes;
   try {
     await apply({ ...options, kubeconfig, dir: await projectFor({ a: 1, b: 1 }) });
-    processes = await startProcesses({ kubeconfig, stack, dist, withController: controller });
+    processes = await startProcesses({ kubeconfig, stack, dist, withController: controller, scripted });
     const shipped = () =>
       [...recorder.stateAt().values()]
         .filter(({ metadata }) => /^[ab]-(?!main)/.test(metadata.name))

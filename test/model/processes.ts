@@ -7,7 +7,8 @@ import { startInWorker } from "./workers.js";
 /** These decide only when the next step comes, and so which interleaving is tried. No check depends on them. */
 const QUIET = { blocked: 400, working: 4000, leaseExpiry: 20_000 };
 
-export async function startProcesses({ kubeconfig, stack, dist, withController }) {
+/** A `scripted` sequence needs one interleaving, so its next step waits for a run that is only slow. */
+export async function startProcesses({ kubeconfig, stack, dist, withController, scripted }) {
   const all = [];
   const slots = new Map();
   const held = new Set();
@@ -55,8 +56,9 @@ export async function startProcesses({ kubeconfig, stack, dist, withController }
       const free = running().filter((one) => one.actor !== "controller" && !isStopped(one));
       const isBlocked = free.every(({ stderr }) => /Waiting for|the controller applies it/.test(stderr));
       const canExpire = patiently && held.size === 0;
+      const working = scripted ? Number.POSITIVE_INFINITY : QUIET.working;
       const quiet = !isBlocked
-        ? QUIET.working
+        ? working
         : free.length > 0 && canExpire
           ? QUIET.leaseExpiry
           : free.length > 0 || runningAs("controller")

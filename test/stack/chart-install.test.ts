@@ -1,4 +1,5 @@
-import { afterEach, expect, it, vi } from "vitest";
+import { expect, it, vi } from "vitest";
+import { createLimiter } from "../../src/base/async/concurrency.js";
 import { apply } from "../../src/operations/apply.js";
 import { uninstall } from "../../src/operations/uninstall.js";
 import { runProgram } from "../../src/tools/run.js";
@@ -7,7 +8,14 @@ import { sharedSandbox } from "../support/cluster.js";
 import { folder } from "../support/files.js";
 import { pulledProject, repull } from "../support/project.js";
 
-afterEach(() => vi.unstubAllEnvs());
+const serially = createLimiter(1);
+
+/** Pulls with this Helm. The variable is the whole process's, so one pull runs at a time. */
+const withHelm = (version, pull) =>
+  serially(async () => {
+    vi.stubEnv("LADING_HELM", await helmProgram(version));
+    return pull().finally(() => vi.unstubAllEnvs());
+  });
 
 /** The control plane is shared, so each test has its own group, and its own names outside its namespace. */
 const renamed = (files, name) =>
@@ -22,12 +30,13 @@ const renamed = (files, name) =>
     ),
   );
 
-it.each(HELMS)("runs a chart's hooks in their phases and keeps its CRDs, under Helm %s", async (version) => {
-  vi.stubEnv("LADING_HELM", await helmProgram(version));
+it.concurrent.each(HELMS)("runs a chart's hooks in their phases and keeps its CRDs, under Helm %s", async (version) => {
   const { kubeconfig, kubectl } = await sharedSandbox();
   const name = `hooks-${version}`;
   const files = renamed(fixtureChart("crds-and-hooks"), name);
-  const dir = await pulledProject({ name, operators: { demo: { namespace: name, helm: { chart: "chart" } } } }, files);
+  const dir = await withHelm(version, () =>
+    pulledProject({ name, operators: { demo: { namespace: name, helm: { chart: "chart" } } } }, files),
+  );
   async function doneBy(operation) {
     const done = [];
     const report = ({ object, state }) =>
@@ -39,9 +48,11 @@ it.each(HELMS)("runs a chart's hooks in their phases and keeps its CRDs, under H
   expect(await kubectl(["get", "serviceaccount/no-namespace", "-n", name, "-o", "name"])).toContain("no-namespace");
   expect(await doneBy(apply)).not.toContain("prepare");
 
-  await repull(dir, undefined, {
-    "chart/Chart.yaml": files["chart/Chart.yaml"].replace("version: 0.1.0", "version: 0.2.0"),
-  });
+  await withHelm(version, () =>
+    repull(dir, undefined, {
+      "chart/Chart.yaml": files["chart/Chart.yaml"].replace("version: 0.1.0", "version: 0.2.0"),
+    }),
+  );
   expect((await doneBy(apply)).filter((one) => one !== "no-namespace")).toEqual(["prepare"]);
   expect(await doneBy(uninstall)).toEqual(["wipe", "no-namespace"]);
   const crds = (await kubectl(["get", "crds", "-o", "name"])).match(new RegExp(`\\w+(?=\\.${name}\\.)`, "g"));

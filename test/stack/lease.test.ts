@@ -7,7 +7,7 @@ import { startLading } from "../support/cli.js";
 import { sharedSandbox } from "../support/cluster.js";
 import { startProxy } from "../support/proxy.js";
 import { startSilentProxy } from "../support/silent-proxy.js";
-import { api, configMap, deployment, eventually, failure, namespace, stackOn } from "../support/stack.js";
+import { api, configMap, deadlineAt, deployment, eventually, failure, namespace, stackOn } from "../support/stack.js";
 
 let env;
 let other;
@@ -27,7 +27,7 @@ const at = (time) => new Date(time).toISOString().replace("Z", "000Z");
 
 /** A project whose last object waits for a Deployment that is not ready until the rules are cleared. */
 async function gated(name, kubeconfig = env.kubeconfig) {
-  await env.sandbox.setWorkloads([{ namespace: name, outcome: "unready" }]);
+  await env.setWorkloadsIn(name, { outcome: "unready" });
   const operators = {
     first: [namespace(name), deployment(name, "gate")],
     last: { needs: ["first"], objects: [configMap(name, "last")] },
@@ -35,22 +35,25 @@ async function gated(name, kubeconfig = env.kubeconfig) {
   return stackOn({ ...env, kubeconfig }, name).pin(operators);
 }
 
-it("lets one of two applies run, while the other says who holds the Lease and then finds nothing to do", async () => {
+it.concurrent("lets one of two applies run, while the other says who holds the Lease and then finds nothing to do", async () => {
   const stack = await gated("two-at-once");
   const first = stack.apply();
   await eventually(async () => (await other.get(deployment("two-at-once", "gate"))) !== undefined);
   const { holderIdentity } = (await other.get(lease("two-at-once"))).spec;
-  expect((await failure(stack.apply({ timeout: 2000 }))).message).toContain(`${holderIdentity} still holds the Lease`);
+  const isWaiting = ({ message }) => message?.includes(`Waiting for ${holderIdentity}`);
+  expect((await failure(stack.apply(deadlineAt(isWaiting)))).message).toContain(
+    `${holderIdentity} still holds the Lease`,
+  );
 
   const second = await stack.apply({
-    report: ({ message }) => message?.includes(`Waiting for ${holderIdentity}`) && env.sandbox.setWorkloads([]),
+    report: (event) => isWaiting(event) && env.setWorkloadsIn(stack.name),
   });
   await first;
   expect(second).toMatchObject({ hasChanges: false, revision: 1 });
   expect(await other.get(lease("two-at-once"))).toBeUndefined();
 });
 
-it("stops writing when it loses the Lease", async () => {
+it.concurrent("stops writing when it loses the Lease", async () => {
   const proxy = await startProxy(env.kubeconfig);
   const stack = await gated("robbed", proxy.kubeconfig);
   const running = failure(stack.apply());
@@ -61,13 +64,13 @@ it("stops writing when it loses the Lease", async () => {
     code: "lease-lost",
     message: expect.stringContaining("someone-else has it now"),
   });
-  await env.sandbox.setWorkloads([]);
+  await env.setWorkloadsIn(stack.name);
   expect(proxy.writes().filter(({ path }) => !path.includes("/leases/"))).toEqual([]);
   expect((await other.get(lease("robbed"))).spec.holderIdentity).toBe("someone-else");
   proxy.close();
 });
 
-it("keeps the Lease when its open connections go silent, as after a NAT has lost its state", async ({
+it.concurrent("keeps the Lease when its open connections go silent, as after a NAT has lost its state", async ({
   onTestFinished,
 }) => {
   const proxy = await startSilentProxy(env.kubeconfig);
@@ -89,11 +92,11 @@ it("keeps the Lease when its open connections go silent, as after a NAT has lost
   await held.release();
 });
 
-it("takes a Lease that a run on another machine has stopped renewing", async () => {
+it.concurrent("takes a Lease that a run on another machine has stopped renewing", async () => {
   await other.apply(
     lease("expired", {
       holderIdentity: "gone@elsewhere/1/00000000",
-      leaseDurationSeconds: 15,
+      leaseDurationSeconds: 2,
       renewTime: at(Date.now() - 60_000),
     }),
   );
@@ -101,13 +104,13 @@ it("takes a Lease that a run on another machine has stopped renewing", async () 
   expect(await other.get(configMap("default", "expired"))).toBeDefined();
 });
 
-it("gives the Lease up on Ctrl-C, and says in the Stack that the run was interrupted", async () => {
+it.concurrent("gives the Lease up on Ctrl-C, and says in the Stack that the run was interrupted", async () => {
   const stack = await gated("interrupted");
   const run = startLading(["apply", "--yes"], { cwd: stack.dir, env: { KUBECONFIG: env.kubeconfig } });
   await eventually(() => run.output.stderr.includes("is not ready"));
   run.child.kill("SIGINT");
   expect(await run.done).toMatchObject({ code: 1, stderr: expect.stringContaining("error: interrupted by SIGINT") });
-  await env.sandbox.setWorkloads([]);
+  await env.setWorkloadsIn(stack.name);
   expect(await other.get(lease("interrupted"))).toBeUndefined();
   expect((await stack.object()).status.conditions[0]).toMatchObject({
     type: "Ready",

@@ -26,7 +26,7 @@ const secretsOf = async (name) =>
     ({ metadata }) => metadata.labels?.["lading.dev/stack"] === name,
   );
 
-describe("revisions", () => {
+describe.concurrent("revisions", () => {
   it("are made for new content only, so A, B, A makes three", async () => {
     const stack = stackOn(env, "aba");
     for (const value of ["a", "a", "b", "a"]) await stack.install([settings("aba", { value })]);
@@ -148,7 +148,7 @@ describe("revisions", () => {
   });
 });
 
-describe("guards", () => {
+describe.concurrent("guards", () => {
   it("asks before it writes: without a terminal it needs --yes, which is no consent", async () => {
     await other.apply(settings("asks", {}, "theirs"), "kubectl");
     const stack = await stackOn(env, "asks").pin({ a: [settings("asks")], b: [settings("asks", {}, "theirs")] });
