@@ -1,13 +1,25 @@
 import { defineConfig } from "vitest/config";
+import { localFiles, OwnControlPlanesFirst } from "./test/support/suite.js";
+
+const local = localFiles();
+
+// `.ci/run` runs these two side by side: tests on a control plane often wait, and the others use that time.
+const PARTS = {
+  cluster: { exclude: local },
+  local: { include: local, maxWorkers: 1 },
+};
 
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     globalSetup: "test/support/programs.ts",
+    setupFiles: "test/support/each-file.ts",
     // Without isolation a worker keeps its modules between files, and with them its shared control plane.
     isolate: false,
     maxWorkers: 2,
+    sequence: { sequencer: OwnControlPlanesFirst },
     testTimeout: 120_000,
     hookTimeout: 300_000,
+    ...PARTS[process.env.LADING_TEST_PART],
   },
 });

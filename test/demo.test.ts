@@ -11,7 +11,7 @@ import { descendantsOf, isRunning } from "./support/processes.js";
 function startDemo() {
   const temporary = folder();
   const child = spawn(process.execPath, [join(root, "scripts/demo.mjs"), "--no-setup"], {
-    env: { ...process.env, TMPDIR: temporary },
+    env: { ...process.env, TMPDIR: temporary, NODE_EXTRA_CA_CERTS: undefined },
   });
   let output = "";
   for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (output += text));

@@ -9,6 +9,7 @@ export const VARIABLES = [
   ["SSL_CERT_FILE NODE_EXTRA_CA_CERTS", "More CAs to trust for upstream hosts and registries"],
   ["GITHUB_TOKEN GH_TOKEN", "The login for GitHub: see [pinning](../pinning.md#logins-proxies-and-cas)"],
   ["GITHUB_SERVER_URL GITHUB_API_URL", "The addresses of GitHub Enterprise"],
+  ["GOGC GOMEMLIMIT", "Passed on to the sandbox's programs, to trade memory for speed. `GOGC` is 200 by default"],
   ["NETRC", "The file of logins for other hosts, in place of `~/.netrc`"],
   ["DOCKER_CONFIG HELM_REGISTRY_CONFIG", "Where [logins for registries](../artifacts.md#logging-in) are"],
   ["HELM_REPOSITORY_CONFIG HELM_CONFIG_HOME", "Where [logins for chart repositories](../charts.md#private-charts) are"],

@@ -350,6 +350,7 @@ describe("init", () => {
     const runner = {
       ...process.env,
       ...GIT_ENV,
+      NODE_EXTRA_CA_CERTS: undefined,
       RUNNER_TEMP: folder(),
       GITHUB_REF_NAME: "main",
       LADING_STATE_DIR: folder(),

@@ -25,11 +25,12 @@ export class Daemon {
     this.#log = join(dir, `${name}.log`);
     const log = openSync(this.#log, "w");
     const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
-    // The user's variables are left out, so that no proxy or ETCD_ setting applies. GOGC=200 halves Go's garbage
-    // collections, which saves a fifth of the time that large CRDs take.
+    // The user's variables are left out, so that no proxy or ETCD_ setting applies, except those that tune Go's garbage
+    // collector. GOGC=200 halves its collections, which saves a fifth of the time that large CRDs take.
     const env = {
       PATH: process.env.PATH,
-      GOGC: "200",
+      GOGC: process.env.GOGC ?? "200",
+      GOMEMLIMIT: process.env.GOMEMLIMIT,
       ...(process.arch === "arm64" && { ETCD_UNSUPPORTED_ARCH: "arm64" }),
     };
     const child = spawn(path, args, { cwd: dir, env, stdio: ["ignore", log, log] });

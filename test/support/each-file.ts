@@ -1,0 +1,4 @@
+import { afterAll } from "vitest";
+import { retireSharedSandboxes } from "./cluster.js";
+
+afterAll(retireSharedSandboxes);
