@@ -3,6 +3,7 @@ import { withLock } from "../project/files/commit.js";
 import { openWorkspace } from "../project/workspace.js";
 import { captureDisagreements } from "../pull/captures.js";
 import { findDisagreements } from "../pull/check.js";
+import { type DeadValue, findDeadValues } from "../pull/dead-values.js";
 import type { Disagreement } from "../pull/disagreement.js";
 import { generatedDisagreements } from "../pull/generated.js";
 import { describeUncheckedAddresses } from "../pull/masked-addresses.js";
@@ -10,17 +11,20 @@ import { assertStacksFit } from "./stack-limits.js";
 
 export interface CheckOptions {
   dir: string;
+  /** Also list as unchecked the charts whose values the lock says nothing about. */
+  strict?: boolean | undefined;
   report?: Report | undefined;
 }
 
 export interface CheckResult {
   disagreements: Disagreement[];
+  deadValues: DeadValue[];
   /** A message for each input that could not be compared with the lock. */
   unchecked: string[];
 }
 
 /** Compares config, lock, vendored files and generated code, offline. It throws if a Stack would be over a limit. */
-export function checkProject({ dir, report = silent }: CheckOptions): CheckResult {
+export function checkProject({ dir, strict, report = silent }: CheckOptions): CheckResult {
   const workspace = openWorkspace(dir);
   assertStacksFit(workspace.file, report);
   const found = findDisagreements(workspace);
@@ -31,7 +35,9 @@ export function checkProject({ dir, report = silent }: CheckOptions): CheckResul
     ...captureDisagreements(workspace),
     ...(canGenerate ? generatedDisagreements(withLock(workspace)) : []),
   ];
-  return { disagreements, unchecked: describeUncheckedAddresses(workspace.file) };
+  const values = findDeadValues(workspace);
+  const unchecked = [...describeUncheckedAddresses(workspace.file), ...(strict ? values.unchecked : [])];
+  return { disagreements, deadValues: values.dead, unchecked };
 }
 
 /** Only the disagreements. What could not be compared is reported as warnings. */

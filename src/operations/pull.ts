@@ -6,6 +6,7 @@ import { allCopies, folderOf, UNVERSIONED } from "../project/copies.js";
 import { commitWorkspace } from "../project/files/commit.js";
 import { lockedCopyOf, openWorkspace, type Workspace } from "../project/workspace.js";
 import { strayFiles } from "../pull/check.js";
+import { deadValueWarning, findDeadValues } from "../pull/dead-values.js";
 import { stagePull } from "../pull/stage.js";
 import { assertStacksFit } from "./stack-limits.js";
 
@@ -51,6 +52,9 @@ export async function pullWorkspace(onDisk: Workspace, wanted: Workspace, option
   });
   const { written, removed } = commitWorkspace(onDisk, next, report);
   for (const { file, message } of strayFiles(next)) report({ type: "warning", message: `${file} ${message}` });
+  const values = findDeadValues(next);
+  for (const value of values.dead) report(deadValueWarning(value));
+  for (const message of values.unchecked) report({ type: "warning", message });
   return {
     copies: allCopies(next.file, next.lock)
       .filter((copy) => !lockedCopyOf(next, copy)?.resolved?.unrendered)

@@ -15,6 +15,7 @@ import { PACKED_INDEX, type PackedIndex } from "../project/packed.js";
 import { copiesFor, findCopy, loadComponent, readLockedFile } from "../project/workspace.js";
 import { knownSchemas } from "../render/known-schemas.js";
 import { parseAsWritten } from "../render/transforms/substitute.js";
+import { withoutValueFindings } from "./dead-values.js";
 import { withoutFingerprints } from "./masked-addresses.js";
 
 /** The folder of the compiled code. Users never name it, since the package's `exports` map to it. */
@@ -63,7 +64,7 @@ export function packageFiles(
   const texts = new Map([
     ["package.json", `${JSON.stringify(packageJson(identity, config.name), undefined, 2)}\n`],
     [PACKED_INDEX, `${canonicalJson(index, 2)}\n`],
-    [LOCK_FILE, formatLock(withoutFingerprints(lock))],
+    [LOCK_FILE, formatLock(withoutValueFindings(withoutFingerprints(lock)))],
     ["index.js", readRuntime()],
     ["index.d.ts", printPackageTypes(operators, code, CODE)],
     ...[...code.files].map(([path, text]) => [`${CODE}/${path}`, text] as const),

@@ -13,7 +13,7 @@ export interface Part {
 }
 
 /** What a source gives for one copy. All but `parts` and `extras` goes into the lock as it is. */
-export interface Fetched extends Pick<LockedCopy, "downloads" | "localFiles" | "resolved"> {
+export interface Fetched extends Pick<LockedCopy, "downloads" | "localFiles" | "resolved" | "values"> {
   parts: Part[];
   /** Files that are vendored beside the manifests. */
   extras?: { name: string; role: NonNullable<LockedCopy["files"][number]["role"]>; bytes: Buffer }[];

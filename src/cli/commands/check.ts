@@ -7,23 +7,36 @@ export function registerCheck(program: Command): void {
   program
     .command("check")
     .description("check, offline, that config, lock, vendored files and generated code agree")
+    .option("--strict", "also exit with 3 if a chart's value has no effect")
     .addOption(outputOption("json"))
-    .addHelpText("after", examples("lading check", "lading check -o json"))
+    .addHelpText("after", examples("lading check", "lading check --strict -o json"))
     .action(
-      action<OutputFlags>(async ({ dir, flags, report }) => {
+      action<OutputFlags & { strict?: boolean }>(async ({ dir, flags: { output, strict }, report }) => {
         const { checkProject } = await import("../../operations/check.js");
         const { remedyFor } = await import("../../pull/check.js");
-        const { disagreements, unchecked } = checkProject({ dir, report });
+        const { ALLOW_HINT, deadValueWarning, describeDeadValue } = await import("../../pull/dead-values.js");
+        const { disagreements, deadValues, unchecked } = checkProject({ dir, strict, report });
         for (const message of unchecked) report({ type: "warning", message });
-        if (flags.output === "json")
-          printJson({ formatVersion: 1, disagreements, ...(unchecked.length > 0 && { unchecked }) });
-        else if (disagreements.length === 0)
-          print(unchecked.length === 0 ? "Everything agrees." : "What could be checked agrees.");
+        if (!strict) for (const value of deadValues) report(deadValueWarning(value));
+        const refused = strict ? deadValues : [];
+        const hasFailed = disagreements.length + refused.length > 0;
+        if (output === "json") {
+          printJson({
+            formatVersion: 1,
+            disagreements,
+            ...((strict || deadValues.length > 0) && { deadValues }),
+            ...(unchecked.length > 0 && { unchecked }),
+          });
+        } else if (!hasFailed) print(unchecked.length === 0 ? "Everything agrees." : "What could be checked agrees.");
         else {
-          print(...disagreements.map(({ file, message }) => [bold(file), `: ${message}`]));
-          advise("hint", remedyFor(disagreements));
+          print(
+            ...disagreements.map(({ file, message }) => [bold(file), `: ${message}`]),
+            ...refused.map((value) => [bold(`${value.file}:${value.line}`), `: ${describeDeadValue(value)}`]),
+          );
+          if (disagreements.length > 0) advise("hint", remedyFor(disagreements));
+          if (refused.length > 0) advise("hint", ALLOW_HINT);
         }
-        return disagreements.length > 0 ? FOUND : undefined;
+        return hasFailed ? FOUND : undefined;
       }),
     );
 }

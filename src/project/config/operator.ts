@@ -35,6 +35,7 @@ export interface OperatorConfig extends Settings {
   hold: string | undefined;
   needs: string[];
   allowPrivateKeys: Selector[];
+  allowDeadValues: string[];
   volatile: boolean;
   place: Place;
 }
@@ -75,6 +76,7 @@ export function resolveOperator(name: string, raw: RawOperator, placeOf: (...key
     hold: raw.hold,
     needs: raw.needs ?? [],
     allowPrivateKeys: (raw.allowPrivateKeys ?? []).map(toSelector),
+    allowDeadValues: raw.allowDeadValues ?? [],
     volatile: raw.volatile ?? false,
     place: placeOf(),
   };

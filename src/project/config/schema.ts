@@ -79,6 +79,10 @@ const operator = z.strictObject({
   ...editKeys,
   ...settingKeys,
   allowPrivateKeys: z.array(selector).optional().describe("Objects that may be vendored with a private key in them."),
+  allowDeadValues: z
+    .array(nonEmpty)
+    .optional()
+    .describe("Chart values that may stay though they have no effect, by path, such as `image.digest` or `legacy.*`."),
   volatile: z.boolean().optional().describe("The chart makes secrets when rendered: make them at install time."),
 });
 

@@ -31,6 +31,16 @@ export const copyFiles = z.array(
   writtenFile.extend({ role: z.enum(["schemas", "chart", "render", "notes"]).optional() }),
 );
 
+/** What a pull found out about a chart's values. It holds none of the user's values, and no line numbers. */
+const lockedValues = z.object({
+  /** The user's values that have no effect, each with the key that was most likely meant. */
+  dead: z.array(z.object({ path: z.array(z.union([z.string(), z.int()])), nearest: z.string().optional() })).optional(),
+  /** Why `dead` may be incomplete. */
+  unchecked: z.string().optional(),
+  /** The chart's defaults that can affect its output, by path. */
+  defaults: z.record(z.string(), z.unknown()).optional(),
+});
+
 const lockedCopy = z.object({
   /** The copy's `CopyInputs`. */
   inputs: z.record(z.string(), z.unknown()),
@@ -40,6 +50,7 @@ const lockedCopy = z.object({
   localFiles: z.array(z.object({ path: z.string(), sha256: digest })).optional(),
   /** What the inputs resolved to: a commit, an artifact's digest, Helm's version. */
   resolved: z.record(z.string(), z.string()).optional(),
+  values: lockedValues.optional(),
   files: copyFiles,
 });
 
@@ -70,6 +81,7 @@ const lockSchema = z.object({
 
 export type Lock = z.infer<typeof lockSchema>;
 export type LockedCopy = z.infer<typeof lockedCopy>;
+export type LockedValues = z.infer<typeof lockedValues>;
 export type LockedCapture = z.infer<typeof lockedCapture>;
 export type WrittenFile = z.infer<typeof writtenFile>;
 

@@ -26,6 +26,8 @@ import { downloadChart, isLocalChart, versionSpellings } from "./repository.js";
 import type { ChartTraits } from "./traits.js";
 import { traitsOf } from "./traits.js";
 import { renderUpgrade } from "./upgrade-render.js";
+import { examineValues } from "./values/examine.js";
+import { renderedChart } from "./values/rendered-chart.js";
 import { checkVariables, expressionsIn } from "./variables.js";
 import { assertVendorable, vendoredForms } from "./vendored-forms.js";
 
@@ -79,7 +81,7 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
   const conditions = renderConditions(neededApis, expressionsIn(values).length > 0, substitute !== undefined);
   // Helm's version is left out on purpose: a teammate with another Helm must not change the vendored files.
   const isSameChart = !archive.url || locked?.resolved?.chart === digest;
-  if (locked && isSameChart && hasConditions(locked, conditions)) return "unchanged";
+  if (locked?.values && isSameChart && hasConditions(locked, conditions)) return "unchanged";
 
   assertPinnedVersion(version, origin, context);
   const warn = (warning: string) => report({ type: "warning", message: `${operator}: ${warning}` });
@@ -92,10 +94,11 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
   for (const line of install.first.warnings) warn(`Helm says: ${line}`);
   assertVendorable(install.comparison, chart, operator);
   const expressions = substitute ? expressionsIn(values, substitute.exceptNames) : [];
-  const [upgrade, warnings, withVariables] = await Promise.all([
+  const [upgrade, warnings, withVariables, findings] = await Promise.all([
     renderUpgrade(chart, install, warn),
     outsideInputWarnings(chart, install),
     expressions.length > 0 ? checkVariables(chart, install, expressions, operator, warn) : (one: HelmObject) => one,
+    examineValues(renderedChart(chart, install)),
   ]);
   warnings.forEach(warn);
   if (upgrade) assertVendorable(upgrade.comparison, chart, operator);
@@ -112,6 +115,7 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
     downloads: archive.url === undefined ? undefined : [{ url: archive.url, sha256: digest }],
     localFiles: localFiles.length > 0 ? localFiles : undefined,
     resolved: { chart: digest, chartVersion: version, helm: helm.version, kubernetes, ...conditions },
+    values: findings,
   };
 }
 

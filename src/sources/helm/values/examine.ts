@@ -1,0 +1,80 @@
+import { sortBy } from "../../../base/collections.js";
+import { LadingError } from "../../../base/errors.js";
+import { formatPath, isRecord, type Path, sameJson, valueAt } from "../../../base/json.js";
+import { listSome } from "../../../base/text.js";
+import type { LockedValues } from "../../../project/files/lock.js";
+import { type ChartNode, readChart, withGlobals } from "./charts.js";
+import { defaultsInUse } from "./defaults.js";
+import { leafPaths, mergeValues, readLayers, startsWith, type Values } from "./layers.js";
+import { Prober } from "./probes.js";
+import { allKeys, readingOf } from "./reads.js";
+import type { RenderedChart } from "./rendered-chart.js";
+import { keySuggester, looksMisspelt } from "./suggest.js";
+import { type Trace, traceValues } from "./trace.js";
+
+/**
+ * Finds the user's values that have no effect. A value that some branch of a template reads is in use or dormant, and
+ * costs no render. The others are dead only if renders show that they make no difference.
+ */
+export async function examineValues(rendered: RenderedChart): Promise<LockedValues> {
+  let chart: ChartNode;
+  let values: Values;
+  try {
+    chart = readChart(rendered.files);
+    values = readLayers(rendered.layers);
+  } catch (error) {
+    // Helm has accepted these files, so YAML that only Lading refuses must not fail the pull.
+    if (!(error instanceof LadingError)) throw error;
+    return { unchecked: `Lading cannot read ${error.place?.file ?? "them"} as Helm does` };
+  }
+  const trace = traceValues(chart, withGlobals(chart, mergeValues(chart.defaults, values)));
+  const suspects = leafPaths(values).filter((path) => isSuspect(path, values, chart.defaults, trace));
+  const prober = new Prober(rendered, values);
+  const dead = await confirm(suspects, prober, trace, rendered);
+  const suggest = dead.length > 0 ? keySuggester(trace.root, chart.defaults) : undefined;
+  const undecided = listSome(prober.undecided.map(formatPath));
+  return {
+    dead:
+      suggest &&
+      sortBy(dead, formatPath).map((path) => {
+        const nearest = suggest(path);
+        return { path: [...path], nearest: nearest && formatPath(nearest) };
+      }),
+    unchecked: undecided ? `it would take too many renders to decide on ${undecided}` : undefined,
+    defaults: defaultsInUse(chart.defaults, trace.root),
+  };
+}
+
+function isSuspect(path: Path, values: Values, defaults: Values, { root, words }: Trace): boolean {
+  const [value, preset] = [valueAt(values, ...path), valueAt(defaults, ...path)];
+  if (sameJson(value, preset) || (isRecord(value) && isRecord(preset))) return false;
+  const { direct, isNamed, isIndirect } = readingOf(root, path);
+  // A template that goes through all entries of a map may skip some by their keys.
+  if (direct) return direct === "active" && !isNamed && preset === undefined && looksMisspelt(root, path);
+  if (!isIndirect) return true;
+  // Where keys are computed, a render cannot tell dead from dormant. Only a key that the chart nowhere names is tried.
+  const unknown = path.findIndex((_, index) => valueAt(defaults, ...path.slice(0, index + 1)) === undefined);
+  if (unknown === -1 || words.has(String(path[unknown]))) return false;
+  return unknown === 0 || Object.keys(valueAt(defaults, ...path.slice(0, unknown)) ?? {}).length > 0;
+}
+
+async function confirm(suspects: Path[], prober: Prober, { root }: Trace, rendered: RenderedChart): Promise<Path[]> {
+  let paths = suspects;
+  for (const { path: prefix, isChartRoot, used } of paths.length > 0 ? allKeys(root) : []) {
+    const others = isChartRoot && used ? paths.filter((path) => !startsWith(path, prefix)) : paths;
+    // With a few values it takes fewer renders to try them directly.
+    if (paths.length - others.length > 1 && (await prober.takesAnyKey(prefix))) paths = others;
+  }
+  const { same, refused } = await prober.change(paths, false);
+  const mayMatterByPresence = (path: Path) => readingOf(root, path).isInTestedMap;
+  const dead = [
+    ...same.filter((path) => !mayMatterByPresence(path)),
+    ...(await prober.remove([...same.filter(mayMatterByPresence), ...refused])),
+  ];
+  const tellsUpgrades =
+    dead.length > 0 && [...rendered.files.values()].some((bytes) => /\.Is(Upgrade|Install)\b/.test(bytes.toString()));
+  const indirect = tellsUpgrades ? dead.filter((path) => readingOf(root, path).isIndirect) : [];
+  const onUpgrade = await prober.change(indirect, true);
+  const cleared = new Set([...onUpgrade.same, ...onUpgrade.refused]);
+  return dead.filter((path) => !indirect.includes(path) || cleared.has(path));
+}
