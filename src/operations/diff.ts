@@ -3,9 +3,11 @@ import type { Report } from "../base/events.js";
 import { canonicalJson } from "../base/json.js";
 import { withProjectAt } from "../inspect/diff/git-project.js";
 import { compareReleases, type ReleaseDiff, type ReleaseObjects } from "../inspect/diff/release-diff.js";
-import { environmentNames } from "../project/config/config.js";
-import { UNVERSIONED } from "../project/copies.js";
-import { findCopy, openWorkspace, type Workspace } from "../project/workspace.js";
+import { compareValues } from "../inspect/diff/values.js";
+import { environmentNames, resolveConfig } from "../project/config/config.js";
+import { type Copy, copiesOf, UNVERSIONED } from "../project/copies.js";
+import type { LockedCopy } from "../project/files/lock.js";
+import { findCopy, lockedCopyOf, openWorkspace, type Workspace } from "../project/workspace.js";
 import { upgradedItems } from "../render/model.js";
 import { renderOperator } from "./render.js";
 
@@ -15,18 +17,69 @@ export interface DiffRequest {
   signal?: AbortSignal | undefined;
 }
 
-const ABSENT: ReleaseObjects = { version: undefined, objects: [] };
+interface Vendored {
+  workspace: Workspace;
+  copy: Copy;
+  locked: LockedCopy;
+}
 
-/** An operator's objects at a vendored version, or at the pinned one. */
-function releaseOf(workspace: Workspace, name: string, version?: string): ReleaseObjects {
+interface Side extends ReleaseObjects {
+  /** Absent if the operator is not there at all. */
+  vendored?: Vendored;
+}
+
+const ABSENT: Side = { version: undefined, objects: [] };
+
+/** An operator at a vendored version, or at the pinned one. */
+function releaseOf(workspace: Workspace, name: string, version?: string): Side {
   const { operators, ...rendering } = renderOperator(workspace, name, version);
-  const items = upgradedItems(rendering);
-  return { version: operators[0]?.version ?? UNVERSIONED, objects: items.map(({ object }) => object) };
+  return {
+    version: operators[0]?.version ?? UNVERSIONED,
+    objects: upgradedItems(rendering).map(({ object }) => object),
+    vendored: { workspace, ...findCopy(workspace, name, version) },
+  };
+}
+
+function compare(name: string, from: Side, to: Side): ReleaseDiff {
+  const diff = compareReleases(name, from, to);
+  if (!from.vendored || !to.vendored) return diff;
+  const { workspace, copy, locked } = to.vendored;
+  const { environment } = workspace.config;
+  return { ...diff, values: compareValues(from.vendored.locked, workspace, { copy, locked, environment }) };
+}
+
+/** For a diff of no environment: adds the values that only an environment sets, and that die in the same upgrade. */
+function withEnvironments(diff: ReleaseDiff, { vendored: from }: Side, { vendored: to }: Side): ReleaseDiff {
+  if (!diff.values || !from || !to || to.workspace.config.environment !== undefined) return diff;
+  const known = new Set(diff.values.dead.map(({ file, line, path }) => `${file} ${line} ${path}`));
+  const dying = environmentNames(to.workspace.file).flatMap((environment) => {
+    const [before, after] = [from, to].map((side) => inEnvironment(side, environment));
+    if (!before || !after) return [];
+    const { dead = [] } = compareValues(before.locked, after.workspace, { ...after, environment }) ?? {};
+    return dead.flatMap((value) =>
+      known.has(`${value.file} ${value.line} ${value.path}`) ? [] : { ...value, environment },
+    );
+  });
+  return { ...diff, values: { ...diff.values, dead: [...diff.values.dead, ...dying] } };
+}
+
+/** The same operator and version as an environment sees it, if that environment has it. */
+function inEnvironment(
+  { workspace: base, copy: { operator, inputs } }: Vendored,
+  environment: string,
+): Vendored | undefined {
+  const workspace = { ...base, config: resolveConfig(base.file, environment) };
+  const copy = copiesOf(base.file, workspace.config).find(
+    (other) => other.operator.name === operator.name && other.inputs.version === inputs.version,
+  );
+  const locked = copy && lockedCopyOf(workspace, copy);
+  return copy && locked && { workspace, copy, locked };
 }
 
 export function diffVersions({ dir, environment }: DiffRequest, name: string, from: string, to: string): ReleaseDiff {
   const workspace = openWorkspace(dir, environment);
-  return compareReleases(name, releaseOf(workspace, name, from), releaseOf(workspace, name, to));
+  const [before, after] = [releaseOf(workspace, name, from), releaseOf(workspace, name, to)];
+  return withEnvironments(compare(name, before, after), before, after);
 }
 
 /** Every pin that differs from the one at a git revision. Without `environment`, every environment is compared. */
@@ -55,7 +108,7 @@ export function diffSince({ dir, environment, signal }: DiffRequest, ref: string
         if (before === after || diffs.has(key)) continue;
         const from = then && before ? atBase(() => releaseOf(then, operator)) : ABSENT;
         diffs.set(key, {
-          ...compareReleases(operator, from, after ? releaseOf(now, operator) : ABSENT),
+          ...compare(operator, from, after ? releaseOf(now, operator) : ABSENT),
           environment: name,
         });
       }
@@ -88,7 +141,7 @@ export function prepareDiffs(
   names: readonly string[],
   report?: Report,
 ): () => ReleaseDiff[] {
-  function read(name: string): ReleaseObjects | undefined {
+  function read(name: string): Side | undefined {
     try {
       return releaseOf(openWorkspace(dir, environment), name);
     } catch (error) {
@@ -101,6 +154,6 @@ export function prepareDiffs(
   return () =>
     before.flatMap(({ name, from }) => {
       const to = from && read(name);
-      return from && to ? { ...compareReleases(name, from, to), environment } : [];
+      return from && to ? { ...withEnvironments(compare(name, from, to), from, to), environment } : [];
     });
 }

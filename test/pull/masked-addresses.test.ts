@@ -41,6 +41,7 @@ describe("an address with a masked part", () => {
     const dir = await pulledProject(app({ urls: [address(url, "first")] }));
     expect(checkProject({ dir })).toEqual({
       disagreements: [],
+      deadValues: [],
       unchecked: [expect.stringContaining(`app: cannot tell whether ${url}`)],
     });
     await repull(dir, app({ urls: [address(url, "second")] }));

@@ -5,6 +5,7 @@ import { idOf, isCrd, type KubeObject, refOf } from "../../manifest/object.js";
 import { findImages, repositoryOf } from "../../render/images.js";
 import { type CrdChange, type CrdChangeType, compareCrds } from "../../schema/compare/crds.js";
 import { comparePermissions, type Permission } from "./permissions.js";
+import type { ValuesDiff } from "./values.js";
 import { compareWebhooks, type WebhookChange } from "./webhooks.js";
 
 export interface ReleaseObjects {
@@ -40,6 +41,8 @@ export interface ReleaseDiff {
   images: ImageChange[];
   /** Without the CRDs. */
   objects: { added: ObjectRef[]; removed: ObjectRef[]; changed: ObjectRef[] };
+  /** Set if both versions are charts. */
+  values?: ValuesDiff | undefined;
 }
 
 const WORST_FIRST: KindChange["type"][] = [

@@ -1,8 +1,11 @@
 import { groupBy, unique } from "../../base/collections.js";
 import { describeObject } from "../../base/errors.js";
+import { stringifyJson } from "../../base/json.js";
 import { listSome, plural } from "../../base/text.js";
+import { isAbbreviated } from "../../sources/helm/values/defaults.js";
 import type { Permission } from "./permissions.js";
 import type { ImageChange, KindChange, ReleaseDiff } from "./release-diff.js";
+import type { DefaultChange, DyingValue } from "./values.js";
 
 export interface SummaryLine {
   /** `!` calls for attention, `+` is new, `-` is gone and `~` is changed. */
@@ -27,7 +30,7 @@ export interface Summary {
 
 /** A diff for people. Changes that are alike share a line, and harmless ones are counted, unless `everything` is set. */
 export function summarise(diff: ReleaseDiff, everything: boolean): Summary {
-  const { operator, from, to, environment, crds, permissions, webhooks, images, objects } = diff;
+  const { operator, from, to, environment, crds, permissions, webhooks, images, objects, values } = diff;
   const marks = { added: "+", removed: "-", changed: "~" } as const;
   const isListed = (change: KindChange) => everything || change.path === undefined;
   const compatible = crds.filter(({ breaking }) => !breaking);
@@ -38,6 +41,13 @@ export function summarise(diff: ReleaseDiff, everything: boolean): Summary {
       crds.filter(({ breaking }) => breaking),
       everything,
     ),
+    "Your values": [
+      ...(values?.dead ?? []).map((value) => dyingValueEntry(value, to)),
+      ...(values?.unchecked
+        ? [{ mark: "~", text: `values and defaults were not all compared: ${values.unchecked}` } as const]
+        : []),
+    ],
+    "Chart defaults that you do not override": (values?.defaults ?? []).map(defaultEntry),
     Permissions: [
       ...permissionEntries(permissions.gained, "gains", everything),
       ...permissionEntries(permissions.lost, "loses", everything),
@@ -64,6 +74,24 @@ export function summarise(diff: ReleaseDiff, everything: boolean): Summary {
     sections: Object.entries(sections).flatMap(([title, entries]) => (entries.length > 0 ? [{ title, entries }] : [])),
     rest: counts.flatMap(([count, noun]) => (count > 0 ? [plural(count, noun)] : [])).join(", "),
   };
+}
+
+function dyingValueEntry(
+  { path, newName, environment, file, line }: DyingValue,
+  version: string | undefined,
+): SummaryLine {
+  const guess = newName ? `; it is probably ${newName} now` : "";
+  return {
+    mark: "!",
+    text: `${path} (${file}:${line}) has no effect on ${version}${environment ? ` in ${environment}` : ""}${guess}`,
+  };
+}
+
+function defaultEntry({ path, from, to }: DefaultChange): SummaryLine {
+  if (isAbbreviated(from) || isAbbreviated(to)) return { mark: "~", text: `${path} changes (too long to show)` };
+  if (from === undefined) return { mark: "+", text: `${path}: ${stringifyJson(to)}` };
+  if (to === undefined) return { mark: "-", text: `${path}: ${stringifyJson(from)}` };
+  return { mark: "~", text: `${path}: ${stringifyJson(from)} → ${stringifyJson(to)}` };
 }
 
 function crdEntries(changes: readonly KindChange[], everything: boolean): SummaryLine[] {
