@@ -75,39 +75,43 @@ function differences(state, stack, operator, version, isKept) {
 export const keptIn = (result) => result.changes.filter(({ action }) => action === "keep");
 
 export function successIsTrue({ runs, recorder, stack }) {
-  return runs
-    .filter(({ code }) => code === 0)
-    .flatMap((run) => {
-      const result = JSON.parse(run.stdout);
-      const [command, named] = run.step.command.split(" ");
-      const versionFor = (operator) =>
-        command === "apply"
-          ? run.step.pins[operator]
-          : command === "rollback"
-            ? result.operators.find(({ name }) => name === operator)?.version
-            : undefined;
-      const kept = keptIn(result).map(({ kind, name }) => `${kind} ${name}`);
-      const unattributed = /their operator is not known: (.*)/.exec(run.stderr)?.[1] ?? "";
-      const isKept = (name) =>
-        kept.includes(name) || unattributed.replaceAll(`${stack}/`, "").includes(name) || /\d more/.test(unattributed);
-      const moments = [
-        run.from,
-        ...recorder.events
-          .map(({ version }) => version)
-          .filter((version) => version > run.from && version <= run.until),
-      ];
-      const gaps = moments.map((moment) => {
-        const state = recorder.stateAt(moment);
-        return (named ? [named] : ["a", "b"]).flatMap((operator) =>
-          differences(state, stack, operator, versionFor(operator), isKept),
-        );
-      });
-      const closest = gaps.toSorted((a, b) => a.length - b.length)[0];
-      return [
-        ...(closest.length > 0 ? [`success: ${describeRun(run)} exited 0, but ${closest.join(", ")}`] : []),
-        ...(named ? othersReverted(run, named, recorder, stack) : []),
-      ];
+  const succeeded = runs.filter(({ code }) => code === 0);
+  // A new install need not know what an uninstall has left, since the inventory that lists it may be lost.
+  const leftBefore = (run) =>
+    succeeded
+      .filter(
+        ({ step, until }) => step.command === "uninstall" && until <= run.from && run.step.command.startsWith("apply"),
+      )
+      .flatMap(({ stdout }) => keptIn(JSON.parse(stdout)));
+  return succeeded.flatMap((run) => {
+    const result = JSON.parse(run.stdout);
+    const [command, named] = run.step.command.split(" ");
+    const versionFor = (operator) =>
+      command === "apply"
+        ? run.step.pins[operator]
+        : command === "rollback"
+          ? result.operators.find(({ name }) => name === operator)?.version
+          : undefined;
+    const kept = [...keptIn(result), ...leftBefore(run)].map(({ kind, name }) => `${kind} ${name}`);
+    const unattributed = /their operator is not known: (.*)/.exec(run.stderr)?.[1] ?? "";
+    const isKept = (name) =>
+      kept.includes(name) || unattributed.replaceAll(`${stack}/`, "").includes(name) || /\d more/.test(unattributed);
+    const moments = [
+      run.from,
+      ...recorder.events.map(({ version }) => version).filter((version) => version > run.from && version <= run.until),
+    ];
+    const gaps = moments.map((moment) => {
+      const state = recorder.stateAt(moment);
+      return (named ? [named] : ["a", "b"]).flatMap((operator) =>
+        differences(state, stack, operator, versionFor(operator), isKept),
+      );
     });
+    const closest = gaps.toSorted((a, b) => a.length - b.length)[0];
+    return [
+      ...(closest.length > 0 ? [`success: ${describeRun(run)} exited 0, but ${closest.join(", ")}`] : []),
+      ...(named ? othersReverted(run, named, recorder, stack) : []),
+    ];
+  });
 }
 
 /** A named run's content is its operators as pinned, and all others as the cluster has them. */
