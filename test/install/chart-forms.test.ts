@@ -1,9 +1,12 @@
 import { beforeAll, expect, it } from "vitest";
 import { deleteObject, SECRETS } from "../../src/kube/resources.js";
+import { capture } from "../../src/operations/capture.js";
+import { check } from "../../src/operations/check.js";
+import { openProject } from "../../src/operations/open-project.js";
 import { chart, configMap as configMapTemplate, inFolder } from "../support/charts.js";
 import { sharedSandbox } from "../support/cluster.js";
 import { writeFiles } from "../support/files.js";
-import { api, changed, configMap, namespace, stackOn } from "../support/stack.js";
+import { api, changed, configMap, namespace, stackOn, widgetCrd } from "../support/stack.js";
 
 let env;
 let other;
@@ -117,4 +120,20 @@ it.concurrent("shows a chart's notes after an apply that changes them, with gene
   expect((await (await stack.pinLevel("c")).apply()).notes).toEqual([
     { operator: "app", text: "Log in with *** It has moved." },
   ]);
+});
+
+it.concurrent("tells a chart of the captures of what it needs, once they are made", async () => {
+  const has = configMapTemplate("has", 'widgets: "{{ .Capabilities.APIVersions.Has "forms-capture.example.com/v1" }}"');
+  const stack = chartStack("forms-capture", { has });
+  const pin = () => stack.pin({ base: [namespace(stack.name)], app: { needs: ["base"], helm: { chart: "chart" } } });
+  await Promise.all([pin(), other.apply(widgetCrd(stack.name))]);
+  const groups = ["forms-capture.example.com"];
+  await capture({ dir: stack.dir, kubeconfig: env.kubeconfig, operator: "base", groups });
+  expect(await check({ dir: stack.dir })).toMatchObject([
+    { operator: "app", message: expect.stringContaining("captures") },
+  ]);
+  await pin();
+  expect((await openProject(stack.dir)).resources("app")).toContainEqual(
+    expect.objectContaining({ data: { widgets: "true" } }),
+  );
 });

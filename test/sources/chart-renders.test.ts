@@ -1,11 +1,13 @@
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
 import { listImages } from "../../src/operations/images.js";
 import { openProject } from "../../src/operations/open-project.js";
+import { pack } from "../../src/operations/pack.js";
 import { pull } from "../../src/operations/pull.js";
 import { renderOperator } from "../../src/operations/render.js";
-import { openWorkspace } from "../../src/project/workspace.js";
+import { loadComponent, openWorkspace } from "../../src/project/workspace.js";
 import { findDisagreements } from "../../src/pull/check.js";
 import { upgradedItems } from "../../src/render/model.js";
 import { archive, chart, configMap, HELMS, helmProgram, inFolder } from "../support/charts.js";
@@ -86,6 +88,20 @@ ${secret("db", "password: {{ if $old }}{{ $old.data.password }}{{ else }}{{ rand
       ...result.installed(),
       mode: expect.objectContaining({ data: { upgrade: "true" } }),
     });
+  });
+
+  it("and the notes are the same when the chart comes from a package", async () => {
+    const { dir } = await pulledChart(
+      { a: configMap("a", 'upgrade: "{{ .Release.IsUpgrade }}"') },
+      {},
+      { "templates/NOTES.txt": "{{ if .Release.IsInstall }}Welcome{{ end }}" },
+    );
+    const { file } = await pack({ dir });
+    const config = { operators: { demo: { version: "local", package: "./a.tgz" } } };
+    const consumer = await pulled(project(config, { "a.tgz": readFileSync(file) }));
+    const [original, packed] = [dir, consumer.dir].map((one) => loadComponent(openWorkspace(one), "demo").content);
+    expect(original).toMatchObject({ formatVersion: 2, notes: { install: "Welcome", upgrade: "" } });
+    expect({ ...packed, version: undefined }).toEqual(original);
   });
 
   it("that Helm refuses is a warning", async () => {

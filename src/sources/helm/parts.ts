@@ -18,12 +18,19 @@ function partOf(rendered: HelmObject): string {
  */
 export function toParts(install: readonly HelmObject[], upgrade: readonly HelmObject[], chart: string): Part[] {
   const onlyIn = (own: readonly HelmObject[], other: readonly HelmObject[]) => {
-    const others = new Map(other.map(({ key, object }) => [key, object]));
-    return own.filter(({ key, object }) => !sameJson(object, others.get(key)));
+    const others = new Map(other.map((one) => [one.key, one]));
+    return own.flatMap((one) => {
+      const counterpart = others.get(one.key);
+      if (sameJson(one.object, counterpart?.object)) return [];
+      // If one form is written anew, so is the other, so that a diff of the two files shows only what differs.
+      return counterpart && counterpart.text === undefined ? { ...one, text: undefined } : one;
+    });
   };
-  const installOnly = new Set(onlyIn(install, upgrade));
-  const groups = groupBy(install, (one) => (installOnly.has(one) ? partFor("install") : partOf(one)));
-  groups.set(partFor("upgrade"), onlyIn(upgrade, install));
+  const installOnly = onlyIn(install, upgrade);
+  const common = install.filter(({ key }) => !installOnly.some((one) => one.key === key));
+  const groups = groupBy(common, partOf)
+    .set(partFor("install"), installOnly)
+    .set(partFor("upgrade"), onlyIn(upgrade, install));
   return ["crds", "templates", "hooks", partFor("install"), partFor("upgrade")].flatMap((name) => {
     const group = groups.get(name) ?? [];
     // Helm takes subcharts in no fixed order, and sorts all but their CRDs afterwards.
