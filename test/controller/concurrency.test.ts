@@ -5,7 +5,7 @@ import { controlledSandbox, eventually, STUCK } from "../support/controller.js";
 import { startProxy } from "../support/proxy.js";
 import { becomes } from "../support/records.js";
 import { SHORT_TIMEOUTS, startSilentProxy } from "../support/silent-proxy.js";
-import { api, configMap, deployment, failure, stackOn } from "../support/stack.js";
+import { api, configMap, deadlineAt, deployment, failure, stackOn } from "../support/stack.js";
 
 let box;
 let other;
@@ -208,7 +208,8 @@ describe("a Lease whose holder is on another machine", () => {
       const name = `skew${offset}`;
       const stop = await keepRenewing(name, offset);
       const stack = await stackOn(box, name).pin([painted(name, "red")]);
-      expect((await failure(stack.apply({ timeout: 5000 }))).code).toBe("lease-held");
+      const afterTwoDurations = deadlineAt(({ message }) => message?.includes("Waiting for elsewhere"), 4000);
+      expect((await failure(stack.apply(afterTwoDurations))).code).toBe("lease-held");
       await stop();
       await stack.apply();
       expect(await colourOf(name)).toBe("red");

@@ -1,7 +1,18 @@
 import { beforeAll, describe, expect, it } from "vitest";
 import { sharedSandbox } from "../support/cluster.js";
 import { startProxy } from "../support/proxy.js";
-import { api, caseFile, changed, changeOf, failure, ofKind, stackOn, widget, writesOf } from "../support/stack.js";
+import {
+  api,
+  caseFile,
+  changed,
+  changeOf,
+  deadlineAt,
+  failure,
+  ofKind,
+  stackOn,
+  widget,
+  writesOf,
+} from "../support/stack.js";
 import { createWebhook } from "../support/webhook.js";
 
 let env;
@@ -66,7 +77,8 @@ describe("a release with a webhook for its own kind", () => {
     const { objects, stack } = await release("stuck-hook");
     await env.sandbox.setWorkloads([{ namespace: "stuck-hook", outcome: "waiting", message: "no such image" }]);
     ofKind(objects, "ValidatingWebhookConfiguration").webhooks[0].failurePolicy = "Ignore";
-    const error = await failure(stack.install(objects, { timeout: 5000 }));
+    const isStuck = ({ isBlocked, object }) => isBlocked && object.kind === "Deployment";
+    const error = await failure(stack.install(objects, deadlineAt(isStuck, 3000)));
     await env.sandbox.setWorkloads([]);
     expect(error.message).toMatch(
       /Deployment stuck-hook\/operator: it did not become ready in time: 0 of 1 pods available/,
@@ -101,7 +113,7 @@ describe("a release with a webhook for its own kind", () => {
     ofKind(objects, "ConfigMap").data.level = "debug";
     await stack.install(objects);
     await expect
-      .poll(() => other.patch(ofKind(objects, "ConfigMap"), {}).catch(({ code }) => code))
+      .poll(() => other.patch(ofKind(objects, "ConfigMap"), {}).catch(({ code }) => code), { timeout: 60_000 })
       .toBe("webhook-unreachable");
     await stack.rollback();
     expect((await other.get(ofKind(objects, "ConfigMap"))).data.level).toBe("info");

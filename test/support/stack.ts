@@ -109,10 +109,11 @@ export async function failure(promise) {
   return error;
 }
 
-/** Options with which a run meets its deadline at the first event that passes `test`, however long it takes to get there. */
-export function deadlineAt(test) {
+/** Options with which a run meets its deadline `delay` after the first event that passes `test`, however late that is. */
+export function deadlineAt(test, delay = 0) {
   const deadline = new AbortController();
-  return { signal: deadline.signal, report: (event) => test(event) && deadline.abort(timeoutError(60_000)) };
+  const expire = () => deadline.abort(timeoutError(60_000));
+  return { signal: deadline.signal, report: (event) => test(event) && setTimeout(expire, delay) };
 }
 
 /** The writes that a proxy saw. A review of one's own access is a POST, but stores nothing. */
