@@ -4,10 +4,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { sortOfWrite, startRelay } from "./relay.js";
 import { startInWorker } from "./workers.js";
 
-/** These decide only when the next step comes, and so which interleaving is tried. No check depends on them. */
+/** These decide only when the next step comes, and so which interleaving is tried. No check of a random sequence depends on them. */
 const QUIET = { blocked: 400, working: 4000, leaseExpiry: 20_000 };
 
-/** A `scripted` sequence needs one interleaving, so its next step waits for a run that is only slow. */
+/** A `scripted` sequence needs one interleaving, so its next step waits until each run has ended or is held. */
 export async function startProcesses({ kubeconfig, stack, dist, withController, scripted }) {
   const all = [];
   const slots = new Map();
@@ -54,11 +54,14 @@ export async function startProcesses({ kubeconfig, stack, dist, withController, 
     const since = performance.now();
     for (;;) {
       const free = running().filter((one) => one.actor !== "controller" && !isStopped(one));
+      if (scripted && free.length > 0) {
+        await sleep(50);
+        continue;
+      }
       const isBlocked = free.every(({ stderr }) => /Waiting for|the controller applies it/.test(stderr));
       const canExpire = patiently && held.size === 0;
-      const working = scripted ? Number.POSITIVE_INFINITY : QUIET.working;
       const quiet = !isBlocked
-        ? working
+        ? QUIET.working
         : free.length > 0 && canExpire
           ? QUIET.leaseExpiry
           : free.length > 0 || runningAs("controller")
