@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, it } from "vitest";
 import { rehearse } from "../../../src/operations/rehearse.js";
 import { sharedSandbox } from "../../support/cluster.js";
 import { api, configMap, failure, job, widget, widgetCrd } from "../../support/stack.js";
-import { chartStack, hook, object, setOutcome } from "./support.js";
+import { chartStack, hook, object } from "./support.js";
 
 let env;
 let other;
@@ -62,10 +62,10 @@ describe.concurrent("a delete hook", () => {
     expect(refusal.hint).toMatch(/--delete-data=main.*--no-hooks=main/);
     expect(await other.get(work(ns, ""))).toBeUndefined();
 
-    await setOutcome(env, ns, "failed");
+    await env.setWorkloadsIn(ns, { outcome: "failed" });
     expect((await failure(stack.uninstall({ deleteData: true }))).message).toContain("--no-hooks=main skips");
     await stack.uninstall({ noHooks: true });
-    await setOutcome(env, ns);
+    await env.setWorkloadsIn(ns);
     expect(await other.get(widgetCrd(ns))).toBeDefined();
     expect([await other.get(work(ns, "")), await stack.object()]).toEqual([undefined, undefined]);
   });

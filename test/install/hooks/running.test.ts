@@ -2,7 +2,6 @@ import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { beforeAll, describe, expect, it, vi } from "vitest";
-import { timeoutError } from "../../../src/base/async/deadline.js";
 import { HELMS, helmProgram } from "../../support/charts.js";
 import { sharedSandbox } from "../../support/cluster.js";
 import { folder, writeFiles } from "../../support/files.js";
@@ -11,6 +10,7 @@ import {
   changed,
   changeOf,
   configMap,
+  deadlineAt,
   deployment,
   failure,
   job,
@@ -18,7 +18,7 @@ import {
   widgetCrd,
   writesOf,
 } from "../../support/stack.js";
-import { chartFiles, chartStack, hook, object, setOutcome } from "./support.js";
+import { chartFiles, chartStack, hook, object } from "./support.js";
 
 let env;
 let other;
@@ -86,7 +86,7 @@ describe.concurrent("order", () => {
     await stack.pinChart([crd("templated", "1"), check], { crds: [crd("folder", "1")] });
     await stack.apply();
     await stack.pinChart([crd("templated", "2"), crd("added", "2"), check], { crds: [crd("folder", "2")] });
-    await setOutcome(env, ns, "failed");
+    await env.setWorkloadsIn(ns, { outcome: "failed" });
     let error;
     const trace = await stack.traceOf(async () => {
       error = await failure(stack.apply());
@@ -94,7 +94,7 @@ describe.concurrent("order", () => {
     expect(trace).toMatch(/^(\+added \+folder|\+folder \+added) \+check$/);
     expect(error.message).toMatch(/pre-upgrade hook, which --no-hooks=main skips[\s\S]*not written: \w+ templated/);
     expect(error.hint).toContain("--no-hooks=main");
-    await setOutcome(env, ns);
+    await env.setWorkloadsIn(ns);
     expect(await stack.traceOf(stack.apply)).toBe("-check +check +templated");
   });
 
@@ -105,9 +105,7 @@ describe.concurrent("order", () => {
     const templates = [workload, object("v1", "ServiceAccount", { name: "made-by-hook", ...hook("post-install") })];
     const stack = await chartStack(env, ns, context);
     await stack.pinChart(templates);
-    const deadline = new AbortController();
-    const report = ({ isBlocked }) => isBlocked && deadline.abort(timeoutError(60_000));
-    const error = await failure(stack.apply({ signal: deadline.signal, report }));
+    const error = await failure(stack.apply(deadlineAt(({ isBlocked }) => isBlocked)));
     expect(error).toMatchObject({ code: "timeout", message: expect.stringContaining("`postHooks: before-ready`") });
     await stack.pinChart(templates, { postHooks: "before-ready" });
     await stack.apply();
@@ -188,13 +186,13 @@ describe.concurrent("a hook that was not waited for", () => {
     const ns = "hook-unwaited";
     const stack = await chartStack(env, ns, context);
     await stack.pinChart([job(ns, "seed", undefined, hook("post-install", { policy: "hook-failed" }))]);
-    await setOutcome(env, ns, "failed");
+    await env.setWorkloadsIn(ns, { outcome: "failed" });
     await stack.apply({ wait: false });
     expect(stack.warnings()).toContain("seed is not waited for");
     await untilJob(ns, "seed", "Failed");
     expect((await stack.status()).operators[0].notReady.join()).toContain("post-install hooks failed");
     expect(await stack.traceOf(() => failure(stack.apply()))).toBe("-seed +seed -seed");
-    await setOutcome(env, ns);
+    await env.setWorkloadsIn(ns);
     expect(namesOf((await stack.apply()).hooks)).toEqual(["post-install seed failed"]);
     await remove(ns, "job/seed");
     expect(await stack.plan()).toMatchObject({ hasChanges: false, hooks: [] });
@@ -204,10 +202,10 @@ describe.concurrent("a hook that was not waited for", () => {
     const ns = "hook-running";
     const stack = await chartStack(env, ns, context);
     await stack.pinChart([job(ns, "seed", undefined, hook("pre-install", { policy: "hook-succeeded" }))]);
-    await setOutcome(env, ns, "unready");
+    await env.setWorkloadsIn(ns, { outcome: "unready" });
     await stack.apply({ wait: false });
     expect(namesOf((await stack.plan()).hooks)).toEqual(["pre-install seed running"]);
-    const report = ({ isBlocked }) => isBlocked && setOutcome(env, ns);
+    const report = ({ isBlocked }) => isBlocked && env.setWorkloadsIn(ns);
     expect(await stack.traceOf(() => stack.apply({ report }))).toBe("-seed");
     expect(await stack.plan()).toMatchObject({ hasChanges: false, hooks: [] });
   });

@@ -1,4 +1,3 @@
-import { createLimiter } from "../../../src/base/async/concurrency.js";
 import { writeFiles } from "../../support/files.js";
 import { startProxy } from "../../support/proxy.js";
 import { stackOn, writesOf } from "../../support/stack.js";
@@ -46,14 +45,3 @@ export async function chartStack(env, name, { onTestFinished }) {
     },
   };
 }
-
-const outcomes = new Map();
-const serially = createLimiter(1);
-
-/** Sets how the pods of one namespace end, and leaves those of the tests beside it. Without `outcome` they succeed. */
-export const setOutcome = ({ sandbox }, namespace, outcome?) =>
-  serially(() => {
-    if (outcome) outcomes.set(namespace, outcome);
-    else outcomes.delete(namespace);
-    return sandbox.setWorkloads([...outcomes].map(([name, value]) => ({ namespace: name, outcome: value })));
-  });
