@@ -18,7 +18,9 @@ const MAX_TEXTS = 32;
 
 const listOf = (items: Terms): Terms => [new Collection([[ANY, items]])];
 const lookUp = (terms: Terms, keys: Terms): Terms => union(...namesOf(keys).map((name) => fieldOf(terms, name)));
-const testAll = (args: Terms[], activity: Activity) => markTested(args.flat(), activity);
+function testAll(args: Terms[], activity: Activity): void {
+  for (const arg of args) markTested(arg, activity);
+}
 
 const test: Model = (args, activity) => {
   testAll(args, activity);
@@ -32,7 +34,7 @@ const anyArgument: Model = (args, activity) => {
 
 /** A value keeps its identity as YAML or JSON text, since charts often parse that text again. */
 const lastArgument: Model = (args, activity) => {
-  markUsed(args.slice(0, -1).flat(), activity);
+  for (const arg of args.slice(0, -1)) markUsed(arg, activity);
   return args.at(-1) ?? UNKNOWN;
 };
 
@@ -144,8 +146,9 @@ const BY_NAME = new Map(
 
 /** What a function of Go, Sprig or Helm can return. One without a model counts as using the whole of its arguments. */
 export function callFunction(name: string, args: Terms[], activity: Activity): Terms {
-  const model = BY_NAME.get(name.replace(/^must(.)/, (_, letter: string) => letter.toLowerCase()));
+  const model = BY_NAME.get(name.startsWith("must") ? name.charAt(4).toLowerCase() + name.slice(5) : name);
   if (model) return model(args, activity);
-  markUsed(args.flat(), activity);
-  return union(UNKNOWN, args.flat().filter(mayBeTemplate));
+  const all = union(...args);
+  markUsed(all, activity);
+  return all.some(mayBeTemplate) ? union(UNKNOWN, all.filter(mayBeTemplate)) : UNKNOWN;
 }

@@ -30,13 +30,21 @@ export type Terms = readonly Term[];
 
 export const UNKNOWN: Terms = [ANY];
 
-export const union = (...all: Terms[]): Terms => unique(all.flat());
+// The functions here run for every action of every template, so they avoid `flat` and copies where they can.
+export function union(...all: Terms[]): Terms {
+  const terms = new Set<Term>();
+  for (const some of all) for (const term of some) terms.add(term);
+  return [...terms];
+}
+
+const isCollection = (term: Term) => term instanceof Collection;
 
 /** Whether `tpl` could find actions in this term that are not in the values. */
 export const mayBeTemplate = (term: Term) => term === FILES || (typeof term === "string" && term.includes("{{"));
 
 /** The terms, and the maps that were merged into them. */
-function withMerged(terms: Terms): Set<Term> {
+function withMerged(terms: Terms): Iterable<Term> {
+  if (!terms.some(isCollection)) return terms;
   const all = new Set(terms);
   for (const term of all) if (term instanceof Collection) for (const other of term.merged) all.add(other);
   return all;
@@ -48,6 +56,12 @@ export function namesOf(terms: Terms): string[] {
 }
 
 export function fieldOf(terms: Terms, name: string): Terms {
+  const only = terms.length === 1 ? terms[0] : undefined;
+  if (only instanceof ValuesKey) return [only.child(name)];
+  if (only === ANY) return UNKNOWN;
+  if (only instanceof Collection && only.merged.length === 0 && name !== ANY && !only.entries.has(ANY)) {
+    return only.entries.get(name) ?? UNKNOWN;
+  }
   const found = [...withMerged(terms)].flatMap((term): Terms => {
     if (term instanceof ValuesKey) return [term.child(name)];
     if (!(term instanceof Collection)) return term === FILES ? [FILES] : UNKNOWN;
@@ -64,7 +78,8 @@ export function keysOf(terms: Terms): Terms {
 }
 
 /** The terms, and all that is in them at any depth. */
-export function contentsOf(terms: Terms): Set<Term> {
+export function contentsOf(terms: Terms): Iterable<Term> {
+  if (!terms.some(isCollection)) return terms;
   const all = new Set(terms);
   for (const term of all) {
     if (term instanceof Collection) for (const inner of [term.merged, ...term.entries.values()].flat()) all.add(inner);
@@ -97,7 +112,14 @@ export function fingerprintOf(terms: Terms): string {
     if (!(term instanceof Collection)) return term instanceof ValuesKey ? term.id : `"${String(term)}"`;
     if (seen.has(term)) return `#${seen.get(term)}`;
     seen.set(term, seen.size);
-    return `{${[...term.entries].map(([key, value]) => `${key}:${value.map(write)}`)};${term.merged.map(write)}}`;
+    let text = "{";
+    for (const [key, value] of term.entries) text += `${key}:${writeAll(value)}`;
+    return `${text};${writeAll(term.merged)}}`;
   }
-  return terms.map(write).join();
+  function writeAll(some: Terms): string {
+    let text = "";
+    for (const term of some) text += `${write(term)},`;
+    return text;
+  }
+  return writeAll(terms);
 }

@@ -53,13 +53,13 @@ export function traceValues(chart: ChartNode, values: Values): Trace {
     if (!(error instanceof TooComplexError || error instanceof TemplateSyntaxError)) throw error;
     tracer.giveUp();
   }
-  return { root: tracer.root, words: tracer.words };
+  return { root: tracer.root, words: new Set([...tracer.texts].join(" ").match(/[\w-]+/g)) };
 }
 
 /** Runs templates on terms in place of values, and takes both sides of every branch. */
 class Tracer {
   readonly root = new ValuesKey();
-  readonly words = new Set<string>();
+  readonly texts = new Set<string>();
   readonly #values: Values;
   readonly #named = new Map<string, Statement[][]>();
   readonly #inline = new Map<string, Statement[]>();
@@ -109,11 +109,7 @@ class Tracer {
   /** Leaves the decision to renders, for all values whose names no file of the chart has. */
   giveUp(): void {
     markUsed([this.root], "active");
-    for (const [, bytes] of this.#files) this.#addWords(bytes.toString());
-  }
-
-  #addWords(text: string): void {
-    for (const word of text.match(/[\w-]+/g) ?? []) this.words.add(word);
+    for (const [, bytes] of this.#files) this.texts.add(bytes.toString());
   }
 
   #parse(text: string): Statement[] {
@@ -163,7 +159,7 @@ class Tracer {
   }
 
   #branch({ type, pipeline, body, otherwise }: Extract<Statement, { body: unknown }>, outer: Scope): void {
-    const scope: Scope = { ...outer, variables: [...outer.variables, new Map()] };
+    const scope = pipeline.variables.length > 0 ? { ...outer, variables: [...outer.variables, new Map()] } : outer;
     const isTaken = this.#truthOf(pipeline.commands, scope);
     const terms = this.#evaluate(type === "range" ? { ...pipeline, variables: [] } : pipeline, scope);
     markTested(terms, scope.activity);
@@ -179,7 +175,9 @@ class Tracer {
     runBody();
     // The next iteration sees what this one assigned.
     if (type === "range" && this.#assignments > assignments) runBody();
-    this.#run(otherwise, isTaken === true ? { ...scope, activity: "dormant" } : scope);
+    if (otherwise.length === 0) return;
+    const variables = [...scope.variables, new Map()];
+    this.#run(otherwise, { ...scope, variables, activity: isTaken === true ? "dormant" : scope.activity });
   }
 
   /** Whether a condition holds with the present values, if it is made only of values, `and`, `or` and `not`. */
@@ -202,18 +200,20 @@ class Tracer {
 
   #evaluate(pipeline: Pipeline, scope: Scope): Terms {
     let piped: Terms[] = [];
-    for (const [first, ...operands] of pipeline.commands) {
-      const args = [...operands.map((operand) => this.#operand(operand, scope)), ...piped];
+    for (const command of pipeline.commands) {
+      const first = command[0];
+      const args = command.slice(1).map((operand) => this.#operand(operand, scope));
+      if (piped[0]) args.push(piped[0]);
       if (first?.type === "function") piped = [this.#apply(first.name, args, scope.activity)];
       else {
         // With arguments, this is a method such as `.Files.Get`.
-        markUsed(args.flat(), scope.activity);
+        for (const arg of args) markUsed(arg, scope.activity);
         piped = [first ? this.#operand(first, scope) : UNKNOWN];
       }
       this.#steps += 1 + (piped[0]?.length ?? 0);
       if (this.#steps > MAX_STEPS) throw new TooComplexError();
     }
-    const [terms = UNKNOWN] = piped;
+    const terms = piped[0] ?? UNKNOWN;
     for (const name of pipeline.variables) this.#bind(name, terms, pipeline, scope);
     return terms;
   }
@@ -230,7 +230,7 @@ class Tracer {
   #operand(operand: Operand, scope: Scope): Terms {
     switch (operand.type) {
       case "text":
-        this.#addWords(operand.text);
+        this.texts.add(operand.text);
         return [operand.text];
       case "constant":
         return UNKNOWN;
