@@ -3,7 +3,7 @@ import { localFiles, OwnControlPlanesFirst } from "./test/support/suite.js";
 
 const local = localFiles();
 
-// `.ci/run` runs these two side by side: tests on a control plane often wait, and the others use that time.
+// `npm test` runs these two side by side.
 const PARTS = {
   cluster: { exclude: local },
   local: { include: local, maxWorkers: 1 },
