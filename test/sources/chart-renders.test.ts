@@ -104,6 +104,15 @@ ${secret("db", "password: {{ if $old }}{{ $old.data.password }}{{ else }}{{ rand
     expect({ ...packed, version: undefined }).toEqual(original);
   });
 
+  it("may differ in its notes alone", async () => {
+    const notes = { "templates/NOTES.txt": "Hello\n{{ if .Release.IsUpgrade }}again{{ end }}" };
+    const { dir } = await pulledChart({ a: configMap("a", "") }, {}, notes);
+    expect(loadComponent(openWorkspace(dir), "demo").content.notes).toEqual({
+      install: "Hello",
+      upgrade: "Hello\nagain",
+    });
+  });
+
   it("that Helm refuses is a warning", async () => {
     const result = await pulledChart({
       a: `{{ if .Release.IsUpgrade }}{{ fail "never" }}{{ end }}\n${configMap("a", "")}`,

@@ -1,4 +1,3 @@
-import { unique } from "../../base/collections.js";
 import { sha256 } from "../../base/digest.js";
 import { LadingError } from "../../base/errors.js";
 import { isRecord } from "../../base/json.js";
@@ -12,6 +11,7 @@ import { readBytes } from "../../project/files/read.js";
 import type { HelmObject } from "../../tools/helm/output.js";
 import { writeRecipe } from "../../tools/helm/recipe.js";
 import type { RenderInputs } from "../../tools/helm/template.js";
+import type { FoundProgram } from "../../tools/programs.js";
 import { resolveProgram } from "../../tools/programs.js";
 import type { ApiProbe, SourceContext, SourceResult } from "../source.js";
 import { builtinApis, minorNumberOf, NEWEST_KNOWN_MINOR } from "./apis.js";
@@ -35,6 +35,9 @@ type HelmSource = Extract<Source, { type: "helm" }>;
 
 /** What charts are rendered for without `kubernetes`. Helm's own default differs from one build to the next. */
 const DEFAULT_KUBERNETES = "1.34.3";
+
+/** Finding Helm runs it, so that is done once for each pull, which its signal stands for. */
+const helmByPull = new WeakMap<AbortSignal, Promise<FoundProgram>>();
 
 export async function fetchChart(source: HelmSource, context: SourceContext): Promise<SourceResult> {
   const { dir, operator, inputs, locked, signal, report, substitute } = context;
@@ -66,14 +69,16 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
 
   let started: ReturnType<typeof start> | undefined;
   async function start() {
-    const helm = await resolveProgram("helm", { signal, report });
+    const helm = helmByPull.get(signal) ?? resolveProgram("helm", { signal, report });
+    helmByPull.set(signal, helm);
+    const { path, version } = await helm;
     const chart: Chart = {
-      renderer: new ChartRenderer(helm.path, files, renderInputs, signal),
+      renderer: new ChartRenderer(path, files, renderInputs, signal),
       traits,
       isVolatile: inputs.volatile ?? false,
       isExcluded: (object) => isExcluded(object, context),
     };
-    return { helm, chart, install: await renderInstall(chart) };
+    return { helm: version, chart, install: await renderInstall(chart) };
   }
   const rendered = () => (started ??= start());
   if (traits.readsApis) context.onApiProbe(apiProbe(traits, rendered));
@@ -114,7 +119,7 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
     extras: [...(isGenerating ? chartFiles(archive.bytes, writeRecipe(told, forms)) : []), ...notesFiles(forms.notes)],
     downloads: archive.url === undefined ? undefined : [{ url: archive.url, sha256: digest }],
     localFiles: localFiles.length > 0 ? localFiles : undefined,
-    resolved: { chart: digest, chartVersion: version, helm: helm.version, kubernetes, ...conditions },
+    resolved: { chart: digest, chartVersion: version, helm, kubernetes, ...conditions },
     values: findings,
   };
 }
@@ -128,7 +133,7 @@ function assertPinnedVersion(version: string, origin: string, { operator, inputs
 
 function apiProbe(traits: ChartTraits, rendered: () => Promise<{ chart: Chart; install: InstallRender }>): ApiProbe {
   return async (apis) => {
-    if (!unique(apis.map((api) => api.split("/")[0] ?? "")).some(traits.mentionsGroup)) return undefined;
+    if (!apis.some(traits.mentionsApi)) return undefined;
     const { chart, install } = await rendered();
     const other = await chart.renderer.render({ apiVersions: [...install.ownApis, ...apis] }).catch(ifRefused);
     const effect = other && install.effectOf(other.objects);

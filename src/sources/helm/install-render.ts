@@ -8,6 +8,7 @@ import type { KubeObject } from "../../manifest/object.js";
 import type { HelmObject } from "../../tools/helm/output.js";
 import { apisDefinedBy } from "./apis.js";
 import { type Difference, describeDifferences, differencesBetween, keyOfDifference } from "./differences.js";
+import { maskGenerated } from "./notes.js";
 import { type InputName, OUTSIDE_INPUTS } from "./outside-inputs.js";
 import { isFromCrdsFolder } from "./parts.js";
 import type { ChartRender, ChartRenderer, RenderVariant } from "./renderer.js";
@@ -65,27 +66,33 @@ export async function renderInstall(chart: Chart): Promise<InstallRender> {
     changed: [...renderer.outsideInputs.keys()],
     installed: untold.objects,
   };
-  const isPlain = !traits.seesUpgrades && everything.changed.length + everything.apiVersions.length === 0;
-  const again = (variant: RenderVariant = { changed: ["clock"] }) =>
-    renderer.render({ apiVersions: ownApis, ...variant });
-  const [changed, early] = await Promise.all([
-    isPlain ? again() : renderer.render(everything).catch(ifRefused),
-    isVolatile && !isPlain ? again() : undefined,
+  // Generating keys is slow, so a volatile chart is spared the render for what cannot matter to it.
+  const isPlain =
+    !traits.seesUpgrades &&
+    everything.changed.every((name) => isVolatile && name === "clock") &&
+    everything.apiVersions.every((api) => isVolatile && !traits.mentionsApi(api));
+  const again = (variant: RenderVariant) => renderer.render({ apiVersions: ownApis, ...variant });
+  const later = { changed: ["clock"] } as const;
+  const [changed, untoldAgain] = await Promise.all([
+    isPlain ? undefined : renderer.render(everything).catch(ifRefused),
+    isPlain || isVolatile ? renderer.render(later) : undefined,
   ]);
 
   function resultOf(first: ChartRender, second: ChartRender, compared = second): InstallRender {
     const comparison = compareRenders(first.objects, compared.objects, isExcluded);
     const effectOf = effectBeside(chart, first.objects, comparison);
-    const isSame = (other: ChartRender) => other.notes === first.notes && effectOf(other.objects).length === 0;
+    const masked = maskGenerated(first.notes, second.notes);
+    const hasSameNotes = ({ notes }: ChartRender) =>
+      notes === first.notes || (masked !== first.notes && maskGenerated(notes, first.notes) === masked);
+    const isSame = (other: ChartRender) => hasSameNotes(other) && effectOf(other.objects).length === 0;
     const isIndependent = isPlain || (changed !== undefined && isSame(changed));
     return { ownApis, first, second, comparison, isIndependent, effectOf };
   }
-  if (changed && isPlain) return resultOf(untold, changed);
-  const differsFromUntold = (other: ChartRender) =>
-    other.notes !== untold.notes || effectBeside(chart, untold.objects)(other.objects).length > 0;
-  if (changed && !differsFromUntold(changed)) return resultOf(untold, early ?? changed);
+  const hoped = untoldAgain ? resultOf(untold, untoldAgain) : resultOf(untold, untold);
+  if (hoped.isIndependent) return untoldAgain || !changed ? hoped : resultOf(untold, changed);
 
-  const [first, second] = await Promise.all([ownApis.length > 0 ? again({}) : untold, early ?? again()]);
+  const isTold = ownApis.length === 0;
+  const [first, second] = await Promise.all([isTold ? untold : again({}), (isTold && untoldAgain) || again(later)]);
   const varies = effectBeside(chart, first.objects)(second.objects).length > 0;
   if (isVolatile || !varies || !renderer.outsideInputs.has("clock")) return resultOf(first, second);
   // A date or a time of day can be vendored as it is at the fixed time. A timestamp is meant to differ in each release.

@@ -21,7 +21,8 @@ import {
   type OutsideInput,
   objectToFind,
 } from "./outside-inputs.js";
-import { type ChartFiles, rewriteCalls, type TemplateCall } from "./template-calls.js";
+import { isFromCrdsFolder } from "./parts.js";
+import { type ChartFiles, isTemplate, rewriteCalls, type TemplateCall } from "./template-calls.js";
 
 /** How one render differs from an install with the chart's inputs. */
 export interface RenderVariant {
@@ -54,6 +55,8 @@ const limit = createLimiter(availableParallelism());
 export class ChartRenderer {
   readonly outsideInputs: ReadonlyMap<InputName, TemplateCall[]>;
   readonly #parsed: ParsedDocuments = new Map();
+  /** The objects of `crds/`, once a render with the inputs' values has given them. */
+  #crds: HelmObject[] | undefined;
 
   constructor(
     readonly helm: string,
@@ -67,15 +70,28 @@ export class ChartRenderer {
   async render(variant: RenderVariant = {}): Promise<ChartRender> {
     const { values = this.inputs.values, apiVersions = [], isUpgrade } = variant;
     const inputs = { ...this.inputs, values, apiVersions: [...this.inputs.apiVersions, ...apiVersions], isUpgrade };
-    const { text, warnings } = await limit(() => renderChart(this.helm, this.#pack(variant), inputs, this.signal));
-    const objects = readHelmOutput(text, this.#parsed);
+    const known = variant.values ? undefined : this.#crds;
+    const files = known ? this.#withoutSettledFiles() : this.files;
+    const { text, warnings } = await limit(() =>
+      renderChart(this.helm, this.#pack(files, variant), inputs, this.signal),
+    );
+    const printed = readHelmOutput(text, this.#parsed);
+    const objects = known && !printed.some(isFromCrdsFolder) ? [...known, ...printed] : printed;
+    if (!variant.values) this.#crds ??= objects.filter(isFromCrdsFolder);
     const notes = textAt(objects.find(({ object }) => object.kind === NOTES_KIND)?.object, "text")?.trim();
     return { objects: objects.filter(({ object }) => object.kind !== NOTES_KIND), notes: notes || undefined, warnings };
   }
 
+  /** Only the values decide which `crds/` count and whether the schema holds, and those files are most of a chart. */
+  #withoutSettledFiles(): ChartFiles {
+    const readsFiles = [...this.files].some(([path, bytes]) => isTemplate(path) && bytes.includes("Files"));
+    const settled = /^(charts\/[^/]+\/)*(crds\/|values\.schema\.json$)/;
+    return readsFiles ? this.files : new Map([...this.files].filter(([path]) => !settled.test(path)));
+  }
+
   /** The chart with its calls rewritten and the added templates, as an archive that is quick to write and read. */
-  #pack({ revision, time, changed = [], installed }: RenderVariant): Buffer {
-    const { files, outsideInputs } = this;
+  #pack(files: ChartFiles, { revision, time, changed = [], installed }: RenderVariant): Buffer {
+    const { outsideInputs } = this;
     const rewrites = [...outsideInputs].flatMap(([name, calls]) => {
       const input: OutsideInput = OUTSIDE_INPUTS[name];
       const asked = name === "clock" && time ? clockAt(time) : name === "cluster" && installed && LOOKUP_INSTALLED;

@@ -1,4 +1,5 @@
 // What a chart's text shows that it may depend on. A render that could not differ is then left out.
+import { cached } from "../../base/collections.js";
 import type { RenderInputs } from "../../tools/helm/template.js";
 import { actionsIn, type ChartFiles, isTemplate } from "./template-calls.js";
 
@@ -9,8 +10,8 @@ export interface ChartTraits {
   seesUpgrades: boolean;
   /** It may call `now` through `tpl`, where the call cannot be rewritten. */
   readsClockInValues: boolean;
-  /** Whether this API group stands in a template's action or in values, as it must for the chart to ask about it. */
-  mentionsGroup(group: string): boolean;
+  /** Whether this API's group stands in a template's action or in values, as it must for the chart to ask about it. */
+  mentionsApi(api: string): boolean;
 }
 
 /** Any other file can reach `tpl`. */
@@ -25,13 +26,18 @@ export function traitsOf(files: ChartFiles, values: RenderInputs["values"]): Cha
   const readsRevision = has(/[."]Revision\b/);
   const isInAction = (text: string, group: string) =>
     [...actionsIn(text)].some((tokens) => tokens.some((token) => token.text.includes(group)));
+  const mentioned = new Map<string, boolean>();
+  const mentionsGroup = (group: string) =>
+    others.some((text) => text.includes(group) && text.replace(/^[ \t]*#.*/gm, "").includes(group)) ||
+    templates.some((text) => text.includes(group) && isInAction(text, group));
   return {
     readsApis: has(/APIVersions/),
     readsRevision,
     seesUpgrades: readsRevision || has(/Is(Install|Upgrade)\b/),
     readsClockInValues: has(/^[^#\n]*\{\{[^}\n]*(?<![\w.$"])now\b/m, others),
-    mentionsGroup: (group) =>
-      others.some((text) => text.replace(/^\s*#.*/gm, "").includes(group)) ||
-      templates.some((text) => text.includes(group) && isInAction(text, group)),
+    mentionsApi: (api) => {
+      const [group = ""] = api.split("/");
+      return cached(mentioned, group, () => mentionsGroup(group));
+    },
   };
 }

@@ -59,11 +59,18 @@ export async function renderUpgrade(
   const missing = install.first.objects.filter(({ key }) => !upgraded.has(key));
   const canSeeThem = missing.length > 0 && (hasNewApis || renderer.outsideInputs.has("cluster"));
   const others = install.first.objects.filter(({ key }) => upgraded.has(key));
-  const [second, otherRevision, withoutThem] = await Promise.all([
-    render(chart.isVolatile ? { installed: install.second.objects, changed: ["clock"] } : {}),
+  const again = () => render(chart.isVolatile ? { installed: install.second.objects, changed: ["clock"] } : {});
+  const [early, otherRevision, withoutThem] = await Promise.all([
+    traits.readsRevision && !chart.isVolatile ? undefined : again(),
     traits.readsRevision ? render({}, OTHER_MARKER).catch(ifRefused) : undefined,
     canSeeThem ? render({ installed: others, apiVersions: installedApis(chart, others) }).catch(ifRefused) : undefined,
   ]);
+  // If another revision gives the same, the chart generates nothing either.
+  const isSame =
+    otherRevision?.notes === first.notes &&
+    otherRevision &&
+    effectBeside(chart, first.objects)(otherRevision.objects).length === 0;
+  const second = early ?? (isSame ? otherRevision : await again());
   const comparison = compareRenders(first.objects, second.objects, isExcluded);
   const derived = otherRevision ? effectBeside(chart, first.objects, comparison)(otherRevision.objects) : [];
   const stuck = derived.filter((field) => !canHoldRevision(field));
