@@ -37,6 +37,14 @@ function withoutFindings(dir) {
 }
 
 describe("pull", () => {
+  it("warns of a likely misspelling in a chart that prints all its values", async () => {
+    const all = inFolder({ "templates/all.yaml": configMap("all", "values: {{ toJson .Values | quote }}") });
+    const dir = project(config("      values: { replicaCuont: 3, forTheInjector: x }\n"), { ...CHART, ...all });
+    expect(await warningsOf(dir)).toEqual([
+      expect.stringMatching(/reads `replicaCuont` \(did you mean `replicaCount`\?\)$/),
+    ]);
+  });
+
   it("names each place that sets a dead value, once, and again when nothing is rendered", async () => {
     const dir = project(
       config(

@@ -1,13 +1,13 @@
-import { sortBy } from "../../../base/collections.js";
+import { sortBy, unique } from "../../../base/collections.js";
 import { LadingError } from "../../../base/errors.js";
 import { formatPath, isRecord, type Path, sameJson, valueAt } from "../../../base/json.js";
-import { listSome } from "../../../base/text.js";
+import { listSome, nearest } from "../../../base/text.js";
 import type { LockedValues } from "../../../project/files/lock.js";
 import { type ChartNode, readChart, withGlobals } from "./charts.js";
 import { defaultsInUse } from "./defaults.js";
 import { leafPaths, mergeValues, readLayers, startsWith, type Values } from "./layers.js";
 import { Prober } from "./probes.js";
-import { allKeys, readingOf } from "./reads.js";
+import { allKeys, readingOf, type ValuesKey } from "./reads.js";
 import type { RenderedChart } from "./rendered-chart.js";
 import { keySuggester, looksMisspelt } from "./suggest.js";
 import { type Trace, traceValues } from "./trace.js";
@@ -33,16 +33,39 @@ export async function examineValues(rendered: RenderedChart): Promise<LockedValu
   const dead = await confirm(suspects, prober, trace, rendered);
   const suggest = dead.length > 0 ? keySuggester(trace.root, chart.defaults) : undefined;
   const undecided = listSome(prober.undecided.map(formatPath));
+  // In a chart that prints all its values, a misspelt key changes the output like any other.
+  const others = trace.root.used ? leafPaths(values).filter((path) => !dead.some((one) => sameJson(one, path))) : [];
+  const doubtful = unique(others.flatMap((path) => describeMisspelling(path, trace.root, rendered.files) ?? []));
+  const gaps = [
+    ...(undecided ? [`it would take too many renders to decide on ${undecided}`] : []),
+    ...(doubtful.length > 0 ? [`the chart prints all its values, and nothing else reads ${listSome(doubtful)}`] : []),
+  ];
   return {
     dead:
-      suggest &&
-      sortBy(dead, formatPath).map((path) => {
-        const nearest = suggest(path);
-        return { path: [...path], nearest: nearest && formatPath(nearest) };
-      }),
-    unchecked: undecided ? `it would take too many renders to decide on ${undecided}` : undefined,
+      dead.length === 0
+        ? undefined
+        : sortBy(dead, formatPath).map((path) => {
+            const guess = suggest?.(path);
+            return { path: [...path], nearest: guess && formatPath(guess) };
+          }),
+    unchecked: gaps.join("; ") || undefined,
     defaults: defaultsInUse(chart.defaults, trace.root),
   };
+}
+
+/** Names the first key of `path` that is in no file of the chart, if the templates read a similar one in its place. */
+function describeMisspelling(path: Path, root: ValuesKey, files: RenderedChart["files"]): string | undefined {
+  let key = root;
+  for (const [depth, step] of path.entries()) {
+    const child = key.children.get(String(step));
+    if (child) key = child;
+    else {
+      const guess = typeof step === "string" && step.length > 4 && nearest(step, key.children.keys());
+      if (!guess || [...files.values()].some((bytes) => bytes.includes(step))) return undefined;
+      return `\`${formatPath(path.slice(0, depth + 1))}\` (did you mean \`${formatPath([...key.path, guess])}\`?)`;
+    }
+  }
+  return undefined;
 }
 
 function isSuspect(path: Path, values: Values, defaults: Values, { root, words }: Trace): boolean {
