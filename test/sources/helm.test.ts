@@ -133,7 +133,7 @@ describe.each(HELMS)("under Helm %s", (version) => {
         kubeVersion: "v1.34.3",
         hasApps: "true",
         hasDeployment: "true",
-        hasRemovedPolicy: "true",
+        hasRemovedPolicy: "false",
         hasMonitoring: "false",
         size: "1e+07",
         budget: version === "3" ? '{"maxUnavailable":1,"minAvailable":null}' : '{"maxUnavailable":1}',

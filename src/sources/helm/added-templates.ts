@@ -17,6 +17,9 @@ export const NOTES_TEMPLATE: AddedTemplate = [
   `apiVersion: v1\nkind: ${NOTES_KIND}\ntext: {{ include (print .Template.BasePath "/NOTES.txt") . | toJson }}\n`,
 ];
 
+/** `helm template` trims the end of its output, and `helm install` does not. That would change a final `|+` block. */
+export const NO_NOTES_TEMPLATE: AddedTemplate = [NOTES_TEMPLATE[0], `apiVersion: v1\nkind: ${NOTES_KIND}\n`];
+
 /** All templates share one `.Release`, so one that is rendered first can change it. */
 export function revisionTemplate(files: ChartFiles, revision: number): AddedTemplate {
   const depth = [...files.keys()].reduce((deepest, path) => Math.max(deepest, path.split("/").length), 0);

@@ -9,6 +9,7 @@ import {
   foundTemplate,
   LOOKUP_INSTALLED,
   lookupTemplate,
+  NO_NOTES_TEMPLATE,
   NOTES_KIND,
   NOTES_TEMPLATE,
   revisionTemplate,
@@ -23,6 +24,7 @@ import {
 } from "./outside-inputs.js";
 import { isFromCrdsFolder } from "./parts.js";
 import { type ChartFiles, isTemplate, rewriteCalls, type TemplateCall } from "./template-calls.js";
+import { hideUnservedApis } from "./unserved-apis.js";
 
 /** How one render differs from an install with the chart's inputs. */
 export interface RenderVariant {
@@ -100,14 +102,15 @@ export class ChartRenderer {
     });
     const lookups = outsideInputs.get("cluster");
     const added = [
-      files.has("templates/NOTES.txt") && NOTES_TEMPLATE,
+      files.has("templates/NOTES.txt") ? NOTES_TEMPLATE : NO_NOTES_TEMPLATE,
       revision !== undefined && revisionTemplate(files, revision),
       lookups &&
         (changed.includes("cluster")
           ? foundTemplate(objectToFind(files, lookups, installed ?? []))
           : installed && lookupTemplate(installed, this.inputs.namespace)),
     ].flatMap((template) => (template ? [[template[0], Buffer.from(template[1])] as const] : []));
-    const all = new Map([...files, ...rewriteCalls(files, rewrites), ...added]);
+    const rewritten = new Map([...files, ...rewriteCalls(files, rewrites)]);
+    const all = new Map([...rewritten, ...hideUnservedApis(rewritten, this.inputs), ...added]);
     // A packed subchart has become a folder, which Helm would take for an archive by its name.
     const entries = [...all].map(([path, bytes]) => [`chart/${path.replace(SUBCHART, "$1-tgz")}`, bytes] as const);
     return gzipSync(writeTar(entries, new Date(0)), { level: 0 });
