@@ -1,6 +1,7 @@
 import { isRecord, type Path, recordAt, valueAt, withValueAt } from "../../base/json.js";
 import { tolerate } from "../../kube/api-error.js";
 import { getObject, type ResourceType } from "../../kube/resources.js";
+import { hookOf } from "../../manifest/hooks.js";
 import { BUILTIN_KINDS } from "../../manifest/kinds.js";
 import { groupKindOf, isCrd, isSecret, type KubeObject, splitApiVersion } from "../../manifest/object.js";
 import { crdAddress, crdsOf, crdVersion } from "../crds.js";
@@ -52,7 +53,18 @@ export async function bodyOf(
   const rest = withoutNulls(body, schema) as KubeObject;
   // The server reads a custom resource's metadata as it does a built-in kind's.
   const metadata = withoutNulls(body.metadata, BUILTIN) as KubeObject["metadata"];
-  return withMarks({ ...rest, metadata }, connection.owner);
+  return withMarks(withDefaultJobLabels({ ...rest, metadata }), connection.owner);
+}
+
+/** The server gives a Job without labels those of its pods. Helm puts no mark on a hook, and ours would prevent that. */
+function withDefaultJobLabels(object: KubeObject): KubeObject {
+  const { name, labels } = object.metadata;
+  if (groupKindOf(object) !== "Job.batch" || !hookOf(object) || hasContent(labels)) return object;
+  const named = valueAt(object, "spec", "manualSelector")
+    ? {}
+    : { "job-name": name, "batch.kubernetes.io/job-name": name };
+  const ofPods = recordAt(object, "spec", "template", "metadata", "labels");
+  return withValueAt(object, ["metadata", "labels"], { ...named, ...ofPods });
 }
 
 export function isCertificateBundle(value: unknown): boolean {
