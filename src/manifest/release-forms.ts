@@ -14,6 +14,9 @@ export function formOfFile(path: string): ReleaseForm | undefined {
 export const REVISION_TEXT = "<release:revision>";
 export const REVISION_NUMBER = "<release:revision|number>";
 
+/** On an adopted workload that keeps Helm's revision number: the number of Lading's that it stands for. */
+export const KEPT_REVISION_ANNOTATION = "lading.dev/release-revision";
+
 /** A chart's `NOTES.txt`, as rendered. `upgrade` is set only if it differs. */
 export interface ChartNotes {
   install?: string | undefined;

@@ -44,9 +44,9 @@ let env;
 beforeAll(async () => (env = await sharedSandbox()));
 
 /** A release that Helm has installed in the namespace `name`, and a project with the same chart. */
-async function helmRelease(name, values = {}, helm = findProgram("helm")) {
+async function helmRelease(name, values = {}, helm = findProgram("helm"), templates = TEMPLATES) {
   const stack = stackOn(env, name);
-  writeFiles(stack.dir, inFolder(chart(TEMPLATES)));
+  writeFiles(stack.dir, inFolder(chart(templates)));
   const args = ["install", "app", "./chart", `--namespace=${name}`, "--create-namespace", "--values=-"];
   const options = {
     cwd: stack.dir,
@@ -110,6 +110,20 @@ it("restarts the pods when it resumes an adoption that had already written the c
 
   await stack.apply({ adopt: true });
   expect(await podAnnotations()).not.toEqual(byHelm);
+});
+
+it.each([
+  ["keeps", {}],
+  ["replaces", { level: "warn" }],
+])("%s Helm's revision number in a pod template when it adopts with the values %j", async (name, values) => {
+  const app = TEMPLATES.app.replace(/checksum\/secret: .*? quote \}\}/, 'revision: "{{ .Release.Revision }}"');
+  const { stack, pin, podAnnotations } = await helmRelease(`adopt-revision-${name}`, {}, undefined, { app });
+  await (await pin(values)).apply({ adopt: true });
+  const adopted = await podAnnotations();
+  expect(adopted.revision).toMatch(name === "keeps" ? /^1$/ : /^\d{6}$/);
+  expect(changed(await stack.plan())).toEqual([]);
+  await (await pin({ level: "debug" })).apply();
+  expect(await podAnnotations()).not.toEqual(adopted);
 });
 
 it("lists the objects of the release that it does not render, even without Helm's record", async () => {

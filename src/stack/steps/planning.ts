@@ -58,7 +58,7 @@ export async function planContent(
     const inventory = withLostContentFrom(from, content);
     const forms = chosen ?? formsFor(content.desired, inventory);
     const state = inForms(content.desired, forms);
-    const resolve = () => resolveContent(context, { ...content, desired: state }, only);
+    const resolve = () => resolveContent(context, content, state.items, only);
     const { items, ...values } = await cached(resolutions, [...forms].join(), resolve);
     const resolved = { ...state, items };
     const kept =

@@ -3,8 +3,9 @@ import type { ContentHistory, DesiredObject } from "../../install/model.js";
 import { isSelected } from "../../install/model.js";
 import { warn } from "../../install/object-errors.js";
 import { findPlaceholders } from "../../manifest/placeholders.js";
-import type { Component, NamedComponent } from "../../project/component.js";
+import type { Component } from "../../project/component.js";
 import { decodeComponent } from "../../project/component.js";
+import { keepHelmRevisions } from "../../values/adopted-revision.js";
 import type { NewValue } from "../../values/provider.js";
 import type { Resolution } from "../../values/resolve.js";
 import { resolveValues } from "../../values/resolve.js";
@@ -18,22 +19,17 @@ import { loadIndex, loadObjects } from "../storage/revision-content.js";
 import type { RevisionContent, StoredObjects } from "../storage/revision-encoding.js";
 import { describeNewValues } from "./lost-values.js";
 
-function resolveWith(context: StackContext, components: readonly NamedComponent[], items: readonly DesiredObject[]) {
-  return resolveValues(
-    {
-      ...context,
-      manager: ownerOf(context.name).manager,
-      readPending: (operator) => readPendingValues(context, operator),
-    },
-    components,
-    items,
-  );
-}
+const providerContext = (context: StackContext) => ({
+  ...context,
+  manager: ownerOf(context.name).manager,
+  readPending: (operator: string) => readPendingValues(context, operator),
+});
 
-/** The content's objects with the placeholders of the operators in `only`, or of all, filled in. It writes nothing. */
+/** These objects of the content, with the placeholders of the operators in `only`, or of all, filled in. It writes nothing. */
 export async function resolveContent(
   context: StackContext,
   { entries, desired, blobs }: RevisionContent,
+  items: readonly DesiredObject[],
   only: readonly string[] | undefined,
 ): Promise<Resolution<DesiredObject>> {
   const components = await Promise.all(
@@ -48,7 +44,9 @@ export async function resolveContent(
         };
       }),
   );
-  return resolveWith(context, components, desired.items);
+  const resolved = await resolveValues(providerContext(context), components, items);
+  const installItems = desired.items.filter((item) => item.only === "install" && isSelected({ only }, item.operator));
+  return keepHelmRevisions(providerContext(context), resolved, installItems);
 }
 
 const isDeleteHook = ({ hook }: DesiredObject) => hook?.phases.some((phase) => phase.endsWith("-delete"));
@@ -88,7 +86,11 @@ export function contentHistory(context: StackContext, { revisions, inventory }: 
       }
       // Values are read from Secrets and ConfigMaps only. Other objects may be deleted already, which must not fail the run.
       const sources = items.filter((item) => isDeleteHook(item) || /^(Secret|ConfigMap)$/.test(item.ref.kind));
-      const resolved = await resolveWith(context, content ? [{ name: operator, needs: [], content }] : [], sources);
+      const resolved = await resolveValues(
+        providerContext(context),
+        content ? [{ name: operator, needs: [], content }] : [],
+        sources,
+      );
       const hooks = resolved.items.filter(isDeleteHook);
       const isUsed = ({ objects }: NewValue) => hooks.some(({ id }) => objects.includes(id));
       const newValues = resolved.newValues.get(operator)?.filter(isUsed) ?? [];

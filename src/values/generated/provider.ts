@@ -5,10 +5,11 @@ import { listSome } from "../../base/text.js";
 import { isSecret } from "../../manifest/object.js";
 import { CHECKSUM, fillPlaceholder, KEPT_CHECKSUM_ANNOTATION } from "../../manifest/placeholders.js";
 import type { RenderedObject } from "../../render/model.js";
+import { createLiveReader } from "../live-reader.js";
 import type { NewValue, ProviderContext, ValueProvider, Values } from "../provider.js";
 import { checksumOf, findKeptChecksums } from "./checksum.js";
 import type { GenerateRequest } from "./generate.js";
-import { createLiveReader, readSlots, type Slot } from "./read-live.js";
+import { readSlots, type Slot } from "./read-live.js";
 
 /** Gives a chart's generated values: those that the cluster has, and for the rest new ones that fit them. */
 export const provideGeneratedValues: ValueProvider = async (context, { name, content }, items) => {

@@ -12,6 +12,7 @@ import {
 import { MASK } from "../../../base/mask.js";
 import { isCrd, isSecret, type KubeObject } from "../../../manifest/object.js";
 import { KEPT_CHECKSUM_ANNOTATION } from "../../../manifest/placeholders.js";
+import { KEPT_REVISION_ANNOTATION } from "../../../manifest/release-forms.js";
 import type { RenderedObject } from "../../../render/model.js";
 import { LAST_APPLIED } from "../../apply/body.js";
 import type { FieldChange } from "../../change.js";
@@ -22,6 +23,7 @@ const NOISE: Path[] = [
   ...["managedFields", "resourceVersion", "generation", "uid", "creationTimestamp"].map((key) => ["metadata", key]),
   ["metadata", "annotations", LAST_APPLIED],
   ["metadata", "annotations", KEPT_CHECKSUM_ANNOTATION],
+  ["metadata", "annotations", KEPT_REVISION_ANNOTATION],
   ["metadata", "labels", PART_OF],
 ];
 
