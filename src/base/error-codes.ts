@@ -72,7 +72,7 @@ export const ERROR_CODES = {
   "invalid-chart": { meaning: "A Helm chart is malformed" },
   "invalid-index": { meaning: "A chart repository's index is malformed" },
   "invalid-archive": { meaning: "An archive is damaged, or has an entry that is not allowed" },
-  "changed-variable": { meaning: "The chart encodes or changes a variable in its values before it is filled in" },
+  "changed-variable": { meaning: "The chart changes or tests a variable in its values before it is filled in" },
   "needs-environment": { meaning: "The chart is vendored only for environments, and none was chosen" },
   "volatile-chart": { meaning: "The chart renders differently each time" },
   "listing-failed": { meaning: "Upstream's versions could not be listed" },

@@ -24,3 +24,7 @@ export interface ChartNotes {
 }
 
 export const NOTES_FILES = { install: "NOTES.txt", upgrade: "NOTES-on-upgrade.txt" } as const;
+
+/** The warning for a chart that fails as an upgrade, with what Helm said. */
+export const describeRefusal = (cause: string) =>
+  `Helm cannot render the chart as an upgrade, and so would refuse one. Lading upgrades it with what an install renders. Helm says: ${cause}`;

@@ -16,6 +16,8 @@ export interface Component extends Settings {
   hooks?: true | undefined;
   /** A chart's `NOTES.txt`. */
   notes?: ChartNotes | undefined;
+  /** What Helm said, if the chart fails as an upgrade. */
+  upgradeRefusal?: string | undefined;
   /** Captured kinds, by `Kind.group`. */
   kinds?: Record<string, KindInfo> | undefined;
   /** In order, each with LF line ends. */
@@ -62,11 +64,11 @@ export function decodeComponent(bytes: Buffer, origin: string): Component {
 }
 
 /** What a component from an artifact or a package has beside its files. The lock keeps it as `resolved.settings`. */
-type PublishedMetadata = Settings & Pick<Component, "hooks" | "kinds">;
+type PublishedMetadata = Settings & Pick<Component, "hooks" | "kinds" | "upgradeRefusal">;
 
 export function encodePublished(published: PublishedMetadata): string {
-  const { hooks, kinds } = published;
-  return canonicalJson({ ...settingsOf(published), hooks, kinds });
+  const { hooks, kinds, upgradeRefusal } = published;
+  return canonicalJson({ ...settingsOf(published), hooks, kinds, upgradeRefusal });
 }
 
 export function publishedIn({ resolved }: LockedCopy): PublishedMetadata {

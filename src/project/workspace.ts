@@ -129,6 +129,7 @@ export function loadComponent(workspace: Workspace, name: string, version?: stri
       version: inputs.version,
       ...settings,
       hooks,
+      upgradeRefusal: locked.resolved?.upgradeRefusal ?? published.upgradeRefusal,
       notes: (install ?? upgrade) === undefined ? undefined : { install, upgrade },
       kinds: published.kinds ? { ...published.kinds, ...kinds } : kinds,
       manifests,

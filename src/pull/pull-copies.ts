@@ -68,9 +68,11 @@ export async function pullCopies(
         ...(await needed()).map(apisOf),
         ...captures.map((capture) => apisIn(capture, (file) => readLockedFile(workspace, file))),
       ]);
+    const sharing = uses.filter((one) => one.copy.operator.name === copy.operator.name && one.copy.key === copy.key);
+    const substitutions = sharing.map((one) => one.config.substitutions);
     async function vendor(own: Copy): Promise<Pick<PulledUse, "copy" | "pulled" | "failure">> {
       try {
-        return { copy: own, pulled: await pullCopy(workspace, own, { ...options, neededApis }) };
+        return { copy: own, pulled: await pullCopy(workspace, own, { ...options, neededApis, substitutions }) };
       } catch (error) {
         const isRefused = /^(helm-failed|no-manifests)$/.test(codeOf(error) ?? "") && own.inputs.source.type === "helm";
         if (!isRefused || !(error instanceof LadingError)) throw error;
@@ -79,7 +81,7 @@ export async function pullCopies(
     }
     const digest = async () => digestOfNeeds([...(await needed()).map(({ pulled }) => pulled.locked), ...captures]);
 
-    const firstUse = uses.find((one) => one.copy.operator.name === copy.operator.name && one.copy.key === copy.key);
+    const [firstUse] = sharing;
     const first = firstUse === use || !firstUse ? await vendor(copy) : await resultOf(firstUse);
     const apis = first.pulled.locked.resolved?.apis;
     const needs = apis === undefined && !first.failure ? "" : await digest();

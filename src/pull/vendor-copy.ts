@@ -31,13 +31,13 @@ export interface VendorOptions {
   report: Report;
 }
 
-export type CopyOptions = VendorOptions & Partial<Pick<SourceContext, "neededApis">>;
+export type CopyOptions = VendorOptions & Partial<Pick<SourceContext, "neededApis" | "substitutions">>;
 
 /** Gets one copy from its source and makes its files, in memory. */
 export async function vendorCopy(
   workspace: Workspace,
   copy: Copy,
-  { acceptChanged = false, signal, report, neededApis = async () => [] }: CopyOptions,
+  { acceptChanged = false, signal, report, neededApis = async () => [], substitutions = [] }: CopyOptions,
 ): Promise<VendoredCopy> {
   const { operator, inputs } = copy;
   const locked = copyDisagreements(workspace, copy).length === 0 ? lockedCopyOf(workspace, copy) : undefined;
@@ -51,6 +51,7 @@ export async function vendorCopy(
     acceptChanged: typeof acceptChanged === "boolean" ? acceptChanged : acceptChanged.includes(operator.name),
     substitute: operator.substitute,
     neededApis,
+    substitutions,
     onApiProbe(probe) {
       apiProbe = probe;
     },

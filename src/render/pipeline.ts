@@ -46,7 +46,19 @@ export function renderComponents(components: readonly NamedComponent[], options:
  * package, which bundles this file.
  */
 function toOperator({ name, needs, content }: NamedComponent): RenderedOperator {
-  const { formatVersion, version, hooks, notes, kinds, manifests, schemas, chart, rolledBack, ...settings } = content;
+  const {
+    formatVersion,
+    version,
+    hooks,
+    notes,
+    upgradeRefusal,
+    kinds,
+    manifests,
+    schemas,
+    chart,
+    rolledBack,
+    ...settings
+  } = content;
   const { namespace = "default", ignoreFields = [] } = settings;
   return { name, version, needs, settings: { ...settings, namespace, ignoreFields } };
 }

@@ -20,6 +20,7 @@ const settings = z.intersection(
   publishedSettings,
   z.object({
     hooks: z.literal(true).optional(),
+    upgradeRefusal: z.string().optional(),
     kinds: z.record(z.string(), z.object({ plural: z.string(), namespaced: z.boolean() })).optional(),
   }),
 );

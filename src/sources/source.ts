@@ -33,6 +33,8 @@ export interface SourceContext {
   lockedCopies: readonly LockedCopy[];
   /** The operator's `substitute` setting. */
   substitute: Exemptions | undefined;
+  /** The `substitutions` of each environment that uses the copy. */
+  substitutions: readonly Record<string, string>[];
   /** The APIs that the operators in `needs` define, as Helm lists them. It waits until those are vendored. */
   neededApis(): Promise<string[]>;
   /** Is given a probe by a chart that reads `.Capabilities.APIVersions`. */

@@ -137,3 +137,13 @@ it.concurrent("tells a chart of the captures of what it needs, once they are mad
     expect.objectContaining({ data: { widgets: "true" } }),
   );
 });
+
+it.concurrent("warns in the plan of an upgrade that Helm would refuse", async () => {
+  const stack = chartStack("forms-refused", {
+    guard: '{{ if .Release.IsUpgrade }}{{ fail "move your data" }}{{ end }}',
+  });
+  await (await stack.pinLevel("a")).apply();
+  expect(stack.warnings()).toBe("");
+  await (await stack.pinLevel("b")).plan();
+  expect(stack.warnings()).toMatch(/app: Helm cannot render the chart as an upgrade.*move your data/);
+});

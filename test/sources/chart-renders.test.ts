@@ -154,6 +154,20 @@ describe.concurrent("an outside input", () => {
     },
   );
 
+  it.each([
+    ["lookup", '{{ if lookup "apps/v1" "StatefulSet" "a" "b" }}found{{ end }}'],
+    ["now", '{{ now | date "2006" }}'],
+  ])("%s is a warning also if only an upgrade calls it", async (name, action) => {
+    const result = await pulledChart({ a: configMap("a", `field: '{{ if .Release.IsUpgrade }}${action}{{ end }}'`) });
+    expect(result.messages).toEqual([expect.stringMatching(`\`${name}\`.*ConfigMap a \\(data.field\\)`)]);
+  });
+
+  it("now is a warning in a value that goes through tpl, and not in one that is printed", async () => {
+    const a = configMap("a", "year: {{ tpl .Values.year . | quote }}, text: {{ .Values.year | quote }}");
+    const result = await pulledChart({ a }, { helm: { values: { year: "{{ now.Year }}" } } });
+    expect(result.messages).toEqual([expect.stringMatching(/through `tpl`.*ConfigMap a \(data.year\)/)]);
+  });
+
   it("makes a time of day a generated value in a volatile chart", async () => {
     const result = await pulledChart({ a: configMap("a", 'at: "{{ now | date "1504" }}"') }, { volatile: true });
     expect([result.installed().a.data, result.messages]).toEqual([{ at: "<volatile:a/at>" }, []]);
@@ -216,6 +230,12 @@ describe.concurrent("the APIs that a chart is told of", () => {
     expect([disagreements(dir), (await pull({ dir })).written]).toEqual([[], []]);
   });
 
+  it("are missed also if only an upgrade asks", async () => {
+    const a = configMap("a", `{{ if .Release.IsUpgrade }}has: ${has("told.example.com/v1")}{{ end }}`);
+    const { messages } = await pulled(project({ operators: operators([]) }, { ...files, ...inFolder(chart({ a })) }));
+    expect(messages).toEqual([expect.stringMatching(/APIs of crds.*data.has/)]);
+  });
+
   it("are named in the hint when the chart fails for want of them", async () => {
     const a = `{{ if not (.Capabilities.APIVersions.Has "told.example.com/v1") }}{{ fail "install it" }}{{ end }}\n${configMap("a", "")}`;
     const error = await failure(
@@ -266,6 +286,19 @@ describe.concurrent("a variable in a chart's values", () => {
     expect(result.installed().a.stringData).toEqual({ token: "0123", script: `${variable("HOME")} 0123` });
     expect([result.installed()["b-0123"].data, result.messages]).toEqual([{ k: "0123" }, []]);
   });
+
+  it("is filled in inside a Secret that only an upgrade has", async () => {
+    const b = `{{ if .Release.IsUpgrade }}\n${secret("b", "token: {{ .Values.token | b64enc }}")}{{ end }}`;
+    expect((await pulled(withToken({ a: configMap("a", ""), b }))).upgraded().b.stringData).toEqual({ token: "0123" });
+  });
+
+  it.each(["{{ int .Values.token }}", '{{ if eq .Values.token "0123" }}yes{{ end }}'])(
+    "is an error in %s",
+    async (action) => {
+      const dir = withToken({ a: configMap("a", `field: '${action}'`) });
+      await expect(pull({ dir })).rejects.toMatchObject({ code: "changed-variable" });
+    },
+  );
 
   it("is an error if the chart changes it in another way, once `substitute` is on", async () => {
     const templates = { a: configMap("a", "token: {{ .Values.token | b64enc }}") };

@@ -80,7 +80,8 @@ function likelyNewName(path: string, nearest: string | undefined, from: Values, 
     return { key, score: words + (withSameDefault.includes(key) ? (isTelling ? 0.5 : 0.2) : 0) };
   });
   const [best] = scored.filter(({ score }) => score >= MIN_RENAME_SCORE).sort((a, b) => b.score - a.score);
-  return best ? `${best.key}${path.slice(oldKey.length)}` : nearest;
+  // `nearest` is a key that the old version had beside this one, and so means something else.
+  return best && `${best.key}${path.slice(oldKey.length)}`;
 }
 
 const isEmpty = (value: unknown) => [null, "", {}, []].some((empty) => sameJson(empty, value));

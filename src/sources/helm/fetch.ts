@@ -3,6 +3,7 @@ import { LadingError } from "../../base/errors.js";
 import { isRecord } from "../../base/json.js";
 import { decodeText } from "../../base/system/encoding.js";
 import type { KubeObject } from "../../manifest/object.js";
+import { describeRefusal } from "../../manifest/release-forms.js";
 import { selects } from "../../manifest/selector.js";
 import { writeYaml } from "../../manifest/yaml.js";
 import type { Source } from "../../project/config/config.js";
@@ -18,9 +19,11 @@ import { builtinApis, minorNumberOf, NEWEST_KNOWN_MINOR } from "./apis.js";
 import { chartVersion, readLocalChart, unpackChart } from "./archive.js";
 import { hasConditions, renderConditions } from "./conditions.js";
 import { describeDifferences } from "./differences.js";
-import type { Chart, InstallRender } from "./install-render.js";
-import { ifRefused, outsideInputWarnings, renderInstall } from "./install-render.js";
+import type { Chart } from "./install-render.js";
+import { renderInstall } from "./install-render.js";
 import { chartFiles, notesFiles, toParts } from "./parts.js";
+import type { ProbedForm } from "./probes.js";
+import { effectIn, outsideInputWarnings, probedInstall } from "./probes.js";
 import { ChartRenderer } from "./renderer.js";
 import { downloadChart, isLocalChart, versionSpellings } from "./repository.js";
 import type { ChartTraits } from "./traits.js";
@@ -28,7 +31,7 @@ import { traitsOf } from "./traits.js";
 import { renderUpgrade } from "./upgrade-render.js";
 import { examineValues } from "./values/examine.js";
 import { renderedChart } from "./values/rendered-chart.js";
-import { checkVariables, expressionsIn } from "./variables.js";
+import { bindingsOf, checkVariables, expressionsIn } from "./variables.js";
 import { assertVendorable, vendoredForms } from "./vendored-forms.js";
 
 type HelmSource = Extract<Source, { type: "helm" }>;
@@ -78,12 +81,18 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
       isVolatile: inputs.volatile ?? false,
       isExcluded: (object) => isExcluded(object, context),
     };
-    return { helm: version, chart, install: await renderInstall(chart) };
+    const install = await renderInstall(chart);
+    const warnings = install.first.warnings.map((line) => `Helm says: ${line}`);
+    const upgrade = await renderUpgrade(chart, install, (warning) => warnings.push(warning));
+    const probed = [probedInstall(chart, install), ...(upgrade.probed ? [upgrade.probed] : [])];
+    return { helm: version, chart, install, upgrade, probed, warnings };
   }
   const rendered = () => (started ??= start());
   if (traits.readsApis) context.onApiProbe(apiProbe(traits, rendered));
 
-  const conditions = renderConditions(neededApis, expressionsIn(values).length > 0, substitute !== undefined);
+  const expressions = substitute ? expressionsIn(values, substitute.exceptNames) : [];
+  const bindings = bindingsOf(expressions, context.substitutions);
+  const conditions = renderConditions(neededApis, expressionsIn(values).length > 0, substitute && bindings);
   // Helm's version is left out on purpose: a teammate with another Helm must not change the vendored files.
   const isSameChart = !archive.url || locked?.resolved?.chart === digest;
   if (locked?.values && isSameChart && hasConditions(locked, conditions)) return "unchanged";
@@ -95,20 +104,22 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
       `Lading knows the built-in APIs up to Kubernetes 1.${NEWEST_KNOWN_MINOR}, so the chart is not told of any that are new in ${kubernetes}. List those that it checks for in \`helm.apiVersions\`.`,
     );
   }
-  const { helm, chart, install } = await rendered();
-  for (const line of install.first.warnings) warn(`Helm says: ${line}`);
-  assertVendorable(install.comparison, chart, operator);
-  const expressions = substitute ? expressionsIn(values, substitute.exceptNames) : [];
-  const [upgrade, warnings, withVariables, findings] = await Promise.all([
-    renderUpgrade(chart, install, warn),
-    outsideInputWarnings(chart, install),
-    expressions.length > 0 ? checkVariables(chart, install, expressions, operator, warn) : (one: HelmObject) => one,
+  const { helm, chart, install, upgrade, probed, warnings } = await rendered();
+  warnings.forEach(warn);
+  for (const { comparison } of upgrade.render ? [install, upgrade.render] : [install])
+    assertVendorable(comparison, chart, operator);
+  const [inputWarnings, withVariables, findings] = await Promise.all([
+    outsideInputWarnings(chart, install, probed),
+    expressions.length > 0
+      ? checkVariables(probed, values, { expressions, bindings }, operator, warn)
+      : (one: HelmObject) => one,
     examineValues(renderedChart(chart, install)),
   ]);
-  warnings.forEach(warn);
-  if (upgrade) assertVendorable(upgrade.comparison, chart, operator);
+  inputWarnings.forEach(warn);
+  const upgradeRefusal = upgrade.refusal;
+  if (upgradeRefusal !== undefined) warn(describeRefusal(upgradeRefusal));
 
-  const forms = vendoredForms(install, upgrade);
+  const forms = vendoredForms(install, upgrade.render);
   if (forms.install.length === 0)
     throw new LadingError("no-manifests", `${origin} renders no objects with these values`);
   const isGenerating = forms.fields.length + forms.upgradeFields.length > 0;
@@ -119,7 +130,14 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
     extras: [...(isGenerating ? chartFiles(archive.bytes, writeRecipe(told, forms)) : []), ...notesFiles(forms.notes)],
     downloads: archive.url === undefined ? undefined : [{ url: archive.url, sha256: digest }],
     localFiles: localFiles.length > 0 ? localFiles : undefined,
-    resolved: { chart: digest, chartVersion: version, helm, kubernetes, ...conditions },
+    resolved: {
+      chart: digest,
+      chartVersion: version,
+      helm,
+      kubernetes,
+      ...conditions,
+      ...(upgradeRefusal && { upgradeRefusal }),
+    },
     values: findings,
   };
 }
@@ -131,12 +149,10 @@ function assertPinnedVersion(version: string, origin: string, { operator, inputs
   });
 }
 
-function apiProbe(traits: ChartTraits, rendered: () => Promise<{ chart: Chart; install: InstallRender }>): ApiProbe {
-  return async (apis) => {
-    if (!apis.some(traits.mentionsApi)) return undefined;
-    const { chart, install } = await rendered();
-    const other = await chart.renderer.render({ apiVersions: [...install.ownApis, ...apis] }).catch(ifRefused);
-    const effect = other && install.effectOf(other.objects);
+function apiProbe(traits: ChartTraits, rendered: () => Promise<{ probed: ProbedForm[] }>): ApiProbe {
+  return async (apiVersions) => {
+    if (!apiVersions.some(traits.mentionsApi)) return undefined;
+    const effect = await effectIn((await rendered()).probed, { apiVersions });
     return effect?.length === 0 ? undefined : effect ? describeDifferences(effect) : "whether it renders at all";
   };
 }

@@ -1,15 +1,12 @@
 // Renders a chart as an install, and finds out which of its fields vary, and why.
 
 import { pause } from "../../base/async/deadline.js";
-import { unique } from "../../base/collections.js";
 import { codeOf, LadingError } from "../../base/errors.js";
-import { listSome } from "../../base/text.js";
 import type { KubeObject } from "../../manifest/object.js";
 import type { HelmObject } from "../../tools/helm/output.js";
 import { apisDefinedBy } from "./apis.js";
-import { type Difference, describeDifferences, differencesBetween, keyOfDifference } from "./differences.js";
+import { type Difference, differencesBetween, keyOfDifference } from "./differences.js";
 import { maskGenerated } from "./notes.js";
-import { type InputName, OUTSIDE_INPUTS } from "./outside-inputs.js";
 import { isFromCrdsFolder } from "./parts.js";
 import type { ChartRender, ChartRenderer, RenderVariant } from "./renderer.js";
 import { REVISION_MARKER } from "./revision.js";
@@ -106,32 +103,4 @@ export function effectBeside({ isExcluded }: Chart, base: readonly HelmObject[],
     differencesBetween(base, objects).filter(
       (difference) => !isExcluded(difference.rendered.object) && !generated.has(keyOfDifference(difference)),
     );
-}
-
-/** A warning for each outside input that can change the output with these values. */
-export async function outsideInputWarnings(chart: Chart, install: InstallRender): Promise<string[]> {
-  if (install.isIndependent) return [];
-  const { renderer } = chart;
-  const generating = new Set(install.comparison.variations.map(({ rendered }) => rendered.key));
-  async function effectOf(name: InputName): Promise<Difference[] | undefined> {
-    if (name === "clock") return install.effectOf(install.second.objects);
-    const installed = name === "cluster" ? install.first.objects : undefined;
-    const other = await renderer.render({ apiVersions: install.ownApis, changed: [name], installed }).catch(ifRefused);
-    // A chart leaves out an object that it finds in order to keep its generated values, which Lading does anyway.
-    return (
-      other && install.effectOf(other.objects).filter((one) => one.path.length || !generating.has(one.rendered.key))
-    );
-  }
-  const warnings = [...renderer.outsideInputs].map(async ([name, calls]) => {
-    const effect = await effectOf(name);
-    if (effect?.length === 0) return [];
-    const { why, advice } = OUTSIDE_INPUTS[name];
-    const functions = unique(calls.map((call) => `\`${call.name}\``)).join(" and ");
-    const places = listSome(unique(calls.map(({ path, line }) => `${path}:${line}`)), 2);
-    const consequence = effect
-      ? `That affects these fields: ${describeDifferences(effect)}. ${advice}`
-      : "The chart fails with another result, so the fields that it affects are not known. Read those lines, and set what they compute in the chart's values.";
-    return `the chart calls ${functions} (${places}), which ${why}. ${consequence}`;
-  });
-  return (await Promise.all(warnings)).flat();
 }

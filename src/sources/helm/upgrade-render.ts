@@ -4,6 +4,7 @@ import { LadingError } from "../../base/errors.js";
 import type { HelmObject } from "../../tools/helm/output.js";
 import { describeDifferences } from "./differences.js";
 import { type Chart, effectBeside, type InstallRender, ifRefused, installedApis } from "./install-render.js";
+import type { ProbedForm } from "./probes.js";
 import type { ChartRender, RenderVariant } from "./renderer.js";
 import {
   canHoldRevision,
@@ -23,16 +24,24 @@ export interface UpgradeRender {
   alreadyThere: ReadonlySet<string>;
 }
 
-/** Gives nothing if an upgrade renders as an install does. */
+export interface Upgrade {
+  /** Absent if an upgrade renders as an install does. */
+  render?: UpgradeRender;
+  /** Absent if the chart cannot tell an upgrade from an install. */
+  probed?: ProbedForm | undefined;
+  /** What Helm said, if the chart fails as an upgrade. */
+  refusal?: string;
+}
+
 export async function renderUpgrade(
   chart: Chart,
   install: InstallRender,
   warn: (message: string) => void,
-): Promise<UpgradeRender | undefined> {
+): Promise<Upgrade> {
   const { renderer, traits, isExcluded } = chart;
   const apiVersions = installedApis(chart, install.first.objects);
   const hasNewApis = apiVersions.length > install.ownApis.length;
-  if (install.isIndependent || !(traits.seesUpgrades || hasNewApis)) return undefined;
+  if (!traits.seesUpgrades && (install.isIndependent || !hasNewApis)) return {};
 
   async function render(variant: RenderVariant = {}, marker = REVISION_MARKER): Promise<ChartRender> {
     const revision = traits.readsRevision ? marker : undefined;
@@ -43,17 +52,23 @@ export async function renderUpgrade(
     return { ...result, notes, objects: withRevisionPlaceholders(result.objects, marker, installed) };
   }
 
+  const probe = (objects: readonly HelmObject[], effectOf: ProbedForm["effectOf"]): ProbedForm => ({
+    objects,
+    effectOf,
+    render: (variant) => render({ ...variant, apiVersions: [...apiVersions, ...(variant.apiVersions ?? [])] }),
+  });
+  const asInstall = { probed: traits.seesUpgrades ? probe(install.first.objects, install.effectOf) : undefined };
+  if (install.isIndependent) return asInstall;
+
   let first: ChartRender;
   try {
     first = await render();
   } catch (error) {
     ifRefused(error);
-    const cause = error instanceof LadingError ? (error.details[0] ?? error.summary) : "";
-    warn(`Helm cannot render the chart as an upgrade, so upgrades apply what an install does. Helm says: ${cause}`);
-    return undefined;
+    return { refusal: error instanceof LadingError ? (error.details[0] ?? error.summary) : "" };
   }
   const effect = install.effectOf(first.objects);
-  if (effect.length === 0 && first.notes === install.first.notes) return undefined;
+  if (effect.length === 0 && first.notes === install.first.notes) return asInstall;
 
   const upgraded = new Set(first.objects.map(({ key }) => key));
   const missing = install.first.objects.filter(({ key }) => !upgraded.has(key));
@@ -80,10 +95,11 @@ export async function renderUpgrade(
     );
   }
   const isMadeIfAbsent = ({ key }: HelmObject) => withoutThem?.objects.some((other) => other.key === key);
-  return {
+  const result = {
     first,
     second,
     comparison: { ...comparison, normalized: withRevisionIn(comparison.normalized, derived.filter(canHoldRevision)) },
     alreadyThere: new Set(missing.filter(isMadeIfAbsent).map(({ key }) => key)),
   };
+  return { render: result, probed: probe(first.objects, effectBeside(chart, first.objects, comparison)) };
 }

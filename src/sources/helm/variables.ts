@@ -1,8 +1,10 @@
 // A `${NAME}` in a chart's values is filled in long after the chart was rendered, so the chart must print it unchanged.
+
 import { groupBy, unique } from "../../base/collections.js";
 import { LadingError } from "../../base/errors.js";
-import { canonicalJson, textAt, valueAt, withValueAt } from "../../base/json.js";
+import { canonicalJson, mapScalars, textAt, withValueAt } from "../../base/json.js";
 import { literalPattern } from "../../base/text.js";
+import { readExpression } from "../../manifest/expression.js";
 import { isSecret } from "../../manifest/object.js";
 import { matchesGlob } from "../../manifest/selector.js";
 import type { Exemptions } from "../../manifest/substitute.js";
@@ -10,7 +12,9 @@ import { writeYaml } from "../../manifest/yaml.js";
 import type { HelmObject } from "../../tools/helm/output.js";
 import type { RenderInputs } from "../../tools/helm/template.js";
 import { type Difference, describeDifferences } from "./differences.js";
-import { type Chart, type InstallRender, ifRefused } from "./install-render.js";
+import { ifRefused } from "./install-render.js";
+import type { ProbedForm } from "./probes.js";
+import { readLayers, type Values } from "./values/layers.js";
 
 /** The expressions in the values, but for those that are left as written. */
 export function expressionsIn(values: RenderInputs["values"], exceptNames: Exemptions["exceptNames"] = []): string[] {
@@ -19,47 +23,91 @@ export function expressionsIn(values: RenderInputs["values"], exceptNames: Exemp
   return unique(found.flatMap(([expression, name]) => (isExempt(name) ? [] : expression)));
 }
 
+/** A text for each expression. */
+export type Binding = [expression: string, text: string][];
+
+/** The distinct values that the environments give the expressions. One that has no value in some environment is left out there. */
+export function bindingsOf(expressions: readonly string[], sets: readonly Record<string, string>[]): Binding[] {
+  const bindings = sets.map((substitutions) =>
+    expressions.flatMap((expression): Binding => {
+      const { outcome } = readExpression(expression, 0, new Map(Object.entries(substitutions)));
+      return "pieces" in outcome ? [[expression, outcome.pieces.map(({ text }) => text).join("")]] : [];
+    }),
+  );
+  return [...new Map(bindings.filter(({ length }) => length > 0).map((one) => [canonicalJson(one), one])).values()];
+}
+
+type Finding = Difference & { group: "encoded" | "checksums" | "others" };
+
+/** Where Helm's output with these texts in the values differs from the output with these texts filled in afterwards. */
+async function compareWith(form: ProbedForm, values: Values, binding: Binding): Promise<Finding[]> {
+  const fill = (text: string) =>
+    binding.reduce((all, [expression, value]) => all.replaceAll(expression, () => value), text);
+  // Written out, `false` would be no text but a switch that is off.
+  const given = mapScalars(values, (value) => {
+    const filled = typeof value === "string" ? fill(value) : value;
+    return filled === "false" && value !== filled ? false : filled;
+  });
+  const { objects } = await form.render({
+    values: [{ name: "the values with their variables", text: writeYaml(given) }],
+  });
+  // How a chart quotes and folds a text depends on the text, and is no change of it.
+  const spell = (value: unknown): string =>
+    typeof value === "object" && value !== null
+      ? Object.entries(value)
+          .map(([key, part]) => `${spell(key)}:${spell(part)}`)
+          .sort()
+          .join()
+      : fill(`${value ?? ""}`).replace(/["'\s\\]/g, "");
+  return form.effectOf(objects).flatMap((difference): Finding[] => {
+    const { rendered, path } = difference;
+    const [first, second] = [form.objects, objects].map((side) => {
+      const object = side.find(({ key }) => fill(key) === fill(rendered.key))?.object;
+      const step = (at: unknown, key: string | number) =>
+        Object.entries(at ?? {}).find(([other]) => fill(other) === fill(`${key}`))?.[1];
+      return path.reduce(step, object);
+    });
+    if (spell(first) === spell(second)) return [];
+    const isEncoded =
+      isSecret(rendered.object) && path[0] === "data" && spell(decode(`${first}`)) === spell(decode(`${second}`));
+    const isChecksum = path.at(-2) === "annotations" && /^[0-9a-f]{32,}$/.test(`${first}`);
+    return [{ ...difference, group: isEncoded ? "encoded" : isChecksum ? "checksums" : "others" }];
+  });
+}
+
 /**
- * Renders the chart with a plain word for each expression, and compares. It throws if the chart changes a variable in
- * a way that cannot be undone, and gives a function that undoes the base64 of a Secret's `data`.
+ * Renders the chart with a plain word for each expression, and with the values in `bindings`. It throws if the chart changes
+ * or tests a variable in a way that cannot be undone, and gives a function that undoes the base64 of a Secret's `data`.
  */
 export async function checkVariables(
-  { renderer }: Chart,
-  install: InstallRender,
-  expressions: readonly string[],
+  forms: readonly ProbedForm[],
+  layers: RenderInputs["values"],
+  { expressions, bindings }: { expressions: readonly string[]; bindings: readonly Binding[] },
   operator: string,
   warn: (message: string) => void,
 ): Promise<(rendered: HelmObject) => HelmObject> {
+  const values = readLayers(layers);
   // A word has the length of its expression, so that a chart cuts both alike.
-  const withWords = (text: string) =>
-    expressions.reduce((all, one, index) => all.replaceAll(one, `Vx${index}`.padEnd(one.length, "x")), text);
-  const values = renderer.inputs.values.map(({ name, text }) => ({ name, text: withWords(text) }));
-  const other = await renderer.render({ values, apiVersions: install.ownApis }).catch(ifRefused);
-  if (!other) return (rendered) => rendered;
-
-  const objectOf = (objects: readonly HelmObject[], { rendered }: Difference) =>
-    objects.find(({ key }) => withWords(key) === withWords(rendered.key))?.object;
-  const isPrintedUnchanged = (difference: Difference, read = (value: unknown) => canonicalJson(value ?? null)) => {
-    // The whole object is read with words, since a variable may stand in its name or in a key.
-    const path = difference.path.map((step) => (typeof step === "string" ? withWords(step) : step));
-    const [first, second] = [install.first.objects, other.objects].map((objects) =>
-      withWords(read(valueAt(JSON.parse(withWords(canonicalJson(objectOf(objects, difference) ?? null))), ...path))),
+  const words = expressions.map((one, index): Binding[number] => [one, `Vx${index}`.padEnd(one.length, "x")]);
+  const results = await Promise.all(
+    forms.flatMap((form) => [
+      compareWith(form, values, words).catch(ifRefused),
+      ...bindings.map((binding) => compareWith(form, values, binding)),
+    ]),
+  );
+  if (results.every((result) => result === undefined))
+    warn(
+      `whether the chart prints ${expressions.join(", ")} unchanged is not checked. Give them values in \`substitutions\`.`,
     );
-    return first === second;
-  };
-  const changed = install.effectOf(other.objects).filter((difference) => !isPrintedUnchanged(difference));
-  const isEncoded = (one: Difference) =>
-    isSecret(one.rendered.object) && one.path[0] === "data" && isPrintedUnchanged(one, (value) => decode(`${value}`));
-  const groups = groupBy(changed, (one) => {
-    if (isEncoded(one)) return "encoded";
-    const text = textAt(one.rendered.object, ...one.path);
-    return text && one.path.at(-2) === "annotations" && /^[0-9a-f]{32,}$/.test(text) ? "checksums" : "others";
-  });
+  const groups = groupBy(
+    results.flatMap((result) => result ?? []),
+    ({ group }) => group,
+  );
   const [others, checksums] = [groups.get("others"), groups.get("checksums")];
   if (others) {
     throw new LadingError(
       "changed-variable",
-      `the chart of ${operator} changes a variable before it can be filled in`,
+      `the chart of ${operator} changes a variable, or tests it, before it can be filled in`,
       {
         details: [`in its values: ${expressions.join(", ")}`, `it affects: ${describeDifferences(others)}`],
         hint: "Write the value itself in the chart's values, in each environment that needs another.",
@@ -74,7 +122,7 @@ export async function checkVariables(
   const encoded = groupBy(groups.get("encoded") ?? [], ({ rendered }) => rendered.key);
   return (rendered) => {
     const keys = encoded.get(rendered.key)?.map(({ path }) => String(path[1]));
-    return keys ? withStringData(rendered, keys, expressions) : rendered;
+    return keys ? withStringData(rendered, unique(keys), expressions) : rendered;
   };
 }
 

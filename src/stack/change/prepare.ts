@@ -30,6 +30,7 @@ import { loadIndex } from "../storage/revision-content.js";
 import type { RevisionContent } from "../storage/revision-encoding.js";
 import type { ChangeRequest, DesiredSpec, PreparedChange } from "./model.js";
 import { planId } from "./plan-id.js";
+import { warnOfRefusedUpgrades } from "./refused-upgrades.js";
 import { assertKnown, nameOf } from "./specs/running.js";
 
 /** Plans a change, by reads and dry runs alone. */
@@ -74,6 +75,7 @@ export async function prepareChange(context: StackContext, request: ChangeReques
   if (refusal && !planned.plan.faults.some(({ code }) => code === "forbidden")) throw refusal;
   checkUnattributed(context, planned.plan);
   warnOfOtherProject(context, planned.plan);
+  warnOfRefusedUpgrades(context, planned.plan, spec.components);
   const id = planId(content.contentID, planned.plan);
   return { ...planned, request, spec: { ...spec, only, orphan }, inputs, id, isContentLost };
 }

@@ -46,6 +46,13 @@ describe.each(HELMS)("with Helm %s", (version) => {
     expect(found).toEqual({ dead: [], unchecked: undefined, renders: 1 });
   });
 
+  it("finds a misspelt key that is alone in a map which the chart tests", async () => {
+    const found = await examine("{{ with .Values.tls }}a: {{ .secretName | quote }}{{ end }}", {
+      tls: { secretname: "a" },
+    });
+    expect(found.dead).toEqual(["tls.secretname"]);
+  });
+
   it("is not misled by a checksum of all values", async () => {
     const pod =
       "apiVersion: v1\nkind: Pod\nmetadata: { name: a, annotations: { sum: {{ toYaml .Values | sha256sum | quote }} } }";

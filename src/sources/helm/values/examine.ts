@@ -89,7 +89,7 @@ async function confirm(suspects: Path[], prober: Prober, { root }: Trace, render
     if (paths.length - others.length > 1 && (await prober.takesAnyKey(prefix))) paths = others;
   }
   const { same, refused } = await prober.change(paths, false);
-  const mayMatterByPresence = (path: Path) => readingOf(root, path).isInTestedMap;
+  const mayMatterByPresence = (path: Path) => readingOf(root, path).isInTestedMap && !looksMisspelt(root, path);
   const dead = [
     ...same.filter((path) => !mayMatterByPresence(path)),
     ...(await prober.remove([...same.filter(mayMatterByPresence), ...refused])),
