@@ -107,7 +107,10 @@ function scenarioOf(scenarios: readonly Scenario[], object: KubeObject): Scenari
   const namespace = isNamespace(object) ? object.metadata.name : object.metadata.namespace;
   const renders = (scenario: Scenario) =>
     Object.values(scenario.renders).some((render) => render.has(scenario.idOf(object)));
-  return scenarios.find(({ name }) => name === namespace) ?? scenarios.find(renders) ?? scenarios[0];
+  const needs = (scenario: Scenario) => scenario.needs.some((own) => scenario.idOf(own) === scenario.idOf(object));
+  return (
+    scenarios.find(({ name }) => name === namespace) ?? scenarios.find(renders) ?? scenarios.find(needs) ?? scenarios[0]
+  );
 }
 
 interface Write extends Pick<WatchEvent, "revision" | "object"> {

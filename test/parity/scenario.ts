@@ -113,7 +113,8 @@ export async function prepareScenario(subject: Subject, dir: string): Promise<Sc
     writeFiles(dir, { "change.yaml": JSON.stringify(values) });
     const isUnchanged = Object.keys(values).length === 0;
     const objects = isUnchanged ? installed : await render(releaseOf("first", changedFiles)).catch(() => undefined);
-    return objects && steadyDigest(byId(objects), variations);
+    // A value that turns the whole chart off would leave nothing to compare.
+    return objects?.length ? steadyDigest(byId(objects), variations) : undefined;
   }
   const change = subject.change ?? JSON.stringify(await findChangeOfValues(join(dir, "first"), effectOf));
   writeFiles(dir, { "change.yaml": change ?? "{}" });
