@@ -95,7 +95,10 @@ export function successIsTrue({ runs, recorder, stack }) {
     const kept = [...keptIn(result), ...leftBefore(run)].map(({ kind, name }) => `${kind} ${name}`);
     const unattributed = /their operator is not known: (.*)/.exec(run.stderr)?.[1] ?? "";
     const isKept = (name) =>
-      kept.includes(name) || unattributed.replaceAll(`${stack}/`, "").includes(name) || /\d more/.test(unattributed);
+      kept.includes(name) ||
+      run.stderr.replaceAll(`${stack}/`, "").includes(`${name} is kept, though`) ||
+      unattributed.replaceAll(`${stack}/`, "").includes(name) ||
+      /\d more/.test(unattributed);
     const moments = [
       run.from,
       ...recorder.events.map(({ version }) => version).filter((version) => version > run.from && version <= run.until),

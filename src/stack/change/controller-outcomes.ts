@@ -1,9 +1,8 @@
 import { mapLimited } from "../../base/async/concurrency.js";
-import { EMPTY_INVENTORY } from "../../install/inventory.js";
+import { describeObject } from "../../base/errors.js";
 import type { Connection } from "../../install/model.js";
 import { warn } from "../../install/object-errors.js";
 import type { InstallPlan, Removal } from "../../install/plan/model.js";
-import { deletionsIn } from "../../install/plan/model.js";
 import { addressOf } from "../../install/resource-types.js";
 import type { OnChange } from "../../install/run/change-set.js";
 import { keptInsteadWarning, NO_LONGER_OURS } from "../../install/run/removal/remove.js";
@@ -22,8 +21,13 @@ export async function reportControllerOutcomes(
   plan: InstallPlan,
   onChange: OnChange | undefined,
 ): Promise<void> {
-  const deletions = deletionsIn(plan.removals);
-  const { entries } = deletions.length > 0 ? (await InventoryStore.read(context)).record.inventory : EMPTY_INVENTORY;
+  const { entries } = (await InventoryStore.read(context)).record.inventory;
+  // An earlier run may still have been making objects when the plan was made.
+  const planned = new Set(plan.removals.map(({ entry }) => idOf(entry.ref)));
+  for (const [id, { ref, kept }] of entries) {
+    if (kept && !planned.has(id) && !plan.request.inventory.entries.get(id)?.kept)
+      warn(context, `${describeObject(ref)} is kept, though the plan did not show it: ${kept}`);
+  }
   const connection = connectionOf(context);
   for (const { change } of plan.steps) onChange?.(change, { ...change, outcome: "done" });
   await mapLimited(plan.removals, MOST_READS, async (removal) => {
