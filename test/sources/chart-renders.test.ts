@@ -129,6 +129,20 @@ ${secret("db", "password: {{ if $old }}{{ $old.data.password }}{{ else }}{{ rand
     expect(result.upgraded().a.metadata.annotations.roll).toMatch(/^\d{6}$/);
     expect(result.messages).toEqual([expect.stringMatching(/Release.Revision.*ConfigMap a \(data.next\)/)]);
   });
+
+  it.each([
+    ["eq .Release.Revision 2", true],
+    ["lt .Release.Revision 5", true],
+    ["gt .Release.Revision 1", false],
+    ["eq .Release.Revision 1", false],
+  ])("that tests `%s` is a warning if Helm's first upgrade would differ: %s", async (test, differs) => {
+    const result = await pulledChart({
+      a: configMap("a", `field: "{{ ${test} }}"`),
+      b: `{{ if ${test} }}\n${configMap("b", "")}{{ end }}`,
+    });
+    const warning = /tests `.Release.Revision`.*ConfigMap a \(data.field\).*whether ConfigMap b exists/;
+    expect(result.messages).toEqual(differs ? [expect.stringMatching(warning)] : []);
+  });
 });
 
 describe.concurrent("an outside input", () => {

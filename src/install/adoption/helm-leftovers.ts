@@ -41,7 +41,7 @@ export async function warnOfHelmLeftovers(connection: Connection, { request, ste
     if (names.length > 0)
       warn(
         connection,
-        `the Helm release ${release} has ${plural(names.length, "object")} that no operator renders, and that Lading will not update or delete: ${names.join(", ")}. If that is not intended, compare the operator's version, values and \`helm.apiVersions\` with the release's. Otherwise delete what you no longer need.`,
+        `the Helm release ${release} has ${plural(names.length, "object")} that no operator renders, and that Lading will not update or delete: ${names.join(", ")}. A chart may render an object only in an install, and an adoption is an upgrade. If that is not the cause, compare the operator's version, values and \`helm.apiVersions\` with the release's. Delete what you no longer need.`,
       );
     if (failed.length > 0)
       warn(

@@ -26,6 +26,7 @@ import type { ProbedForm } from "./probes.js";
 import { effectIn, outsideInputWarnings, probedInstall } from "./probes.js";
 import { ChartRenderer } from "./renderer.js";
 import { downloadChart, isLocalChart, versionSpellings } from "./repository.js";
+import { revisionConditionWarnings } from "./revision-conditions.js";
 import type { ChartTraits } from "./traits.js";
 import { traitsOf } from "./traits.js";
 import { renderUpgrade } from "./upgrade-render.js";
@@ -108,14 +109,15 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
   warnings.forEach(warn);
   for (const { comparison } of upgrade.render ? [install, upgrade.render] : [install])
     assertVendorable(comparison, chart, operator);
-  const [inputWarnings, withVariables, findings] = await Promise.all([
+  const [inputWarnings, revisionWarnings, withVariables, findings] = await Promise.all([
     outsideInputWarnings(chart, install, probed),
+    revisionConditionWarnings(chart, upgrade),
     expressions.length > 0
       ? checkVariables(probed, values, { expressions, bindings }, operator, warn)
       : (one: HelmObject) => one,
     examineValues(renderedChart(chart, install)),
   ]);
-  inputWarnings.forEach(warn);
+  [...inputWarnings, ...revisionWarnings].forEach(warn);
   const upgradeRefusal = upgrade.refusal;
   if (upgradeRefusal !== undefined) warn(describeRefusal(upgradeRefusal));
 

@@ -2,7 +2,7 @@
 
 import { LadingError } from "../../base/errors.js";
 import type { HelmObject } from "../../tools/helm/output.js";
-import { describeDifferences } from "./differences.js";
+import { type Difference, describeDifferences } from "./differences.js";
 import { type Chart, effectBeside, type InstallRender, ifRefused, installedApis } from "./install-render.js";
 import type { ProbedForm } from "./probes.js";
 import type { ChartRender, RenderVariant } from "./renderer.js";
@@ -29,6 +29,8 @@ export interface Upgrade {
   render?: UpgradeRender;
   /** Absent if the chart cannot tell an upgrade from an install. */
   probed?: ProbedForm | undefined;
+  /** The fields that the chart computes from the revision number. */
+  revisionFields?: Difference[];
   /** What Helm said, if the chart fails as an upgrade. */
   refusal?: string;
 }
@@ -101,5 +103,6 @@ export async function renderUpgrade(
     comparison: { ...comparison, normalized: withRevisionIn(comparison.normalized, derived.filter(canHoldRevision)) },
     alreadyThere: new Set(missing.filter(isMadeIfAbsent).map(({ key }) => key)),
   };
-  return { render: result, probed: probe(first.objects, effectBeside(chart, first.objects, comparison)) };
+  const probed = probe(first.objects, effectBeside(chart, first.objects, comparison));
+  return { render: result, probed, revisionFields: derived };
 }
