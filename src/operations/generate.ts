@@ -2,7 +2,7 @@ import { LadingError } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
 import { commitWorkspace, withLock } from "../project/files/commit.js";
 import { openWorkspace } from "../project/workspace.js";
-import { assertInSync } from "../pull/check.js";
+import { assertInSync } from "../pull/check/check.js";
 import { stageGenerated } from "../pull/generated.js";
 
 export interface GenerateOptions {

@@ -6,7 +6,7 @@ import { type Report, silent } from "../base/events.js";
 import { makeFolder } from "../base/system/folders.js";
 import { withLock } from "../project/files/commit.js";
 import { openWorkspace } from "../project/workspace.js";
-import { remedyFor } from "../pull/check.js";
+import { remedyFor } from "../pull/check/check.js";
 import { packageFiles } from "../pull/package-files.js";
 import { writeArchive } from "../tools/archive.js";
 import { check } from "./check.js";

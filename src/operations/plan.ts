@@ -6,7 +6,7 @@ import { pickConsents } from "../install/policy/consents.js";
 import { assertNoFaults } from "../install/policy/gate.js";
 import { unknownName } from "../project/config/config.js";
 import { loadComponents, openWorkspace, type Workspace } from "../project/workspace.js";
-import { assertInSync } from "../pull/check.js";
+import { assertInSync } from "../pull/check/check.js";
 import { inputsFor } from "../stack/api/spec.js";
 import type { ChangeRequest } from "../stack/change/model.js";
 import { planId } from "../stack/change/plan-id.js";

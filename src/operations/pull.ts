@@ -5,8 +5,8 @@ import { unknownName } from "../project/config/config.js";
 import { allCopies, folderOf, UNVERSIONED } from "../project/copies.js";
 import { commitWorkspace } from "../project/files/commit.js";
 import { lockedCopyOf, openWorkspace, type Workspace } from "../project/workspace.js";
-import { strayFiles } from "../pull/check.js";
-import { deadValueWarning, findDeadValues } from "../pull/dead-values.js";
+import { strayFiles } from "../pull/check/check.js";
+import { deadValueWarning, findDeadValues } from "../pull/check/dead-values.js";
 import { stagePull } from "../pull/stage.js";
 import { assertStacksFit } from "./stack-limits.js";
 

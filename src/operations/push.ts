@@ -12,7 +12,7 @@ import type { Component } from "../project/component.js";
 import { type Config, environmentNames, resolveConfig } from "../project/config/config.js";
 import { UNVERSIONED } from "../project/copies.js";
 import { loadComponent, loadComponents, openWorkspace, type Workspace } from "../project/workspace.js";
-import { assertInSync } from "../pull/check.js";
+import { assertInSync } from "../pull/check/check.js";
 import { renderComponents } from "../render/pipeline.js";
 import { buildArtifact, DEFAULT_PROFILE } from "../sources/artifact.js";
 import { inputsFor, stackManifest } from "../stack/api/spec.js";

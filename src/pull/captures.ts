@@ -4,7 +4,7 @@ import { environmentNames, resolveConfig } from "../project/config/config.js";
 import type { StagedWorkspace } from "../project/files/commit.js";
 import { LOCK_FILE, type LockedCapture } from "../project/files/lock.js";
 import { readLockedFile, type Workspace } from "../project/workspace.js";
-import type { Disagreement } from "./disagreement.js";
+import type { Disagreement } from "./check/disagreement.js";
 
 const allConfigs = ({ file }: Workspace) =>
   [undefined, ...environmentNames(file)].map((name) => resolveConfig(file, name));

@@ -8,8 +8,8 @@ import type { StagedWorkspace } from "../project/files/commit.js";
 import { LOCK_FILE } from "../project/files/lock.js";
 import type { Workspace } from "../project/workspace.js";
 import { knownSchemas } from "../render/known-schemas.js";
-import { fileDisagreements } from "./check.js";
-import type { Disagreement } from "./disagreement.js";
+import { fileDisagreements } from "./check/check.js";
+import type { Disagreement } from "./check/disagreement.js";
 
 /**
  * The environment that the code was last generated for. Pulls keep using it until `generate` names another. If a chart

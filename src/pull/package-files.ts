@@ -15,7 +15,7 @@ import { PACKED_INDEX, type PackedIndex } from "../project/packed.js";
 import { copiesFor, findCopy, loadComponent, readLockedFile } from "../project/workspace.js";
 import { knownSchemas } from "../render/known-schemas.js";
 import { parseAsWritten } from "../render/transforms/substitute.js";
-import { withoutValueFindings } from "./dead-values.js";
+import { withoutValueFindings } from "./check/dead-values.js";
 import { withoutFingerprints } from "./masked-addresses.js";
 
 /** The folder of the compiled code. Users never name it, since the package's `exports` map to it. */

@@ -6,12 +6,12 @@ import { LOCK_VERSION } from "../project/files/lock.js";
 import { loadComponent, type Workspace } from "../project/workspace.js";
 import { renderComponents } from "../render/pipeline.js";
 import { withCurrentCaptures } from "./captures.js";
+import { explainFailure, warnOfMissingApis } from "./copies/missing-apis.js";
+import { changedUnderPinError } from "./copies/pins.js";
+import type { CopyUse, PulledUse } from "./copies/pull-copies.js";
+import { copyUses, isPinned, lockEntryOf, pullCopies } from "./copies/pull-copies.js";
+import { explainNewRender } from "./copies/render-causes.js";
 import { generatedEnvironment, stageGenerated } from "./generated.js";
-import { explainFailure, warnOfMissingApis } from "./missing-apis.js";
-import { changedUnderPinError } from "./pins.js";
-import type { CopyUse, PulledUse } from "./pull-copies.js";
-import { copyUses, isPinned, lockEntryOf, pullCopies } from "./pull-copies.js";
-import { explainNewRender } from "./render-causes.js";
 
 export interface StageOptions {
   /** Take content that changed upstream under the same pin: for all operators, or for those named. */

@@ -3,7 +3,7 @@ import { formatReference, parseReference } from "../oci/reference.js";
 import { type Component, encodePublished } from "../project/component.js";
 import type { Source } from "../project/config/config.js";
 import { pullProfile } from "./artifact.js";
-import { chartFiles, notesFiles } from "./helm/parts.js";
+import { chartFiles, notesFiles } from "./helm/vendored/parts.js";
 import type { Fetched, SourceContext, SourceResult } from "./source.js";
 
 /** If the reference has neither a tag nor a digest, the operator's version is its tag. */

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { check } from "../../src/operations/check.js";
 import { generate } from "../../src/operations/generate.js";
 import { openWorkspace } from "../../src/project/workspace.js";
-import { assertInSync } from "../../src/pull/check.js";
+import { assertInSync } from "../../src/pull/check/check.js";
 import { lading } from "../support/cli.js";
 import { crdWith } from "../support/crds.js";
 import { snapshot, writeFiles } from "../support/files.js";

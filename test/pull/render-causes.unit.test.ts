@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { explainNewRender } from "../../src/pull/render-causes.js";
+import { explainNewRender } from "../../src/pull/copies/render-causes.js";
 
 test.each([
   [{}, "after", /no input changed, so the chart is not reproducible$/],

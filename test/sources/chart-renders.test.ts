@@ -8,7 +8,7 @@ import { pack } from "../../src/operations/pack.js";
 import { pull } from "../../src/operations/pull.js";
 import { renderOperator } from "../../src/operations/render.js";
 import { loadComponent, openWorkspace } from "../../src/project/workspace.js";
-import { findDisagreements } from "../../src/pull/check.js";
+import { findDisagreements } from "../../src/pull/check/check.js";
 import { upgradedItems } from "../../src/render/model.js";
 import { archive, chart, configMap, HELMS, helmProgram, inFolder } from "../support/charts.js";
 import { snapshot, writeFiles } from "../support/files.js";

@@ -5,7 +5,7 @@ import { Discovery } from "../../src/kube/discovery.js";
 import { pull } from "../../src/operations/pull.js";
 import { renderOperator } from "../../src/operations/render.js";
 import { openWorkspace } from "../../src/project/workspace.js";
-import { findDisagreements } from "../../src/pull/check.js";
+import { findDisagreements } from "../../src/pull/check/check.js";
 import { builtinApis, NEWEST_KNOWN_MINOR } from "../../src/sources/helm/apis.js";
 import { archive, chart, configMap, fixtureChart, HELMS, helmProgram, inFolder } from "../support/charts.js";
 import { sharedSandbox } from "../support/cluster.js";

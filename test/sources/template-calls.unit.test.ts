@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
-import { maskGenerated } from "../../src/sources/helm/notes.js";
-import { findOutsideInputs } from "../../src/sources/helm/outside-inputs.js";
-import { findCalls, rewriteCalls } from "../../src/sources/helm/template-calls.js";
+import { findOutsideInputs } from "../../src/sources/helm/templates/outside-inputs.js";
+import { findCalls, rewriteCalls } from "../../src/sources/helm/templates/template-calls.js";
+import { maskGenerated } from "../../src/sources/helm/vendored/notes.js";
 
 const filesWith = (template) => new Map([["charts/b/templates/_a.tpl", Buffer.from(template)]]);
 

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { hideUnservedApis } from "../../src/sources/helm/unserved-apis.js";
+import { hideUnservedApis } from "../../src/sources/helm/templates/unserved-apis.js";
 
 const has = (api) => `{{ if $.Capabilities.APIVersions.Has "${api}" }}apiVersion: "${api}"{{ end }}`;
 

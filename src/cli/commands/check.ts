@@ -13,8 +13,8 @@ export function registerCheck(program: Command): void {
     .action(
       action<OutputFlags & { strict?: boolean }>(async ({ dir, flags: { output, strict }, report }) => {
         const { checkProject } = await import("../../operations/check.js");
-        const { remedyFor } = await import("../../pull/check.js");
-        const { ALLOW_HINT, deadValueWarning, describeDeadValue } = await import("../../pull/dead-values.js");
+        const { remedyFor } = await import("../../pull/check/check.js");
+        const { ALLOW_HINT, deadValueWarning, describeDeadValue } = await import("../../pull/check/dead-values.js");
         const { disagreements, deadValues, unchecked } = checkProject({ dir, strict, report });
         for (const message of unchecked) report({ type: "warning", message });
         if (!strict) for (const value of deadValues) report(deadValueWarning(value));

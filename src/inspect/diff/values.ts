@@ -3,8 +3,8 @@ import { LadingError } from "../../base/errors.js";
 import { formatPath, isRecord, sameJson, valueAt } from "../../base/json.js";
 import type { LockedCopy } from "../../project/files/lock.js";
 import type { Workspace } from "../../project/workspace.js";
-import { type ChartCopy, locateDeadValues } from "../../pull/dead-values.js";
-import { valuesReader } from "../../pull/written-values.js";
+import { type ChartCopy, locateDeadValues } from "../../pull/check/dead-values.js";
+import { valuesReader } from "../../pull/check/written-values.js";
 import { leafPaths, type Values } from "../../sources/helm/values/layers.js";
 import { isQualified, similarity, wordsOf } from "../../sources/helm/values/suggest.js";
 

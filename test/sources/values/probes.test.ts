@@ -2,7 +2,7 @@ import { describe, expect, it } from "vitest";
 import { formatPath } from "../../../src/base/json.js";
 import { writeYaml } from "../../../src/manifest/yaml.js";
 import { unpackChart } from "../../../src/sources/helm/archive.js";
-import { ifRefused } from "../../../src/sources/helm/install-render.js";
+import { ifRefused } from "../../../src/sources/helm/renders/install-render.js";
 import { examineValues } from "../../../src/sources/helm/values/examine.js";
 import { readHelmOutput } from "../../../src/tools/helm/output.js";
 import { renderChart } from "../../../src/tools/helm/template.js";

@@ -1,6 +1,6 @@
 import type { HelmObject } from "../../../tools/helm/output.js";
-import type { Difference } from "../differences.js";
-import { type Chart, type InstallRender, ifRefused } from "../install-render.js";
+import type { Difference } from "../renders/differences.js";
+import { type Chart, type InstallRender, ifRefused } from "../renders/install-render.js";
 import type { ValuesLayer } from "./layers.js";
 
 /** A chart that has been rendered with the user's values, and can be rendered with others. */

@@ -1,10 +1,10 @@
 import { availableParallelism } from "node:os";
 import { gzipSync } from "node:zlib";
-import { createLimiter } from "../../base/async/concurrency.js";
-import { textAt } from "../../base/json.js";
-import { writeTar } from "../../tools/archive.js";
-import { type HelmObject, type ParsedDocuments, readHelmOutput } from "../../tools/helm/output.js";
-import { type RenderInputs, renderChart } from "../../tools/helm/template.js";
+import { createLimiter } from "../../../base/async/concurrency.js";
+import { textAt } from "../../../base/json.js";
+import { writeTar } from "../../../tools/archive.js";
+import { type HelmObject, type ParsedDocuments, readHelmOutput } from "../../../tools/helm/output.js";
+import { type RenderInputs, renderChart } from "../../../tools/helm/template.js";
 import {
   foundTemplate,
   LOOKUP_INSTALLED,
@@ -13,7 +13,7 @@ import {
   NOTES_KIND,
   NOTES_TEMPLATE,
   revisionTemplate,
-} from "./added-templates.js";
+} from "../templates/added-templates.js";
 import {
   clockAt,
   findOutsideInputs,
@@ -21,10 +21,10 @@ import {
   OUTSIDE_INPUTS,
   type OutsideInput,
   objectToFind,
-} from "./outside-inputs.js";
-import { isFromCrdsFolder } from "./parts.js";
-import { type ChartFiles, isTemplate, rewriteCalls, type TemplateCall } from "./template-calls.js";
-import { hideUnservedApis } from "./unserved-apis.js";
+} from "../templates/outside-inputs.js";
+import { type ChartFiles, isTemplate, rewriteCalls, type TemplateCall } from "../templates/template-calls.js";
+import { hideUnservedApis } from "../templates/unserved-apis.js";
+import { isFromCrdsFolder } from "../vendored/parts.js";
 
 /** How one render differs from an install with the chart's inputs. */
 export interface RenderVariant {

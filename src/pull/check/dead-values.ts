@@ -1,12 +1,12 @@
-import { groupBy, sortBy, unique } from "../base/collections.js";
-import type { LadingEvent } from "../base/events.js";
-import { formatPath, type Path, withValueAt } from "../base/json.js";
-import { matchesGlob } from "../manifest/selector.js";
-import { environmentNames, resolveConfig } from "../project/config/config.js";
-import { type Copy, copiesOf } from "../project/copies.js";
-import type { Lock, LockedCopy } from "../project/files/lock.js";
-import { lockedCopyOf, type Workspace } from "../project/workspace.js";
-import { leafPaths } from "../sources/helm/values/layers.js";
+import { groupBy, sortBy, unique } from "../../base/collections.js";
+import type { LadingEvent } from "../../base/events.js";
+import { formatPath, type Path, withValueAt } from "../../base/json.js";
+import { matchesGlob } from "../../manifest/selector.js";
+import { environmentNames, resolveConfig } from "../../project/config/config.js";
+import { type Copy, copiesOf } from "../../project/copies.js";
+import type { Lock, LockedCopy } from "../../project/files/lock.js";
+import { lockedCopyOf, type Workspace } from "../../project/workspace.js";
+import { leafPaths } from "../../sources/helm/values/layers.js";
 import { copyDisagreements } from "./check.js";
 import { type ValuePlace, valuesReader } from "./written-values.js";
 

@@ -1,15 +1,15 @@
-import { recordAt, sameJson } from "../base/json.js";
-import type { Copy } from "../project/copies.js";
-import { withLock } from "../project/files/commit.js";
-import type { LockedCopy } from "../project/files/lock.js";
-import { lockedCopyOf, type Workspace } from "../project/workspace.js";
+import { recordAt, sameJson } from "../../base/json.js";
+import type { Copy } from "../../project/copies.js";
+import { withLock } from "../../project/files/commit.js";
+import type { LockedCopy } from "../../project/files/lock.js";
+import { lockedCopyOf, type Workspace } from "../../project/workspace.js";
 import {
   fingerprintsIn,
   fingerprintsOf,
   fromSameAddresses,
   withFingerprints,
   withOneDownloadPerAddress,
-} from "./masked-addresses.js";
+} from "../masked-addresses.js";
 import { changesUnderPin } from "./pins.js";
 import type { CopyOptions } from "./vendor-copy.js";
 import { type VendoredCopy, vendorCopy } from "./vendor-copy.js";

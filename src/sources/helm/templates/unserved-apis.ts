@@ -1,9 +1,9 @@
 // `helm template` tells a chart of every alpha and beta version that Kubernetes has ever had, and no flag takes one out.
 // On a cluster the chart would not find them. So the name in each check for one is replaced by one that Helm does not list.
-import { BUILTIN_KINDS } from "../../manifest/kinds.js";
-import { splitApiVersion } from "../../manifest/object.js";
-import type { RenderInputs } from "../../tools/helm/template.js";
-import { minorNumberOf } from "./apis.js";
+import { BUILTIN_KINDS } from "../../../manifest/kinds.js";
+import { splitApiVersion } from "../../../manifest/object.js";
+import type { RenderInputs } from "../../../tools/helm/template.js";
+import { minorNumberOf } from "../apis.js";
 import { type ChartFiles, isTemplate } from "./template-calls.js";
 
 const BUILTIN_GROUPS = new Set([

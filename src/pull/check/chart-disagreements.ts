@@ -1,7 +1,7 @@
-import { environmentNames, resolveConfig } from "../project/config/config.js";
-import { copiesOf } from "../project/copies.js";
-import { capturesOf, digestOfNeeds, neededBy } from "../project/needs.js";
-import { lockedCopyOf, type Workspace } from "../project/workspace.js";
+import { environmentNames, resolveConfig } from "../../project/config/config.js";
+import { copiesOf } from "../../project/copies.js";
+import { capturesOf, digestOfNeeds, neededBy } from "../../project/needs.js";
+import { lockedCopyOf, type Workspace } from "../../project/workspace.js";
 import type { Disagreement } from "./disagreement.js";
 
 /** The charts that were rendered for other `needs`, or another `substitute`, than the config now has. */

@@ -1,9 +1,9 @@
-import { groupBy, unique } from "../../base/collections.js";
-import { describeObject } from "../../base/errors.js";
-import { formatPath, isRecord, type Path, sameJson } from "../../base/json.js";
-import { listSome } from "../../base/text.js";
-import { refOf } from "../../manifest/object.js";
-import type { HelmObject } from "../../tools/helm/output.js";
+import { groupBy, unique } from "../../../base/collections.js";
+import { describeObject } from "../../../base/errors.js";
+import { formatPath, isRecord, type Path, sameJson } from "../../../base/json.js";
+import { listSome } from "../../../base/text.js";
+import { refOf } from "../../../manifest/object.js";
+import type { HelmObject } from "../../../tools/helm/output.js";
 
 /** Where two renders differ. `path` is empty for an object that only one of them has. */
 export interface Difference {

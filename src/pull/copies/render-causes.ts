@@ -1,7 +1,7 @@
-import { formatPath, recordAt } from "../base/json.js";
-import { listSome } from "../base/text.js";
-import type { Lock, LockedCopy } from "../project/files/lock.js";
-import { differingPaths } from "./check.js";
+import { formatPath, recordAt } from "../../base/json.js";
+import { listSome } from "../../base/text.js";
+import type { Lock, LockedCopy } from "../../project/files/lock.js";
+import { differingPaths } from "../check/check.js";
 
 const NEW_RENDERER = "charts are now also rendered as upgrades, with their notes, and are told of more APIs";
 

@@ -1,12 +1,12 @@
 // Renders a chart with one thing changed, as an install and as an upgrade, to see which fields depend on it.
 
-import { unique } from "../../base/collections.js";
-import { stringifyJson, valueAt } from "../../base/json.js";
-import { listSome } from "../../base/text.js";
-import type { HelmObject } from "../../tools/helm/output.js";
+import { unique } from "../../../base/collections.js";
+import { stringifyJson, valueAt } from "../../../base/json.js";
+import { listSome } from "../../../base/text.js";
+import type { HelmObject } from "../../../tools/helm/output.js";
+import { type InputName, OUTSIDE_INPUTS } from "../templates/outside-inputs.js";
 import { type Difference, describeDifferences } from "./differences.js";
 import { type Chart, type InstallRender, ifRefused } from "./install-render.js";
-import { type InputName, OUTSIDE_INPUTS } from "./outside-inputs.js";
 import type { ChartRender, RenderVariant } from "./renderer.js";
 
 /** A chart's install or its upgrade, which can be rendered again with a change. */

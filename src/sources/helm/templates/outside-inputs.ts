@@ -1,7 +1,7 @@
 // Template functions whose result comes from outside the chart and its values, and how to give them another result.
-import { valueAt, withValueAt } from "../../base/json.js";
-import { isSecret } from "../../manifest/object.js";
-import type { HelmObject } from "../../tools/helm/output.js";
+import { valueAt, withValueAt } from "../../../base/json.js";
+import { isSecret } from "../../../manifest/object.js";
+import type { HelmObject } from "../../../tools/helm/output.js";
 import { type CallRewrite, type ChartFiles, findCalls, type TemplateCall } from "./template-calls.js";
 
 export interface OutsideInput {

@@ -1,9 +1,9 @@
 // `helm template` prints no notes, is always at revision 1, and finds nothing with `lookup`. These templates are added to
 // a copy of the chart to make up for that.
-import { recordAt, stringifyJson } from "../../base/json.js";
-import { hookOf } from "../../manifest/hooks.js";
-import { isSecret, type KubeObject } from "../../manifest/object.js";
-import type { HelmObject } from "../../tools/helm/output.js";
+import { recordAt, stringifyJson } from "../../../base/json.js";
+import { hookOf } from "../../../manifest/hooks.js";
+import { isSecret, type KubeObject } from "../../../manifest/object.js";
+import type { HelmObject } from "../../../tools/helm/output.js";
 import type { ChartFiles } from "./template-calls.js";
 
 type AddedTemplate = [path: string, text: string];

@@ -1,15 +1,15 @@
 // Vendors every copy. A chart is told of the APIs of the operators that it needs, so it comes after those, and
 // environments in which they differ may need copies of their own.
-import { mapLimited } from "../base/async/concurrency.js";
-import { cached, unique } from "../base/collections.js";
-import { codeOf, LadingError } from "../base/errors.js";
-import { sameJson } from "../base/json.js";
-import { type Config, environmentNames, resolveConfig } from "../project/config/config.js";
-import { type Copy, copiesOf, recordedInputs, withOwnFolder } from "../project/copies.js";
-import type { LockedCopy } from "../project/files/lock.js";
-import { capturesOf, digestOfNeeds, neededBy, operatorsInOrder } from "../project/needs.js";
-import { lockedCopyOf, readLockedFile, type Workspace } from "../project/workspace.js";
-import { digestOfApis } from "../sources/helm/conditions.js";
+import { mapLimited } from "../../base/async/concurrency.js";
+import { cached, unique } from "../../base/collections.js";
+import { codeOf, LadingError } from "../../base/errors.js";
+import { sameJson } from "../../base/json.js";
+import { type Config, environmentNames, resolveConfig } from "../../project/config/config.js";
+import { type Copy, copiesOf, recordedInputs, withOwnFolder } from "../../project/copies.js";
+import type { LockedCopy } from "../../project/files/lock.js";
+import { capturesOf, digestOfNeeds, neededBy, operatorsInOrder } from "../../project/needs.js";
+import { lockedCopyOf, readLockedFile, type Workspace } from "../../project/workspace.js";
+import { digestOfApis } from "../../sources/helm/conditions.js";
 import { apisIn, joinApis } from "./defined-apis.js";
 import { type PulledCopy, pullCopy } from "./pull-copy.js";
 import type { VendorOptions } from "./vendor-copy.js";

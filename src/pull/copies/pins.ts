@@ -1,6 +1,6 @@
-import { LadingError } from "../base/errors.js";
-import { recordAt, valueAt } from "../base/json.js";
-import type { Lock, LockedCopy } from "../project/files/lock.js";
+import { LadingError } from "../../base/errors.js";
+import { recordAt, valueAt } from "../../base/json.js";
+import type { Lock, LockedCopy } from "../../project/files/lock.js";
 
 /** What upstream now gives that differs from what `lock` records for the same version and location. */
 export function changesUnderPin(lock: Lock | undefined, operator: string, now: LockedCopy): string[] {

@@ -1,7 +1,7 @@
 // Renders a chart as an upgrade of its own install.
 
-import { LadingError } from "../../base/errors.js";
-import type { HelmObject } from "../../tools/helm/output.js";
+import { LadingError } from "../../../base/errors.js";
+import type { HelmObject } from "../../../tools/helm/output.js";
 import { type Difference, describeDifferences } from "./differences.js";
 import { type Chart, effectBeside, type InstallRender, ifRefused, installedApis } from "./install-render.js";
 import type { ProbedForm } from "./probes.js";

@@ -1,8 +1,16 @@
-import { groupBy } from "../../base/collections.js";
-import { describeObject } from "../../base/errors.js";
-import { canonicalJson, formatPath, isRecord, type Path, parseJson, sameJson, withValueAt } from "../../base/json.js";
-import { type KubeObject, refOf } from "../../manifest/object.js";
-import type { HelmObject } from "../../tools/helm/output.js";
+import { groupBy } from "../../../base/collections.js";
+import { describeObject } from "../../../base/errors.js";
+import {
+  canonicalJson,
+  formatPath,
+  isRecord,
+  type Path,
+  parseJson,
+  sameJson,
+  withValueAt,
+} from "../../../base/json.js";
+import { type KubeObject, refOf } from "../../../manifest/object.js";
+import type { HelmObject } from "../../../tools/helm/output.js";
 
 /** One field that two renders gave different values. */
 export interface Variation {

@@ -1,11 +1,11 @@
 // Says when a chart would render otherwise, or at all, if it were told of an operator that it does not need.
-import { cached, groupBy, unique } from "../base/collections.js";
-import { codeOf, LadingError, messageOf } from "../base/errors.js";
-import { silent } from "../base/events.js";
-import { capturesOf, neededBy } from "../project/needs.js";
-import { readLockedFile, type Workspace } from "../project/workspace.js";
-import type { Rendering } from "../render/model.js";
-import { apisDefinedBy } from "../sources/helm/apis.js";
+import { cached, groupBy, unique } from "../../base/collections.js";
+import { codeOf, LadingError, messageOf } from "../../base/errors.js";
+import { silent } from "../../base/events.js";
+import { capturesOf, neededBy } from "../../project/needs.js";
+import { readLockedFile, type Workspace } from "../../project/workspace.js";
+import type { Rendering } from "../../render/model.js";
+import { apisDefinedBy } from "../../sources/helm/apis.js";
 import { apisIn, joinApis } from "./defined-apis.js";
 import { isPinned, type PulledUse } from "./pull-copies.js";
 import { type VendorOptions, vendorCopy } from "./vendor-copy.js";

@@ -1,20 +1,20 @@
 // A `${NAME}` in a chart's values is filled in long after the chart was rendered, so the chart must print it unchanged.
 
-import { groupBy, unique } from "../../base/collections.js";
-import { LadingError } from "../../base/errors.js";
-import { canonicalJson, mapScalars, textAt, withValueAt } from "../../base/json.js";
-import { literalPattern } from "../../base/text.js";
-import { readExpression } from "../../manifest/expression.js";
-import { isSecret } from "../../manifest/object.js";
-import { matchesGlob } from "../../manifest/selector.js";
-import type { Exemptions } from "../../manifest/substitute.js";
-import { writeYaml } from "../../manifest/yaml.js";
-import type { HelmObject } from "../../tools/helm/output.js";
-import type { RenderInputs } from "../../tools/helm/template.js";
+import { groupBy, unique } from "../../../base/collections.js";
+import { LadingError } from "../../../base/errors.js";
+import { canonicalJson, mapScalars, textAt, withValueAt } from "../../../base/json.js";
+import { literalPattern } from "../../../base/text.js";
+import { readExpression } from "../../../manifest/expression.js";
+import { isSecret } from "../../../manifest/object.js";
+import { matchesGlob } from "../../../manifest/selector.js";
+import type { Exemptions } from "../../../manifest/substitute.js";
+import { writeYaml } from "../../../manifest/yaml.js";
+import type { HelmObject } from "../../../tools/helm/output.js";
+import type { RenderInputs } from "../../../tools/helm/template.js";
+import { readLayers, type Values } from "../values/layers.js";
 import { type Difference, describeDifferences } from "./differences.js";
 import { ifRefused } from "./install-render.js";
 import type { ProbedForm } from "./probes.js";
-import { readLayers, type Values } from "./values/layers.js";
 
 /** The expressions in the values, but for those that are left as written. */
 export function expressionsIn(values: RenderInputs["values"], exceptNames: Exemptions["exceptNames"] = []): string[] {

@@ -1,16 +1,16 @@
 // Renders a chart as an install, and finds out which of its fields vary, and why.
 
-import { pause } from "../../base/async/deadline.js";
-import { codeOf, LadingError } from "../../base/errors.js";
-import type { KubeObject } from "../../manifest/object.js";
-import type { HelmObject } from "../../tools/helm/output.js";
-import { apisDefinedBy } from "./apis.js";
+import { pause } from "../../../base/async/deadline.js";
+import { codeOf, LadingError } from "../../../base/errors.js";
+import type { KubeObject } from "../../../manifest/object.js";
+import type { HelmObject } from "../../../tools/helm/output.js";
+import { apisDefinedBy } from "../apis.js";
+import type { ChartTraits } from "../templates/traits.js";
+import { maskGenerated } from "../vendored/notes.js";
+import { isFromCrdsFolder } from "../vendored/parts.js";
 import { type Difference, differencesBetween, keyOfDifference } from "./differences.js";
-import { maskGenerated } from "./notes.js";
-import { isFromCrdsFolder } from "./parts.js";
 import type { ChartRender, ChartRenderer, RenderVariant } from "./renderer.js";
 import { REVISION_MARKER } from "./revision.js";
-import type { ChartTraits } from "./traits.js";
 import { compareRenders, type RenderComparison } from "./variation.js";
 
 export interface Chart {

@@ -1,11 +1,11 @@
-import { LadingError } from "../base/errors.js";
-import { formatPath, isRecord, type Path, sameJson, valueAt } from "../base/json.js";
-import { listSome } from "../base/text.js";
-import { allCopies, type Copy, folderOf, recordedInputs } from "../project/copies.js";
-import { listChartFiles } from "../project/files/chart-files.js";
-import { isFolder, listFiles, listManifestFiles, stateOf } from "../project/files/local-files.js";
-import { LOCK_FILE, lockedFiles, type WrittenFile } from "../project/files/lock.js";
-import { lockedCopyOf, type Workspace } from "../project/workspace.js";
+import { LadingError } from "../../base/errors.js";
+import { formatPath, isRecord, type Path, sameJson, valueAt } from "../../base/json.js";
+import { listSome } from "../../base/text.js";
+import { allCopies, type Copy, folderOf, recordedInputs } from "../../project/copies.js";
+import { listChartFiles } from "../../project/files/chart-files.js";
+import { isFolder, listFiles, listManifestFiles, stateOf } from "../../project/files/local-files.js";
+import { LOCK_FILE, lockedFiles, type WrittenFile } from "../../project/files/lock.js";
+import { lockedCopyOf, type Workspace } from "../../project/workspace.js";
 import { chartDisagreements } from "./chart-disagreements.js";
 import type { Disagreement } from "./disagreement.js";
 

@@ -1,6 +1,6 @@
 // Finds calls of a function in a chart's Go templates, and rewrites them.
-import { groupBy } from "../../base/collections.js";
-import { lineAt } from "../../base/text.js";
+import { groupBy } from "../../../base/collections.js";
+import { lineAt } from "../../../base/text.js";
 
 /** A chart's files, and those of its subcharts, by their paths. */
 export type ChartFiles = ReadonlyMap<string, Buffer>;

@@ -1,7 +1,7 @@
 // Lading's number for an upgrade has six digits. A chart that tests for a particular revision never sees Helm's.
 
-import { stringifyJson, valueAt } from "../../base/json.js";
-import { REVISION_NUMBER, REVISION_TEXT } from "../../manifest/release-forms.js";
+import { stringifyJson, valueAt } from "../../../base/json.js";
+import { REVISION_NUMBER, REVISION_TEXT } from "../../../manifest/release-forms.js";
 import { type Difference, describeDifferences, keyOfDifference } from "./differences.js";
 import { type Chart, ifRefused } from "./install-render.js";
 import type { Upgrade } from "./upgrade-render.js";

@@ -1,6 +1,6 @@
 // What a chart's text shows that it may depend on. A render that could not differ is then left out.
-import { cached } from "../../base/collections.js";
-import type { RenderInputs } from "../../tools/helm/template.js";
+import { cached } from "../../../base/collections.js";
+import type { RenderInputs } from "../../../tools/helm/template.js";
 import { actionsIn, type ChartFiles, isTemplate } from "./template-calls.js";
 
 export interface ChartTraits {
