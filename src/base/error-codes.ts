@@ -144,6 +144,15 @@ export const ERROR_CODES = {
   },
   "rehearsal-failed": { meaning: "The cluster's current revision does not install in a sandbox" },
 
+  // Secrets
+  "invalid-secret": {
+    meaning: "A secret's source has no usable value, or a secret stands where none can be filled in",
+  },
+  "missing-secret": { meaning: "The Secret or the key that a `secretRef` names does not exist", transient: true },
+  // Transient, since sops reports a key service that is down in the same way.
+  "missing-key": { meaning: "sops has no key that decrypts a file", transient: true },
+  "decryption-failed": { meaning: "sops cannot decrypt a file, which is damaged or was changed by hand" },
+
   // The Stack and the controller
   "no-stack": { meaning: "The cluster has no such Stack" },
   "invalid-stack": { meaning: "The Stack's spec is not valid" },

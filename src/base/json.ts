@@ -70,6 +70,10 @@ export function setOwn(record: Record<string, unknown>, key: string, value: unkn
   else Object.defineProperty(record, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
+export function startsWith(path: Path, prefix: Path): boolean {
+  return prefix.every((step, index) => path[index] === step);
+}
+
 export function valueAt(root: unknown, ...path: Path): unknown {
   let value = root;
   for (const step of path) {

@@ -8,6 +8,8 @@ export const LIMITS = {
   values: 2_000_000,
   /** `lading.yaml`. */
   configBytes: MIB,
+  /** One file that sops encrypted, which is stored whole with each operator that uses it. */
+  encryptedBytes: 4 * MIB,
   /** Everything in one archive, or in one piece of stored content. */
   unpackedBytes: 256 * MIB,
   /** The files of one commit of a git source, which go to disk and not into memory. */

@@ -20,4 +20,6 @@ export interface LeaderContext extends Pick<StackContext, "cluster" | "signal"> 
 /** For one pass over one Stack. */
 export interface ReconcileContext extends LeaderContext, StackContext {
   announce: Announce;
+  /** Asks for another pass, which plans the whole Stack if it has secrets. */
+  checkAgain(): void;
 }

@@ -1,5 +1,6 @@
 import { describeObject } from "../base/errors.js";
 import { listSome } from "../base/text.js";
+import { hasRotatedSecrets } from "../install/model.js";
 import { deletionsIn } from "../install/plan/model.js";
 import type { ChangeSet, ChangeSetEntry } from "../install/run/change-set.js";
 import { idOf } from "../manifest/object.js";
@@ -14,11 +15,19 @@ import { executePlan, runInstallStep } from "../stack/steps/install.js";
 import { assertNoLostValues } from "../stack/steps/lost-values.js";
 import type { Planned } from "../stack/steps/planning.js";
 import { planDesired } from "../stack/steps/planning.js";
+import { assertSecretsRead } from "../stack/steps/secrets.js";
 import { storeContent } from "../stack/storage/content.js";
 import { tryCollectGarbage } from "../stack/storage/garbage.js";
 import { recordShownLosses } from "../stack/storage/shown-losses.js";
 import type { ReconcileContext } from "./context.js";
-import { driftReport, hasContentToRestore, onlyReports, trackObjects } from "./drift/check.js";
+import {
+  driftReport,
+  hasContentToRestore,
+  hasSecrets,
+  onlyReports,
+  rotatedOperators,
+  trackObjects,
+} from "./drift/check.js";
 import { assertApproved, isTerminal, skipApprovalIn } from "./failures.js";
 import { withProgress } from "./observability/progress.js";
 
@@ -29,8 +38,14 @@ export async function install(context: ReconcileContext, records: Records, known
   const { stack: found } = records;
   const { assertMayWrite } = context;
   const request = requestOn(found);
-  const isRollout = !isInForce(found) || request !== undefined;
-  const planned = known ?? (await planDesired(context, records, { only: request?.only }));
+  const isAsked = !isInForce(found) || request !== undefined;
+  const whole = known ?? (await planDesired(context, records, { only: request?.only }));
+  const rotated = rotatedOperators(whole);
+  const isRollout = isAsked || rotated.length > 0;
+  // A rotation is no reason to repair the drift of other operators that is only to be reported.
+  const planned =
+    !isAsked && isRollout && onlyReports(found) ? await planDesired(context, records, { only: rotated }) : whole;
+  assertSecretsRead(planned);
   if (hasContentToRestore(found, planned)) await storeContent(context, planned.content.blobs, new Set());
 
   const report = isRollout ? undefined : driftReport(found, planned);
@@ -58,6 +73,8 @@ export async function install(context: ReconcileContext, records: Records, known
     runInstallStep({ ...context, report }, found, planned, settings),
   );
   trackObjects(context, stack, planned, changes);
+  // A plan for some operators has not read the others' secrets, which the next pass must do to follow them.
+  if (isRollout && planned.plan.request.only && (await hasSecrets(context, stack))) context.checkAgain();
   await announceOutcome(context, stack, planned, changes);
   if (isInForce(stack) && !isInForce(found)) {
     await context.announce(stack, "Normal", "Applied", `revision ${revision} is applied`);
@@ -97,6 +114,14 @@ async function announceOutcome(
   const list = (entries: readonly ChangeSetEntry[]) => listSome(entries.map(({ change }) => describeObject(change)));
   for (const { operator, phase } of plan.skippedHooks)
     await announce(stack, "Normal", "HooksSkipped", `skipped the ${phase} hooks of ${operator}, as approved`);
+  const rotated = plan.request.desired.operators.filter(({ name }) => hasRotatedSecrets(plan.request, name));
+  if (rotated.length > 0)
+    await announce(
+      stack,
+      "Normal",
+      "SecretsRotated",
+      `applied the changed secrets of ${listSome(rotated.map(({ name }) => name))}`,
+    );
   if (records.isRebuilt)
     await announce(stack, "Warning", "InventoryRebuilt", "the inventory was lost or out of date, and is rebuilt");
   const deletions = new Set(deletionsIn(plan.removals).map(({ entry }) => idOf(entry.ref)));

@@ -5,11 +5,14 @@ import type { Report } from "../base/events.js";
 import { REQUEST_ANNOTATION } from "../stack/api/request.js";
 import type { Stack } from "../stack/api/stack.js";
 import { Redactor } from "../values/redactor.js";
+import { SecretReader } from "../values/secrets/reader.js";
 import type { LeaderContext } from "./context.js";
 import { isTerminal } from "./failures.js";
 import { type Announce, createAnnouncer } from "./observability/events.js";
 import { reportTo } from "./observability/log.js";
 import { isSettled, reconcile } from "./reconcile.js";
+import { readDecryptionKeys } from "./secrets/keys.js";
+import { type SecretKey, SecretWatches } from "./secrets/watches.js";
 
 /**
  * A pass gives up its concurrency slot when it starts to wait, or after this long, so that slow Stacks do not block others.
@@ -27,6 +30,7 @@ export class Worker {
   readonly #name: string;
   readonly #limiter: Limiter;
   readonly #announce: Announce;
+  readonly #secrets: SecretWatches;
   #seen: { specVersion: string; request: string | undefined } | undefined;
   #running: { scope: Deadline; done: Promise<void> } | undefined;
   #next: { at: number; timer: NodeJS.Timeout } | undefined;
@@ -39,6 +43,12 @@ export class Worker {
     this.#name = name;
     this.#limiter = limiter;
     this.#announce = createAnnouncer(leader.cluster, leader.identity, leader.log);
+    this.#secrets = new SecretWatches(leader, (wasPresent) => {
+      // The pass in flight may be waiting for pods that cannot start with the old value. One that waits for the Secret goes on.
+      if (wasPresent) this.#running?.scope.cancel(new LadingError("superseded", "a secret has changed"));
+      this.#failures = 0;
+      this.checkRecords();
+    });
   }
 
   /** Takes the Stack's latest state. A new spec or request cancels the pass in flight. */
@@ -46,6 +56,8 @@ export class Worker {
     const { uid, generation, annotations } = stack.metadata;
     const [specVersion, request] = [`${uid} ${generation}`, annotations?.[REQUEST_ANNOTATION]];
     const isNew = specVersion !== this.#seen?.specVersion || (request !== undefined && request !== this.#seen.request);
+    // The pass for a new spec reads all its secrets, and so starts the watches that it needs.
+    if (specVersion !== this.#seen?.specVersion && this.#secrets.clear()) this.#areRecordsSuspect = true;
     this.#seen = { specVersion, request };
     if (isNew) {
       this.#failures = 0;
@@ -60,7 +72,7 @@ export class Worker {
     if (due !== undefined) this.#wake(due);
   }
 
-  /** Is called when one of the Stack's records was deleted or put back. */
+  /** Is called when one of the Stack's records was deleted or put back, or one of its secrets has changed. */
   checkRecords(): void {
     this.#areRecordsSuspect = true;
     this.#wake(0);
@@ -69,6 +81,7 @@ export class Worker {
   /** Ends the pass in flight, and starts no other. */
   async stop(reason: unknown): Promise<void> {
     this.#seen = undefined;
+    this.#secrets.clear();
     clearTimeout(this.#next?.timer);
     this.#next = undefined;
     this.#running?.scope.cancel(reason);
@@ -110,9 +123,24 @@ export class Worker {
       if (event.type === "note" || (event.type === "object" && event.isBlocked)) releaseSlot();
       logged(event);
     };
+    const onRead = (secret: SecretKey, stored: string | undefined) =>
+      signal.aborted || this.#secrets.follow(secret, stored);
+    const secrets = new SecretReader({
+      onRead,
+      keys: () => readDecryptionKeys({ ...leader, name, signal, report }, onRead),
+    });
     const observe = leader.metrics.passes.startTimer();
     try {
-      await reconcile({ ...leader, name, signal, report, redactor, announce: this.#announce });
+      await reconcile({
+        ...leader,
+        name,
+        signal,
+        report,
+        redactor,
+        secrets,
+        announce: this.#announce,
+        checkAgain: () => this.checkRecords(),
+      });
       observe({ result: "success" });
       this.#failures = 0;
       return undefined;

@@ -7,6 +7,8 @@ export interface FieldChange {
   path: string;
   before?: unknown;
   after?: unknown;
+  /** The field holds a secret that could not be read. `after` is then the text `unknown`. */
+  isUnknown?: true;
 }
 
 /** What happens to one object. */

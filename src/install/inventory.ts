@@ -32,6 +32,15 @@ export interface InventoryEntry {
   readonly volatile?: true | undefined;
 }
 
+/** Enough to tell that an operator's secrets have changed, and nothing to tell what they are. */
+export interface SecretsRecord {
+  readonly salt: string;
+  /** Their scrypt hash. Absent until they have been fully applied. */
+  readonly hash?: string | undefined;
+  /** How often they have changed while the content stayed. */
+  readonly rotations?: number | undefined;
+}
+
 export interface OperatorRecord {
   /** The content that was last fully applied. Absent until one has been. */
   readonly digest?: string | undefined;
@@ -39,6 +48,7 @@ export interface OperatorRecord {
   readonly needs: readonly string[];
   /** The form that was last applied, or started on, if its chart has two. */
   readonly form?: ReleaseForm | undefined;
+  readonly secrets?: SecretsRecord | undefined;
   /** A run has started to apply other content since, and none has finished. */
   readonly unfinished?: true | undefined;
   /** The version that the unfinished run was installing. */
@@ -74,9 +84,19 @@ export function fingerprintOf({ metadata }: KubeObject): Fingerprint {
   return { uid, shape: sha256(canonicalJson([rest, writers])).slice(0, 32) };
 }
 
-export function isApplied(record: OperatorRecord | undefined, operator: { digest: string }): boolean {
-  return record?.digest === operator.digest && !record.unfinished;
+type Content = { digest: string; secrets?: SecretsRecord | undefined };
+
+export function isApplied(record: OperatorRecord | undefined, operator: Content): boolean {
+  return record?.digest === operator.digest && !record.unfinished && !isRotated(record, operator);
 }
+
+/** Whether the operator's secrets are known to differ from those that were last applied. */
+export function isRotated(record: OperatorRecord | undefined, { secrets }: Content): boolean {
+  return Boolean(record?.secrets?.hash && secrets?.hash && record.secrets.hash !== secrets.hash);
+}
+
+/** What `hooksDone` has as its digest. Hooks that ran with other secrets must run again. */
+export const hooksKeyOf = ({ digest, secrets }: Content) => (secrets?.hash ? `${digest} ${secrets.hash}` : digest);
 
 /** An operator's record, also if the operator has only been renamed since. */
 export function recordOf(

@@ -5,6 +5,7 @@ import type { Discovery } from "../kube/discovery.js";
 import type { ReleaseForm } from "../manifest/release-forms.js";
 import type { RenderedObject, RenderedOperator } from "../render/model.js";
 import type { ReadonlyInventory } from "./inventory.js";
+import { isRotated, type SecretsRecord } from "./inventory.js";
 import type { Consents } from "./policy/consents.js";
 
 /** A rendered object with its digest. */
@@ -17,6 +18,10 @@ export interface DesiredOperator extends RenderedOperator {
   digest: string;
   /** The form that is applied, if its chart has two. */
   form?: ReleaseForm | undefined;
+  /** What the inventory records of its secrets. Absent if it has none, or if they were not read. */
+  secrets?: SecretsRecord | undefined;
+  /** It needs a Secret that an operator before it has yet to make. A run stops short of it, and is then planned again. */
+  isPostponed?: true | undefined;
 }
 
 /** What a cluster should hold. */
@@ -85,4 +90,9 @@ export function isSelected({ only }: Pick<InstallRequest, "only">, operator: str
 
 export function operatorNamed({ operators }: DesiredState, name: string): DesiredOperator | undefined {
   return operators.find((operator) => operator.name === name);
+}
+
+export function hasRotatedSecrets({ desired, inventory }: InstallRequest, name: string): boolean {
+  const operator = operatorNamed(desired, name);
+  return operator !== undefined && isRotated(inventory.operators.get(name), operator);
 }

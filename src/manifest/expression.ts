@@ -1,3 +1,4 @@
+import { writeSecretVariable } from "./secret-placeholders.js";
 import { matchesGlob } from "./selector.js";
 
 export type Variables = ReadonlyMap<string, string>;
@@ -49,6 +50,9 @@ export function readExpression(text: string, start: number, variables: Variables
   const rest = text.slice(start + opening.length, at);
   const value = variables.get(name);
   if (!name || (length && (operator || rest))) return { source, name, outcome: { invalid: "it names no variable" } };
+  const isChanged = length || (operator ? operator === ":+" : rest);
+  if (isChanged && value === writeSecretVariable(name))
+    return { source, name, outcome: { invalid: `${name} is a secret, which can only be filled in as it is` } };
   if (operator) return { source, name, outcome: applyOperator(name, value, operator, word, rest) };
 
   const change = length ? (whole: string) => String(Buffer.byteLength(whole)) : transformation(rest);

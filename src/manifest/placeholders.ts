@@ -73,6 +73,17 @@ export function fillPlaceholder(
   return encoding === "json" ? parseJson(text) : applyFilters(text, encoding ? [encoding] : []);
 }
 
+/** The field with one variable filled in: its final value if that was the only one, and else a placeholder again. */
+export function fillVariable(placeholder: Placeholder, name: string, value: string): unknown {
+  const { encoding, fixed, variables } = placeholder;
+  if (variables.every((variable) => variable.name === name)) return fillPlaceholder(placeholder, () => value);
+  const filled = variables.map(({ name: own, filters }, index) => {
+    const text = own === name ? applyFilters(value, filters) : writeVariable([own, ...filters].join("|"));
+    return text + fixed[index + 1];
+  });
+  return writePlaceholder(encoding, fixed[0] + filled.join(""));
+}
+
 /**
  * Extracts the values of a placeholder's variables from a live field, whose literal text may be from another version
  * of the chart. `unclear` names the variables that seem to be present, but whose value is ambiguous.

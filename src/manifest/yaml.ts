@@ -3,6 +3,7 @@ import { LadingError, messageOf, type Place } from "../base/errors.js";
 import { isRecord, setOwn } from "../base/json.js";
 import { LIMITS } from "../base/limits.js";
 import { floatKey, readPlainScalar } from "./scalars.js";
+import { withoutQuotedText } from "./yaml-messages.js";
 
 /** Text that contains this private-use character is passed to `ParseOptions.fill`. */
 export const MARK = "\ue000";
@@ -130,7 +131,10 @@ function explainSyntaxError(text: string, reason: string, line: number): [string
     const mistake = COMMON_MISTAKES.find(([pattern]) => pattern.test(lines[at] ?? ""));
     if (mistake) return [mistake[1], at];
   }
-  return [reason.startsWith("expected a single document") ? "the file must hold one document" : reason, line];
+  return [
+    reason.startsWith("expected a single document") ? "the file must hold one document" : withoutQuotedText(reason),
+    line,
+  ];
 }
 
 /** `"\/"` is JSON and YAML 1.2, but kubectl refuses it in a YAML file. */

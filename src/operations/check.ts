@@ -1,10 +1,12 @@
 import { type Report, silent } from "../base/events.js";
 import { withLock } from "../project/files/commit.js";
+import { checkNamedSources } from "../project/secrets/named.js";
 import { openWorkspace } from "../project/workspace.js";
 import { captureDisagreements } from "../pull/captures.js";
 import { findDisagreements } from "../pull/check/check.js";
 import { type DeadValue, findDeadValues } from "../pull/check/dead-values.js";
 import type { Disagreement } from "../pull/check/disagreement.js";
+import { findPlainSecrets, type PlainSecret } from "../pull/check/plain-secrets.js";
 import { generatedDisagreements } from "../pull/generated.js";
 import { describeUncheckedAddresses } from "../pull/masked-addresses.js";
 import { assertStacksFit } from "./stack-limits.js";
@@ -19,6 +21,7 @@ export interface CheckOptions {
 export interface CheckResult {
   disagreements: Disagreement[];
   deadValues: DeadValue[];
+  plainSecrets: PlainSecret[];
   /** A message for each input that could not be compared with the lock. */
   unchecked: string[];
 }
@@ -27,6 +30,7 @@ export interface CheckResult {
 export function checkProject({ dir, strict, report = silent }: CheckOptions): CheckResult {
   const workspace = openWorkspace(dir);
   assertStacksFit(workspace.file, report);
+  checkNamedSources(workspace);
   const found = findDisagreements(workspace);
   // The generated code is compared with what the vendored files give, so those must be right first.
   const canGenerate = found.every(({ kind }) => kind === "stray" || kind === "source");
@@ -37,7 +41,7 @@ export function checkProject({ dir, strict, report = silent }: CheckOptions): Ch
   ];
   const values = findDeadValues(workspace);
   const unchecked = [...describeUncheckedAddresses(workspace.file), ...(strict ? values.unchecked : [])];
-  return { disagreements, deadValues: values.dead, unchecked };
+  return { disagreements, deadValues: values.dead, plainSecrets: findPlainSecrets(workspace), unchecked };
 }
 
 /** Only the disagreements. What could not be compared is reported as warnings. */

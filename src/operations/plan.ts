@@ -5,6 +5,7 @@ import type { ChangeConsents } from "../install/policy/consents.js";
 import { pickConsents } from "../install/policy/consents.js";
 import { assertNoFaults } from "../install/policy/gate.js";
 import { unknownName } from "../project/config/config.js";
+import { assertSourced, withNamedSources } from "../project/secrets/named.js";
 import { loadComponents, openWorkspace, type Workspace } from "../project/workspace.js";
 import { assertInSync } from "../pull/check/check.js";
 import { inputsFor } from "../stack/api/spec.js";
@@ -12,6 +13,7 @@ import type { ChangeRequest } from "../stack/change/model.js";
 import { planId } from "../stack/change/plan-id.js";
 import { assertSkippedAreKnown, prepareChange } from "../stack/change/prepare.js";
 import { type Pins, specForApply } from "../stack/change/specs/apply.js";
+import { warnOfUnreadSecrets } from "../stack/steps/secrets.js";
 import { chartFilesOf } from "../stack/storage/chart-files.js";
 import { storedComponent } from "../stack/storage/components.js";
 import { renderRevision } from "../stack/storage/revision-content.js";
@@ -33,8 +35,10 @@ export interface PlanOptions extends ChangeOptions {
 /** @internal */
 export function pinsOf(workspace: Workspace): Pins {
   assertInSync(workspace);
-  const { substitutions, unmanagedCRDs } = workspace.config;
-  return { components: loadComponents(workspace), substitutions, unmanaged: unmanagedCRDs };
+  const { substitutions, unmanagedCRDs, decryption } = workspace.config;
+  const components = loadComponents(workspace).map((component) => withNamedSources(workspace, component));
+  assertSourced(workspace, components);
+  return { components, substitutions, unmanaged: unmanagedCRDs, decryption };
 }
 
 export const namesIn = ({ operators }: Pick<ChangeOptions, "operators">) => (operators?.length ? operators : undefined);
@@ -58,6 +62,7 @@ export async function plan(options: PlanOptions = {}): Promise<Plan> {
     timed(async (context) => {
       const prepared = await prepareChange(context, request);
       assertNoFaults(prepared.plan);
+      warnOfUnreadSecrets(context, prepared);
       return describePrepared(context, prepared);
     }),
   );
@@ -79,7 +84,13 @@ async function planWithoutCluster(workspace: Workspace, options: ChangeOptions) 
   if (unknown !== undefined) throw unknownName("operator", unknown, known, "unknown-operator");
   assertSkippedAreKnown(options, known);
   const inputs = inputsFor({ ...pins, components: pins.components.map(storedComponent) });
-  const { contentID, desired } = await renderRevision(pins.components, inputs, report);
+  const { contentID, desired: rendered } = await renderRevision(pins.components, inputs, report);
+  const { withMadeUpValues } = await import("../values/secrets/made-up.js");
+  const items = rendered.items.map((item) => {
+    const { secrets } = pins.components.find(({ name }) => name === item.operator)?.content ?? {};
+    return secrets ? withMadeUpValues(item, secrets) : item;
+  });
+  const desired = { ...rendered, items };
   const redactor = new Redactor();
   for (const item of desired.items) redactor.addObject(item);
   const planned = await planOffline(

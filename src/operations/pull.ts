@@ -4,9 +4,12 @@ import { type Report, silent } from "../base/events.js";
 import { unknownName } from "../project/config/config.js";
 import { allCopies, folderOf, UNVERSIONED } from "../project/copies.js";
 import { commitWorkspace } from "../project/files/commit.js";
+import { checkNamedSources } from "../project/secrets/named.js";
 import { lockedCopyOf, openWorkspace, type Workspace } from "../project/workspace.js";
 import { strayFiles } from "../pull/check/check.js";
 import { deadValueWarning, findDeadValues } from "../pull/check/dead-values.js";
+import { findPlainSecrets, plainSecretWarning } from "../pull/check/plain-secrets.js";
+import { unfilledSecretWarnings } from "../pull/check/unfilled-secrets.js";
 import { stagePull } from "../pull/stage.js";
 import { assertStacksFit } from "./stack-limits.js";
 
@@ -44,6 +47,7 @@ export async function pullWorkspace(onDisk: Workspace, wanted: Workspace, option
   if (unknown !== undefined) throw unknownName("operator", unknown, names, "unknown-operator");
 
   assertStacksFit(wanted.file, report);
+  checkNamedSources(wanted);
 
   const next = await withDeadline(options.timeout, options.signal, async (signal) => {
     const staged = await stagePull(wanted, { acceptChanged, signal, report });
@@ -55,6 +59,8 @@ export async function pullWorkspace(onDisk: Workspace, wanted: Workspace, option
   const values = findDeadValues(next);
   for (const value of values.dead) report(deadValueWarning(value));
   for (const message of values.unchecked) report({ type: "warning", message });
+  for (const warning of [...findPlainSecrets(next).map(plainSecretWarning), ...unfilledSecretWarnings(next)])
+    report(warning);
   return {
     copies: allCopies(next.file, next.lock)
       .filter((copy) => !lockedCopyOf(next, copy)?.resolved?.unrendered)

@@ -11,6 +11,7 @@ import { Repository } from "../oci/repository.js";
 import type { Component } from "../project/component.js";
 import { type Config, environmentNames, resolveConfig } from "../project/config/config.js";
 import { UNVERSIONED } from "../project/copies.js";
+import { assertSourced, withNamedSources } from "../project/secrets/named.js";
 import { loadComponent, loadComponents, openWorkspace, type Workspace } from "../project/workspace.js";
 import { assertInSync } from "../pull/check/check.js";
 import { renderComponents } from "../render/pipeline.js";
@@ -22,8 +23,10 @@ export interface PushOptions {
   dir: string;
   /** A registry, with or without a path. Each operator gets a repository below it. */
   registry: string;
-  /** The environment whose Stack is returned. The artifacts are the same for every environment. */
+  /** The environment whose Stack is returned. The artifacts are the same for every environment, unless `onlyEnvironment` is set. */
   environment?: string | undefined;
+  /** The artifacts hold the profile of `environment` alone, and are tagged `<version>-<environment>`. */
+  onlyEnvironment?: boolean | undefined;
   /** In milliseconds. */
   timeout?: number | undefined;
   signal?: AbortSignal | undefined;
@@ -49,11 +52,19 @@ export function push(options: PushOptions): Promise<PushResult> {
   return withDeadline(options.timeout, options.signal, (signal) => publish({ ...options, signal }));
 }
 
-async function publish({ dir, registry, environment, signal, report = silent }: PushOptions): Promise<PushResult> {
+async function publish(options: PushOptions): Promise<PushResult> {
+  const { dir, registry, environment, onlyEnvironment, signal, report = silent } = options;
+  if (onlyEnvironment && environment === undefined)
+    throw new LadingError("usage", "no environment is chosen to limit the artifacts to", {
+      hint: "Name one with --env.",
+    });
   const workspace = openWorkspace(dir, environment);
   assertInSync(workspace);
-  const releases = releasesOf(workspace).map((release) => {
-    const reference = parseReference(`${registry.replace(/\/+$/, "")}/${release.operator}:${release.version}`);
+  const components = loadComponents(workspace).map((component) => withNamedSources(workspace, component));
+  assertSourced(workspace, components);
+  const releases = (onlyEnvironment ? ownReleasesOf(workspace) : releasesOf(workspace)).map((release) => {
+    const tag = onlyEnvironment ? `${release.version}-${environment}` : release.version;
+    const reference = parseReference(`${registry.replace(/\/+$/, "")}/${release.operator}:${tag}`);
     return { ...release, reference, repository: new Repository(reference, "pull,push", { signal }) };
   });
   const describe = ({ operator, version, profiles, repository }: (typeof releases)[number], digest: string) => ({
@@ -67,7 +78,7 @@ async function publish({ dir, registry, environment, signal, report = silent }: 
     workspace.config,
     releases.map((release) => describe(release, ANY_DIGEST)),
   );
-  renderComponents(loadComponents(workspace), { substitutions: workspace.config.substitutions, report });
+  renderComponents(components, { substitutions: workspace.config.substitutions, report });
 
   const artifacts = await mapLimited(releases, 4, async (release) => {
     const { operator, version, profiles, reference, repository } = release;
@@ -77,7 +88,8 @@ async function publish({ dir, registry, environment, signal, report = silent }: 
       buildArtifact(operator, version, profiles),
     );
     const tagged = formatReference(reference);
-    report({ type: "note", message: previous === digest ? `${tagged} is up to date` : `Pushed ${tagged}` });
+    const holds = environmentNames(workspace.file).length > 0 ? `, with ${describeProfiles(release)}` : "";
+    report({ type: "note", message: (previous === digest ? `${tagged} is up to date` : `Pushed ${tagged}`) + holds });
     if (previous && previous !== digest) {
       const message = `${tagged} was ${previous} before. A Stack that still refers to that needs the registry to keep it`;
       report({ type: "warning", message });
@@ -87,8 +99,37 @@ async function publish({ dir, registry, environment, signal, report = silent }: 
   return { artifacts, stack: stackFor(workspace.config, artifacts) };
 }
 
+/** One version of an operator, which becomes one artifact. */
+interface Release {
+  operator: string;
+  version: string;
+  profiles: Map<string, Component>;
+  /** The environments that use the default profile. */
+  sharing: string[];
+}
+
+function describeProfiles({ profiles, sharing }: Release): string {
+  const describe = (name: string) =>
+    name === DEFAULT_PROFILE && sharing.length > 0 ? `${name} (for ${sharing.join(", ")})` : name;
+  return `the ${profiles.size > 1 ? "profiles" : "profile"} ${[...profiles.keys()].map(describe).join(", ")}`;
+}
+
+const contentOf = (view: Workspace, operator: string, version: string) =>
+  withNamedSources(view, loadComponent(view, operator, version)).content;
+
+/** Each version that the chosen environment vendors, with that environment's profile alone. */
+function ownReleasesOf(workspace: Workspace): Release[] {
+  const { operators, environment = DEFAULT_PROFILE } = workspace.config;
+  return operators.flatMap(({ name: operator, releases }) =>
+    releases.map(({ version = UNVERSIONED }) => {
+      const profiles = new Map([[environment, contentOf(workspace, operator, version)]]);
+      return { operator, version, profiles, sharing: [] };
+    }),
+  );
+}
+
 /** Each version that any environment vendors, with a profile for each environment whose component differs. */
-function releasesOf(workspace: Workspace): { operator: string; version: string; profiles: Map<string, Component> }[] {
+function releasesOf(workspace: Workspace): Release[] {
   const uses = [undefined, ...environmentNames(workspace.file).sort()].flatMap((environment) => {
     const view = { ...workspace, config: resolveConfig(workspace.file, environment) };
     return view.config.operators.flatMap(({ name: operator, releases }) =>
@@ -104,10 +145,10 @@ function releasesOf(workspace: Workspace): { operator: string; version: string; 
     const locked = workspace.lock?.operators[operator]?.[version];
     const hasDefault =
       base.config.operators.some(({ name }) => name === operator) && locked && !locked.resolved?.unrendered;
-    const defaultContent = hasDefault ? loadComponent(base, operator, version).content : undefined;
+    const defaultContent = hasDefault ? contentOf(base, operator, version) : undefined;
     const profiles = new Map(defaultContent ? [[DEFAULT_PROFILE, defaultContent]] : []);
     for (const { environment, view } of group) {
-      const content = environment === undefined ? defaultContent : loadComponent(view, operator, version).content;
+      const content = environment === undefined ? defaultContent : contentOf(view, operator, version);
       if (environment === undefined || !content || sameJson(content, defaultContent)) continue;
       if (profiles.has(environment)) {
         throw new LadingError(
@@ -121,12 +162,13 @@ function releasesOf(workspace: Workspace): { operator: string; version: string; 
       }
       profiles.set(environment, content);
     }
-    return profiles.size > 0 ? [{ operator, version, profiles }] : [];
+    const sharing = group.flatMap(({ environment }) => (environment && !profiles.has(environment) ? environment : []));
+    return profiles.size > 0 ? [{ operator, version, profiles, sharing }] : [];
   });
 }
 
 function stackFor(config: Config, artifacts: readonly PushedArtifact[]): KubeObject {
-  const { environment, substitutions, unmanagedCRDs } = config;
+  const { environment, substitutions, unmanagedCRDs, decryption } = config;
   const components = config.operators.flatMap(({ name, needs, releases: [{ version = UNVERSIONED }] }) =>
     artifacts
       .filter((artifact) => artifact.operator === name && artifact.version === version)
@@ -135,5 +177,8 @@ function stackFor(config: Config, artifacts: readonly PushedArtifact[]): KubeObj
         return { spec: { name, type: "Image" as const, image: { ref, profile }, ...(needs.length > 0 && { needs }) } };
       }),
   );
-  return stackManifest(config.name, environment, inputsFor({ components, substitutions, unmanaged: unmanagedCRDs }));
+  return stackManifest(config.name, environment, {
+    ...inputsFor({ components, substitutions, unmanaged: unmanagedCRDs }),
+    decryption,
+  });
 }

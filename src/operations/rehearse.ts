@@ -53,7 +53,7 @@ export async function rehearse(options: RehearseOptions = {}): Promise<Rehearsal
       const kubernetes = await nearestKubernetes(snapshot.kubernetes, { signal, report });
       report({ type: "note", message: `Starting a sandbox with Kubernetes ${kubernetes}.` });
       const steps = await withScratchCluster({ kubernetes, signal, report }, (sandbox) =>
-        runRehearsal({ ...context, cluster: sandbox }, snapshot),
+        runRehearsal({ ...context, cluster: sandbox, secrets: "made-up" }, snapshot),
       );
       const hasFindings =
         [steps.upgrade, steps.rollback].some(({ outcome }) => outcome === "failed") ||

@@ -6,6 +6,7 @@ import { listSome } from "../base/text.js";
 import { kindsDefinedBy } from "../manifest/kinds.js";
 import type { KubeObject } from "../manifest/object.js";
 import { findPlaceholders } from "../manifest/placeholders.js";
+import { findSecretFields } from "../manifest/secret-placeholders.js";
 import { loadComponent, loadComponents, openWorkspace, type Workspace } from "../project/workspace.js";
 import type { RenderedObject, Rendering } from "../render/model.js";
 import { renderComponents } from "../render/pipeline.js";
@@ -36,6 +37,13 @@ export function warnOfPlaceholders(items: readonly RenderedObject[], report: Rep
     const fields = own.flatMap(({ ref, object }) =>
       findPlaceholders(object).map(({ path }) => `${describeObject(ref)} ${formatPath(path)}`),
     );
+    const secrets = own.flatMap(({ ref, object }) =>
+      findSecretFields(object).map(({ path }) => `${describeObject(ref)} ${formatPath(path)}`),
+    );
+    if (secrets.length > 0) {
+      const message = `${operator}: these fields hold placeholders for secrets, which only \`lading apply\` and the controller fill in: ${listSome(secrets)}. Do not apply this output with another tool, or the text "<secret:…>" becomes the value.`;
+      report?.({ type: "warning", message });
+    }
     if (fields.length === 0) continue;
     const message = `${operator}: these fields hold placeholders for generated values, which only \`lading apply\` and the controller fill in: ${listSome(fields)}. Do not apply this output with another tool, or the text "<volatile:…>" becomes the value. To use another tool, set these values in the chart's values.`;
     report?.({ type: "warning", message });

@@ -5,7 +5,7 @@ import { silent } from "../base/events.js";
 import { sameJson } from "../base/json.js";
 import type { Change } from "../install/change.js";
 import type { ReadonlyInventory } from "../install/inventory.js";
-import { isApplied } from "../install/inventory.js";
+import { isApplied, isRotated } from "../install/inventory.js";
 import type { DesiredState } from "../install/model.js";
 import { operatorNamed } from "../install/model.js";
 import { warn } from "../install/object-errors.js";
@@ -32,6 +32,7 @@ import { type Planned, planDesired } from "../stack/steps/planning.js";
 import { digestsIn, loadStoredComponent } from "../stack/storage/components.js";
 import { findMissingContent } from "../stack/storage/content.js";
 import { encoded, renderRevision } from "../stack/storage/revision-content.js";
+import type { IndexEntry } from "../stack/storage/revision-encoding.js";
 import { pinsOf } from "./plan.js";
 import { maskedChange } from "./shared/plan-result.js";
 import { optionalConfig, type StackOptions, withStack } from "./shared/with-stack.js";
@@ -85,6 +86,8 @@ export async function status(options: StackOptions = {}): Promise<Status> {
       const { stack } = records;
       assertEnvironment(stack, options.environment);
       const planned = desiredRevision(stack) && (await planDesired({ ...context, report: silent }, records));
+      for (const { error } of planned ? planned.unread : [])
+        warn(context, `${error.summary}. Fields that hold secrets are not checked`);
       if (planned?.records.isRebuilt && !records.isRebuilt)
         warn(context, "the inventory is out of date. `lading apply` rebuilds it");
       if (
@@ -150,10 +153,11 @@ async function inspectOperator(
     if (lastRun === "failed") notReady.push([`its ${phase} hooks failed. The next apply runs them again`]);
     if (lastRun === "running") notReady.push([`its ${phase} hooks have not finished`]);
   }
-  const isDone = operator !== undefined && isApplied(record, operator);
+  const isDone = operator !== undefined && isApplied(record, { digest: operator.digest });
   const notApplied = steps.flatMap(({ item }) =>
     (inventory.entries.get(item.id)?.unapplied ?? []).map((field) => `${describeObject(item.ref)}: ${field.slice(1)}`),
   );
+  if (operator && isRotated(record, operator)) notApplied.push("its secrets have changed since they were applied");
   return {
     isDone,
     name,
@@ -222,7 +226,8 @@ async function matchingOperators(
     if (isSameComponent && (sameValues || !component.content.substitute)) matching.add(component.name);
     else {
       fresh ??= renderRevision(pins.components, inputsFor({ ...pins, components: [] }), silent);
-      if ((await fresh).entries.some(({ rendered: digest }) => digest === entry.rendered)) matching.add(component.name);
+      const isSame = ({ rendered, secrets }: IndexEntry) => rendered === entry.rendered && secrets === entry.secrets;
+      if ((await fresh).entries.some(isSame)) matching.add(component.name);
     }
   }
   return matching;

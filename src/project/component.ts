@@ -5,7 +5,8 @@ import type { KindInfo } from "../manifest/kinds.js";
 import type { ChartNotes } from "../manifest/release-forms.js";
 import { formOfFile } from "../manifest/release-forms.js";
 import type { LockedCopy } from "./files/lock.js";
-import { CHART_FORMAT, formatVersionFor, NEWEST_FORMAT } from "./settings/format-version.js";
+import { parseSources, type SecretSources } from "./secrets/sources.js";
+import { CHART_FORMAT, formatVersionFor, NEWEST_FORMAT, SECRETS_FORMAT } from "./settings/format-version.js";
 import { publishedSettings, type Settings, settingsOf } from "./settings/settings.js";
 
 /** One version of an operator: its manifests and its settings. A cluster and an artifact store it in this form. */
@@ -24,7 +25,9 @@ export interface Component extends Settings {
   manifests: { name: string; text: string }[];
   /** Upstream's JSON Schema, as text. */
   schemas?: string | undefined;
-  /** For a chart that generates values: its archive in base64, and the inputs to render it with, as JSON text. */
+  /** Where the values for its secrets' placeholders come from. */
+  secrets?: SecretSources | undefined;
+  /** For a chart that generates values or takes secrets: its archive in base64, and the inputs to render it with, as JSON text. */
   chart?: { archive: string; render: string } | undefined;
   /** Set by a rollback: the version whose CRDs these manifests hold, and the digest of the original component. */
   rolledBack?: { crdsOf?: string | undefined; digest: string } | undefined;
@@ -57,7 +60,8 @@ export function decodeComponent(bytes: Buffer, origin: string): Component {
     throw new LadingError("invalid-component", `${origin} is not a Lading component`);
   }
   const settings = publishedSettings.safeParse(value);
-  if (settings.success) return { ...(value as unknown as Component), ...settings.data };
+  const secrets = value.secrets === undefined ? {} : { secrets: parseSources(value.secrets, origin) };
+  if (settings.success) return { ...(value as unknown as Component), ...settings.data, ...secrets };
   throw new LadingError("invalid-component", `${origin} has invalid settings`, {
     details: settings.error.issues.map(({ path, message }) => `${formatPath(path as Path)}: ${message}`),
   });
@@ -86,5 +90,6 @@ export function formatVersionOf(locked: LockedCopy): number {
   const published = publishedIn(locked);
   const { unrendered, ownNeeds } = locked.resolved ?? {};
   const isNew = unrendered || ownNeeds || hasTwoForms(locked) || locked.files.some(({ role }) => role === "notes");
-  return Math.max(formatVersionFor(published), isNew ? CHART_FORMAT : 1);
+  const hasSecrets = locked.files.some(({ role }) => role === "secrets");
+  return Math.max(formatVersionFor(published), hasSecrets ? SECRETS_FORMAT : isNew ? CHART_FORMAT : 1);
 }

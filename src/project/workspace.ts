@@ -2,10 +2,11 @@ import { existsSync } from "node:fs";
 import { posix, resolve } from "node:path";
 import { unique } from "../base/collections.js";
 import { LadingError } from "../base/errors.js";
-import { sameJson, valueAt } from "../base/json.js";
+import { parseJson, sameJson, valueAt } from "../base/json.js";
 import { decodeText } from "../base/system/encoding.js";
 import { BUILTIN_KINDS, type KindInfo } from "../manifest/kinds.js";
 import { NOTES_FILES } from "../manifest/release-forms.js";
+import { matchesGlob } from "../manifest/selector.js";
 import { hasTwoForms, type NamedComponent, publishedIn } from "./component.js";
 import { type Config, environmentNames, resolveConfig, unknownName } from "./config/config.js";
 import { type ConfigFile, readConfigFile } from "./config/file.js";
@@ -13,7 +14,9 @@ import { allCopies, type Copy, copiesOf, recordedInputs, UNVERSIONED } from "./c
 import { type Lock, type LockedCopy, matchesDigest, readLock, type WrittenFile } from "./files/lock.js";
 import { readBytes } from "./files/read.js";
 import { settleFiles } from "./files/transaction.js";
-import { CHART_FORMAT, formatVersionFor } from "./settings/format-version.js";
+import { namesUsedIn, secretNamesOf } from "./secrets/names.js";
+import { mergeSources, parseSources, sourcesNamed } from "./secrets/sources.js";
+import { CHART_FORMAT, formatVersionFor, SECRETS_FORMAT } from "./settings/format-version.js";
 import { settingsOf } from "./settings/settings.js";
 
 /** A project on disk, as one environment (or none) sees it. */
@@ -101,11 +104,12 @@ export function readLockedFile(workspace: Workspace, { path, sha256 }: WrittenFi
   return bytes;
 }
 
+/** Its named secrets have no sources yet: `withNamedSources` reads those. */
 export function loadComponent(workspace: Workspace, name: string, version?: string): NamedComponent {
   const { copy, locked } = findCopy(workspace, name, version);
   const { operator, inputs } = copy;
   const textOf = (file: WrittenFile) => decodeText(readLockedFile(workspace, file), file.path);
-  const [schemas, chart, render] = ["schemas", "chart", "render"].map((role) =>
+  const [schemas, chart, render, sources] = ["schemas", "chart", "render", "secrets"].map((role) =>
     locked.files.find((f) => f.role === role),
   );
   const manifests = locked.files
@@ -115,6 +119,14 @@ export function loadComponent(workspace: Workspace, name: string, version?: stri
   // The settings in lading.yaml override those of a published component.
   const settings = { ...settingsOf(published), ...settingsOf(operator) };
   const kinds = capturedKinds(workspace, manifests);
+  const named = secretNamesOf(workspace.file.raw);
+  const { substitute } = settings;
+  const variables = [...named.keys()].filter((one) => !substitute?.exceptNames?.some((glob) => matchesGlob(glob, one)));
+  const texts = substitute ? manifests.map(({ text }) => text) : [];
+  const secrets = mergeSources(
+    sources && parseSources(parseJson(textOf(sources)), sources.path),
+    sourcesNamed(namesUsedIn(texts, variables), named),
+  );
   const hooks = inputs.source.type === "helm" || published.hooks;
   const [install, upgrade] = [NOTES_FILES.install, NOTES_FILES.upgrade].map((name) => {
     const file = locked.files.find(({ role, path }) => role === "notes" && posix.basename(path) === name);
@@ -125,7 +137,10 @@ export function loadComponent(workspace: Workspace, name: string, version?: stri
     needs: operator.needs,
     folder: posix.dirname(locked.files[0]?.path ?? name),
     content: {
-      formatVersion: Math.max(formatVersionFor(settings), hasTwoForms(locked) ? CHART_FORMAT : 1),
+      formatVersion: Math.max(
+        formatVersionFor(settings),
+        secrets ? SECRETS_FORMAT : hasTwoForms(locked) ? CHART_FORMAT : 1,
+      ),
       version: inputs.version,
       ...settings,
       hooks,
@@ -133,6 +148,7 @@ export function loadComponent(workspace: Workspace, name: string, version?: stri
       notes: (install ?? upgrade) === undefined ? undefined : { install, upgrade },
       kinds: published.kinds ? { ...published.kinds, ...kinds } : kinds,
       manifests,
+      secrets,
       schemas: schemas && textOf(schemas),
       chart: chart &&
         render && { archive: readLockedFile(workspace, chart).toString("base64"), render: textOf(render) },

@@ -12,6 +12,7 @@ import { UNVERSIONED } from "../project/copies.js";
 import type { StagedWorkspace } from "../project/files/commit.js";
 import { formatLock, LOCK_FILE, lockedFiles } from "../project/files/lock.js";
 import { PACKED_INDEX, type PackedIndex } from "../project/packed.js";
+import { sourcesNamed } from "../project/secrets/sources.js";
 import { copiesFor, findCopy, loadComponent, readLockedFile } from "../project/workspace.js";
 import { knownSchemas } from "../render/known-schemas.js";
 import { parseAsWritten } from "../render/transforms/substitute.js";
@@ -36,7 +37,9 @@ export function packageFiles(
     needs,
     versions: copiesFor(workspace, id).map(({ inputs: { version = UNVERSIONED } }, position) => {
       const component = loadComponent(workspace, id, version);
-      const { manifests: _manifests, schemas: _schemas, chart: _chart, notes: _notes, ...settings } = component.content;
+      const { manifests: _manifests, schemas: _schemas, chart: _chart, notes: _notes, ...rest } = component.content;
+      // The package's runtime needs only the names, and the ciphertext is among the files.
+      const settings = { ...rest, secrets: rest.secrets && sourcesNamed(Object.keys(rest.secrets.sources), new Map()) };
       const kinds = parseAsWritten(component).map(({ object }) => ({
         apiVersion: object.apiVersion,
         kind: object.kind,

@@ -12,6 +12,8 @@ export interface RenderedOperator {
   name: string;
   version?: string | undefined;
   needs: string[];
+  /** @internal What its chart's upgrade form has for `.Release.Revision`, if it uses that. */
+  releaseRevision?: number | undefined;
   /** @internal Its type is inferred from a zod schema, which the published declarations must not need. */
   settings: InstallSettings;
 }
@@ -34,6 +36,10 @@ export interface RenderedObject {
   only?: ReleaseForm | undefined;
   /** Fields whose values are filled in at install time, and are never shown or stored. */
   sensitivePaths?: Path[] | undefined;
+  /** @internal Some of those fields hold values that its chart generated, which exist nowhere else. */
+  hasGenerated?: true | undefined;
+  /** @internal Those of them whose secrets could not be read. They hold the live value, or else a made-up one. */
+  unknownPaths?: Path[] | undefined;
 }
 
 /** The objects that a project or a revision should have in a cluster. */

@@ -3,6 +3,7 @@ import type { NamedComponent } from "../project/component.js";
 import type { RenderedOperator, RenderInput, Rendering, Transform } from "./model.js";
 import { checkIdentities } from "./transforms/check-identities.js";
 import { checkObjectCount } from "./transforms/check-object-count.js";
+import { checkSecretFields } from "./transforms/check-secret-fields.js";
 import { collectKinds } from "./transforms/collect-kinds.js";
 import { fitToKeptCrds } from "./transforms/fit-to-kept-crds.js";
 import { markHooks } from "./transforms/hooks.js";
@@ -23,6 +24,7 @@ const TRANSFORMS: readonly Transform[] = [
   collectKinds,
   markHooks,
   checkIdentities,
+  checkSecretFields,
   applyScope,
   warnOfEmptyOperators,
   mergeDuplicates,
@@ -56,6 +58,7 @@ function toOperator({ name, needs, content }: NamedComponent): RenderedOperator 
     manifests,
     schemas,
     chart,
+    secrets,
     rolledBack,
     ...settings
   } = content;

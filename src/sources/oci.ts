@@ -41,6 +41,7 @@ function fromComponent(component: Component, origin: string): Fetched {
   return {
     parts: manifests.map(({ name, text }) => ({ name, bytes: Buffer.from(text), origin: `${name} in ${origin}` })),
     extras,
+    secrets: component.secrets,
     resolved: { settings: encodePublished(component) },
   };
 }

@@ -6,11 +6,13 @@ import { LadingError } from "../base/errors.js";
 import { numberAt } from "../base/json.js";
 import { refuseNewerFormat } from "../base/newer-format.js";
 import { decodeText } from "../base/system/encoding.js";
+import { parseYaml } from "../manifest/yaml.js";
 import { encodePublished } from "../project/component.js";
 import { isFolder } from "../project/files/local-files.js";
 import { copyFiles, matchesDigest } from "../project/files/lock.js";
 import { readBytes } from "../project/files/read.js";
 import { PACKED_INDEX } from "../project/packed.js";
+import { parseSources } from "../project/secrets/sources.js";
 import { NEWEST_FORMAT } from "../project/settings/format-version.js";
 import { publishedSettings } from "../project/settings/settings.js";
 import { readArchive } from "../tools/archive.js";
@@ -58,9 +60,11 @@ export function readPackage(name: string, { dir, operator, inputs }: SourceConte
       hint: "Install the package again.",
     });
   });
+  const sources = files.find(({ role }) => role === "secrets");
   return {
     parts: files.filter(({ role }) => !role),
-    extras: files.flatMap(({ name, bytes, role }) => (role ? [{ name, bytes, role }] : [])),
+    extras: files.flatMap(({ name, bytes, role }) => (role && role !== "secrets" ? [{ name, bytes, role }] : [])),
+    secrets: sources && parseSources(parseYaml(sources.bytes.toString(), { file: sources.origin }), sources.origin),
     // The digest covers only these files, so a new release of the package with the same manifests changes nothing.
     downloads: [{ url: `package:${name}`, sha256: sha256(packed.files.map((file) => file.sha256).join()) }],
     resolved: { settings: encodePublished(packed.settings) },

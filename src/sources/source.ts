@@ -2,6 +2,8 @@ import type { Report } from "../base/events.js";
 import type { Exemptions } from "../manifest/substitute.js";
 import type { CopyInputs } from "../project/copies.js";
 import type { LockedCopy } from "../project/files/lock.js";
+import type { SecretSources } from "../project/secrets/sources.js";
+import type { EncryptedFile } from "../tools/sops.js";
 
 /** One manifest file, as upstream has it. */
 export interface Part {
@@ -12,9 +14,13 @@ export interface Part {
   origin: string;
 }
 
-/** What a source gives for one copy. All but `parts` and `extras` goes into the lock as it is. */
+/** What a source gives for one copy. What it has in common with a `LockedCopy` goes into the lock as it is. */
 export interface Fetched extends Pick<LockedCopy, "downloads" | "localFiles" | "resolved" | "values"> {
   parts: Part[];
+  /** Where the values for the secrets' placeholders in `parts` come from. */
+  secrets?: SecretSources | undefined;
+  /** Encrypted files that `parts` were built from. */
+  encrypted?: EncryptedFile[] | undefined;
   /** Files that are vendored beside the manifests. */
   extras?: { name: string; role: NonNullable<LockedCopy["files"][number]["role"]>; bytes: Buffer }[];
 }
@@ -35,6 +41,8 @@ export interface SourceContext {
   substitute: Exemptions | undefined;
   /** The `substitutions` of each environment that uses the copy. */
   substitutions: readonly Record<string, string>[];
+  /** The project's named secrets, each with its `example`. */
+  secretNames: ReadonlyMap<string, string | undefined>;
   /** The APIs that the operators in `needs` define, as Helm lists them. It waits until those are vendored. */
   neededApis(): Promise<string[]>;
   /** Is given a probe by a chart that reads `.Capabilities.APIVersions`. */

@@ -1,5 +1,5 @@
 export type ProgramName =
-  "etcd" | "kube-apiserver" | "kube-controller-manager" | "kubectl" | "helm" | "kustomize" | "actionlint";
+  "etcd" | "kube-apiserver" | "kube-controller-manager" | "kubectl" | "helm" | "kustomize" | "sops" | "actionlint";
 
 /** A platform as Go names it. */
 export interface Platform {
@@ -13,7 +13,7 @@ interface ReleaseAsset {
   /** The published list of SHA-256 sums, or the sum of this file alone. */
   checksums: string;
   /** Where the program is, if the file is an archive. */
-  member?: string;
+  member?: string | undefined;
 }
 
 export interface Program {
@@ -39,7 +39,7 @@ function kubernetes(name: string): Pick<Program, "pins" | "release"> {
   };
 }
 
-function github(repo: string, tag: string, file: string, checksums: string, member: string): ReleaseAsset {
+function github(repo: string, tag: string, file: string, checksums: string, member?: string): ReleaseAsset {
   const base = `https://github.com/${repo}/releases/download/${encodeURIComponent(tag)}`;
   return { url: `${base}/${file}`, checksums: `${base}/${checksums}`, member };
 }
@@ -84,6 +84,17 @@ export const PROGRAMS: Record<ProgramName, Program> = {
     release(version, { os, arch }) {
       const file = `kustomize_v${version}_${os}_${arch}.tar.gz`;
       return github("kubernetes-sigs/kustomize", `kustomize/v${version}`, file, "checksums.txt", "kustomize");
+    },
+  },
+  sops: {
+    conda: "go-sops",
+    pins: ["3.13.1"],
+    // Without the second, sops asks GitHub for its newest version.
+    versionArgs: ["--version", "--disable-version-check"],
+    systems: UNIX,
+    release(version, { os, arch }) {
+      const stem = `sops-v${version}`;
+      return github("getsops/sops", `v${version}`, `${stem}.${os}.${arch}`, `${stem}.checksums.txt`);
     },
   },
   actionlint: {

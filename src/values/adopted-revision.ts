@@ -39,7 +39,7 @@ function revisionFieldsOf(item: RenderedObject, installItems: readonly RenderedO
 
 /** Leaves Helm's revision numbers in the workloads that are adopted, unless the adoption changes their configuration. */
 export async function keepHelmRevisions<Item extends RenderedObject>(
-  { cluster, signal, manager, readPending }: ProviderContext,
+  { cluster, signal, manager, readPending }: Pick<ProviderContext, "cluster" | "signal" | "manager" | "readPending">,
   resolution: Resolution<Item>,
   installItems: readonly RenderedObject[],
 ): Promise<Resolution<Item>> {

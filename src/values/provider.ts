@@ -1,15 +1,19 @@
-import type { Report } from "../base/events.js";
-import type { Cluster } from "../kube/cluster.js";
-import type { NamedComponent } from "../project/component.js";
+import type { SecretValue } from "../manifest/secret-placeholders.js";
+import type { Component, NamedComponent } from "../project/component.js";
 import type { RenderedObject } from "../render/model.js";
+import type { Redactor } from "./redactor.js";
+import type { ReadContext, SecretReader, Unread } from "./secrets/reader.js";
 
 /** Values by the names that placeholders have for them. */
 export type Values = ReadonlyMap<string, string>;
 
-export interface ProviderContext {
-  cluster: Cluster;
-  signal: AbortSignal;
-  report: Report;
+export interface ProviderContext extends ReadContext {
+  redactor: Redactor;
+  /** A rehearsal reads no secret. */
+  secrets: SecretReader | "made-up";
+  substitutions: Readonly<Record<string, string>>;
+  /** What the operator's upgrade form has for `.Release.Revision`. */
+  releaseRevisionOf(operator: string): number | undefined;
   /** The Stack's field manager, which tells its objects from those that are about to be adopted. */
   manager: string;
   /** The values that an earlier run made for this operator, and that it did not finish writing. */
@@ -26,14 +30,20 @@ export interface NewValue {
 }
 
 export interface Provided<Item> {
-  /** The same objects in the same order, with `sensitivePaths` on each that was filled in. */
+  /** The objects in the same order, but for any that the values turn off, with `sensitivePaths` on each that was filled in. */
   items: Item[];
-  /** Every value that was filled in. */
+  /** Every value that was generated, now or earlier. */
   values: Values;
   /** Whether some are new and exist nowhere else, so that `values` must be stored before the first write. */
   mustBeStored: boolean;
   newValues: NewValue[];
+  secrets?: SecretsOutcome | undefined;
+  /** The chart as later providers must render it. */
+  chart?: (NonNullable<Component["chart"]> & { secretValues?: string | undefined }) | undefined;
 }
+
+/** The values of an operator's secrets, or why some are not to be had. */
+export type SecretsOutcome = { values: ReadonlyMap<string, SecretValue> } | { unread: Unread[] };
 
 /** Fills in one sort of placeholder in one operator's objects. It writes nothing. */
 export type ValueProvider = <Item extends RenderedObject>(

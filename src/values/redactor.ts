@@ -2,7 +2,7 @@ import { cached } from "../base/collections.js";
 import type { ObjectRef } from "../base/errors.js";
 import { LadingError, messageOf } from "../base/errors.js";
 import type { LadingEvent, Report } from "../base/events.js";
-import { canonicalJson, isRecord, recordAt, valueAt } from "../base/json.js";
+import { canonicalJson, isRecord, mapScalars, recordAt, valueAt } from "../base/json.js";
 import { MASK } from "../base/mask.js";
 import { isSecret } from "../manifest/object.js";
 import type { RenderedObject } from "../render/model.js";
@@ -35,12 +35,21 @@ export class Redactor {
     }
   }
 
+  /** The user's secrets. A message may quote one line of such a value, or have it encoded for a URL or in hexadecimal. */
+  addSecrets(secrets: Iterable<string>): void {
+    for (const secret of secrets) {
+      this.addValues([secret, ...secret.split("\n").map((line) => line.trim())]);
+      if (secret.length >= SHORTEST_ANYWHERE)
+        this.addValues([new URLSearchParams({ _: secret }).toString().slice(2), Buffer.from(secret).toString("hex")]);
+    }
+  }
+
   /** A Secret's values and any object's sensitive fields, which are masked in text about that object. */
   addObject({ ref, object, sensitivePaths = [] }: Pick<RenderedObject, "ref" | "object" | "sensitivePaths">): void {
     const values = [
       ...(isSecret(object) ? ["data", "stringData"].flatMap((field) => Object.values(recordAt(object, field))) : []),
-      ...sensitivePaths.map((path) => valueAt(object, ...path)),
     ];
+    for (const path of sensitivePaths) mapScalars(valueAt(object, ...path), (value) => values.push(value));
     for (const spelling of values.flatMap((value) => spellingsOf(String(value ?? ""))))
       cached(this.#byObject, keyOf(ref), () => new Set()).add(spelling);
   }

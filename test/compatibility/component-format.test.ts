@@ -31,6 +31,7 @@ const FORMAT_1_KEYS = [
 const LATER_SETTINGS = {
   postHooks: { settings: { path: "app.yaml", postHooks: "before-ready" }, formatVersion: 2 },
   allowDeadValues: { settings: { path: "app.yaml", allowDeadValues: ["legacy"] }, formatVersion: 1 },
+  allowPlainValues: { settings: { path: "app.yaml", allowPlainValues: ["user"] }, formatVersion: 1 },
 };
 
 const settingsIn = (schema) => Object.keys(schema.properties.operators.additionalProperties.properties);

@@ -5,10 +5,10 @@ import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { sharedSandbox } from "../support/cluster.js";
 import { root } from "../support/paths.js";
 import { stackOn } from "../support/stack.js";
+import { weakenedBuild } from "../support/weakened.js";
 import { play } from "./play.js";
 import { WIDGET_CRD } from "./releases.js";
 import { sequenceOf, shrink } from "./sequences.js";
-import { weakenedBuild } from "./weakened.js";
 import { stopWorkers } from "./workers.js";
 
 const {

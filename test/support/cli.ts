@@ -6,8 +6,8 @@ import { root } from "./paths.js";
 const state = folder();
 
 /** Starts the built CLI. `done` gives its exit code and output; `child` is there to be signalled. */
-export function startLading(args, { cwd, env } = {}) {
-  const child = spawn(process.execPath, [join(root, "dist/cli.js"), ...args], {
+export function startLading(args, { cwd, env, dist = join(root, "dist") } = {}) {
+  const child = spawn(process.execPath, [join(dist, "cli.js"), ...args], {
     cwd,
     // No test may fall back on the kubeconfig of whoever runs it, or on their sandbox or pod.
     env: {

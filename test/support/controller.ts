@@ -33,9 +33,10 @@ export async function controlledSandbox(options) {
   const account = await box.accountKubeconfig("lading-system", "lading-controller");
   const replicas = [];
 
-  async function start({ kubeconfig = account, env, args = [], until = /"leading"|"standing by"/ } = {}) {
+  async function start({ kubeconfig = account, env, dist, args = [], until = /"leading"|"standing by"/ } = {}) {
     const run = startLading(["controller", "run", "--kubeconfig", kubeconfig, "--listen=127.0.0.1:0", ...args], {
       env,
+      dist,
     });
     replicas.push(run);
     await vi.waitFor(() => expect(run.output.stderr).toMatch(until), PATIENCE);

@@ -111,8 +111,9 @@ export function drawChange(change: Change): Line[] {
   ];
 }
 
-function drawField({ path, before, after }: FieldChange): Line[] {
+function drawField({ path, before, after, isUnknown }: FieldChange): Line[] {
   const name = `      ${path.replace(".schema.openAPIV3Schema", "").replace(/\.properties(?=[.[])/g, (word) => (path.includes("openAPIV3Schema") ? "" : word))}: `;
+  if (isUnknown) return [[name, yellow("unknown")]];
   if (typeof before === "string" && typeof after === "string" && `${before}${after}`.includes("\n"))
     return [name, ...drawLines(before, after)];
   const [was, is] = [before, after].map((value) => (value === undefined ? "" : stringifyJson(value)));

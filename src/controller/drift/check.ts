@@ -1,5 +1,6 @@
 import { describeObject } from "../../base/errors.js";
 import { listSome, plural } from "../../base/text.js";
+import { hasRotatedSecrets } from "../../install/model.js";
 import { isMarked } from "../../install/ownership.js";
 import type { Step } from "../../install/plan/model.js";
 import { changesCluster, needsWrite } from "../../install/plan/model.js";
@@ -27,14 +28,15 @@ export async function checkDrift(context: ReconcileContext, stack: Stack): Promi
   const { drift, name, signal } = context;
   const ready = conditionOf(stack, "Ready");
   let records: StackRecords | undefined;
-  // While the Stack was not tracked, reported drift may have been undone and records may have been lost.
+  // While the Stack was not tracked, reported drift may have been undone, records lost and secrets rotated.
   let needsFullPlan = false;
   let isContentLost = false;
   if (!drift.isTracking(stack)) {
     records = await readRecords(context);
     drift.track(stack, records.inventory);
     isContentLost = await isDesiredContentLost(context, stack);
-    needsFullPlan = ready?.reason === "Drifted" || needsRewriting(records) || isContentLost;
+    needsFullPlan =
+      ready?.reason === "Drifted" || needsRewriting(records) || isContentLost || (await hasSecrets(context, stack));
   }
   const suspected = await drift.suspectedComponents(name, signal);
   if (suspected.length === 0 && !needsFullPlan) return undefined;
@@ -49,9 +51,22 @@ export async function checkDrift(context: ReconcileContext, stack: Stack): Promi
   const isStatusAccurate = report
     ? report.reason === ready?.reason && report.message === ready.message && !needsRewriting(planned.records)
     : ready?.reason === "Applied" && !changesCluster(planned.plan) && isUpToDate(planned);
-  if (!isStatusAccurate || hasContentToRestore(stack, planned)) return planned;
+  if (!isStatusAccurate || rotatedOperators(planned).length > 0 || hasContentToRestore(stack, planned)) return planned;
   trackObjects(context, stack, planned);
   return undefined;
+}
+
+export async function hasSecrets(context: ReconcileContext, stack: Stack): Promise<boolean> {
+  const revision = desiredRevision(stack);
+  const entries = revision && (await loadIndex(context, revision).catch(ifContentMissing));
+  return entries?.some(({ secrets }) => secrets) ?? false;
+}
+
+/** The operators whose secrets differ from those that were applied, or have gone. That is a rollout, and no drift. */
+export function rotatedOperators({ plan: { request }, unread }: Planned): string[] {
+  const isRotated = (name: string) =>
+    hasRotatedSecrets(request, name) || unread.some(({ operator }) => operator === name);
+  return request.desired.operators.map(({ name }) => name).filter(isRotated);
 }
 
 async function isDesiredContentLost(context: ReconcileContext, stack: Stack): Promise<boolean> {

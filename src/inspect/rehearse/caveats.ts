@@ -19,6 +19,9 @@ export function notProved({ kubernetes, next, affected }: ClusterSnapshot, sandb
           `Conversion webhooks were not called${named(converted.map(({ type }) => type.kind))}: each resource was tried at one version.`,
         ]
       : []),
+    ...(next.components.some(({ content }) => content.secrets)
+      ? ["Secrets had made-up values, and no chart was rendered with the real ones."]
+      : []),
     "No pod ran: images, start-up, Jobs and what the new operator does with these resources are untried.",
     ...(minorOf(kubernetes) === minorOf(sandboxVersion)
       ? []

@@ -1,6 +1,6 @@
 import { LadingError } from "../../base/errors.js";
 import type { Path } from "../../base/json.js";
-import { recordAt, sameJson, stringifyJson, valueAt, withValueAt } from "../../base/json.js";
+import { recordAt, sameJson, startsWith, stringifyJson, valueAt, withValueAt } from "../../base/json.js";
 import { shorten } from "../../base/text.js";
 import type { ApiCause } from "../../kube/api-error.js";
 import { type ApiError, isApiError } from "../../kube/api-error.js";
@@ -14,7 +14,7 @@ import { MANAGER_PREFIX, otherStackError, PART_OF } from "../ownership.js";
 import { allows, flagFor } from "../policy/consents.js";
 import { isContainer } from "../policy/contents.js";
 import { isCustom, isVolume } from "../policy/user-data.js";
-import { locate, startsWith } from "./field-path.js";
+import { locate } from "./field-path.js";
 import { ignoredFieldsOf, lastApplied } from "./last-applied.js";
 import type { Conflict } from "./others-fields.js";
 import { FILLED_IN_MANAGER, reasonToLeave, SCALED_TO_ZERO, scaledToZero } from "./others-fields.js";

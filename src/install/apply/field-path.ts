@@ -39,7 +39,3 @@ function picks(inside: string, step: string | number, item: unknown): boolean {
   const written = pairs.filter(([, key = ""]) => valueAt(item, key) !== undefined);
   return written.length > 0 && written.every(([, key = "", text = ""]) => is(text, valueAt(item, key)));
 }
-
-export function startsWith(path: Path, prefix: Path): boolean {
-  return prefix.every((step, index) => path[index] === step);
-}

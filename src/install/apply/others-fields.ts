@@ -1,9 +1,9 @@
 import type { Path } from "../../base/json.js";
-import { sameJson, valueAt } from "../../base/json.js";
+import { sameJson, startsWith, valueAt } from "../../base/json.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { isSecret } from "../../manifest/object.js";
 import { isCertificateBundle } from "./body.js";
-import { locate, startsWith } from "./field-path.js";
+import { locate } from "./field-path.js";
 import { entriesOf, fieldsOwnedBy, ownsField } from "./field-sets.js";
 
 // The fields of our objects that are rightly someone else's, and that an apply leaves out once they have set them.

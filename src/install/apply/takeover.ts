@@ -1,10 +1,10 @@
 import { unique } from "../../base/collections.js";
 import type { Path } from "../../base/json.js";
-import { recordAt, sameJson, valueAt, withValueAt } from "../../base/json.js";
+import { recordAt, sameJson, startsWith, valueAt, withValueAt } from "../../base/json.js";
 import type { KubeObject, ManagedFieldsEntry } from "../../manifest/object.js";
 import { isSecret } from "../../manifest/object.js";
 import { PART_OF } from "../ownership.js";
-import { locate, startsWith } from "./field-path.js";
+import { locate } from "./field-path.js";
 import type { FieldSet } from "./field-sets.js";
 import { entriesOf, fieldsOwnedBy, fieldsSetIn, unionOf } from "./field-sets.js";
 import { isPlaceholderValue, isReplicas } from "./others-fields.js";

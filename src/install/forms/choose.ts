@@ -1,7 +1,8 @@
 // A chart may have an install form and an upgrade form. A plan is made for one of them.
+
 import type { ReleaseForm } from "../../manifest/release-forms.js";
 import type { ReadonlyInventory } from "../inventory.js";
-import { recordOf } from "../inventory.js";
+import { isRotated, recordOf } from "../inventory.js";
 import type { DesiredOperator, DesiredState } from "../model.js";
 import type { InstallPlan } from "../plan/model.js";
 import { isAdoption, needsWrite, writesTo } from "../plan/model.js";
@@ -24,7 +25,7 @@ export function formsFor(desired: DesiredState, inventory: ReadonlyInventory): F
 
 /**
  * The forms, if a plan with these shows that an install form was the wrong choice. That is so for an operator that is
- * adopted, and for one whose record was rebuilt and whose objects are not those of an install.
+ * adopted or has rotated secrets, and for one whose record was rebuilt and whose objects are not those of an install.
  */
 export function correctedForms(forms: Forms, { request, steps, removals }: InstallPlan): Forms | undefined {
   const { desired, inventory } = request;
@@ -33,6 +34,7 @@ export function correctedForms(forms: Forms, { request, steps, removals }: Insta
     const record = recordOf(inventory, operator, desired.operators);
     const own = steps.filter(({ item }) => item.operator === operator.name);
     if (record?.digest === undefined) return own.some(isAdoption);
+    if (isRotated(record, operator)) return true;
     const isPruned = removals.some((removal) => removal.entry.operator === operator.name && writesTo(removal));
     return record.form === undefined && (own.some(needsWrite) || isPruned);
   });

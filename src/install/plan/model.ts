@@ -131,6 +131,9 @@ export function changesCluster({ steps, removals, hooks }: InstallPlan): boolean
   return steps.some(needsWrite) || hooks.length > 0 || removals.some(writesTo);
 }
 
+/** Whether a run of the plan stops short of some operators, and so prunes nothing. */
+export const isPartial = ({ request }: InstallPlan) => request.desired.operators.some(({ isPostponed }) => isPostponed);
+
 export function changesOf({ steps, removals }: InstallPlan): Change[] {
   return [...steps.filter(isShown), ...removals].map(({ change }) => change);
 }
@@ -157,7 +160,10 @@ export function isRecorded({ request, steps, removals, forgotten }: InstallPlan)
     removals.every(({ entry, kind }) => entry.kept || kind === "unreadable") &&
     desired.operators.every((operator) => {
       const record = inventory.operators.get(operator.name);
-      return !isSelected(request, operator.name) || (isApplied(record, operator) && !record?.hooksUnconfirmed);
+      const hasSecrets = !operator.secrets || record?.secrets?.hash !== undefined;
+      return (
+        !isSelected(request, operator.name) || (isApplied(record, operator) && !record?.hooksUnconfirmed && hasSecrets)
+      );
     })
   );
 }

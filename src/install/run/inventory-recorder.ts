@@ -4,7 +4,15 @@ import type { KubeObject } from "../../manifest/object.js";
 import { idOf } from "../../manifest/object.js";
 import { appliedDigest } from "../apply/last-applied.js";
 import type { Inventory, InventoryEntry, ReadonlyInventory } from "../inventory.js";
-import { copyInventory, fingerprintOf, isApplied, REMOVED, recordOf } from "../inventory.js";
+import {
+  copyInventory,
+  type Fingerprint,
+  fingerprintOf,
+  hooksKeyOf,
+  isApplied,
+  REMOVED,
+  recordOf,
+} from "../inventory.js";
 import type { DesiredObject, DesiredOperator, InstallRequest } from "../model.js";
 import { isSelected, operatorNamed } from "../model.js";
 import type { HookRun, InstallPlan } from "../plan/model.js";
@@ -35,10 +43,10 @@ export class InventoryRecorder {
     // A hook may have the name of an ordinary object, whose entry then counts.
     const ordinary = new Set(desired.items.flatMap(({ id, hook }) => (hook ? [] : id)));
     const hookItems = hooks.flatMap(({ items }) => items).filter(({ id }) => !ordinary.has(id));
-    for (const { ref, operator, unresolved, hook, sensitivePaths } of [...owned, ...hookItems]) {
+    for (const { ref, operator, unresolved, hook, hasGenerated } of [...owned, ...hookItems]) {
       const placed = unresolved ? { namespace: operatorNamed(desired, operator)?.settings.namespace, ...ref } : ref;
       const known = entries.get(idOf(placed));
-      const volatile = sensitivePaths?.length && !hook ? true : known?.volatile;
+      const volatile = hasGenerated && !hook ? true : known?.volatile;
       entries.set(idOf(placed), { ...known, ref: placed, operator, kept: undefined, hook: hook && true, volatile });
     }
     for (const operator of desired.operators.filter(({ name }) => isSelected(this.#request, name))) {
@@ -50,6 +58,7 @@ export class InventoryRecorder {
         needs: operator.needs,
         // Once other content has been started on, going back to the first is an upgrade too.
         form: operator.form ?? (record?.form && "upgrade"),
+        secrets: record?.secrets ?? (operator.secrets && { salt: operator.secrets.salt }),
         unfinished,
         attempted: unfinished && operator.version,
         hooksUnconfirmed: undefined,
@@ -57,7 +66,8 @@ export class InventoryRecorder {
     }
     for (const run of hooks) if (run.lastRun) this.recordHooksUnconfirmed(run, isStarted(run) ? "started" : "failed");
     // Recorded now, so that they stay skipped if this run fails and a plain one finishes it.
-    for (const run of skippedHooks) this.recordHooksDone(run);
+    for (const run of skippedHooks.filter(({ operator }) => !operatorNamed(desired, operator)?.isPostponed))
+      this.recordHooksDone(run);
   }
 
   /** The object was written, or found to be as desired. */
@@ -69,10 +79,10 @@ export class InventoryRecorder {
       operator: item.operator,
       from: operatorNamed(desired, item.operator)?.digest,
       applied: appliedDigest(desired, item),
-      seen: live ? fingerprintOf(live) : entry?.seen,
+      seen: live ? seenOf(item, live) : entry?.seen,
       unapplied: unapplied.length > 0 ? unapplied : undefined,
       settled: entry?.settled,
-      volatile: item.sensitivePaths?.length ? true : entry?.volatile,
+      volatile: item.hasGenerated ?? entry?.volatile,
     });
   }
 
@@ -91,7 +101,8 @@ export class InventoryRecorder {
   }
 
   recordHooksDone({ operator, phase }: HookRun): void {
-    const digest = operatorNamed(this.#request.desired, operator)?.digest ?? REMOVED;
+    const desired = operatorNamed(this.#request.desired, operator);
+    const digest = desired ? hooksKeyOf(desired) : REMOVED;
     const record = this.current.operators.get(operator) ?? { needs: [] };
     const phases = record.hooksDone?.digest === digest ? record.hooksDone.phases : [];
     this.current.operators.set(operator, { ...record, hooksDone: { digest, phases: unique([...phases, phase]) } });
@@ -108,9 +119,9 @@ export class InventoryRecorder {
     this.current.operators.set(operator, { ...record, hooksUnconfirmed });
   }
 
-  recordOperatorDone({ name, digest, version, needs, form }: DesiredOperator): void {
+  recordOperatorDone({ name, digest, version, needs, form, secrets }: DesiredOperator): void {
     const { hooksUnconfirmed } = this.current.operators.get(name) ?? {};
-    this.current.operators.set(name, { digest, version, needs, form, hooksUnconfirmed });
+    this.current.operators.set(name, { digest, version, needs, form, secrets, hooksUnconfirmed });
   }
 
   recordSuccess({ steps }: InstallPlan): void {
@@ -126,4 +137,10 @@ export class InventoryRecorder {
     for (const [id, entry] of entries)
       if (entry.hook && !entry.kept && !operators.has(entry.operator)) entries.delete(id);
   }
+}
+
+/** A fingerprint's `shape` is an unsalted hash of the metadata, so it is left out where that holds a secret. */
+function seenOf({ sensitivePaths }: DesiredObject, live: KubeObject): Fingerprint {
+  const { uid, resourceVersion } = live.metadata;
+  return sensitivePaths?.some(([field]) => field === "metadata") ? { uid, resourceVersion } : fingerprintOf(live);
 }

@@ -4,7 +4,7 @@ import { idOf } from "../../manifest/object.js";
 import type { ReadonlyInventory } from "../inventory.js";
 import type { Connection } from "../model.js";
 import type { InstallPlan, Removal } from "../plan/model.js";
-import { deletionsIn, isShown, writesTo } from "../plan/model.js";
+import { deletionsIn, isPartial, isShown, writesTo } from "../plan/model.js";
 import type { Fate } from "../policy/assess.js";
 import { assertApplicable } from "../policy/gate.js";
 import { DataGuard } from "../policy/guard.js";
@@ -52,8 +52,10 @@ export async function runPlan(connection: Connection, plan: InstallPlan, setting
   }
   try {
     await runSteps(run);
-    await runRemovals(run);
-    inventory.recordSuccess(plan);
+    if (!isPartial(plan)) {
+      await runRemovals(run);
+      inventory.recordSuccess(plan);
+    }
     await inventory.save();
     return result();
   } catch (error) {

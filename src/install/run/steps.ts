@@ -8,7 +8,7 @@ import { errorAbout, originOf } from "../object-errors.js";
 import type { NodeResult } from "../order/graph.js";
 import { node, parseNode } from "../order/nodes.js";
 import type { Step } from "../plan/model.js";
-import { isDeleteHook, isPreHook, isShown, needsWrite } from "../plan/model.js";
+import { isDeleteHook, isPartial, isPreHook, isShown, needsWrite } from "../plan/model.js";
 import { apiServiceReadiness, readinessWhenGone } from "../readiness/rules.js";
 import { isTimeout, untilReady } from "../readiness/wait.js";
 import { addressOf } from "../resource-types.js";
@@ -19,6 +19,9 @@ import { recheckingAfter, restoreDeleted, reviseAfterHooks } from "./hooks/reche
 import { withWaitingHooks } from "./hooks/verdicts.js";
 import { predecessorsOf } from "./removal/prune-order.js";
 import { StepRun } from "./step.js";
+
+/** Stops what depends on a postponed operator, as a failure would. */
+const POSTPONED = Symbol("postponed");
 
 /** Writes the desired objects and runs their hooks, in the order of the plan's graph. */
 export async function runSteps(run: Run): Promise<void> {
@@ -49,6 +52,7 @@ export async function runSteps(run: Run): Promise<void> {
   async function runNode(name: string): Promise<void> {
     const { stage, subject } = parseNode(name);
     const operator = selected.find((other) => other.name === subject);
+    if (stage === "started" && operator?.isPostponed) throw POSTPONED;
     if (stage === "pre-hooks" || stage === "post-hooks") return runHooksOf(subject, stage === "pre-hooks");
     if (stage === "done" && operator) run.inventory.recordOperatorDone(operator);
     const { step, stepRun } = steps.get(subject) ?? {};
@@ -75,11 +79,12 @@ export async function runSteps(run: Run): Promise<void> {
 
   const handovers = plan.steps.filter(({ kind }) => kind === "unmanaged").map(({ item }) => node("written", item.id));
   const results = await plan.graph.run([...selected.map(({ name }) => node("done", name)), ...handovers], runNode);
+  const error = combineFailures(run.connection.signal, plan.steps, results);
+  if (!error && isPartial(plan)) return;
   for (const step of plan.steps.filter((one) => !changes.outcomeOf(one))) {
     changes.finish(step, "skipped");
     reportObject(run, step.item, "skipped");
   }
-  const error = combineFailures(run.connection.signal, plan.steps, results);
   if (error) throw error;
   await restoreDeleted(
     run,
@@ -103,7 +108,7 @@ function combineFailures(
   results: ReadonlyMap<string, NodeResult>,
 ): unknown {
   const failures = [...results].flatMap(([name, result]) =>
-    result.state === "failed" ? [{ name, error: result.error as LadingError }] : [],
+    result.state === "failed" && result.error !== POSTPONED ? [{ name, error: result.error as LadingError }] : [],
   );
   if (failures.length === 0) return undefined;
   if (signal.aborted && !isTimeout(signal)) return signal.reason;

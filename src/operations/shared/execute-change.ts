@@ -9,6 +9,7 @@ import { assertExpected, commitChange } from "../../stack/change/commit.js";
 import type { ChangeRequest, PreparedChange } from "../../stack/change/model.js";
 import { changedNotes } from "../../stack/change/notes.js";
 import { prepareChange } from "../../stack/change/prepare.js";
+import { assertSecretsRead, warnOfUnreadSecrets } from "../../stack/steps/secrets.js";
 import { describePrepared, maskedChange, type Plan } from "./plan-result.js";
 import { type StackOptions, withStack } from "./with-stack.js";
 
@@ -40,7 +41,9 @@ export function executeChange(
       context,
       prepared: await prepareChange(context, request),
     }));
+    assertSecretsRead(prepared);
     assertNoFaults(prepared.plan);
+    warnOfUnreadSecrets(context, prepared);
     let shown = show(context, prepared);
     shown.result.hasChanges ||= purge;
     onPlan?.(shown.result);

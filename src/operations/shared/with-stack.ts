@@ -9,6 +9,7 @@ import { type Config, resolveConfig } from "../../project/config/config.js";
 import { findConfigFile, readConfigFile } from "../../project/config/file.js";
 import { STACKS, type StackContext } from "../../stack/api/stack.js";
 import { Redactor } from "../../values/redactor.js";
+import { SecretReader } from "../../values/secrets/reader.js";
 import { withCluster } from "./with-cluster.js";
 
 /** A project, and the cluster to use it with. */
@@ -50,6 +51,7 @@ export function withStack<T>(
 ): Promise<T> {
   const { timeout = DEFAULT_TIMEOUT } = options;
   const redactor = new Redactor();
+  const secrets = new SecretReader();
   const report = redactor.wrap(options.report ?? silent);
   return withCluster(options, config, async (cluster) => {
     // One signal for the whole run, since a plan keeps it. Only its timer stops between the phases.
@@ -64,7 +66,7 @@ export function withStack<T>(
         expiry.addEventListener("abort", expire);
         try {
           name ??= await onlyStack(cluster, signal);
-          return await phase({ cluster, name, signal, report, redactor });
+          return await phase({ cluster, name, signal, report, redactor, secrets });
         } finally {
           expiry.removeEventListener("abort", expire);
           stopTimer();

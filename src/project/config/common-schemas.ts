@@ -11,6 +11,17 @@ export const dnsLabel = (what: string) =>
     `${what} takes up to 63 lower-case letters, digits and inner dashes`,
   );
 
+export const objectName = text.regex(
+  /^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$/,
+  "a Secret's name takes up to 253 lower-case letters, digits, and inner dashes and dots",
+);
+
+export const secretRefSchema = z.strictObject({
+  namespace: dnsLabel("a namespace").describe("The Secret's namespace."),
+  name: objectName.describe("Its name."),
+  key: text.regex(/^[-.\w]+$/, "a Secret's key takes letters, digits and - . _").describe("The key in its `data`."),
+});
+
 export const selectorKeys = {
   apiVersion: text.optional().describe("The object's `apiVersion`."),
   group: text.optional().describe("Its API group, in any version."),

@@ -7,7 +7,7 @@ import { innerPath } from "../files/lock.js";
 import { configError } from "./errors.js";
 import type { ConfigFile } from "./file.js";
 import { mergeOperator, type OperatorConfig, resolveOperator } from "./operator.js";
-import { operatorSchema } from "./schema.js";
+import { operatorSchema, type SecretConfig } from "./schema.js";
 
 export type { OperatorConfig, Release, Source } from "./operator.js";
 
@@ -21,6 +21,9 @@ export interface Config {
   /** Only the enabled ones. */
   operators: OperatorConfig[];
   substitutions: Record<string, string>;
+  secrets: Record<string, SecretConfig>;
+  /** The Secret that the controller takes sops' keys from. */
+  decryption: { secretRef: { name: string } } | undefined;
   unmanagedCRDs: string[];
   vendorDir: string;
   generate: { out: string } | undefined;
@@ -65,6 +68,8 @@ export function resolveConfig(file: ConfigFile, environment?: string): Config {
     kubernetes: (overrides?.kubernetes ?? raw.kubernetes)?.replace(/^v/, ""),
     operators,
     substitutions: { ...raw.substitutions, ...overrides?.substitutions },
+    secrets: { ...raw.secrets, ...overrides?.secrets },
+    decryption: overrides?.decryption ?? raw.decryption,
     unmanagedCRDs: unique(overrides?.unmanagedCRDs ?? raw.unmanagedCRDs ?? []),
     vendorDir,
     generate: raw.generate && { out: innerFolder(raw.generate.out, file.placeOf(["generate", "out"])) },

@@ -6,6 +6,7 @@ import { isRecord, type Path, setOwn, valueAt } from "../../base/json.js";
 import { LIMITS } from "../../base/limits.js";
 import { parseYaml } from "../../manifest/yaml.js";
 import { readTextFile } from "../files/read.js";
+import { assertDistinctNames } from "../secrets/names.js";
 import { configError } from "./errors.js";
 import { configSchema, type RawConfig } from "./schema.js";
 import { acceptsType } from "./schema-lookup.js";
@@ -41,8 +42,11 @@ export function readConfigFile(dir: string): ConfigFile {
   }
 }
 
-/** Parser options that read every scalar as text. The parser's own check for repeated keys takes quadratic time. */
-export const AS_WRITTEN = { schema: "failsafe", merge: true, uniqueKeys: false } as const;
+/**
+ * Parser options that read every scalar as text. The parser's own check for repeated keys takes quadratic time, and its
+ * warnings quote the text.
+ */
+export const AS_WRITTEN = { schema: "failsafe", merge: true, uniqueKeys: false, logLevel: "error" } as const;
 
 export function parseConfigFile(text: string, name: string): ConfigFile {
   if (text.length > LIMITS.configBytes) {
@@ -60,17 +64,19 @@ export function parseConfigFile(text: string, name: string): ConfigFile {
   const placeAt = (offset: number) => ({ file: name, line: lines.linePos(offset).line });
   const placeOf = (path: Path) => placeAt(offsetOf(document, path));
   const [fault] = document.errors;
-  if (fault) throw new LadingError("invalid-config", fault.message, { place: placeAt(fault.pos[0]) });
+  if (fault)
+    throw new LadingError("invalid-config", fault.message.replace(/: .*/s, ""), { place: placeAt(fault.pos[0]) });
   assertUniqueKeys(document, placeAt);
   let written: unknown;
   try {
     written = document.toJS({ maxAliasCount: -1 });
   } catch (error) {
-    throw new LadingError("invalid-config", messageOf(error), { place: { file: name } });
+    throw new LadingError("invalid-config", messageOf(error).replace(/: .*/s, ""), { place: { file: name } });
   }
   const value = combineReadings(written, typed, []) ?? {};
   const parsed = configSchema.safeParse(value);
   if (!parsed.success) throw configError(parsed.error.issues, value, placeOf);
+  assertDistinctNames(parsed.data, placeOf);
   return { name, text, raw: parsed.data, placeOf };
 }
 

@@ -36,6 +36,7 @@ export interface OperatorConfig extends Settings {
   needs: string[];
   allowPrivateKeys: Selector[];
   allowDeadValues: string[];
+  allowPlainValues: string[];
   volatile: boolean;
   place: Place;
 }
@@ -77,6 +78,7 @@ export function resolveOperator(name: string, raw: RawOperator, placeOf: (...key
     needs: raw.needs ?? [],
     allowPrivateKeys: (raw.allowPrivateKeys ?? []).map(toSelector),
     allowDeadValues: raw.allowDeadValues ?? [],
+    allowPlainValues: raw.allowPlainValues ?? [],
     volatile: raw.volatile ?? false,
     place: placeOf(),
   };

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { settingKeys } from "../settings/settings.js";
-import { dnsLabel, nonEmpty, selector, text } from "./common-schemas.js";
+import { dnsLabel, nonEmpty, objectName, secretRefSchema, selector, text } from "./common-schemas.js";
 
 const operatorName = dnsLabel("an operator's name");
 const environmentName = dnsLabel("an environment's name");
@@ -83,6 +83,12 @@ const operator = z.strictObject({
     .array(nonEmpty)
     .optional()
     .describe("Chart values that may stay though they have no effect, by path, such as `image.digest` or `legacy.*`."),
+  allowPlainValues: z
+    .array(nonEmpty)
+    .optional()
+    .describe(
+      "Values that may be vendored in a Secret as they are written, by path, such as `auth.user` or `patches[0]`.",
+    ),
   volatile: z.boolean().optional().describe("The chart makes secrets when rendered: make them at install time."),
 });
 
@@ -92,15 +98,41 @@ const operatorOverride = operator.extend({
   oci: oci.partial().optional(),
 });
 
+const variableName = text.regex(
+  /^[A-Za-z_]\w{0,254}$/,
+  "a variable's name holds letters, digits and _, and starts with no digit",
+);
+
+const secret = z
+  .strictObject({
+    sops: nonEmpty.optional().describe("A file that sops encrypted, in YAML, JSON or dotenv."),
+    key: nonEmpty.optional().describe("The value's path in that file, such as `dns.token` or `users[0].password`."),
+    secretRef: secretRefSchema.optional().describe("A key of a Secret in the cluster."),
+    example: nonEmpty
+      .optional()
+      .describe("A made-up value of the same form, for a chart that checks or parses the value. It is not secret."),
+  })
+  .refine(
+    ({ sops, key, secretRef }) => (secretRef ? !sops && !key : sops && key),
+    "a secret takes either `sops` and `key`, or `secretRef`",
+  );
+
 const overridable = {
   kubernetes: kubernetes.optional().describe("What charts are rendered for and the sandbox runs."),
   substitutions: z
-    .record(
-      text.regex(/^[A-Za-z_]\w{0,254}$/, "a variable's name holds letters, digits and _, and starts with no digit"),
-      text.max(4096),
-    )
+    .record(variableName, text.max(4096))
     .optional()
     .describe("Values for operators with `substitute`. They are stored in the cluster and are not secret."),
+  secrets: z
+    .record(variableName, secret)
+    .optional()
+    .describe("Values that are read at install time, for charts' values and for operators with `substitute`."),
+  decryption: z
+    .strictObject({
+      secretRef: z.strictObject({ name: objectName.describe("Its name.") }).describe("A Secret in `lading-system`."),
+    })
+    .optional()
+    .describe("Where the controller gets the keys that sops needs."),
   unmanagedCRDs: z
     .array(text.regex(/^[a-z0-9-]+(\.[a-z0-9-]+){2,}$/, "expected a CRD's name, such as clusters.cluster.x-k8s.io"))
     .optional()
@@ -134,4 +166,5 @@ export const SOURCE_KEYS = Object.keys(sourceKeys) as (keyof typeof sourceKeys)[
 export type RawConfig = z.infer<typeof configSchema>;
 export type RawOperator = z.infer<typeof operator>;
 export type HelmSettings = z.infer<typeof helm>;
+export type SecretConfig = z.infer<typeof secret>;
 export type PatchConfig = z.infer<typeof patch>;

@@ -7,6 +7,7 @@ import { canonicalJson, formatPath, numberAt, type Path, parseJson } from "../..
 import { refuseNewerFormat } from "../../base/newer-format.js";
 import { lineEndVariants } from "../../base/system/encoding.js";
 import { lineAt } from "../../base/text.js";
+import { withoutQuotedText } from "../../manifest/yaml-messages.js";
 import { NEWEST_FORMAT } from "../settings/format-version.js";
 import { readTextFile } from "./read.js";
 
@@ -28,7 +29,7 @@ const writtenFile = z.object({ path: innerPath, sha256: digest });
 
 /** The manifests in order, and then any file with another `role`. */
 export const copyFiles = z.array(
-  writtenFile.extend({ role: z.enum(["schemas", "chart", "render", "notes"]).optional() }),
+  writtenFile.extend({ role: z.enum(["schemas", "chart", "render", "notes", "secrets"]).optional() }),
 );
 
 /** What a pull found out about a chart's values. It holds none of the user's values, and no line numbers. */
@@ -99,7 +100,7 @@ export function readLock(dir: string): Lock | undefined {
   try {
     value = parseJson(text);
   } catch (error) {
-    throw refuse(`the lock is not JSON: ${messageOf(error)}`);
+    throw refuse(`the lock is not JSON: ${withoutQuotedText(messageOf(error))}`);
   }
   refuseNewerFormat("the lock", numberAt(value, "lockVersion"), NEWEST_FORMAT, { file: LOCK_FILE });
   const parsed = lockSchema.safeParse(value);

@@ -5,8 +5,11 @@ import type { Settings } from "./settings.js";
 /** The format version that introduced a chart's upgrade form and its notes, and copies that only environments have. */
 export const CHART_FORMAT = 2;
 
+/** The format version that introduced secrets. */
+export const SECRETS_FORMAT = 3;
+
 /** The newest format version of a component, a package or a revision's content that this release reads. */
-export const NEWEST_FORMAT = Math.max(CHART_FORMAT, ...Object.values(SETTINGS).map(({ since }) => since));
+export const NEWEST_FORMAT = Math.max(SECRETS_FORMAT, ...Object.values(SETTINGS).map(({ since }) => since));
 
 /**
  * The format version for content that holds these settings: the highest `since` among those that are set. Content that

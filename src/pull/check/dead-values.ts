@@ -59,7 +59,7 @@ export function findDeadValues(workspace: Workspace): { dead: DeadValue[]; unche
   return { dead, unchecked: unique(unchecked) };
 }
 
-function setsValues({ inputs: { source } }: Copy): boolean {
+export function setsValues({ inputs: { source } }: Copy): boolean {
   return source.type === "helm" && Object.keys(source.values ?? {}).length + (source.valuesFiles?.length ?? 0) > 0;
 }
 
@@ -73,7 +73,7 @@ export function locateDeadValues(workspace: Workspace, copies: readonly ChartCop
   const inUse = new Set<string>();
   const uses = copies.flatMap(({ copy, locked, environment }) => {
     const { values, placesOf } = read(copy, environment);
-    const dead = (locked.values?.dead ?? []).filter(({ path }) => !isAllowed(path, copy.operator.allowDeadValues));
+    const dead = (locked.values?.dead ?? []).filter(({ path }) => !matchesPath(path, copy.operator.allowDeadValues));
     const deadPaths = new Set(dead.map(({ path }) => formatPath(path)));
     for (const path of leafPaths(values)) {
       const place = deadPaths.has(formatPath(path)) ? undefined : placesOf(path).at(-1);
@@ -108,7 +108,7 @@ export function locateDeadValues(workspace: Workspace, copies: readonly ChartCop
 }
 
 /** An entry covers the value at its path and all below it. A key with a dot in it may be written with or without quotes. */
-function isAllowed(path: Path, allowed: readonly string[]): boolean {
+export function matchesPath(path: Path, allowed: readonly string[]): boolean {
   const prefixes = path.map((_, index) => path.slice(0, index + 1));
   const spellings = prefixes.flatMap((prefix) => [formatPath(prefix), prefix.join(".")]);
   return allowed.some((pattern) => spellings.some((spelling) => matchesGlob(pattern, spelling)));

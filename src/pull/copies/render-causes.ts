@@ -32,6 +32,7 @@ export function explainNewRender(
       ? []
       : ["the APIs of the operators that it needs"]),
     ...(isFromFirstRelease || old.resolved.variables === now.resolved.variables ? [] : ["substitute"]),
+    ...(old.resolved.secrets === now.resolved.secrets ? [] : ["secrets"]),
     ...differingPaths(digests(old), digests(now), []).map(([path]) => String(path)),
   ];
   const why =

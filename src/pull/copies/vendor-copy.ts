@@ -4,17 +4,27 @@ import type { Report } from "../../base/events.js";
 import { recordAt } from "../../base/json.js";
 import { decodeText, withUniformLineEnds } from "../../base/system/encoding.js";
 import { isWebAddress } from "../../http/address.js";
+import { secretNamesIn } from "../../manifest/secret-placeholders.js";
 import { type Copy, folderOf, recordedInputs } from "../../project/copies.js";
 import { localFile } from "../../project/files/local-files.js";
 import type { LockedCopy } from "../../project/files/lock.js";
 import { readBytes } from "../../project/files/read.js";
+import { namesUsedIn, secretNamesOf } from "../../project/secrets/names.js";
+import {
+  encodeSources,
+  mergeSources,
+  onlySources,
+  SECRETS_FILE,
+  type SecretSources,
+} from "../../project/secrets/sources.js";
 import { lockedCopyOf, type Workspace } from "../../project/workspace.js";
 import { fetchSource } from "../../sources/fetch-source.js";
 import { warnOfEmptyFiles } from "../../sources/no-objects.js";
-import type { ApiProbe, Fetched, SourceContext } from "../../sources/source.js";
+import type { ApiProbe, Fetched, Part, SourceContext } from "../../sources/source.js";
 import { fetchUrl } from "../../sources/urls.js";
 import { copyDisagreements } from "../check/check.js";
 import { applyEdits } from "../edits/apply.js";
+import { withoutCiphertext } from "../edits/encrypted-manifests.js";
 import { assertNoPrivateKeys } from "../edits/private-keys.js";
 
 export interface VendoredCopy {
@@ -52,6 +62,7 @@ export async function vendorCopy(
     substitute: operator.substitute,
     neededApis,
     substitutions,
+    secretNames: secretNamesOf(workspace.file.raw),
     onApiProbe(probe) {
       apiProbe = probe;
     },
@@ -72,8 +83,11 @@ export async function vendorCopy(
   }
 
   warnOfEmptyFiles(result.parts, context);
-  const fetched = await withSchemas(await applyEdits(result, copy, context), context);
-  const { parts, extras = [], ...lockFields } = fetched;
+  const fetched = await withSchemas(await applyEdits(withoutCiphertext(result, context), copy, context), context);
+  const { parts, extras = [], secrets, ...lockFields } = fetched;
+  // An excluded object's secrets need no key.
+  const used =
+    secrets && mergeSources(extras.some(({ role }) => role === "chart") ? secrets : sourcesFor(parts, secrets));
   assertNoPrivateKeys([...parts, ...extras.map((extra) => ({ ...extra, origin: extra.name }))], operator, lockFields);
   const width = Math.max(String(parts.length).length, 2);
   const files = [
@@ -83,6 +97,7 @@ export async function vendorCopy(
       role: undefined,
     })),
     ...extras,
+    ...(used ? [{ name: SECRETS_FILE, role: "secrets" as const, bytes: encodeSources(used) }] : []),
   ].map((file) => ({ ...file, path: `${folderOf(workspace.config, copy)}/${file.name}` }));
   return {
     locked: {
@@ -93,6 +108,11 @@ export async function vendorCopy(
     files: new Map(files.map(({ path, bytes }) => [path, bytes])),
     apiProbe,
   };
+}
+
+function sourcesFor(parts: readonly Part[], secrets: SecretSources): SecretSources {
+  const texts = parts.map(({ bytes }) => bytes.toString());
+  return onlySources(secrets, [...texts.flatMap(secretNamesIn), ...namesUsedIn(texts, Object.keys(secrets.sources))]);
 }
 
 /** Upstream's name for a file, reduced to characters that are valid and stored alike on every file system. */

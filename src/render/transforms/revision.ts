@@ -30,5 +30,8 @@ export const fillRevision: Transform = (rendering, { components }) => {
           : value;
     return { ...item, ...identify(mapScalars(item.object, fill)) };
   });
-  return { ...rendering, items };
+  const operators = rendering.operators.map((one) =>
+    numbers.has(one.name) ? { ...one, releaseRevision: numbers.get(one.name) } : one,
+  );
+  return { ...rendering, operators, items };
 };

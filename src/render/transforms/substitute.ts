@@ -1,6 +1,9 @@
+import { LadingError } from "../../base/errors.js";
+import type { Variables } from "../../manifest/expression.js";
 import type { Document } from "../../manifest/object.js";
 import { type ChunkParser, readManifests } from "../../manifest/read.js";
 import { formOfFile } from "../../manifest/release-forms.js";
+import { writeSecretVariable } from "../../manifest/secret-placeholders.js";
 import {
   parseKeepingExpressions,
   substitutingParser,
@@ -18,7 +21,7 @@ export const parseAndSubstitute: Transform = (rendering, { components, substitut
     const { substitute } = component.content;
     const documents =
       substitute && variables
-        ? parseWith(component, substitutingParser(variables, substitute, unresolved))
+        ? parseWith(component, substitutingParser(withSecrets(variables, component), substitute, unresolved))
         : parseAsWritten(component);
     return documents.map(({ object, place }) => {
       const only = component.content.hooks && formOfFile(place.file);
@@ -28,6 +31,14 @@ export const parseAndSubstitute: Transform = (rendering, { components, substitut
   if (unresolved.length > 0) throw substitutionError(unresolved);
   return { ...rendering, items };
 };
+
+/** The variables, and a placeholder for each of the component's secrets. */
+function withSecrets(variables: Variables, { name: operator, content }: NamedComponent): Variables {
+  const names = Object.keys(content.secrets?.sources ?? {});
+  const clash = names.find((name) => variables.has(name));
+  if (clash) throw new LadingError("substitution", `${clash} is both a substitution and a secret of ${operator}`);
+  return new Map([...variables, ...names.map((name) => [name, writeSecretVariable(name)] as const)]);
+}
 
 /** A component's documents with their variables left in place: enough to tell which kinds it defines and uses. */
 export function parseAsWritten(component: NamedComponent): Document[] {

@@ -34,7 +34,7 @@ export async function fetchGit(source: GitSource, context: SourceContext): Promi
     const commit = await fetchCommit(git, remoteOf(source.repo, dir), wanted, where);
     await checkOut(git, tree, commit, where);
     const paths = source.paths.map(portablePath);
-    const { parts, resolved } = await readTree(tree, paths, where, context);
+    const { parts, encrypted, resolved } = await readTree(tree, paths, where, context);
     if (!context.lockedCopies.some((copy) => copy.resolved?.commit === commit && pathsAreLocked(copy, source))) {
       for (const path of paths) {
         const own =
@@ -44,6 +44,7 @@ export async function fetchGit(source: GitSource, context: SourceContext): Promi
     }
     return {
       parts: parts.map((part) => ({ ...part, origin: `${where}/${part.origin}` })),
+      encrypted,
       resolved: { ...resolved, commit },
     };
   });

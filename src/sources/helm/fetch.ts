@@ -2,9 +2,7 @@ import { sha256 } from "../../base/digest.js";
 import { LadingError } from "../../base/errors.js";
 import { isRecord } from "../../base/json.js";
 import { decodeText } from "../../base/system/encoding.js";
-import type { KubeObject } from "../../manifest/object.js";
 import { describeRefusal } from "../../manifest/release-forms.js";
-import { selects } from "../../manifest/selector.js";
 import { writeYaml } from "../../manifest/yaml.js";
 import type { Source } from "../../project/config/config.js";
 import { localFile, portablePath } from "../../project/files/local-files.js";
@@ -17,7 +15,8 @@ import { resolveProgram } from "../../tools/programs.js";
 import type { ApiProbe, SourceContext, SourceResult } from "../source.js";
 import { builtinApis, minorNumberOf, NEWEST_KNOWN_MINOR } from "./apis.js";
 import { chartVersion, readLocalChart, unpackChart } from "./archive.js";
-import { hasConditions, renderConditions } from "./conditions.js";
+import { digestOfSecretNames, hasConditions, renderConditions } from "./conditions.js";
+import { isExcluded } from "./excluded.js";
 import { describeDifferences } from "./renders/differences.js";
 import type { Chart } from "./renders/install-render.js";
 import { renderInstall } from "./renders/install-render.js";
@@ -28,9 +27,14 @@ import { revisionConditionWarnings } from "./renders/revision-conditions.js";
 import { renderUpgrade } from "./renders/upgrade-render.js";
 import { bindingsOf, checkVariables, expressionsIn } from "./renders/variables.js";
 import { downloadChart, isLocalChart, versionSpellings } from "./repository.js";
+import { formsWith, renderWithSamples } from "./secrets/sample-renders.js";
+import { type Samples, sampledLayers, samplesFor } from "./secrets/samples.js";
+import { withSecretFields } from "./secrets/secret-fields.js";
+import { findSecretValues } from "./secrets/secret-values.js";
 import type { ChartTraits } from "./templates/traits.js";
 import { traitsOf } from "./templates/traits.js";
 import { examineValues } from "./values/examine.js";
+import { readLayers } from "./values/layers.js";
 import { renderedChart } from "./values/rendered-chart.js";
 import { chartFiles, notesFiles, toParts } from "./vendored/parts.js";
 import { assertVendorable, vendoredForms } from "./vendored/vendored-forms.js";
@@ -56,10 +60,13 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
     .map(portablePath)
     .map((path) => ({ path, bytes: readBytes(dir, path) }));
   // Each goes to Helm as a file of its own, so that Helm's rules for merging, `null` and numbers apply.
-  const values = [
+  const written = [
     ...valuesFiles.map(({ path, bytes }) => ({ name: path, text: decodeText(bytes, path) })),
     ...(isRecord(source.values) ? [{ name: "helm.values", text: writeYaml(source.values) }] : []),
   ];
+  const { layers, secrets } = findSecretValues(written, context);
+  const samples = (set: 0 | 1): Samples => (secrets ? samplesFor(readLayers(layers), secrets, set) : new Map());
+  const values = sampledLayers(layers, samples(0));
   const traits = traitsOf(files, values);
   const neededApis = traits.readsApis ? await context.neededApis() : undefined;
   const kubernetes = (inputs.kubernetes ?? DEFAULT_KUBERNETES).replace(/^\d+\.\d+$/, "$&.0");
@@ -76,14 +83,16 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
     const helm = helmByPull.get(signal) ?? resolveProgram("helm", { signal, report });
     helmByPull.set(signal, helm);
     const { path, version } = await helm;
-    const chart: Chart = {
+    const plain: Chart = {
       renderer: new ChartRenderer(path, files, renderInputs, signal),
       traits,
       isVolatile: inputs.volatile ?? false,
-      isExcluded: (object) => isExcluded(object, context),
+      isExcluded: (object) => isExcluded(object, inputs.exclude, renderInputs.namespace),
     };
-    const install = await renderInstall(chart);
-    const warnings = install.first.warnings.map((line) => `Helm says: ${line}`);
+    const { chart, install, warnings } = secrets
+      ? await renderWithSamples(plain, secrets)
+      : { chart: plain, install: await renderInstall(plain), warnings: [] };
+    warnings.push(...install.first.warnings.map((line) => `Helm says: ${line}`));
     const upgrade = await renderUpgrade(chart, install, (warning) => warnings.push(warning));
     const probed = [probedInstall(chart, install), ...(upgrade.probed ? [upgrade.probed] : [])];
     return { helm: version, chart, install, upgrade, probed, warnings };
@@ -93,10 +102,21 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
 
   const expressions = substitute ? expressionsIn(values, substitute.exceptNames) : [];
   const bindings = bindingsOf(expressions, context.substitutions);
-  const conditions = renderConditions(neededApis, expressionsIn(values).length > 0, substitute && bindings);
+  const secretNames = digestOfSecretNames(
+    written.map(({ text }) => text),
+    context.secretNames,
+  );
+  const conditions = renderConditions(
+    neededApis,
+    expressionsIn(values).length > 0,
+    substitute && bindings,
+    secretNames,
+  );
   // Helm's version is left out on purpose: a teammate with another Helm must not change the vendored files.
   const isSameChart = !archive.url || locked?.resolved?.chart === digest;
-  if (locked?.values && isSameChart && hasConditions(locked, conditions)) return "unchanged";
+  // An earlier release gave an encrypted file's ciphertext to Helm.
+  const hasSameSecrets = locked?.files.some(({ role }) => role === "secrets") === (secrets !== undefined);
+  if (locked?.values && isSameChart && hasSameSecrets && hasConditions(locked, conditions)) return "unchanged";
 
   assertPinnedVersion(version, origin, context);
   const warn = (warning: string) => report({ type: "warning", message: `${operator}: ${warning}` });
@@ -121,15 +141,33 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
   const upgradeRefusal = upgrade.refusal;
   if (upgradeRefusal !== undefined) warn(describeRefusal(upgradeRefusal));
 
-  const forms = vendoredForms(install, upgrade.render);
+  const sampled = vendoredForms(install, upgrade.render);
+  const forms = secrets
+    ? withSecretFields(
+        [
+          { forms: sampled, samples: samples(0) },
+          { forms: await formsWith(chart, sampledLayers(layers, samples(1))), samples: samples(1) },
+        ],
+        { operator, isExcluded: chart.isExcluded, expressions: substitute && expressions },
+      )
+    : sampled;
   if (forms.install.length === 0)
     throw new LadingError("no-manifests", `${origin} renders no objects with these values`);
-  const isGenerating = forms.fields.length + forms.upgradeFields.length > 0;
+  const isRenderedAgain = secrets || forms.fields.length + forms.upgradeFields.length > 0;
+  const secretRender = secrets && {
+    values: writeYaml(readLayers(layers)),
+    exclude: inputs.exclude,
+    isVolatile: chart.isVolatile,
+  };
   const told = { ...renderInputs, apiVersions: [...renderInputs.apiVersions, ...install.ownApis] };
   const localFiles = [...archive.localFiles, ...valuesFiles.map(({ path, bytes }) => localFile(path, bytes))];
   return {
     parts: toParts(forms.install.map(withVariables), forms.upgrade.map(withVariables), origin),
-    extras: [...(isGenerating ? chartFiles(archive.bytes, writeRecipe(told, forms)) : []), ...notesFiles(forms.notes)],
+    extras: [
+      ...(isRenderedAgain ? chartFiles(archive.bytes, writeRecipe(told, forms, secretRender)) : []),
+      ...notesFiles(forms.notes),
+    ],
+    secrets,
     downloads: archive.url === undefined ? undefined : [{ url: archive.url, sha256: digest }],
     localFiles: localFiles.length > 0 ? localFiles : undefined,
     resolved: {
@@ -157,12 +195,4 @@ function apiProbe(traits: ChartTraits, rendered: () => Promise<{ probed: ProbedF
     const effect = await effectIn((await rendered()).probed, { apiVersions });
     return effect?.length === 0 ? undefined : effect ? describeDifferences(effect) : "whether it renders at all";
   };
-}
-
-function isExcluded(object: KubeObject, { inputs }: SourceContext): boolean {
-  const placed = {
-    ...object,
-    metadata: { ...object.metadata, namespace: object.metadata.namespace || inputs.namespace || "" },
-  };
-  return inputs.exclude.some((selector) => selects(selector, object) || selects(selector, placed));
 }

@@ -3,6 +3,8 @@ import { dirname, join, resolve } from "node:path";
 import { LadingError } from "../../base/errors.js";
 import { decodeText, withUnixLineEnds } from "../../base/system/encoding.js";
 import { withoutCredentials } from "../../http/address.js";
+import { mayBeEncrypted } from "../../manifest/sops-file.js";
+import { withoutQuotedText } from "../../manifest/yaml-messages.js";
 import { localFile } from "../../project/files/local-files.js";
 import { readBytes } from "../../project/files/read.js";
 import { resolveProgram } from "../../tools/programs.js";
@@ -32,7 +34,7 @@ export async function fetchKustomize(path: string, context: SourceContext): Prom
 
 export async function buildKustomization(
   dir: string,
-  { folder, remotes }: Kustomization,
+  { folder, files, remotes }: Kustomization,
   context: SourceContext,
 ): Promise<Fetched> {
   for (const remote of remotes) {
@@ -42,7 +44,11 @@ export async function buildKustomization(
   }
   const { path, version } = await resolveProgram("kustomize", context);
   const bytes = await runKustomize(path, resolve(dir, folder), `kustomize cannot build ${folder}`, context.signal);
-  return { parts: [{ name: context.operator, bytes, origin: folder }], resolved: { kustomize: version } };
+  // kustomize reorders the keys of an encrypted manifest, after which sops would refuse it for its MAC.
+  const encrypted = files
+    .map((name) => ({ name, text: readBytes(dir, name).toString() }))
+    .filter(({ text }) => mayBeEncrypted(text));
+  return { parts: [{ name: context.operator, bytes, origin: folder }], encrypted, resolved: { kustomize: version } };
 }
 
 /** Gives what `kustomize build` prints. Plugins stay off, so a kustomization cannot run programs. */
@@ -50,7 +56,7 @@ export async function runKustomize(program: string, folder: string, failureSumma
   const { code, bytes, stderr } = await runProgram(program, ["build", "."], { cwd: folder, signal });
   if (code === 0) return bytes;
   throw new LadingError("kustomize-failed", failureSummary, {
-    details: lastLines(withoutCredentials(stderr).replaceAll(`${folder}/`, "")),
+    details: lastLines(withoutCredentials(stderr).replaceAll(`${folder}/`, "")).map(withoutQuotedText),
     hint: stderr.includes("--enable-helm") ? "Pin the chart with `helm:`, and change it with `patches`." : undefined,
   });
 }

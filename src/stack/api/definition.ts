@@ -2,7 +2,7 @@ import { CONSENTS } from "../../install/policy/consents.js";
 import type { KubeObject } from "../../manifest/object.js";
 
 /** Goes up with every change to the CRD, so that an older program never writes over a newer one's. */
-export const SCHEMA_VERSION = 2;
+export const SCHEMA_VERSION = 3;
 export const SCHEMA_VERSION_ANNOTATION = "lading.dev/schema-version";
 
 export const STACK_LIMITS = {
@@ -194,6 +194,17 @@ const spec = object("What should be installed, and how the controller treats it.
       },
       ["contentID", "consent"],
     ),
+  ),
+  decryption: object(
+    "Where the controller gets the keys that sops needs. Without it, sops has only the controller's own environment.",
+    {
+      secretRef: object(
+        "A Secret in lading-system. Required.",
+        { name: text("Its name. Required, and up to 253 characters.", 253) },
+        ["name"],
+      ),
+    },
+    ["secretRef"],
   ),
   imagePullSecrets: list(
     "1 to 16 Secrets in lading-system with credentials for the components' registries. Without it, only the credentials of whoever runs the steps are used.",

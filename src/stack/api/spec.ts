@@ -1,11 +1,12 @@
 // Builds a Stack's spec, and refuses one that the API server or etcd would not take.
+
 import { sortBy } from "../../base/collections.js";
 import { LadingError } from "../../base/errors.js";
 import { stringifyJson } from "../../base/json.js";
 import { plural } from "../../base/text.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { STACK_LIMITS } from "./definition.js";
-import { type ComponentSpec, inputsOf, type RevisionInputs, STACKS } from "./stack.js";
+import { type ComponentSpec, inputsOf, type RevisionInputs, STACKS, type StackSpec } from "./stack.js";
 
 const KIB = 1024;
 
@@ -37,8 +38,8 @@ export function inputsFor({
 /** The Stack's CRD refuses empty lists. */
 const unlessEmpty = <T>(items: T[]) => (items.length > 0 ? items : undefined);
 
-export function stackManifest(name: string, environment: string | undefined, inputs: RevisionInputs): KubeObject {
-  const fields = Object.entries({ environment, ...inputs }).filter(([, value]) => value !== undefined);
+export function stackManifest(name: string, environment: string | undefined, spec: StackSpec): KubeObject {
+  const fields = Object.entries({ environment, ...spec }).filter(([, value]) => value !== undefined);
   return { apiVersion: STACKS.apiVersion, kind: STACKS.kind, metadata: { name }, spec: Object.fromEntries(fields) };
 }
 

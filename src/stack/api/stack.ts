@@ -10,6 +10,7 @@ import { Discovery } from "../../kube/discovery.js";
 import { type Address, getObject, type ResourceType } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
 import type { Redactor } from "../../values/redactor.js";
+import type { SecretReader } from "../../values/secrets/reader.js";
 
 export const STACKS: ResourceType = {
   apiVersion: "lading.dev/v1alpha1",
@@ -46,6 +47,7 @@ export interface StackSpec extends RevisionInputs {
   driftPolicy?: "Repair" | "Report" | undefined;
   deletionPolicy?: "Orphan" | "Delete" | undefined;
   approvals?: Approval[] | undefined;
+  decryption?: { secretRef: { name: string } } | undefined;
   imagePullSecrets?: { name: string }[] | undefined;
 }
 
@@ -91,6 +93,8 @@ export interface StackContext {
   report: Report;
   /** Collects secret values as they are resolved. `report` already masks them. */
   redactor: Redactor;
+  /** Without it, each plan reads the secrets anew, with the user's own keys. A rehearsal reads none. */
+  secrets?: SecretReader | "made-up" | undefined;
 }
 
 export const stackAddress = (name: string, subresource?: "status"): Address => ({ type: STACKS, name, subresource });

@@ -18,6 +18,7 @@ import type { StackRecords } from "../records/read.js";
 import { areRecordsCurrent, readRecords } from "../records/read.js";
 import { runInstallStep } from "../steps/install.js";
 import { runRevisionStep } from "../steps/revision.js";
+import { assertSecretsRead } from "../steps/secrets.js";
 import { tryCollectGarbage } from "../storage/garbage.js";
 import { purge } from "../storage/purge.js";
 import { reportControllerOutcomes } from "./controller-outcomes.js";
@@ -59,6 +60,7 @@ export async function commitChange(
   first: PreparedChange,
   settings: CommitSettings,
 ): Promise<void> {
+  assertSecretsRead(first);
   assertApplicable(first.plan);
   assertExpected(first, settings.expect);
   if (isAtRest(first) && !settings.purge) {
@@ -67,7 +69,7 @@ export async function commitChange(
     return awaitReadiness(context, first, settings);
   }
   const skipsHooks = first.plan.skippedHooks.length > 0;
-  await ensureSystem(context, { needsCurrentCrd: skipsHooks });
+  await ensureSystem(context, { needsCurrentCrd: skipsHooks || first.spec.decryption !== undefined });
   if (isStatusAhead(first.records.stack)) await raiseGeneration(context);
   // However often the change is planned again, consent to delete data covers what its first plan showed.
   let change: PreparedChange = { ...first, request: { ...first.request, shownLosses: first.plan.losses } };
@@ -155,6 +157,7 @@ async function writeCurrentSpec(
     if (!prepared) {
       prepared = await prepareChange(context, first.request);
       settings.onReplan?.(prepared);
+      assertSecretsRead(prepared);
       assertApplicable(prepared.plan);
       assertExpected(prepared, settings.expect);
     }

@@ -1,6 +1,6 @@
 import type { Loss } from "../../install/policy/assess.js";
 import type { Consents } from "../../install/policy/consents.js";
-import type { RevisionInputs, StackContext } from "../api/stack.js";
+import type { RevisionInputs, StackContext, StackSpec } from "../api/stack.js";
 import type { StackRecords } from "../records/read.js";
 import type { Planned } from "../steps/planning.js";
 import type { ListedComponent } from "../storage/components.js";
@@ -10,6 +10,8 @@ export interface DesiredSpec {
   components: ListedComponent[];
   substitutions: Readonly<Record<string, string>>;
   unmanaged: readonly string[];
+  /** Without it, the Stack keeps what it has. */
+  decryption?: StackSpec["decryption"];
   /** The operators to touch. Without it, all. */
   only?: readonly string[] | undefined;
   rollbackTo?: number | undefined;

@@ -5,7 +5,7 @@ import { listSome } from "../../base/text.js";
 import { operatorNamed } from "../../install/model.js";
 import { warn } from "../../install/object-errors.js";
 import type { InstallPlan, Step } from "../../install/plan/model.js";
-import { changesCluster, deletionsIn } from "../../install/plan/model.js";
+import { changesCluster, deletionsIn, isPartial } from "../../install/plan/model.js";
 import { startPrefetch } from "../../install/plan/prefetch.js";
 import type { Consents } from "../../install/policy/consents.js";
 import { CONSENTS } from "../../install/policy/consents.js";
@@ -177,7 +177,8 @@ function warnOfOtherProject(
 /** Whether the Stack in the cluster already says what the change wants it to. */
 export function hasSpec({ records: { stack }, inputs, spec, content }: PreparedChange): boolean {
   const isMarked = spec.rollbackTo === undefined || rollbackIn(stack, content.contentID) === spec.rollbackTo;
-  return stack !== undefined && sameJson(inputsOf(stack.spec), inputs) && isMarked;
+  const hasKeys = !spec.decryption || sameJson(stack?.spec?.decryption, spec.decryption);
+  return stack !== undefined && sameJson(inputsOf(stack.spec), inputs) && isMarked && hasKeys;
 }
 
 /** Whether applying it would change an object, the Stack's spec or revisions, or bring back a lost record. */
@@ -185,6 +186,7 @@ export function hasChanges(prepared: PreparedChange): boolean {
   const { stack } = prepared.records;
   return (
     changesCluster(prepared.plan) ||
+    isPartial(prepared.plan) ||
     prepared.plan.skippedHooks.length > 0 ||
     !hasSpec(prepared) ||
     !stack ||

@@ -35,6 +35,7 @@ export async function writeSpec(
   const fields = {
     ...inputs,
     environment: prepared.request.environment,
+    ...(spec.decryption && { decryption: spec.decryption }),
     approvals: approvals.length > 0 ? approvals : undefined,
   };
   // This run removes another run's request. An answer in this run's name tells that run who overtook it.

@@ -6,7 +6,7 @@ import { isApplied } from "../../install/inventory.js";
 import type { DesiredState } from "../../install/model.js";
 import { operatorNamed } from "../../install/model.js";
 import { warn } from "../../install/object-errors.js";
-import { changesCluster } from "../../install/plan/model.js";
+import { changesCluster, isPartial } from "../../install/plan/model.js";
 import type { ChangeSet } from "../../install/run/change-set.js";
 import type { RunSettings } from "../../install/run/run.js";
 import { runPlan } from "../../install/run/run.js";
@@ -19,6 +19,7 @@ import { connectionOf, isInForce } from "../api/stack.js";
 import { originToRecord, saveRecords } from "../records/save.js";
 import { forgetPendingValues, writePendingValues } from "../storage/pending-values.js";
 import type { Planned } from "./planning.js";
+import { assertSecretsRead } from "./secrets.js";
 
 export interface InstallStepSettings extends Omit<RunSettings, "save"> {
   /** Whether this failure is final, or will be retried. Without it, every failure is final. */
@@ -50,6 +51,7 @@ export async function executePlan(
 ): Promise<ChangeSet> {
   const { records, plan, pending } = planned;
   const record = <T>(write: (scope: StackContext) => Promise<T>) => writeRecordOf(context, settings, write);
+  assertSecretsRead(planned);
   if (pending.size > 0) await record((scope) => writePendingValues(scope, pending));
   const known = { applied: records.applied, uncertain: records.uncertain, origin: originToRecord(records, stack) };
   const changes = await runPlan(connectionOf(context), plan, {
@@ -57,7 +59,10 @@ export async function executePlan(
     save: (inventory) => record((scope) => records.store.save(scope, { ...known, inventory }, settings.assertMayWrite)),
   });
   if (changes.failure) throw changes.failure.error;
-  return changes;
+  if (!isPartial(plan)) return changes;
+  const { asChangesOf, planRest } = await import("./postponed.js");
+  const rest = await planRest(context, planned, changes.inventory);
+  return executePlan(context, stack, rest, { ...settings, onChange: asChangesOf(plan, settings.onChange) });
 }
 
 /** Applies the desired revision by this plan, prunes, and then writes `currentRevision`. The caller holds the Lease. */

@@ -4,6 +4,7 @@ import { warnOfHelmLeftovers } from "../../install/adoption/helm-leftovers.js";
 import type { Forms } from "../../install/forms/choose.js";
 import { correctedForms, formsFor, inForms } from "../../install/forms/choose.js";
 import { withoutChangedInstallFields } from "../../install/forms/install-only.js";
+import type { ReadonlyInventory } from "../../install/inventory.js";
 import type { InstallRequest } from "../../install/model.js";
 import { isManaged } from "../../install/ownership.js";
 import type { InstallPlan, Step } from "../../install/plan/model.js";
@@ -12,6 +13,7 @@ import type { PlanSettings } from "../../install/plan/plan.js";
 import { planInstall } from "../../install/plan/plan.js";
 import type { Values } from "../../values/provider.js";
 import type { Resolution } from "../../values/resolve.js";
+import { isLackOfAccess } from "../../values/secrets/reader.js";
 import { consentsIn } from "../api/approvals.js";
 import { rollbackIn } from "../api/rollback-mark.js";
 import type { Stack, StackContext } from "../api/stack.js";
@@ -26,6 +28,7 @@ import type { RevisionContent } from "../storage/revision-encoding.js";
 import { loadShownLosses } from "../storage/shown-losses.js";
 import { type LostValues, reviewNewValues } from "./lost-values.js";
 import { contentHistory, resolveContent } from "./resolve.js";
+import type { UnreadSecret } from "./secrets.js";
 
 /** A plan, with what it was made from. */
 export interface Planned {
@@ -36,6 +39,10 @@ export interface Planned {
   pending: ReadonlyMap<string, Values>;
   /** Those of them that replace a lost value, which surviving data may need. */
   lostValues: readonly LostValues[];
+  /** The secrets that could not be read, whose fields the plan has as unknown. */
+  unread: readonly UnreadSecret[];
+  /** Plans the same content once more, for a run that has got as far as this inventory. */
+  planAgain(inventory: ReadonlyInventory): Promise<Planned>;
 }
 
 export type PlanRequest = PlanSettings & Pick<InstallRequest, "consents" | "shownLosses" | "only" | "isRollback">;
@@ -45,8 +52,9 @@ export async function planContent(
   context: StackContext,
   records: StackRecords,
   content: RevisionContent,
-  { consents, shownLosses, only, isRollback, ...settings }: PlanRequest,
+  asked: PlanRequest,
 ): Promise<Planned> {
+  const { consents, shownLosses, only, isRollback, ...settings } = asked;
   const connection = connectionOf(context);
   const history = contentHistory(context, records);
   const charts = chartFilesOf((operator) => findComponent(context, content, records.revisions, operator));
@@ -54,13 +62,13 @@ export async function planContent(
   async function planFrom(
     from: StackRecords,
     chosen?: Forms,
-  ): Promise<Omit<Planned, "lostValues"> & Pick<Resolution<unknown>, "newValues">> {
+  ): Promise<Omit<Planned, "lostValues" | "planAgain"> & Pick<Resolution<unknown>, "newValues">> {
     const inventory = withLostContentFrom(from, content);
     const forms = chosen ?? formsFor(content.desired, inventory);
     const state = inForms(content.desired, forms);
-    const resolve = () => resolveContent(context, content, state.items, only);
-    const { items, ...values } = await cached(resolutions, [...forms].join(), resolve);
-    const resolved = { ...state, items };
+    const resolve = () => resolveContent(context, content, state, { only, inventory });
+    const { items, operators, pending, newValues, unread } = await cached(resolutions, [...forms].join(), resolve);
+    const resolved = { ...state, items, operators };
     const kept =
       forms.size > 0
         ? await withoutChangedInstallFields(
@@ -84,7 +92,9 @@ export async function planContent(
     const corrected = correctedForms(forms, plan);
     if (corrected) return planFrom(from, corrected);
     const completed = withUnchangedOperators(from, plan);
-    return completed ? planFrom(completed) : { records: from, content, plan, ...values };
+    if (completed) return planFrom(completed);
+    const faults = [...unread.flatMap(({ error }) => (isLackOfAccess(error) ? [] : error)), ...plan.faults];
+    return { records: from, content, plan: { ...plan, faults }, pending, newValues, unread };
   }
   const planned = await planFrom(records);
   // An object of ours that the inventory lacks shows that it was lost, unless another run has just made that object.
@@ -97,7 +107,10 @@ export async function planContent(
     !records.isRebuilt && planned.plan.steps.some(isUnrecorded) && (await areRecordsCurrent(context, records));
   const { newValues, ...final } = isLost ? await planFrom(await withRebuiltInventory(context, records)) : planned;
   await warnOfHelmLeftovers(connection, final.plan);
-  return { ...final, lostValues: await reviewNewValues(connection, final.plan, newValues) };
+  const again = { consents, only, isRollback, shownLosses: final.plan.losses };
+  const planAgain = (inventory: ReadonlyInventory) =>
+    planContent(context, { ...final.records, inventory }, content, again);
+  return { ...final, planAgain, lostValues: await reviewNewValues(connection, final.plan, newValues) };
 }
 
 /**

@@ -1,40 +1,50 @@
 import { cached } from "../../base/collections.js";
 import type { ContentHistory, DesiredObject } from "../../install/model.js";
-import { isSelected } from "../../install/model.js";
+import { type DesiredState, type InstallRequest, isSelected } from "../../install/model.js";
 import { warn } from "../../install/object-errors.js";
-import { findPlaceholders } from "../../manifest/placeholders.js";
 import type { Component } from "../../project/component.js";
 import { decodeComponent } from "../../project/component.js";
 import { keepHelmRevisions } from "../../values/adopted-revision.js";
 import type { NewValue } from "../../values/provider.js";
 import type { Resolution } from "../../values/resolve.js";
-import { resolveValues } from "../../values/resolve.js";
+import { hasPlaceholders, resolveValues } from "../../values/resolve.js";
+import { SecretReader } from "../../values/secrets/reader.js";
 import type { Revision, StackContext } from "../api/stack.js";
-import { ownerOf } from "../api/stack.js";
+import { ownerOf, substitutionsOf } from "../api/stack.js";
 import type { StackRecords } from "../records/read.js";
 import { loadStoredComponent } from "../storage/components.js";
 import { ifContentMissing } from "../storage/content.js";
 import { readPendingValues } from "../storage/pending-values.js";
 import { loadIndex, loadObjects } from "../storage/revision-content.js";
-import type { RevisionContent, StoredObjects } from "../storage/revision-encoding.js";
+import type { IndexEntry, RevisionContent, StoredObjects } from "../storage/revision-encoding.js";
 import { describeNewValues } from "./lost-values.js";
+import { applySecretsOutcomes, type ResolvedSecrets, unreadError } from "./secrets.js";
 
-const providerContext = (context: StackContext) => ({
-  ...context,
-  manager: ownerOf(context.name).manager,
-  readPending: (operator: string) => readPendingValues(context, operator),
-});
+function providerContext(
+  context: StackContext,
+  { entries, substitutions }: Pick<RevisionContent, "entries" | "substitutions">,
+) {
+  return {
+    ...context,
+    secrets: context.secrets ?? new SecretReader(),
+    substitutions,
+    releaseRevisionOf: (operator: string) => entries.find(({ name }) => name === operator)?.releaseRevision,
+    manager: ownerOf(context.name).manager,
+    readPending: (operator: string) => readPendingValues(context, operator),
+  };
+}
 
-/** These objects of the content, with the placeholders of the operators in `only`, or of all, filled in. It writes nothing. */
+/** `state`, which is the content in its chosen forms, with the placeholders of the selected operators filled in. It writes nothing. */
 export async function resolveContent(
   context: StackContext,
-  { entries, desired, blobs }: RevisionContent,
-  items: readonly DesiredObject[],
-  only: readonly string[] | undefined,
-): Promise<Resolution<DesiredObject>> {
+  content: RevisionContent,
+  state: DesiredState,
+  request: Pick<InstallRequest, "only" | "inventory">,
+): Promise<Resolution<DesiredObject> & ResolvedSecrets> {
+  const { entries, desired, blobs } = content;
   const components = await Promise.all(
     entries
-      .filter(({ name, volatile }) => volatile && isSelected({ only }, name))
+      .filter(({ name, volatile, secrets }) => (volatile || secrets) && isSelected(request, name))
       .map(async ({ name, needs, component }) => {
         const bytes = blobs.get(component);
         return {
@@ -44,9 +54,16 @@ export async function resolveContent(
         };
       }),
   );
-  const resolved = await resolveValues(providerContext(context), components, items);
-  const installItems = desired.items.filter((item) => item.only === "install" && isSelected({ only }, item.operator));
-  return keepHelmRevisions(providerContext(context), resolved, installItems);
+  const providers = providerContext(context, content);
+  const resolved = await resolveValues(providers, components, state.items);
+  const secrets = await applySecretsOutcomes({ ...state, items: resolved.items }, resolved.secrets, entries, request);
+  const installItems = desired.items.filter((item) => item.only === "install" && isSelected(request, item.operator));
+  const kept = await keepHelmRevisions(providers, { ...resolved, items: secrets.items }, installItems);
+  // What was generated beside made-up values is only for the plan.
+  const pending = new Map(
+    [...kept.pending].filter(([name]) => !secrets.unread.some(({ operator }) => operator === name)),
+  );
+  return { ...secrets, ...kept, pending };
 }
 
 const isDeleteHook = ({ hook }: DesiredObject) => hook?.phases.some((phase) => phase.endsWith("-delete"));
@@ -56,11 +73,12 @@ export async function appliedComponent(
   context: StackContext,
   revisions: readonly Revision[],
   digest: string,
-): Promise<Component | undefined> {
+): Promise<{ content: Component; entry: IndexEntry; revision: Revision } | undefined> {
   for (const revision of revisions.toReversed()) {
     const index = await loadIndex(context, revision).catch(ifContentMissing);
     const entry = index?.find(({ rendered }) => rendered === digest);
-    if (entry) return loadStoredComponent(context, entry.component).catch(ifContentMissing);
+    const content = entry && (await loadStoredComponent(context, entry.component).catch(ifContentMissing));
+    if (entry) return content && { content, entry, revision };
   }
   return undefined;
 }
@@ -78,20 +96,26 @@ export function contentHistory(context: StackContext, { revisions, inventory }: 
       const items = (await load(digest))?.items
         .filter(({ only = form }) => only === form)
         .map((item) => ({ ...item, operator }));
-      const hasPlaceholders = items?.some((item) => isDeleteHook(item) && findPlaceholders(item.object).length > 0);
-      const content = hasPlaceholders ? await appliedComponent(context, revisions, digest) : undefined;
-      if (!items || (hasPlaceholders && !content)) {
+      const isFilledIn = items?.some((item) => isDeleteHook(item) && hasPlaceholders(item.object));
+      const applied = isFilledIn ? await appliedComponent(context, revisions, digest) : undefined;
+      if (!items || (isFilledIn && !applied)) {
         warn(context, `the stored content of ${operator} is lost, so any delete hooks that it has are not run`);
         return [];
       }
       // Values are read from Secrets and ConfigMaps only. Other objects may be deleted already, which must not fail the run.
       const sources = items.filter((item) => isDeleteHook(item) || /^(Secret|ConfigMap)$/.test(item.ref.kind));
       const resolved = await resolveValues(
-        providerContext(context),
-        content ? [{ name: operator, needs: [], content }] : [],
+        providerContext(context, {
+          entries: applied ? [{ ...applied.entry, name: operator }] : [],
+          substitutions: substitutionsOf(applied?.revision),
+        }),
+        applied ? [{ name: operator, needs: [], content: applied.content }] : [],
         sources,
       );
       const hooks = resolved.items.filter(isDeleteHook);
+      const secrets = resolved.secrets.get(operator);
+      if (secrets && "unread" in secrets && hooks.some(({ unknownPaths }) => unknownPaths))
+        throw unreadError(secrets.unread);
       const isUsed = ({ objects }: NewValue) => hooks.some(({ id }) => objects.includes(id));
       const newValues = resolved.newValues.get(operator)?.filter(isUsed) ?? [];
       if (newValues.length > 0) warn(context, describeNewValues(operator, newValues));

@@ -8,11 +8,12 @@ import type { DesiredObject, DesiredState } from "../../install/model.js";
 import { hookOf } from "../../manifest/hooks.js";
 import type { KubeObject } from "../../manifest/object.js";
 import type { ReleaseForm } from "../../manifest/release-forms.js";
-import { encodeComponent, type NamedComponent } from "../../project/component.js";
+import { type Component, encodeComponent, type NamedComponent } from "../../project/component.js";
 import { CHART_FORMAT, formatVersionFor, NEWEST_FORMAT } from "../../project/settings/format-version.js";
 import { type InstallSettings, installSettingsOf } from "../../project/settings/settings.js";
 import { identify, type RenderedObject, type Rendering } from "../../render/model.js";
 import type { RevisionInputs } from "../api/stack.js";
+import { substitutionsOf } from "../api/stack.js";
 import type { Blobs } from "./content.js";
 
 /** One operator in a revision's index. The entries are in the order of the revision's components. */
@@ -26,6 +27,10 @@ export interface IndexEntry {
   component: string;
   /** Some of its values are generated at install time. */
   volatile?: true | undefined;
+  /** If it has secrets: a digest of their ciphertext and references, and of the chart that they are given to. */
+  secrets?: string | undefined;
+  /** If it has secrets: what its upgrade form has for `.Release.Revision`. */
+  releaseRevision?: number | undefined;
   /** Its component has a chart's notes. */
   hasNotes?: true | undefined;
 }
@@ -42,6 +47,7 @@ export interface RevisionContent {
   contentID: string;
   desired: DesiredState;
   entries: IndexEntry[];
+  substitutions: Readonly<Record<string, string>>;
   /** The digest of the stored index. */
   index: string;
   /** Everything that must be stored. It is empty if this was read from the cluster. */
@@ -66,7 +72,7 @@ export function encodeRevision(
 ): RevisionContent {
   const itemsByOperator = groupBy([...rendering.items, ...rendering.upgradeItems], ({ operator }) => operator);
   const blobs: Blobs = new Map();
-  const operators = rendering.operators.map(({ name, version, needs, settings }, position) => {
+  const operators = rendering.operators.map(({ name, version, needs, settings, releaseRevision }, position) => {
     const component = components[position] as NamedComponent;
     const { bytes, ...objects } = encodeObjects(installSettingsOf(settings), itemsByOperator.get(name) ?? []);
     const entry: IndexEntry = {
@@ -76,6 +82,8 @@ export function encodeRevision(
       rendered: digestOf(bytes),
       component: encoded(component).digest,
       volatile: component.content.chart && true,
+      secrets: digestOfSecrets(component.content),
+      releaseRevision: component.content.secrets && releaseRevision,
       hasNotes: component.content.notes && true,
     };
     blobs.set(entry.rendered, bytes).set(entry.component, encoded(component).bytes);
@@ -86,6 +94,10 @@ export function encodeRevision(
   const index = Buffer.from(canonicalJson({ formatVersion, operators: operators.map(({ entry }) => entry) }));
   blobs.set(digestOf(index), index);
   return { ...describeContent(operators, inputs), index: digestOf(index), blobs };
+}
+
+export function digestOfSecrets({ secrets, chart }: Component): string | undefined {
+  return secrets && sha256(canonicalJson([secrets, chart ?? null]));
 }
 
 /** The JSON is joined from pieces, so that each object is serialized once for both its own digest and the whole. */
@@ -139,7 +151,7 @@ function decode<T>(bytes: Buffer, origin: string): T {
 export function describeContent(
   operators: readonly (StoredObjects & { entry: IndexEntry })[],
   inputs: RevisionInputs,
-): Pick<RevisionContent, "contentID" | "desired" | "entries"> {
+): Pick<RevisionContent, "contentID" | "desired" | "entries" | "substitutions"> {
   const entries = operators.map(({ entry }) => entry);
   const unmanaged = (inputs.unmanagedCustomResourceDefinitions ?? []).toSorted(compareText);
   const all = operators.flatMap(({ items }) => items);
@@ -155,14 +167,17 @@ export function describeContent(
     upgradeItems: all.filter(({ only }) => only === "upgrade"),
     unmanaged,
   };
-  return { contentID: contentIdOf(entries, unmanaged), desired, entries };
+  return { contentID: contentIdOf(entries, unmanaged), desired, entries, substitutions: substitutionsOf(inputs) };
 }
 
 /** Operators are identified by the digest of their objects, so renaming or reordering them keeps the ID. */
 function contentIdOf(entries: readonly IndexEntry[], unmanaged: readonly string[]): string {
   const digests = new Map(entries.map(({ name, rendered }) => [name, rendered]));
-  const operators = entries.map(({ rendered, needs }) =>
-    [rendered, ...needs.map((name) => digests.get(name) ?? name).sort(compareText)].join(" "),
+  const operators = entries.map(({ rendered, secrets, needs }) =>
+    [
+      secrets ? `${rendered}+${secrets}` : rendered,
+      ...needs.map((name) => digests.get(name) ?? name).sort(compareText),
+    ].join(" "),
   );
   return sha256(canonicalJson({ operators: operators.sort(compareText), unmanaged }));
 }

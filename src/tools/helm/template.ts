@@ -1,7 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { unique } from "../../base/collections.js";
 import { LadingError } from "../../base/errors.js";
 import { shorten } from "../../base/text.js";
+import { withoutQuotedText } from "../../manifest/yaml-messages.js";
 import { lastLines, runProgram } from "../run.js";
 import { withScratchFolder } from "../scratch.js";
 
@@ -13,6 +15,8 @@ export interface RenderInputs {
   apiVersions: string[];
   /** Files of values, under the names that errors give them. Later ones win. */
   values: { name: string; text: string }[];
+  /** Values that win over those files. They go through a pipe, and never reach the disk. */
+  secretValues?: string | undefined;
 }
 
 const LOG_PREFIX = /^(Error: |WARNING: |[\d/]{10} [\d:]{8} |(time=\S+ )?level=\w+ msg=)/;
@@ -31,8 +35,7 @@ const HINTS: [RegExp, string][] = [
 export async function renderChart(
   helm: string,
   archive: Buffer,
-  /** `secretValues` go through a pipe, and never reach the disk. */
-  inputs: RenderInputs & { secretValues?: string; isUpgrade?: boolean | undefined },
+  inputs: RenderInputs & { isUpgrade?: boolean | undefined },
   signal: AbortSignal | undefined,
 ): Promise<{ text: string; warnings: string[] }> {
   return withScratchFolder(async (cwd) => {
@@ -55,16 +58,44 @@ export async function renderChart(
       input: inputs.secretValues,
       signal,
     });
+    if (inputs.secretValues) {
+      if (code === 0) return { text: stdout, warnings: [] };
+      throw secretRenderError(inputs.release, placesIn(stderr));
+    }
     const messages = lastLines(stderr, 20)
       .filter((line) => !line.includes("--debug"))
       .map((line) => line.replace(/lading-values-(\d+)/g, (_, index) => inputs.values[Number(index)]?.name ?? ""))
-      .map((line) => shorten(line.replace(LOG_PREFIX, ""), 500));
+      .map((line) => shorten(withoutQuotedText(line.replace(LOG_PREFIX, "")), 500));
     if (code === 0) return { text: stdout, warnings: messages };
     throw new LadingError("helm-failed", `Helm cannot render the chart of ${inputs.release}`, {
       details: messages,
       hint: HINTS.find(([pattern]) => pattern.test(stderr))?.[1],
     });
   });
+}
+
+/** Helm's messages may quote a secret, or something that was made from one. So only the places that they name are shown. */
+export function secretRenderError(release: string, places: readonly string[]): LadingError {
+  return new LadingError(
+    "helm-failed",
+    `Helm cannot render the chart of ${release} with the real values of its secrets`,
+    {
+      details: places,
+      hint: "Helm's message is left out, since it may quote a secret. Look in the chart for what it asks of the value: it may have to be set, have some form, or be free of characters that the template does not quote.",
+    },
+  );
+}
+
+function placesIn(stderr: string): string[] {
+  const templates =
+    stderr.match(/[\w.-]+\/(?:charts\/[\w.-]+\/)*templates\/[\w./-]+\.(?:ya?ml|tpl|txt)(?::\d+)?/g) ?? [];
+  const values = stderr.includes("specifications of the schema")
+    ? stderr.matchAll(/^- (?:at '([\w./-]*)'|([\w.-]+)):/gm)
+    : [];
+  return unique([
+    ...templates.map((place) => `in ${place}`),
+    ...[...values].map(([, pointer, path]) => `values.schema.json refuses ${pointer ?? path}`),
+  ]);
 }
 
 /** Helm downloads the schemas that a chart's `values.schema.json` refers to. */

@@ -31,7 +31,8 @@ export const provideGeneratedValues: ValueProvider = async (context, { name, con
   });
   return {
     items: fillAll({ checksum, kept }),
-    values: isRestartDue ? new Map([...values, [CHECKSUM, checksum]]) : values,
+    // Only that a restart is due is stored. The checksum itself is an unsalted hash of the Secrets.
+    values: isRestartDue ? new Map([...values, [CHECKSUM, ""]]) : values,
     mustBeStored: isRestartDue || newValues.length > 0,
     newValues,
   };
@@ -60,7 +61,8 @@ function fillItem<Item extends RenderedObject>(
     object = withValueAt(object, slot.path, fillPlaceholder(slot.placeholder, valueNamed));
     if (kept.has(slot)) object = withValueAt(object, ["metadata", "annotations", KEPT_CHECKSUM_ANNOTATION], checksum);
   }
-  return { ...item, object, sensitivePaths: slots.map(({ path }) => path) };
+  const sensitivePaths = [...(item.sensitivePaths ?? []), ...slots.map(({ path }) => path)];
+  return { ...item, object, sensitivePaths, hasGenerated: true };
 }
 
 /** Whether the object is there after an install, so that a value's absence from it means something. */

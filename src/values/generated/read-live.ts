@@ -42,7 +42,7 @@ export async function readSlots(readLive: LiveReader, items: readonly RenderedOb
 }
 
 /** The live value of the field that is at `path` in the desired object. */
-function liveField(wanted: KubeObject, live: KubeObject | undefined, path: Path): unknown {
+export function liveField(wanted: KubeObject, live: KubeObject | undefined, path: Path): unknown {
   if (isSecret(wanted) && (path[0] === "stringData" || path[0] === "data")) {
     const stored = textAt(live, "data", ...path.slice(1));
     return stored && path[0] === "stringData" ? Buffer.from(stored, "base64").toString() : stored;

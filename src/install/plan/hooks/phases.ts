@@ -1,6 +1,6 @@
 import { LadingError } from "../../../base/errors.js";
 import type { HookEvent } from "../../../manifest/hooks.js";
-import { isApplied, REMOVED, recordOf } from "../../inventory.js";
+import { hooksKeyOf, isApplied, isRotated, REMOVED, recordOf } from "../../inventory.js";
 import type { DesiredObject, InstallRequest } from "../../model.js";
 import { isSelected } from "../../model.js";
 import { allows } from "../../policy/consents.js";
@@ -30,9 +30,9 @@ export async function planHooks(request: InstallRequest, adopted: ReadonlySet<st
     const record = recordOf(inventory, operator, desired.operators);
     if (!isSelected(request, operator.name) || isApplied(record, operator)) return [];
     // If another tool installed the operator, it ran the install hooks.
-    const event =
-      !record?.digest && !adopted.has(operator.name) ? "install" : request.isRollback ? "rollback" : "upgrade";
-    const done = record?.hooksDone?.digest === operator.digest ? record.hooksDone.phases : [];
+    const isRollback = request.isRollback && !(record?.digest === operator.digest && isRotated(record, operator));
+    const event = !record?.digest && !adopted.has(operator.name) ? "install" : isRollback ? "rollback" : "upgrade";
+    const done = record?.hooksDone?.digest === hooksKeyOf(operator) ? record.hooksDone.phases : [];
     const due = phasesOf(event).filter((phase) => !done.includes(phase));
     return hooksIn(request, operator.name, desired.items, due);
   });

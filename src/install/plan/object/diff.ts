@@ -27,13 +27,8 @@ const NOISE: Path[] = [
   ["metadata", "labels", PART_OF],
 ];
 
-/** The fields in which two states of an item differ. Its sensitive fields are masked, and so are the values in `former`. */
-export function diffObjects(
-  before: KubeObject,
-  after: KubeObject,
-  item: RenderedObject,
-  former: unknown[] = [],
-): FieldChange[] {
+/** The fields in which two states of an item differ. Its sensitive fields are masked. */
+export function diffObjects(before: KubeObject, after: KubeObject, item: RenderedObject): FieldChange[] {
   // The server's answer to a dry run leaves a status as it was, so one that differs was written in between.
   const noise =
     item.object.status && !isCrd(item.ref) && !item.ref.apiVersion.startsWith("apps/") ? NOISE : [...NOISE, ["status"]];
@@ -41,16 +36,17 @@ export function diffObjects(
     noise.reduce((rest, path) => withValueAt(rest, path, undefined), object),
   );
   const sensitive = new Set((item.sensitivePaths ?? []).map((path) => valueAt(item.object, ...path)));
-  const holdsFormer = (value: unknown): boolean =>
-    typeof value === "object" && value !== null
-      ? Object.values(value).some(holdsFormer)
-      : value !== undefined && former.includes(value);
   const touchesSensitive = (path: Path) =>
     item.sensitivePaths?.some((hidden) => hidden.every((step, i) => i >= path.length || path[i] === step));
   const changes: FieldChange[] = [];
 
   function visit(a: unknown, b: unknown, path: Path, shown: string): void {
     if (sameJson(a, b)) return;
+    // Inside a sensitive field, even the keys may be secret.
+    if (item.sensitivePaths?.some((hidden) => sameJson(hidden, path))) {
+      changes.push({ path: shown, ...(a !== undefined && { before: MASK }), ...(b !== undefined && { after: MASK }) });
+      return;
+    }
     const isOpen = (value: unknown) => value === undefined || isRecord(value);
     // A whole map that comes or goes is one change, unless single keys of it matter.
     const byKey =
@@ -75,7 +71,7 @@ export function diffObjects(
       const show = (value: unknown) => (isHidden ? MASK : value);
       changes.push({
         path: shown,
-        ...(a !== undefined && { before: holdsFormer(a) ? MASK : show(a) }),
+        ...(a !== undefined && { before: show(a) }),
         ...(b !== undefined && { after: show(b) }),
       });
     }

@@ -1,10 +1,9 @@
 import { describeObject } from "../../../base/errors.js";
-import { sameJson, valueAt } from "../../../base/json.js";
+import { sameJson } from "../../../base/json.js";
 import { type ApiError, isApiError, tolerate } from "../../../kube/api-error.js";
 import type { Address } from "../../../kube/resources.js";
 import { replaceObject } from "../../../kube/resources.js";
 import type { KubeObject } from "../../../manifest/object.js";
-import { findPlaceholders } from "../../../manifest/placeholders.js";
 import { bodyOf } from "../../apply/body.js";
 import type { ApplyResult } from "../../apply/conflicts.js";
 import { applyResolvingConflicts, describeConflict } from "../../apply/conflicts.js";
@@ -73,7 +72,7 @@ export async function dryRun(context: PlanContext, candidate: Candidate, pending
   if (!live) return { step: stepFor({ ...candidate, change: noted }), risks };
 
   const result = takeover ? await afterTakeover(connection, address, applied.result, body, takeover) : applied.result;
-  const fields = diffObjects(live, result, item, await formerSensitiveValues(request, item, live));
+  const fields = diffObjects(live, result, item);
   const isUpgrade = request.inventory.entries.has(item.id) && !isAsLastApplied(request, item);
   const upgrade = { ref: item.ref, type, body, upgraded: result };
   const leftovers = isUpgrade
@@ -119,16 +118,6 @@ async function planRefused(
   );
   const isTransient = refusal.code === "webhook-unreachable" || refusal.code === "stale-managed-fields";
   return { step, refusal: isTransient ? undefined : fault };
-}
-
-/** The values that an earlier run filled in, which stay secret when the manifest no longer has them. */
-async function formerSensitiveValues(
-  request: InstallRequest,
-  item: DesiredObject,
-  live: KubeObject,
-): Promise<unknown[]> {
-  const earlier = request.inventory.entries.get(item.id)?.volatile && (await lastApplied(request, item));
-  return findPlaceholders(earlier).map(({ path }) => valueAt(live, ...path));
 }
 
 /** The object once the takeover has removed what only the former writer set. A dry run fills in the defaults again. */

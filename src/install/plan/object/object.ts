@@ -10,7 +10,7 @@ import { withNotes } from "../../change.js";
 import { isUnmanaged } from "../../crds.js";
 import { fingerprintOf } from "../../inventory.js";
 import type { Connection, DesiredObject, InstallRequest } from "../../model.js";
-import { operatorNamed } from "../../model.js";
+import { hasRotatedSecrets, operatorNamed } from "../../model.js";
 import { toFault, warn } from "../../object-errors.js";
 import { claimOf } from "../../ownership.js";
 import type { Risk } from "../../policy/consents.js";
@@ -25,6 +25,7 @@ import { planCrdChange, planUnmanagedCrd } from "./crd.js";
 import { dryRun, withManifestDiff } from "./dry-run.js";
 import { planReplacement } from "./immutable.js";
 import { localFaults, schemaFaults } from "./local-checks.js";
+import { withFormerValuesMasked, withUnknownFields } from "./masking.js";
 import type { Candidate, ObjectPlan } from "./outcome.js";
 import { initialChange, stepFor, withChange, withRisks } from "./outcome.js";
 
@@ -50,7 +51,8 @@ export async function planObject(context: PlanContext, item: DesiredObject, arou
     type = await typeToWrite(connection, request.desired, item);
     if (isUnmanaged(request.desired, item.ref)) return { step: await planUnmanagedCrd(connection, item) };
     found = await readLive(context, item, around);
-    const plan = await planFound(context, item, type, found, around);
+    const planned = await planFound(context, item, type, found, around);
+    const plan = withChange(planned, withUnknownFields(item, planned.step.change));
     const isDeferred = !type || (!found.servedAs && around.crd?.kind === "unmanaged");
     return isDeferred && plan.step.kind !== "refused" ? deferred(connection, plan, type, around) : plan;
   } catch (error) {
@@ -109,7 +111,9 @@ async function readLive(
   if (!servedAs) return { servedAs, live: undefined, isUntouched: false };
   const address = addressOf(servedAs, item.ref);
   const entry = request.inventory.entries.get(item.id);
-  if (entry?.seen && isAsLastApplied(request, item) && !item.sensitivePaths?.length && !entry.unapplied) {
+  // Real values may change any object of an operator that has secrets, and its digest is that of the vendored one.
+  const isAsVendored = !item.sensitivePaths?.length && !hasRotatedSecrets(request, item.operator);
+  if (entry?.seen && isAsLastApplied(request, item) && isAsVendored && !entry.unapplied) {
     const live =
       (await around.prefetched) ??
       (await getObject(cluster, address, { signal, metadataOnly: needsOnlyMetadata(entry) }));
@@ -164,7 +168,8 @@ async function planFound(
   };
   const canDryRun = servedAs?.apiVersion === type.apiVersion && live === existing;
   const plan = await planWrite(context, candidate, { canDryRun, isCrdChanging }, around);
-  return withRisks(withDriftMark(request, plan), ...risks);
+  const masked = withChange(plan, await withFormerValuesMasked(request, item, plan.step.change));
+  return withRisks(withDriftMark(request, masked), ...risks);
 }
 
 async function planWrite(
@@ -212,7 +217,9 @@ function withDriftMark(request: InstallRequest, plan: ObjectPlan): ObjectPlan {
   const { item, change } = plan.step;
   const entry = request.inventory.entries.get(item.id);
   // A value that is filled in at install time, such as a checksum, can change with the rest of its operator.
-  const followsOperator = item.sensitivePaths && entry?.from !== operatorNamed(request.desired, item.operator)?.digest;
+  const operator = operatorNamed(request.desired, item.operator);
+  const followsOperator =
+    hasRotatedSecrets(request, item.operator) || (item.sensitivePaths && entry?.from !== operator?.digest);
   // The manifest changed in an earlier run, and only this one has the consent to apply it.
   const appliesLate = entry?.unapplied && plan.risks?.length;
   const isDrift =

@@ -6,6 +6,7 @@ import { canonicalJson, mapScalars, textAt, withValueAt } from "../../../base/js
 import { literalPattern } from "../../../base/text.js";
 import { readExpression } from "../../../manifest/expression.js";
 import { isSecret } from "../../../manifest/object.js";
+import { hasSecretPlaceholder } from "../../../manifest/secret-placeholders.js";
 import { matchesGlob } from "../../../manifest/selector.js";
 import type { Exemptions } from "../../../manifest/substitute.js";
 import { writeYaml } from "../../../manifest/yaml.js";
@@ -128,13 +129,19 @@ export async function checkVariables(
 
 const decode = (base64: string) => Buffer.from(base64, "base64").toString();
 
+export function escapeOtherExpressions(text: string, expressions: readonly string[]): string {
+  const pattern = new RegExp([...expressions.map(literalPattern), "(\\$\\{)"].join("|"), "g");
+  return text.replace(pattern, (match, other) => (other ? `$${match}` : match));
+}
+
 /** Moves these keys of a Secret from `data` to `stringData`, in quotes, so that a value stays text whatever it is. */
 function withStringData(rendered: HelmObject, keys: readonly string[], expressions: readonly string[]): HelmObject {
-  const known = new RegExp(`${expressions.map(literalPattern).join("|")}|(\\$\\{)`, "g");
   const moved = keys.flatMap((key) => {
     const text = textAt(rendered.object, "data", key);
     // Any other `${` was hidden by the encoding, and must stay as it is.
-    return text ? [[key, decode(text).replace(known, (match, other) => (other ? `$${match}` : match))] as const] : [];
+    return text && !hasSecretPlaceholder(text)
+      ? [[key, escapeOtherExpressions(decode(text), expressions)] as const]
+      : [];
   });
   const stringData = { ...(rendered.object.stringData as object), ...Object.fromEntries(moved) };
   const { stringData: _, ...rest } = moved.reduce(

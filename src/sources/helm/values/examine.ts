@@ -1,11 +1,11 @@
 import { sortBy, unique } from "../../../base/collections.js";
 import { LadingError } from "../../../base/errors.js";
-import { formatPath, isRecord, type Path, sameJson, valueAt } from "../../../base/json.js";
+import { formatPath, isRecord, type Path, sameJson, startsWith, valueAt } from "../../../base/json.js";
 import { listSome, nearest } from "../../../base/text.js";
 import type { LockedValues } from "../../../project/files/lock.js";
 import { type ChartNode, readChart, withGlobals } from "./charts.js";
 import { defaultsInUse } from "./defaults.js";
-import { leafPaths, mergeValues, readLayers, startsWith, type Values } from "./layers.js";
+import { leafPaths, mergeValues, readLayers, type Values } from "./layers.js";
 import { Prober } from "./probes.js";
 import { allKeys, readingOf, type ValuesKey } from "./reads.js";
 import type { RenderedChart } from "./rendered-chart.js";

@@ -37,7 +37,3 @@ export function leafPaths(value: unknown, path: Path = []): Path[] {
   if (entries.length === 0) return path.length > 0 ? [path] : [];
   return entries.flatMap(([key, part]) => leafPaths(part, [...path, key]));
 }
-
-export function startsWith(path: Path, prefix: Path): boolean {
-  return prefix.length <= path.length && prefix.every((step, index) => step === path[index]);
-}

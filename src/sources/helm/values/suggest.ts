@@ -1,7 +1,7 @@
 import { unique } from "../../../base/collections.js";
-import { formatPath, type Path, recordAt, valueAt } from "../../../base/json.js";
+import { formatPath, type Path, recordAt, startsWith, valueAt } from "../../../base/json.js";
 import { nearest } from "../../../base/text.js";
-import { startsWith, type Values } from "./layers.js";
+import type { Values } from "./layers.js";
 import { ANY, allKeys, readingOf, type ValuesKey } from "./reads.js";
 
 const MIN_SIMILARITY = 0.6;

@@ -19,6 +19,7 @@ export interface Pins {
   components: NamedComponent[];
   substitutions: Readonly<Record<string, string>>;
   unmanaged: readonly string[];
+  decryption?: DesiredSpec["decryption"];
 }
 
 /** The pins for the operators in `names`, or for all. The others stay as the cluster has them. */
@@ -56,7 +57,7 @@ export async function specForApply(
   const order = unique([...pins.components.map(({ name }) => name), ...running.map(nameOf)]);
   const listed = [...fresh, ...running.filter((entry) => !isNamed(nameOf(entry)))];
   listed.sort((a, b) => order.indexOf(nameOf(a)) - order.indexOf(nameOf(b)));
-  return { components: listed, substitutions, unmanaged: pins.unmanaged, only: names };
+  return { components: listed, substitutions, unmanaged: pins.unmanaged, decryption: pins.decryption, only: names };
 }
 
 /** A pinned component as it goes into the spec. After a rollback, applying the old pin takes no CRD backwards. */

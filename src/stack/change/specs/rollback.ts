@@ -11,12 +11,13 @@ import {
   substitutionsOf,
 } from "../../api/stack.js";
 import type { StackRecords } from "../../records/read.js";
+import { withoutRotations, withTodaysSecrets } from "../../rollback/keep-secrets.js";
 import { componentsOf, type ListedComponent, loadSpecComponent, storedComponent } from "../../storage/components.js";
 import { loadRevision } from "../../storage/revision-content.js";
 import type { DesiredSpec } from "../model.js";
 import { unmanagedIn } from "./running.js";
 
-/** An old revision's components and values, with the CRDs and the unmanaged list as they are now. */
+/** An old revision's components and values, with the secrets, the CRDs and the unmanaged list as they are now. */
 export async function specForRollback(
   context: StackContext,
   records: StackRecords,
@@ -29,7 +30,8 @@ export async function specForRollback(
   const marked = isObserved(stack)
     ? rollbackIn(stack, desiredRevision(stack)?.contentID)
     : Number(stack.metadata.annotations?.[ROLLBACK_ANNOTATION]?.split(" ")[0]);
-  const revision = requested === undefined && marked ? undefined : chooseRevision(stack, records, requested);
+  const revision =
+    requested === undefined && marked ? undefined : await chooseRevision(context, stack, records, requested);
   if (!revision || revision.revision === marked) {
     context.report({
       type: "note",
@@ -52,8 +54,9 @@ export async function specForRollback(
     return content?.rolledBack?.crdsOf ?? content?.version;
   };
   const { withLiveCrds } = await import("../../rollback/keep-crds.js");
-  const components = await withLiveCrds(context, inventory, old, desired.items, unmanaged, liveVersion);
-  if (components.some((component, index) => component !== old[index])) {
+  const rekeyed = await withTodaysSecrets(context, records.revisions, running, old);
+  const components = await withLiveCrds(context, inventory, rekeyed, desired.items, unmanaged, liveVersion);
+  if (components.some((component, index) => component !== rekeyed[index])) {
     context.report({
       type: "note",
       message: "A rollback leaves CRDs as they are, since an older schema could lose stored fields.",
@@ -70,13 +73,20 @@ export async function specForRollback(
 }
 
 /** By default the last revision that was fully applied: the current one after a failed upgrade, or else the one before it. */
-function chooseRevision(stack: Stack, { applied, uncertain }: StackRecords, requested: string | undefined): Revision {
+async function chooseRevision(
+  context: StackContext,
+  stack: Stack,
+  { applied, uncertain }: StackRecords,
+  requested: string | undefined,
+): Promise<Revision> {
   const revisions = stack.status?.revisions ?? [];
   const current = currentRevision(stack);
   const fallback =
     current !== desiredRevision(stack)
       ? current
-      : revisions.findLast((other) => other !== current && [...applied, ...uncertain].includes(other.name));
+      : (await withoutRotations(context, revisions, current)).findLast(
+          (other) => other !== current && [...applied, ...uncertain].includes(other.name),
+        );
   if (requested === undefined && fallback && uncertain.includes(fallback.name)) {
     throw new LadingError(
       "no-revision",

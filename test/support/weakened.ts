@@ -1,8 +1,8 @@
-// Builds from which one safeguard is taken out, to show that the model notices.
+// Builds from which one safeguard is taken out, to show that the tests which rely on it notice.
 import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { folder } from "../support/files.js";
-import { root } from "../support/paths.js";
+import { folder } from "./files.js";
+import { root } from "./paths.js";
 
 /** For each, the edits of the bundled code. */
 export const WEAKENINGS = {
@@ -14,6 +14,8 @@ export const WEAKENINGS = {
   "no-precondition": [[/resourceVersion: base\.metadata\.resourceVersion,/, ""]],
   /** A lost inventory is taken for an empty one. */
   "no-rebuild": [[/async function withRebuiltInventory\(context, records\) \{/, "$& return records;"]],
+  /** No text is masked. */
+  "no-redactor": [[/ text = \(text, about\) => \{/, "$& return text;"]],
 };
 
 /** The folder of a copy of the build with these edits. */

@@ -1,0 +1,87 @@
+// What can be told of a file that sops encrypted without a key: its structure, and the type and the length of each value.
+
+import { unique } from "../base/collections.js";
+import { LadingError } from "../base/errors.js";
+import { isRecord, mapScalars, type Path, textAt, valueAt, withValueAt } from "../base/json.js";
+import { LIMITS } from "../base/limits.js";
+import { parseChunk } from "./read.js";
+import { splitDocuments } from "./split.js";
+
+const CIPHERTEXT = /^ENC\[AES256_GCM,data:([^,]*),iv:[^,]*,tag:[^,]*,type:(\w+)\]$/;
+
+/** One value that sops encrypted. */
+export interface EncryptedValue {
+  path: Path;
+  ciphertext: string;
+  /** As sops names it: `str`, `int`, `float`, `bool`, `time` or `bytes`. */
+  type: string;
+}
+
+export type SopsFormat = "yaml" | "json" | "dotenv";
+
+export function sopsFormatOf(text: string): SopsFormat {
+  return /^sops_mac=/m.test(text) ? "dotenv" : /^\s*\{/.test(text) ? "json" : "yaml";
+}
+
+/** A quick test that rules out nearly all other files. */
+export const mayBeEncrypted = (content: string | Buffer) => content.includes("ENC[AES256_GCM,");
+
+/** Identifies the file that a document was encrypted with, if it was. All documents of one file have the same. */
+export const macOf = (document: unknown) => textAt(document, "sops", "mac");
+
+const typeOf = (value: unknown) => (typeof value === "string" ? CIPHERTEXT.exec(value)?.[2] : undefined);
+
+export const isCiphertext = (value: unknown) => typeOf(value) !== undefined;
+
+/** The document as it will decrypt: without sops' metadata, and without the list items that are encrypted comments. */
+export function contentOf(document: unknown): unknown {
+  function withoutComments(value: unknown): unknown {
+    if (Array.isArray(value)) return value.filter((item) => typeOf(item) !== "comment").map(withoutComments);
+    if (!isRecord(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, withoutComments(part)]));
+  }
+  return withoutComments(withValueAt(document, ["sops"], undefined));
+}
+
+export function encryptedValuesIn(content: unknown): EncryptedValue[] {
+  const found: EncryptedValue[] = [];
+  mapScalars(content, (value, path) => {
+    const type = typeOf(value);
+    return type && found.push({ path, ciphertext: `${value}`, type });
+  });
+  return found;
+}
+
+/** The ciphertext is as long as the text, so it shows whether a boolean is `True` or `False`. */
+export function booleanOf({ ciphertext }: EncryptedValue): boolean {
+  return Buffer.from(CIPHERTEXT.exec(ciphertext)?.[1] ?? "", "base64").length === "True".length;
+}
+
+/** The documents of a file, each with its `sops` metadata. */
+export function readSopsDocuments(text: string, file: string): unknown[] {
+  if (sopsFormatOf(text) !== "dotenv")
+    return splitDocuments(text, file).map((chunk) => parseChunk(chunk, { file, line: chunk.line }));
+  const entries = [...text.matchAll(/^([^#=\n][^=\n]*)=(.*)$/gm)].map(([, key = "", value]) => [key, value] as const);
+  const sops = entries.flatMap(([key, value]) => (key.startsWith("sops_") ? [[key.slice("sops_".length), value]] : []));
+  return [
+    { ...Object.fromEntries(entries.filter(([key]) => !key.startsWith("sops_"))), sops: Object.fromEntries(sops) },
+  ];
+}
+
+/** The keys that can decrypt a file, such as age recipients, PGP fingerprints and the addresses of KMS keys. */
+export function recipientsOf(text: string, file: string): string[] {
+  const names: string[] = [];
+  mapScalars(valueAt(readSopsDocuments(text, file), 0, "sops"), (value, path) => {
+    const isName = /(^|__map_)(recipient|fp|arn|resource_id|vault_url|vault_address|key_id)$/.test(`${path.at(-1)}`);
+    return isName && names.push(`${value}`);
+  });
+  return unique(names);
+}
+
+export function assertEncryptedSize(text: string, file: string): void {
+  if (text.length <= LIMITS.encryptedBytes) return;
+  throw new LadingError("too-large", `an encrypted file may have up to ${LIMITS.encryptedBytes >> 20} MiB`, {
+    place: { file },
+    hint: "Keep the secrets in a file of their own.",
+  });
+}

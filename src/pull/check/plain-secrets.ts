@@ -1,0 +1,188 @@
+// Finds what the user wrote in the clear and a Secret in the vendored files now holds. It needs neither Helm nor the network.
+
+import { cached, sortBy } from "../../base/collections.js";
+import { codeOf, describeObject } from "../../base/errors.js";
+import type { LadingEvent } from "../../base/events.js";
+import { formatPath, isRecord, mapScalars, recordAt, sameJson, startsWith, textAt, valueAt } from "../../base/json.js";
+import { decodeText } from "../../base/system/encoding.js";
+import { isSecret, refOf } from "../../manifest/object.js";
+import { type ChunkParser, readManifests } from "../../manifest/read.js";
+import { toBase64 } from "../../manifest/secret-placeholders.js";
+import { isCiphertext } from "../../manifest/sops-file.js";
+import { splitDocuments } from "../../manifest/split.js";
+import { parseKeepingExpressions } from "../../manifest/substitute.js";
+import { environmentNames, resolveConfig } from "../../project/config/config.js";
+import { type Copy, copiesOf } from "../../project/copies.js";
+import { portablePath } from "../../project/files/local-files.js";
+import type { LockedCopy } from "../../project/files/lock.js";
+import { readTextFile } from "../../project/files/read.js";
+import { lockedCopyOf, readLockedFile, type Workspace } from "../../project/workspace.js";
+import { copyDisagreements } from "./check.js";
+import { matchesPath, setsValues } from "./dead-values.js";
+import { valuesReader, type WrittenValues } from "./written-values.js";
+
+/** A value that the user wrote, and that is vendored in a Secret. The value itself is left out. */
+export interface PlainSecret {
+  operator: string;
+  /** The value's path among the chart's values, or the patch, as in `patches[0]`. */
+  path: string;
+  /** Relative to the project's folder. */
+  file: string;
+  line: number;
+  /** The Secret that holds it, and its key there. */
+  secret: string;
+  key: string;
+  /** A name for its entry in `secrets`. */
+  name: string;
+}
+
+/** Shorter text is in a longer value by chance too often, and counts only where it is a key's whole value. */
+const SHORTEST_PART = 6;
+
+interface Written extends Pick<PlainSecret, "path" | "file" | "line"> {
+  text: string;
+  isAllowed: boolean;
+}
+
+export function findPlainSecrets(workspace: Workspace): PlainSecret[] {
+  const found = new Map<string, PlainSecret>();
+  const keysByCopy = new Map<LockedCopy, SecretKey[]>();
+  const readValues = valuesReader(workspace);
+  for (const environment of [undefined, ...environmentNames(workspace.file)]) {
+    for (const copy of copiesOf(workspace.file, resolveConfig(workspace.file, environment), workspace.lock)) {
+      const { operator, inputs } = copy;
+      const locked = lockedCopyOf(workspace, copy);
+      if (!locked || !(setsValues(copy) || inputs.patches.length > 0)) continue;
+      const keys = cached(keysByCopy, locked, () =>
+        copyDisagreements(workspace, copy).length === 0 ? secretKeysIn(workspace, locked) : [],
+      );
+      if (keys.length === 0) continue;
+      const written = [
+        ...(setsValues(copy) ? writtenValues(copy, locked, () => readValues(copy, environment)) : []),
+        ...writtenInPatches(workspace, copy, environment),
+      ];
+      for (const { text, isAllowed, ...where } of written) {
+        for (const { secret, key } of isAllowed ? [] : keys.filter((one) => holds(one, text)).slice(0, 1)) {
+          const name = nameFor(operator.name, where.path.startsWith("patches[") ? key : where.path);
+          found.set(`${where.file} ${where.line} ${name}`, { operator: operator.name, ...where, secret, key, name });
+        }
+      }
+    }
+  }
+  return sortBy(
+    [...found.values()].sort((a, b) => a.line - b.line),
+    ({ file }) => file,
+  );
+}
+
+interface SecretKey {
+  secret: string;
+  key: string;
+  /** As it is written, and decoded. */
+  spellings: string[];
+}
+
+function secretKeysIn(workspace: Workspace, { files }: LockedCopy): SecretKey[] {
+  const isOfSecret = (text: string) => /\bkind"?: *["']?Secret\b/.test(text);
+  const objects = files.flatMap((file) => {
+    const text = file.role ? "" : decodeText(readLockedFile(workspace, file), file.path);
+    const parse: ChunkParser = (chunk, place) =>
+      isOfSecret(chunk.text) ? parseKeepingExpressions(chunk, place) : null;
+    return isOfSecret(text) ? readManifests(text, file.path, parse).map(({ object }) => object) : [];
+  });
+  return objects.filter(isSecret).flatMap((object) =>
+    ["data", "stringData"].flatMap((field) =>
+      Object.entries(recordAt(object, field)).map(([key, value]) => {
+        const secret = describeObject(refOf(object));
+        const text = `${value ?? ""}`;
+        const spellings =
+          field === "data" && !text.startsWith("<") ? [text, Buffer.from(text, "base64").toString()] : [text];
+        return { secret, key, spellings };
+      }),
+    ),
+  );
+}
+
+function holds({ secret, spellings }: SecretKey, text: string): boolean {
+  const isOnlyVariables = text.replace(/\$\{[^}]*\}/g, "").trim() === "";
+  // A release's name or namespace often stands in a Secret's addresses too.
+  const isName = secret.split(/[ /]/).some((name) => `${name}-`.startsWith(`${text}-`));
+  if (isOnlyVariables || isName || isCiphertext(text)) return false;
+  const forms = [text.trim(), toBase64(text), new URLSearchParams({ _: text }).toString().slice(2)];
+  return spellings.some(
+    (held) =>
+      held.trim() === text.trim() || (text.length >= SHORTEST_PART && forms.some((form) => held.includes(form))),
+  );
+}
+
+function writtenValues({ operator }: Copy, locked: LockedCopy, read: () => WrittenValues): Written[] {
+  let all: WrittenValues;
+  try {
+    all = read();
+  } catch (error) {
+    // Helm accepts some YAML that Lading does not. The lock says so, and every pull and check repeats it.
+    if (codeOf(error) === "invalid-yaml") return [];
+    throw error;
+  }
+  const { values, placesOf } = all;
+  const written: Written[] = [];
+  mapScalars(values, (value, path) => {
+    const isDefault = sameJson(valueAt(locked.values?.defaults, formatPath(path)), value);
+    const isDead = locked.values?.dead?.some((dead) => startsWith(path, dead.path));
+    const isText = typeof value === "string" || (typeof value === "number" && `${value}`.length >= SHORTEST_PART);
+    const place = isText && !isDefault && !isDead && path[0] !== "sops" ? placesOf(path).at(-1) : undefined;
+    if (!place) return;
+    const isAllowed = matchesPath(path, operator.allowPlainValues);
+    written.push({ path: formatPath(path), file: place.file, line: place.line, text: `${value}`, isAllowed });
+  });
+  return written;
+}
+
+/** What a patch sets in `data` or `stringData`, as a merge or by an operation. */
+function writtenInPatches(
+  { dir, file }: Workspace,
+  { operator, inputs }: Copy,
+  environment: string | undefined,
+): Written[] {
+  const entry = ["environments", environment ?? "", "operators", operator.name];
+  const listedAt = valueAt(file.raw, ...entry, "patches") ? entry : ["operators", operator.name];
+  return inputs.patches.flatMap(({ patch = "", path: patchFile }, index) => {
+    const place = patchFile ? { file: portablePath(patchFile) } : file.placeOf([...listedAt, "patches", index]);
+    const path = `patches[${index}]`;
+    const isAllowed = matchesPath(["patches", index], operator.allowPlainValues);
+    return splitDocuments(patchFile ? readTextFile(dir, patchFile) : patch, place.file).flatMap((chunk) => {
+      const body = parseKeepingExpressions(chunk, place);
+      const set = Array.isArray(body)
+        ? body.map((step) =>
+            /^\/(data|stringData)\b/.test(textAt(step, "path") ?? "") ? valueAt(step, "value") : undefined,
+          )
+        : [valueAt(body, "data"), valueAt(body, "stringData")];
+      return set
+        .flatMap((value) => (isRecord(value) ? Object.values(value) : [value]))
+        .flatMap((text) =>
+          typeof text === "string" ? { path, file: place.file, line: place.line ?? chunk.line, text, isAllowed } : [],
+        );
+    });
+  });
+}
+
+function nameFor(operator: string, path: string): string {
+  const words = `${operator} ${path}`.replace(/([a-z\d])([A-Z])/g, "$1 $2").match(/[A-Za-z\d]+/g) ?? [];
+  return words.join("_").toUpperCase().replace(/^\d/, "_$&");
+}
+
+export function describePlainSecret({ operator, path, secret, key, name }: PlainSecret): string {
+  const isPatch = path.startsWith("patches[");
+  return (
+    `${isPatch ? path : `the value \`${path}\``} of ${operator} is vendored in the clear, in the key ${key} of ${secret}. ` +
+    `Write "\${${name}}" in its place${isPatch ? ", set `substitute: true`," : ""} and add to \`secrets\`: ${name}: { sops: secrets.enc.yaml, key: ${name.toLowerCase()} }`
+  );
+}
+
+export const PLAIN_HINT =
+  "Move these values to `secrets`, and replace any that was committed. List one that is no secret in the operator's `allowPlainValues`.";
+
+export function plainSecretWarning(found: PlainSecret): LadingEvent {
+  const message = `${describePlainSecret(found)}. If it is no secret, list ${found.path} in \`allowPlainValues\`.`;
+  return { type: "warning", message, place: { file: found.file, line: found.line } };
+}

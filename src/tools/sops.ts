@@ -1,0 +1,68 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { unique } from "../base/collections.js";
+import { LadingError } from "../base/errors.js";
+import type { Report } from "../base/events.js";
+import { parseJson } from "../base/json.js";
+import { readSopsDocuments, recipientsOf, sopsFormatOf } from "../manifest/sops-file.js";
+import { findProgram } from "./programs.js";
+import { lastLines, runProgram } from "./run.js";
+import { withScratchFolder } from "./scratch.js";
+
+/** sops' exit codes. */
+const NO_KEY = 128;
+const MAC_MISMATCH = 51;
+
+export interface EncryptedFile {
+  /** The path that errors name. */
+  name: string;
+  text: string;
+}
+
+export interface DecryptOptions {
+  /** Variables that sops gets beside this process's own. */
+  env?: Readonly<Record<string, string>> | undefined;
+  signal?: AbortSignal | undefined;
+  report?: Report | undefined;
+}
+
+/** The documents of a file, decrypted by the real sops with the user's keys and settings. They reach no disk. */
+export async function decryptFile({ name, text }: EncryptedFile, options: DecryptOptions): Promise<unknown[]> {
+  const sops = await findProgram("sops", options);
+  // JSON keeps every character of a value as it is, but sops prints only a file's first document in it.
+  const output = readSopsDocuments(text, name).length > 1 ? "yaml" : "json";
+  const { code, stdout, stderr } = await withScratchFolder((folder) => {
+    const file = join(folder, "encrypted");
+    writeFileSync(file, text);
+    const args = ["--decrypt", `--input-type=${sopsFormatOf(text)}`, `--output-type=${output}`, file];
+    return runProgram(sops, args, { env: { ...process.env, ...options.env }, signal: options.signal });
+  });
+  const place = { file: name };
+  if (code === NO_KEY) {
+    const cause = `sops has no key that decrypts this file. It takes one of: ${recipientsOf(text, name).join(", ")}`;
+    throw new LadingError("missing-key", cause, { place, details: keyFailuresIn(stderr) });
+  }
+  // sops' own message has an unsalted hash of the values.
+  if (code === MAC_MISMATCH) {
+    throw new LadingError("decryption-failed", "the file was changed after sops encrypted it, so its MAC is wrong", {
+      place,
+      hint: "Restore it from version control, and change it only with `sops edit`.",
+    });
+  }
+  if (code !== 0)
+    throw new LadingError("decryption-failed", "sops cannot decrypt this file", { place, details: lastLines(stderr) });
+  try {
+    return output === "json" ? [parseJson(stdout)] : readSopsDocuments(stdout, name);
+  } catch {
+    // A parser's message may quote the text.
+    throw new LadingError("decryption-failed", "what sops decrypted cannot be read as kubectl reads YAML", { place });
+  }
+}
+
+/** Why each key failed. sops wraps each cause over several lines that start with `|`. */
+function keyFailuresIn(stderr: string): string[] {
+  const causes = stderr.split(/^ +- (?=\|)/m).slice(1);
+  return unique(
+    causes.map((cause) => `sops says: ${[...cause.matchAll(/^ *\| ?(.*)/gm)].map(([, line]) => line).join(" ")}`),
+  );
+}
