@@ -14,7 +14,7 @@ export const VARIABLES = [
   ["DOCKER_CONFIG HELM_REGISTRY_CONFIG", "Where [logins for registries](../artifacts.md#logging-in) are"],
   ["HELM_REPOSITORY_CONFIG HELM_CONFIG_HOME", "Where [logins for chart repositories](../charts.md#private-charts) are"],
   [
-    "LADING_ETCD LADING_KUBE_APISERVER LADING_KUBE_CONTROLLER_MANAGER LADING_HELM LADING_KUSTOMIZE",
+    "LADING_ETCD LADING_KUBE_APISERVER LADING_KUBE_CONTROLLER_MANAGER LADING_HELM LADING_KUSTOMIZE LADING_SOPS",
     "The file of that [program](../programs.md#where-it-looks)",
   ],
   ["LADING_ASSETS KUBEBUILDER_ASSETS", "A folder to search for programs before `PATH`"],
