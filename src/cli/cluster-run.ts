@@ -7,9 +7,17 @@ import type { WriteOptions } from "../operations/shared/execute-change.js";
 import type { Plan } from "../operations/shared/plan-result.js";
 import type { StackOptions } from "../operations/shared/with-stack.js";
 import { withConsentOptions } from "./consent-options.js";
-import { type ClusterFlags, environmentOption, type OutputFlags, outputOption, withClusterOptions } from "./options.js";
+import {
+  allFieldsOption,
+  type ClusterFlags,
+  environmentOption,
+  type OutputFlags,
+  outputOption,
+  withClusterOptions,
+} from "./options.js";
 import type { CommandContext } from "./run.js";
 import { print, printJson, say } from "./terminal.js";
+import { widthOf, wrapLines } from "./wrap.js";
 
 export interface StackFlags extends ClusterFlags, OutputFlags {
   stack?: string;
@@ -19,20 +27,24 @@ export interface WriteFlags extends StackFlags, ChangeConsents {
   yes?: boolean;
   wait?: boolean;
   expect?: string;
+  message?: string;
+  all?: boolean;
 }
 
 export const stackOption = () => new Option("--stack <name>", "the Stack's name, where there is no lading.yaml");
 
 /** The flags of every command that reads a Stack. */
-export function withStackOptions(command: Command): Command {
-  return withClusterOptions(command.addOption(environmentOption())).addOption(outputOption("json"));
+export function withStackOptions(command: Command, ...moreFormats: string[]): Command {
+  return withClusterOptions(command.addOption(environmentOption())).addOption(outputOption("json", ...moreFormats));
 }
 
 /** The flags of every command that changes one. */
 export function withWriteOptions(command: Command): Command {
   return withConsentOptions(withStackOptions(command))
     .option("-y, --yes", "do not ask; it gives none of the consents")
-    .option("--expect <id>", "apply only the plan that printed this id");
+    .option("--expect <id>", "apply only the plan that printed this id")
+    .option("-m, --message <text>", "say why, for the revision's record")
+    .addOption(allFieldsOption());
 }
 
 export const noWaitOption = () => new Option("--no-wait", "take workloads and Jobs as done once they are written");
@@ -51,14 +63,15 @@ export async function runChange(
   emit: (result: unknown) => void = printJson,
 ): Promise<Plan> {
   const { flags, settle } = run;
-  const { drawOutcome, drawPlan } = await import("./views/plan.js");
+  const { drawOutcome, drawPlan, questionFor } = await import("./views/plan/text.js");
   const isJson = flags.output === "json";
   let shown: Plan | undefined;
   let start = performance.now();
 
   function onPlan(plan: Plan): void {
     settle();
-    if (plan.id !== shown?.id) (isJson ? say : print)(...drawPlan(plan));
+    if (plan.id !== shown?.id)
+      (isJson ? say : print)(...wrapLines(drawPlan(plan, flags), widthOf(isJson ? process.stderr : process.stdout)));
     shown = plan;
   }
   async function confirm(plan: Plan): Promise<boolean> {
@@ -69,7 +82,7 @@ export async function runChange(
     }
     const prompts = await import("@clack/prompts");
     const answer = await prompts.confirm({
-      message: `${verb} on ${plan.cluster?.name}?`,
+      message: questionFor(plan, verb),
       initialValue: false,
       output: process.stderr,
       signal: run.signal,
@@ -82,6 +95,7 @@ export async function runChange(
       ...stackOptionsOf(run),
       wait: flags.wait,
       expect: flags.expect,
+      message: flags.message,
       onPlan,
       confirm: flags.yes ? undefined : confirm,
     });

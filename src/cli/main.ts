@@ -4,7 +4,8 @@ import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { spellOutConsents } from "./consent-options.js";
 import { reportOutputFailures } from "./output-failures.js";
 import { createProgram } from "./program.js";
-import { advise, red, say } from "./terminal.js";
+import { dim, red, say } from "./terminal.js";
+import { sayWrapped } from "./wrap.js";
 
 reportOutputFailures();
 
@@ -14,8 +15,9 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {
-    say([red("error: "), messageOf(error)]);
-    if (error instanceof LadingError && error.hint) advise("hint", error.hint);
+    sayWrapped([red("error: "), messageOf(error)]);
+    if (error instanceof LadingError && error.hint)
+      for (const hint of error.hint.split("\n")) sayWrapped([dim("hint: "), hint]);
     if (process.env.LADING_DEBUG && error instanceof Error) say(error.stack ?? "");
     const { exitCodeOf } = await import("../base/error-codes.js");
     process.exitCode = exitCodeOf(codeOf(error));

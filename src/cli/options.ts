@@ -33,12 +33,18 @@ export function outputOption(...formats: string[]): Option {
 export function timeoutOption(): Option {
   return new Option("--timeout <duration>", "give up after this long")
     .default(DEFAULT_TIMEOUT, "10m")
-    .argParser((text) => {
-      const milliseconds = parseDuration(text);
-      if (!milliseconds) throw new InvalidArgumentError("Expected a duration such as 90s, 10m or 1h30m.");
-      return milliseconds;
-    });
+    .argParser(durationArgument);
 }
+
+/** In milliseconds. */
+export function durationArgument(text: string): number {
+  const milliseconds = parseDuration(text);
+  if (!milliseconds) throw new InvalidArgumentError("Expected a duration such as 90s, 10m or 1h30m.");
+  return milliseconds;
+}
+
+export const allFieldsOption = () =>
+  new Option("--all", "show every changed field, version labels and ownership marks too");
 
 /** The flags that choose a cluster. */
 export function withClusterOptions(command: Command): Command {

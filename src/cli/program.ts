@@ -7,6 +7,7 @@ import { registerCheck } from "./commands/check.js";
 import { registerCompletion } from "./commands/completion.js";
 import { registerController } from "./commands/controller.js";
 import { registerDiff } from "./commands/diff.js";
+import { registerEnvironments } from "./commands/environments.js";
 import { registerExplain } from "./commands/explain.js";
 import { registerGenerate } from "./commands/generate.js";
 import { registerHistory } from "./commands/history.js";
@@ -15,8 +16,10 @@ import { registerInit } from "./commands/init.js";
 import { registerOutdated } from "./commands/outdated.js";
 import { registerPack } from "./commands/pack.js";
 import { registerPlan } from "./commands/plan.js";
+import { registerPromote } from "./commands/promote.js";
 import { registerPull } from "./commands/pull.js";
 import { registerPush } from "./commands/push.js";
+import { registerRbac } from "./commands/rbac.js";
 import { registerRehearse } from "./commands/rehearse.js";
 import { registerRemove } from "./commands/remove.js";
 import { registerRender } from "./commands/render.js";
@@ -40,6 +43,8 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
     registerCheck,
     registerOutdated,
     registerUpdate,
+    registerPromote,
+    registerEnvironments,
     registerRender,
   ],
 
@@ -57,7 +62,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
 
   "Write code and publish:": [registerGenerate, registerCapture, registerPack, registerPush],
 
-  "Run:": [registerController, registerSandbox],
+  "Run:": [registerController, registerRbac, registerSandbox],
 
   "Get help:": [registerCompletion],
 };

@@ -1,8 +1,8 @@
 import { cached } from "../base/collections.js";
 import { describeObject, describePlace } from "../base/errors.js";
 import type { LadingEvent, ObjectState, Report } from "../base/events.js";
-import { shorten } from "../base/text.js";
 import { dim, draw, green, isInteractive, type Line, red, say, yellow } from "./terminal.js";
+import { sayWrapped, widthOf, wrapLines } from "./wrap.js";
 
 type ObjectEvent = Extract<LadingEvent, { type: "object" }>;
 type ProgressEvent = Extract<LadingEvent, { type: "progress" }>;
@@ -10,6 +10,7 @@ type Objects = Map<string, ObjectEvent>;
 
 const FRAME_MILLISECONDS = 80;
 const BAR_WIDTH = 24;
+const DONE = green("✓");
 
 /** Draws events on standard error: live progress bars on a terminal, and plain lines elsewhere. */
 export class Reporter {
@@ -57,14 +58,15 @@ export class Reporter {
     const name = describeObject(event.object);
     const key = `${event.object.apiVersion} ${name}`;
     const before = objects.get(key);
-    objects.set(key, event);
+    // A failure has no detail of its own, so the last cause stays on the screen.
+    objects.set(key, event.state === "failed" && before?.isBlocked ? { ...event, detail: before.detail } : event);
     if (this.#live || !event.detail || (before?.state === event.state && before.detail === event.detail)) return;
     say(`${event.operator}: ${name} ${event.detail}`);
   }
 
   #log(line: Line): void {
     this.#erase();
-    say(line);
+    sayWrapped(line);
   }
 
   #erase(): void {
@@ -76,12 +78,15 @@ export class Reporter {
     clearTimeout(this.#frame);
     this.#frame = undefined;
     const width = Math.max(0, ...[...this.#operators.keys(), ...this.#tasks.keys()].map((name) => name.length));
-    const lines = [
-      ...[...this.#tasks.values()].map(({ task, done, total, detail = "" }) =>
-        row(task.padEnd(width), done, total, false, done < total ? detail : ""),
+    const all = [
+      ...[...this.#tasks.values()].flatMap(({ task, done, total, detail = "" }) =>
+        rows(task.padEnd(width), done, total, false, done < total ? detail : ""),
       ),
-      ...[...this.#operators].map(([name, objects]) => operatorRow(name.padEnd(width), [...objects.values()])),
-    ].slice(0, Math.max((process.stderr.rows || 24) - 2, 1));
+      ...[...this.#operators].flatMap(([name, objects]) => operatorRows(name.padEnd(width), [...objects.values()])),
+    ];
+    // Lines above the top of the screen could not be erased. Finished bars give way to those that say something.
+    const room = Math.max((process.stderr.rows || 24) - 2, 1);
+    const lines = (all.length > room ? all.filter((line) => [line].flat()[0] !== DONE) : all).slice(0, room);
     this.#erase();
     // Wrapping is off while the bars are drawn, so that each row is one line to erase.
     if (lines.length > 0)
@@ -90,19 +95,24 @@ export class Reporter {
   }
 }
 
-function operatorRow(name: string, objects: ObjectEvent[]): Line {
+function operatorRows(name: string, objects: ObjectEvent[]): Line[] {
   const inState = (state: ObjectState) => objects.filter((object) => object.state === state);
   const [failed] = inState("failed");
-  const shown = failed ?? inState("waiting")[0];
+  const shown = failed ?? objects.find(({ isBlocked }) => isBlocked) ?? inState("waiting")[0];
   const note = shown ? `${describeObject(shown.object)} ${shown.detail ?? ""}`.replace(/\s+/g, " ") : "";
-  return row(name, inState("done").length, objects.length, failed !== undefined, note);
+  return rows(name, inState("done").length, objects.length, failed !== undefined, note);
 }
 
-function row(name: string, done: number, total: number, hasFailed: boolean, note: string): Line {
+/** A bar, with its note beside it or, if that has no room, below it. */
+function rows(name: string, done: number, total: number, hasFailed: boolean, note: string): Line[] {
   const filled = Math.min(Math.floor((BAR_WIDTH * done) / Math.max(total, 1)), BAR_WIDTH);
-  const mark = hasFailed ? red("✗") : done >= total ? green("✓") : yellow("•");
+  const mark = hasFailed ? red("✗") : done >= total ? DONE : yellow("•");
   const start = ` ${name}  ${"━".repeat(filled)}`;
   const count = `  ${done}/${total}  `;
-  const room = (process.stderr.columns || 80) - name.length - BAR_WIDTH - count.length - 5;
-  return [mark, start, dim("─".repeat(BAR_WIDTH - filled)), count, dim(room > 8 ? shorten(note, room) : "")];
+  const bar = [mark, start, dim("─".repeat(BAR_WIDTH - filled)), count];
+  const width = widthOf(process.stderr);
+  if (note.length <= Math.max(width - name.length - BAR_WIDTH - count.length - 5, 0)) return [[...bar, dim(note)]];
+  // The terminal would cut a word that is wider than it, such as an image with its digest.
+  const pieces = note.replaceAll("`", "'").replace(new RegExp(`\\S{${Math.max(width - 6, 10)}}(?=\\S)`, "g"), "$& ");
+  return [bar, ...wrapLines([dim(`    ${pieces}`)], width)];
 }

@@ -40,6 +40,12 @@ export function draw(line: Line, stream: NodeJS.WriteStream): string {
   return [line].flat().map(part).join("");
 }
 
+export const plainText = (line: Line) =>
+  [line]
+    .flat()
+    .map((piece) => printable(typeof piece === "string" ? piece : piece.text))
+    .join("");
+
 /** Results go to standard output. */
 export function print(...lines: Line[]): void {
   process.stdout.write(lines.map((line) => `${draw(line, process.stdout)}\n`).join(""));

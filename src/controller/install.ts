@@ -28,6 +28,7 @@ import {
   rotatedOperators,
   trackObjects,
 } from "./drift/check.js";
+import { describeDrift } from "./drift/describe.js";
 import { assertApproved, isTerminal, skipApprovalIn } from "./failures.js";
 import { withProgress } from "./observability/progress.js";
 
@@ -132,8 +133,9 @@ async function announceOutcome(
   const repaired = changes.entries.filter(({ change }) => change.drift);
   if (repaired.length === 0) return;
   metrics.repairs.inc({ stack: name }, repaired.length);
+  const drifts = (entries: readonly ChangeSetEntry[]) => listSome(entries.map(({ change }) => describeDrift(change)));
   const contested = repaired.filter(({ id }) => drift.isContested(name, id));
-  if (contested.length === 0) return announce(stack, "Normal", "DriftRepaired", `repaired ${list(repaired)}`);
-  const message = `something keeps changing ${list(contested)}, so repairs are slowed. If it is right to, add the field to ignoreFields`;
+  if (contested.length === 0) return announce(stack, "Normal", "DriftRepaired", `repaired ${drifts(repaired)}`);
+  const message = `something keeps changing ${drifts(contested)}, so repairs are slowed. If it is right to, add the field to ignoreFields`;
   await announce(stack, "Warning", "DriftContested", message);
 }

@@ -7,6 +7,8 @@ import { STACKS, type Stack } from "../stack/api/stack.js";
 import type { LeaderContext } from "./context.js";
 import { watchRecords } from "./drift/records-watch.js";
 import { DriftTracker } from "./drift/tracker.js";
+import { ObjectWatches } from "./drift/watches.js";
+import { HealthTracker } from "./health/tracker.js";
 import { Worker } from "./worker.js";
 
 const MAX_CONCURRENT_PASSES = 8;
@@ -19,9 +21,11 @@ export async function lead(context: Omit<LeaderContext, "drift">, onContact: () 
   const { cluster, signal, log, metrics } = context;
   const workers = new Map<string, Worker>();
   const limiter = createLimiter(MAX_CONCURRENT_PASSES);
+  const watches = new ObjectWatches(cluster, signal, log);
+  const health = new HealthTracker(context, watches);
   const leader: LeaderContext = {
     ...context,
-    drift: new DriftTracker(cluster, signal, log, (name) => workers.get(name)?.checkDrift()),
+    drift: new DriftTracker(watches, (name) => workers.get(name)?.checkDrift()),
   };
   async function stopWorker(name: string, reason: unknown): Promise<void> {
     const worker = workers.get(name);
@@ -40,9 +44,11 @@ export async function lead(context: Omit<LeaderContext, "drift">, onContact: () 
       const name = stack.metadata.name ?? "";
       if (event.type === "DELETED") {
         metrics.stacks.delete(name);
+        health.forget(name);
         void stopWorker(name, new LadingError("superseded", "the Stack was deleted"));
       } else {
         metrics.stacks.set(name, stack);
+        health.update(stack);
         cached(workers, name, () => new Worker(leader, name, limiter)).update(stack);
       }
     }
@@ -53,6 +59,7 @@ export async function lead(context: Omit<LeaderContext, "drift">, onContact: () 
       Promise.race([watchStacks(scope), watchRecords(cluster, scope, (name) => workers.get(name)?.checkRecords())]),
     );
   } finally {
+    for (const name of metrics.stacks.keys()) health.forget(name);
     metrics.stacks.clear();
     await Promise.all([...workers.keys()].map((name) => stopWorker(name, signal.reason)));
   }

@@ -7,7 +7,7 @@ import { newIdentity } from "../stack/lease/identity.js";
 import { LEADER_LEASE } from "../stack/lease/leader.js";
 import { Lease, underLease } from "../stack/lease/lease.js";
 import { lead } from "./lead.js";
-import { Health } from "./observability/health.js";
+import { Health } from "./observability/liveness.js";
 import type { Log } from "./observability/log.js";
 import { createMetrics } from "./observability/metrics.js";
 import { type Listen, serveProbes } from "./observability/probes.js";

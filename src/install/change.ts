@@ -19,6 +19,12 @@ export interface Change extends ObjectRef {
   unresolved?: true;
   /** The manifest is as it was last applied, and someone changed or deleted the object. */
   drift?: true;
+  /** With `drift`: each of our fields that someone changed, as the API server spells it, and their field manager. */
+  changedBy?: { field: string; manager: string }[];
+  /** The workload's running pods are replaced. */
+  restarts?: true;
+  /** The user may not dry-run it, so the server has not seen this change. */
+  comparedLocally?: true;
   fields?: FieldChange[];
   notes?: string[];
   /** Set by an apply. `skipped` means that something it depends on failed. */

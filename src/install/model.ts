@@ -81,7 +81,14 @@ export interface InstallRequest {
   shownLosses?: ReadonlySet<string> | undefined;
   /** The operators to touch. Without it, all of them. */
   only?: readonly string[] | undefined;
-  isRollback?: boolean | undefined;
+  /** The operators that go back to earlier content, or `true` for all. */
+  isRollback?: boolean | readonly string[] | undefined;
+  /** The plan is only shown. What the user may not dry-run is compared locally, and missing rights are no fault. */
+  isReadOnly?: boolean | undefined;
+}
+
+export function isRolledBack({ isRollback }: Pick<InstallRequest, "isRollback">, operator: string): boolean {
+  return typeof isRollback === "object" ? isRollback.includes(operator) : isRollback === true;
 }
 
 export function isSelected({ only }: Pick<InstallRequest, "only">, operator: string): boolean {

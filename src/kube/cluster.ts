@@ -63,9 +63,14 @@ export class Cluster {
     return this.#lastAnsweredAt;
   }
 
+  /** Sends a request, and gives its reply as text. */
+  text(request: ApiRequest): Promise<string> {
+    return this.#exchange(request, (response) => response.body.text());
+  }
+
   /** Sends a request, and gives its JSON reply. */
   async request<T = unknown>(request: ApiRequest): Promise<T> {
-    const text = await this.#exchange(request, (response) => response.body.text());
+    const text = await this.text(request);
     try {
       return parseJson(text) as T;
     } catch {

@@ -43,7 +43,8 @@ const CLUSTER_SCOPED: Record<string, string> = {
   "storage.k8s.io": "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass",
 };
 
-function pluralOf(kind: string): string {
+/** Exact for the built-in kinds, and the usual choice for others. */
+export function pluralOf(kind: string): string {
   return kind === "Endpoints" ? "endpoints" : `${kind.toLowerCase().replace(/y$/, "ie").replace(/s$/, "se")}s`;
 }
 

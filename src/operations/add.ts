@@ -59,7 +59,7 @@ async function withVersion(added: NewEntry, options: VersionOptions): Promise<Ne
     if (!(cause instanceof LadingError) || cause.code !== "download-failed") throw cause;
     throw new LadingError(cause.code, cause.summary, { cause, hint: `${cause.hint ?? ""} ${hint}`.trim() });
   });
-  const version = versions?.[0];
+  const version = versions?.[0]?.version;
   if (version === undefined) throw new LadingError("no-versions", `Lading finds no version of ${name}`, { hint });
   return { ...added, entry: { ...entry, version } };
 }

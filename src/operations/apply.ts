@@ -1,12 +1,32 @@
 import { openWorkspace } from "../project/workspace.js";
+import { gitStateOf } from "../tools/git-state.js";
 import { type ChangeOptions, requestToApply } from "./plan.js";
 import { executeChange, type WriteOptions } from "./shared/execute-change.js";
 import type { Plan } from "./shared/plan-result.js";
 
-export interface ApplyOptions extends ChangeOptions, WriteOptions {}
+export interface ApplyOptions extends ChangeOptions, WriteOptions {
+  /** If the run fails, takes each operator that it left unfinished back to its last good content. It still throws. */
+  rollbackOnFailure?: boolean | undefined;
+  /** For this many milliseconds afterwards, every object must stay ready. It does not count towards `timeout`. */
+  soak?: number | undefined;
+}
 
 /** Brings the cluster to what the project pins, and gives the plan that it executed. */
 export async function apply(options: ApplyOptions = {}): Promise<Plan> {
   const workspace = openWorkspace(options.dir ?? ".", options.environment);
-  return executeChange(options, workspace.config, requestToApply(workspace, options));
+  const request = {
+    ...requestToApply(workspace, options),
+    audit: async () => ({ ...(await gitStateOf(workspace.dir, options.signal)) }),
+  };
+  let isApplied = false;
+  return executeChange(options, workspace.config, request, {
+    async afterwards(context) {
+      isApplied = true;
+      if (options.soak) await (await import("../stack/health/soak.js")).soak(context, options.soak);
+    },
+    async onFailure(error, context, plan) {
+      const { recoverFrom } = await import("./shared/recover.js");
+      return recoverFrom(error, { options, config: workspace.config, context, plan, isApplied });
+    },
+  });
 }

@@ -7,6 +7,7 @@ import { findDisagreements } from "../pull/check/check.js";
 import { type DeadValue, findDeadValues } from "../pull/check/dead-values.js";
 import type { Disagreement } from "../pull/check/disagreement.js";
 import { findPlainSecrets, type PlainSecret } from "../pull/check/plain-secrets.js";
+import { assertReadinessCompiles } from "../pull/check/readiness-rules.js";
 import { generatedDisagreements } from "../pull/generated.js";
 import { describeUncheckedAddresses } from "../pull/masked-addresses.js";
 import { assertStacksFit } from "./stack-limits.js";
@@ -31,6 +32,7 @@ export function checkProject({ dir, strict, report = silent }: CheckOptions): Ch
   const workspace = openWorkspace(dir);
   assertStacksFit(workspace.file, report);
   checkNamedSources(workspace);
+  assertReadinessCompiles(workspace.file);
   const found = findDisagreements(workspace);
   // The generated code is compared with what the vendored files give, so those must be right first.
   const canGenerate = found.every(({ kind }) => kind === "stray" || kind === "source");

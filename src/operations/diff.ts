@@ -1,13 +1,15 @@
-import { LadingError } from "../base/errors.js";
+import { codeOf, LadingError } from "../base/errors.js";
 import type { Report } from "../base/events.js";
-import { canonicalJson } from "../base/json.js";
+import { canonicalJson, sameJson, valueAt } from "../base/json.js";
 import { withProjectAt } from "../inspect/diff/git-project.js";
-import { compareReleases, type ReleaseDiff, type ReleaseObjects } from "../inspect/diff/release-diff.js";
+import { compareFields, compareReleases, type ReleaseDiff, type ReleaseObjects } from "../inspect/diff/release-diff.js";
+import { compareSettings, settingsIn } from "../inspect/diff/settings.js";
 import { compareValues } from "../inspect/diff/values.js";
 import { environmentNames, resolveConfig } from "../project/config/config.js";
 import { type Copy, copiesOf, UNVERSIONED } from "../project/copies.js";
 import type { LockedCopy } from "../project/files/lock.js";
-import { findCopy, lockedCopyOf, openWorkspace, type Workspace } from "../project/workspace.js";
+import { copiesFor, findCopy, lockedCopyOf, openWorkspace, type Workspace } from "../project/workspace.js";
+import { differingPaths } from "../pull/check/check.js";
 import { upgradedItems } from "../render/model.js";
 import { renderOperator } from "./render.js";
 
@@ -26,6 +28,8 @@ interface Vendored {
 interface Side extends ReleaseObjects {
   /** Absent if the operator is not there at all. */
   vendored?: Vendored;
+  /** It has no objects, since a variable has no value. */
+  isIncomplete?: true;
 }
 
 const ABSENT: Side = { version: undefined, objects: [] };
@@ -82,7 +86,7 @@ export function diffVersions({ dir, environment }: DiffRequest, name: string, fr
   return withEnvironments(compare(name, before, after), before, after);
 }
 
-/** Every pin that differs from the one at a git revision. Without `environment`, every environment is compared. */
+/** Every operator whose pin or settings differ from those at a git revision. Without `environment`, every environment is compared. */
 export function diffSince({ dir, environment, signal }: DiffRequest, ref: string): Promise<ReleaseDiff[]> {
   const { file } = openWorkspace(dir, environment);
   const environments = environment === undefined ? [undefined, ...environmentNames(file)] : [environment];
@@ -104,13 +108,22 @@ export function diffSince({ dir, environment, signal }: DiffRequest, ref: string
       const then = atBase(() => (folder === undefined ? undefined : openIfDefined(folder, name)));
       for (const operator of new Set([...namesIn(now), ...namesIn(then)])) {
         const [before, after] = [atBase(() => pinOf(then, operator)), pinOf(now, operator)];
-        const key = `${operator} ${before} ${after}`;
-        if (before === after || diffs.has(key)) continue;
-        const from = then && before ? atBase(() => releaseOf(then, operator)) : ABSENT;
-        diffs.set(key, {
-          ...compare(operator, from, after ? releaseOf(now, operator) : ABSENT),
-          environment: name,
-        });
+        if (sameJson(before, after)) continue;
+        const key = canonicalJson([
+          operator,
+          ...[before, after].map((pin) => [pin?.version, pin?.files]),
+          differences(before, after),
+        ]);
+        const known = diffs.get(key);
+        if (known?.environment && name) known.alsoIn = [...(known.alsoIn ?? []), name];
+        if (known) continue;
+        // Without an environment a variable may have no value, and the settings can still be compared.
+        const read = sameJson(before?.files, after?.files) ? releaseIfComplete : releaseOf;
+        const from = then && before ? atBase(() => read(then, operator)) : ABSENT;
+        const to = after ? read(now, operator) : ABSENT;
+        const settings =
+          before && after && compareSettings(before.settings, after.settings, [...from.objects, ...to.objects]);
+        diffs.set(key, { ...compareWithFields(operator, from, to), environment: name, settings });
       }
     }
     return [...diffs.values()].sort((a, b) => Number(b.breaking) - Number(a.breaking));
@@ -125,11 +138,39 @@ function openIfDefined(folder: string, environment: string | undefined): Workspa
 
 const namesIn = (workspace: Workspace | undefined) => workspace?.config.operators.map(({ name }) => name) ?? [];
 
-/** What an operator is pinned to: its version and the content of its files. */
-function pinOf(workspace: Workspace | undefined, name: string): string | undefined {
+/** What an operator is pinned to: its version, the content of its files, and its settings. */
+function pinOf(workspace: Workspace | undefined, name: string) {
   if (!workspace || !namesIn(workspace).includes(name)) return undefined;
+  // A chart that renders only in environments is compared there.
+  if (lockedCopyOf(workspace, copiesFor(workspace, name)[0])?.resolved?.unrendered) return undefined;
   const { copy, locked } = findCopy(workspace, name);
-  return canonicalJson([copy.inputs.version, locked.files.map(({ sha256 }) => sha256)]);
+  return {
+    version: copy.inputs.version,
+    files: locked.files.map(({ sha256 }) => sha256),
+    settings: settingsIn(workspace, name),
+  };
+}
+
+/** The settings that differ, with both their values. */
+function differences(...pins: ReturnType<typeof pinOf>[]): unknown[] {
+  const [before, after] = pins.map((pin) => pin?.settings);
+  return differingPaths(before, after, []).map((path) => [path, valueAt(before, ...path), valueAt(after, ...path)]);
+}
+
+function releaseIfComplete(workspace: Workspace, name: string): Side {
+  try {
+    return releaseOf(workspace, name);
+  } catch (error) {
+    if (codeOf(error) !== "substitution") throw error;
+    return { version: findCopy(workspace, name).copy.inputs.version ?? UNVERSIONED, objects: [], isIncomplete: true };
+  }
+}
+
+/** An upgrade changes too many fields to list. A change of settings does not. */
+function compareWithFields(name: string, from: Side, to: Side): ReleaseDiff {
+  if (from.isIncomplete || to.isIncomplete)
+    return compareReleases(name, { ...from, objects: [] }, { ...to, objects: [] });
+  return { ...compare(name, from, to), fields: from.version === to.version ? compareFields(from, to) : undefined };
 }
 
 /**

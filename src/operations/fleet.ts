@@ -12,6 +12,8 @@ export interface FleetOptions {
   environments?: readonly string[] | undefined;
   /** How many environments are worked on at once. By default one. */
   parallel?: number | undefined;
+  /** Starts every environment, also after one has failed. */
+  keepGoing?: boolean | undefined;
   /** Whether the work needs no cluster. */
   offline?: boolean | undefined;
   report: Report;
@@ -29,13 +31,18 @@ export function runFleet(
   options: FleetOptions,
   work: (environment: string, report: Report) => Promise<void>,
 ): Promise<EnvironmentResult[]> {
-  return runEnvironments(selectEnvironments(options), options.parallel ?? 1, (environment) =>
-    work(environment, labelEvents(options.report, environment)),
+  const environments = selectEnvironments(options);
+  const parallel = Math.min(options.parallel ?? 1, environments.length);
+  return runEnvironments(
+    environments,
+    parallel,
+    (environment) => work(environment, labelEvents(options.report, environment)),
+    options.keepGoing,
   );
 }
 
 /** Each environment needs a context of its own, or its pins would go to whichever cluster happens to be current. */
-function selectEnvironments({ dir, environments: names, offline }: FleetOptions): string[] {
+export function selectEnvironments({ dir, environments: names, offline }: Omit<FleetOptions, "report">): string[] {
   const file = readConfigFile(resolve(dir));
   const environments = [...(names ?? environmentNames(file))];
   if (environments.length === 0) throw new LadingError("usage", "lading.yaml has no `environments`");
@@ -55,11 +62,12 @@ function selectEnvironments({ dir, environments: names, offline }: FleetOptions)
   return environments;
 }
 
-/** Starts the environments in order, `parallel` at a time. After a failure it starts no more, and lets the others finish. */
+/** Starts the environments in order, `parallel` at a time. After a failure it lets those finish that have started. */
 export async function runEnvironments(
   environments: readonly string[],
   parallel: number,
   work: (environment: string) => Promise<void>,
+  keepGoing = false,
 ): Promise<EnvironmentResult[]> {
   const results = environments.map((environment): EnvironmentResult => ({ environment, outcome: "skipped" }));
   await mapLimited(results, parallel, async (result) => {
@@ -68,7 +76,7 @@ export async function runEnvironments(
       result.outcome = "done";
     } catch (error) {
       Object.assign(result, { outcome: "failed", error });
-      throw error;
+      if (!keepGoing) throw error;
     }
   }).catch(() => {});
   return results;
@@ -94,5 +102,19 @@ export function fleetError(results: readonly EnvironmentResult[]): LadingError |
     details: [...others.map(describe), ...list("done", having("done")), ...list("not started", having("skipped"))],
     hint: first.error instanceof LadingError ? first.error.hint : undefined,
     cause: first.error,
+  });
+}
+
+/** The id of a fleet's plan, which names each environment's. */
+export const fleetPlanId = (plans: readonly { environment?: string | undefined; id: string }[]) =>
+  plans.map(({ environment, id }) => `${environment}=${id}`).join(",");
+
+/** Each environment's part of a fleet's plan id. The id may be that of a larger fleet. */
+export function parseFleetPlanId(text: string, environments: readonly string[]): Map<string, string> {
+  const ids = new Map(text.split(",").map((part) => part.split("=") as [string, string]));
+  const lacking = environments.filter((name) => !ids.get(name));
+  if (lacking.length === 0) return ids;
+  throw new LadingError("usage", `--expect has no plan id for ${lacking.join(", ")}`, {
+    hint: `For several environments it takes what \`lading plan\` prints for them: ${environments.map((name) => `${name}=ID`).join(",")}`,
   });
 }

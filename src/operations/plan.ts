@@ -9,6 +9,7 @@ import { assertSourced, withNamedSources } from "../project/secrets/named.js";
 import { loadComponents, openWorkspace, type Workspace } from "../project/workspace.js";
 import { assertInSync } from "../pull/check/check.js";
 import { inputsFor } from "../stack/api/spec.js";
+import { assertExpected } from "../stack/change/commit.js";
 import type { ChangeRequest } from "../stack/change/model.js";
 import { planId } from "../stack/change/plan-id.js";
 import { assertSkippedAreKnown, prepareChange } from "../stack/change/prepare.js";
@@ -30,6 +31,8 @@ export interface ChangeOptions extends ClusterOptions, ChangeConsents {
 export interface PlanOptions extends ChangeOptions {
   /** Plans for an empty cluster, without asking one. */
   offline?: boolean | undefined;
+  /** Throws unless the plan still has this id, as `apply` would. */
+  expect?: string | undefined;
 }
 
 /** @internal */
@@ -57,11 +60,12 @@ export function requestToApply(workspace: Workspace, options: ChangeOptions): Ch
 export async function plan(options: PlanOptions = {}): Promise<Plan> {
   const workspace = openWorkspace(options.dir ?? ".", options.environment);
   if (options.offline) return (await planWithoutCluster(workspace, options)).result;
-  const request = { ...requestToApply(workspace, options), thorough: true };
+  const request = { ...requestToApply(workspace, options), thorough: true, isPreview: true };
   return withStack(options, workspace.config, (timed) =>
     timed(async (context) => {
       const prepared = await prepareChange(context, request);
       assertNoFaults(prepared.plan);
+      assertExpected(prepared, options.expect);
       warnOfUnreadSecrets(context, prepared);
       return describePrepared(context, prepared);
     }),

@@ -9,6 +9,7 @@ import { lockedCopyOf, openWorkspace, type Workspace } from "../project/workspac
 import { strayFiles } from "../pull/check/check.js";
 import { deadValueWarning, findDeadValues } from "../pull/check/dead-values.js";
 import { findPlainSecrets, plainSecretWarning } from "../pull/check/plain-secrets.js";
+import { assertReadinessCompiles } from "../pull/check/readiness-rules.js";
 import { unfilledSecretWarnings } from "../pull/check/unfilled-secrets.js";
 import { stagePull } from "../pull/stage.js";
 import { assertStacksFit } from "./stack-limits.js";
@@ -48,6 +49,7 @@ export async function pullWorkspace(onDisk: Workspace, wanted: Workspace, option
 
   assertStacksFit(wanted.file, report);
   checkNamedSources(wanted);
+  assertReadinessCompiles(wanted.file);
 
   const next = await withDeadline(options.timeout, options.signal, async (signal) => {
     const staged = await stagePull(wanted, { acceptChanged, signal, report });

@@ -11,7 +11,7 @@ import { operatorNamed } from "../install/model.js";
 import { warn } from "../install/object-errors.js";
 import type { InstallPlan, Step } from "../install/plan/model.js";
 import { awaitsFirstConsumer } from "../install/readiness/claims.js";
-import { readinessOf } from "../install/readiness/rules.js";
+import { readinessCheckFor } from "../install/readiness/custom.js";
 import { isCrd } from "../manifest/object.js";
 import { openWorkspace, type Workspace } from "../project/workspace.js";
 import { assertEnvironment } from "../stack/api/environment.js";
@@ -53,6 +53,8 @@ export interface OperatorStatus {
   unchecked: string[];
   /** Each field that the manifest has changed, and that is left as someone else set it, such as scaled `replicas`. */
   notApplied: string[];
+  /** Its secrets differ from those that were last applied. */
+  secretsChanged: boolean;
   pinnedVersion: string | undefined;
   /** Whether the cluster runs what the checkout pins for it. Absent without a checkout that is in sync with its lock. */
   matchesCheckout: boolean | undefined;
@@ -85,7 +87,8 @@ export async function status(options: StackOptions = {}): Promise<Status> {
       const records = await requireRecords(context);
       const { stack } = records;
       assertEnvironment(stack, options.environment);
-      const planned = desiredRevision(stack) && (await planDesired({ ...context, report: silent }, records));
+      const planned =
+        desiredRevision(stack) && (await planDesired({ ...context, report: silent }, records, { isReadOnly: true }));
       for (const { error } of planned ? planned.unread : [])
         warn(context, `${error.summary}. Fields that hold secrets are not checked`);
       if (planned?.records.isRebuilt && !records.isRebuilt)
@@ -110,7 +113,8 @@ export async function status(options: StackOptions = {}): Promise<Status> {
         return {
           ...own,
           pinnedVersion: pinned.find((component) => component.name === name)?.content.version,
-          matchesCheckout: checkout && isDone && matching.has(name) && own.notApplied.length === 0,
+          matchesCheckout:
+            checkout && isDone && matching.has(name) && own.notApplied.length === 0 && !own.secretsChanged,
         };
       });
       const sameUnmanaged = sameJson(
@@ -138,6 +142,12 @@ export async function status(options: StackOptions = {}): Promise<Status> {
   );
 }
 
+/** Whether something has drifted, has failed or is not ready, or the cluster differs from the checkout. */
+export function needsAttention({ inForce, failure, matchesCheckout, operators }: Status): boolean {
+  const isAmiss = ({ ready, drift, secretsChanged }: OperatorStatus) => !ready || drift.length > 0 || secretsChanged;
+  return !inForce || failure !== undefined || matchesCheckout === false || operators.some(isAmiss);
+}
+
 async function inspectOperator(
   context: StackContext,
   name: string,
@@ -157,7 +167,6 @@ async function inspectOperator(
   const notApplied = steps.flatMap(({ item }) =>
     (inventory.entries.get(item.id)?.unapplied ?? []).map((field) => `${describeObject(item.ref)}: ${field.slice(1)}`),
   );
-  if (operator && isRotated(record, operator)) notApplied.push("its secrets have changed since they were applied");
   return {
     isDone,
     name,
@@ -171,6 +180,7 @@ async function inspectOperator(
       change.action === "unknown" ? `${describeObject(change)}: ${change.notes?.[0] ?? "not checked"}` : [],
     ),
     notApplied,
+    secretsChanged: operator !== undefined && isRotated(record, operator),
   };
 }
 
@@ -199,8 +209,8 @@ async function whyNotReady(
   if (!live && (kind === "unchanged" || kind === "unmanaged")) return [];
   if (!live) return [`${name}: ${change.action === "unknown" ? "it cannot be read" : "it does not exist"}`];
   // Of a CRD that is known to be established and unchanged, only the metadata was read.
-  const readiness = isCrd(item.ref) && !live.spec ? undefined : readinessOf(live);
-  if (!readiness || readiness.state === "ready" || (await awaitsFirstConsumer(context, desired, live))) return [];
+  const readiness = isCrd(item.ref) && !live.spec ? undefined : (await readinessCheckFor(desired, item))(live);
+  if (!readiness || readiness.state === "ready" || (await awaitsFirstConsumer(context, desired.items, live))) return [];
   return [`${name}: ${context.redactor.text(readiness.why, item.ref)}`];
 }
 

@@ -33,6 +33,6 @@ export async function uninstall(options: UninstallOptions = {}): Promise<Plan> {
       searchIfUnrecorded: true,
       desiredSpec: (context, records) => specForUninstall(context, records, names, orphan),
     },
-    !names,
+    { purge: !names },
   );
 }

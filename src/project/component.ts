@@ -42,6 +42,11 @@ export interface NamedComponent {
   folder?: string | undefined;
 }
 
+/** Whether the substitution with this name may change the component's objects. */
+export function mentionsVariable({ substitute, manifests }: Component, name: string): boolean {
+  return substitute !== undefined && manifests.some(({ text }) => new RegExp(`\\$\\{#?${name}\\b`).test(text));
+}
+
 /** The bytes that a component's digest is taken of. */
 export function encodeComponent(component: Component): Buffer {
   return Buffer.from(canonicalJson(component));

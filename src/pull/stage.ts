@@ -6,6 +6,7 @@ import { LOCK_VERSION } from "../project/files/lock.js";
 import { loadComponent, type Workspace } from "../project/workspace.js";
 import { renderComponents } from "../render/pipeline.js";
 import { withCurrentCaptures } from "./captures.js";
+import { unusedRuleWarnings } from "./check/readiness-rules.js";
 import { explainFailure, warnOfMissingApis } from "./copies/missing-apis.js";
 import { changedUnderPinError } from "./copies/pins.js";
 import type { CopyUse, PulledUse } from "./copies/pull-copies.js";
@@ -97,6 +98,7 @@ async function checkEnvironments(workspace: Workspace, uses: readonly PulledUse[
       .filter(({ name }) => rendered.some(({ copy }) => copy.operator.name === name))
       .map(({ name }) => loadComponent({ ...workspace, config }, name));
     const rendering = renderComponents(components, { substitutions: "as-written", report });
+    for (const message of unusedRuleWarnings(rendering)) warnings.add(message);
     await warnOfMissingApis(workspace, rendered, rendering, (message) => warnings.add(message));
   }
   for (const message of warnings) report({ type: "warning", message });

@@ -6,6 +6,7 @@ import type { Download, DownloadOptions } from "../http/download.js";
 import { download, HttpStatusError } from "../http/download.js";
 import { githubApi, githubToken } from "../http/github.js";
 import { nextPage } from "../http/request.js";
+import { dated, type ListedVersion } from "./listed-version.js";
 
 /** Where on GitHub the versions of a URL are listed. */
 export interface GithubListing {
@@ -33,10 +34,10 @@ export function githubListing(url: string): GithubListing | undefined {
 export async function listGithubTags(
   address: string,
   { prereleases, signal, report }: { prereleases: boolean } & Pick<DownloadOptions, "signal" | "report">,
-): Promise<string[]> {
+): Promise<ListedVersion[]> {
   const refuse = (cause: string) => new LadingError("download-failed", `${address}: ${cause}`);
 
-  const tags: string[] = [];
+  const tags: ListedVersion[] = [];
   let next = `${address}?per_page=100`;
   for (let page = 0; page < MAX_PAGES; page++) {
     const reply = await download(next, { headers: API_HEADERS, signal }).catch((error: unknown) => {
@@ -50,7 +51,10 @@ export async function listGithubTags(
     const items = jsonOf(reply);
     if (!Array.isArray(items)) throw refuse("the reply is not a list");
     const offered = items.filter((item) => !valueAt(item, "draft") && (prereleases || !valueAt(item, "prerelease")));
-    tags.push(...offered.flatMap((item) => textAt(item, "tag_name") ?? textAt(item, "name") ?? []));
+    for (const item of offered) {
+      const tag = textAt(item, "tag_name") ?? textAt(item, "name");
+      if (tag !== undefined) tags.push(dated(tag, textAt(item, "published_at")));
+    }
     const link = nextPage(reply);
     if (link === undefined) return tags;
     next = link;

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { locate, startsWith } from "../../src/install/apply/field-path.js";
+import { startsWith } from "../../src/base/json.js";
+import { locate } from "../../src/install/apply/field-path.js";
 
 const object = {
   data: { "tls.crt": "a", tls: { crt: "b" }, "a/b": "c" },

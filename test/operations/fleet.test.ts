@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, it } from "vitest";
 import { deleteObject, getObject } from "../../src/kube/resources.js";
-import { lading } from "../support/cli.js";
+import { lading, startLading } from "../support/cli.js";
 import { freshSandbox, readKubeconfig, sharedSandbox } from "../support/cluster.js";
-import { configMapAt } from "../support/controller.js";
+import { configMapAt, deployment, eventually } from "../support/controller.js";
 import { folder } from "../support/files.js";
 import { configMap } from "../support/objects.js";
 import { pulledProject } from "../support/project.js";
@@ -74,7 +74,40 @@ it("stops at the first failure, and says how far it got", async () => {
     /environment canary: there is no context named missing.*\n {2}done: staging\n {2}not started: prod/,
   );
   expect(await versions("halted")).toEqual(["v2", undefined]);
-  expect((await run("status", "--all-envs")).stdout).toMatch(/staging .*v2\ncanary +failed\nprod +not asked/);
+  await run("apply", "--env", "prod", "--yes");
+  const status = await run("status", "--all-envs");
+  expect([status.code, status.stdout]).toEqual([1, expect.stringMatching(/staging .*v2\ncanary +failed\nprod .*v1/)]);
+  const comment = await run("plan", "--all-envs", "-o", "markdown");
+  expect([comment.code, comment.stdout.match(/^### [\w ]+/gm)]).toEqual([
+    1,
+    ["### Plan for staging", "### No plan for canary", "### Plan for prod"],
+  ]);
+});
+
+it("applies a fleet's plan only if every environment's is as expected, and soaks all but the last", async () => {
+  const run = await fleet("expected");
+  const { id } = JSON.parse((await run("plan", "--all-envs", "-o", "json")).stdout);
+  expect((await run("plan", "--all-envs")).stdout).toContain(`--expect ${id}\n`);
+  const stale = await run("apply", "--all-envs", "--yes", "--expect", id.replace(/prod=.*/, "prod=0123456789abcdef"));
+  expect([stale.code, stale.stderr]).toEqual([1, expect.stringContaining("environment prod: the plan is now")]);
+  expect(await versions("expected")).toEqual([undefined, undefined]);
+
+  const applied = await run("apply", "--all-envs", "--yes", "--expect", id, "--soak", "100ms");
+  expect([applied.code, applied.stderr.match(/\w+: Soaking/g)]).toEqual([0, ["staging: Soaking"]]);
+  expect(await versions("expected")).toEqual(["v2", "v1"]);
+});
+
+it("starts no further environment if one does not stay ready", async () => {
+  const operators = { app: { path: "app.yaml", namespace: "soaked" } };
+  const environments = { staging: { context: "one" }, prod: { context: "two" } };
+  const cwd = await pulledProject({ name: "soaked", operators, environments }, { "app.yaml": deployment("app") });
+  const { output, done } = startLading(["apply", "--all-envs", "--yes", "--soak", "10m"], { cwd, env });
+  await eventually(() => output.stderr).toContain("Soaking");
+  await boxes.one.setWorkloadsIn("soaked", { outcome: "unready" });
+  expect(await done).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/did not stay ready.*not started: prod/s),
+  });
 });
 
 it.each([
@@ -84,6 +117,9 @@ it.each([
   ["apply --env prod --env prod --yes", undefined, "named twice"],
   ["apply --all-envs --context one --yes", undefined, "--context is for one environment"],
   ["apply --all-envs --parallel 2", undefined, "needs --yes"],
+  ["apply --all-envs --yes --expect 0123456789abcdef", undefined, "staging=ID,prod=ID"],
+  ["apply --all-envs --yes --soak 1m --no-wait", undefined, "cannot go with --no-wait"],
+  ["apply --env prod --yes --made-up-secrets", undefined, "only for the sandbox"],
   ["plan --all-envs", {}, "no `environments`"],
   ["rollback --env staging --env prod", undefined, "Only plan, apply and status"],
 ])("refuses %s before it writes anything", async (command, environments, cause) => {

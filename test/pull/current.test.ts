@@ -1,6 +1,6 @@
 import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { afterAll, afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from "vitest";
+import { afterAll, afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { parse } from "yaml";
 import { openProject, pull } from "../../src/index.js";
 import { writeYaml } from "../../src/manifest/yaml.js";
@@ -331,8 +331,10 @@ describe("init", () => {
     expect(() => init({ dir: repo, github: true })).toThrow("exist already");
   });
 
-  it("writes an update workflow whose steps put config, lock and manifests into one pull request", async () => {
-    const dir = await pulledProject({ operators: { widget: { version: "v1.2.0", urls: [WIDGET] } } });
+  it("writes an update workflow that opens a pull request for each operator, and comments its plan", async () => {
+    const widget = (namespace, more = {}) => ({ version: "v1.2.0", urls: [WIDGET], namespace, ...more });
+    const operators = { widget: widget("a"), second: widget("b"), held: widget("c", { hold: "the audit" }) };
+    const dir = await pulledProject({ operators, environments: { staging: {}, prod: {} } });
     init({ dir: repository({}, dir), github: true });
     commit(dir);
     const remote = folder();
@@ -347,33 +349,51 @@ describe("init", () => {
     writeFiles(dir, { "node_modules/.bin/other": "" });
     symlinkSync(join(root, "dist/cli.js"), join(dir, "node_modules/.bin/lading"));
     vi.unstubAllEnvs();
-    const runner = {
-      ...process.env,
-      ...GIT_ENV,
-      NODE_EXTRA_CA_CERTS: undefined,
-      RUNNER_TEMP: folder(),
-      GITHUB_REF_NAME: "main",
-      LADING_STATE_DIR: folder(),
-      PATH: bin + delimiter + process.env.PATH,
-      npm_config_offline: "true",
-    };
-    onTestFinished(() => lading(["sandbox", "down"], { cwd: dir, env: runner }));
-    for (const { run, env } of workflow.jobs.update.steps.filter(({ run }) => run && run !== "npm ci")) {
-      // The steps that talk to upstream are those that are given a token.
-      const result = await runProgram("bash", ["-e", "-c", run], {
-        cwd: dir,
-        env: { ...runner, ...(env && internet.env), ...env },
-      });
-      expect(result.code, result.stderr).toBe(0);
+    /** Runs a job's steps, and gives the files that they left in the runner's folder. */
+    async function runJob(name, variables) {
+      const temporary = folder();
+      const runner = {
+        ...process.env,
+        ...GIT_ENV,
+        NODE_EXTRA_CA_CERTS: undefined,
+        RUNNER_TEMP: temporary,
+        GITHUB_OUTPUT: join(temporary, "output"),
+        GITHUB_REF_NAME: "main",
+        LADING_STATE_DIR: folder(),
+        PATH: bin + delimiter + process.env.PATH,
+        npm_config_offline: "true",
+      };
+      for (const { run, env } of workflow.jobs[name].steps.filter(({ run }) => run && run !== "npm ci")) {
+        // The steps that talk to upstream are those that are given a token.
+        const result = await runProgram("bash", ["-e", "-c", run], {
+          cwd: dir,
+          env: { ...runner, ...(env && internet.env), ...env, ...variables },
+        });
+        expect(result.code, result.stderr).toBe(0);
+      }
+      return snapshot(temporary);
     }
-    expect(git(remote, "show", "--name-status", "--no-renames", "--format=", "lading/update").split("\n")).toEqual([
+
+    const listed = await runJob("list", { GITHUB_EVENT_NAME: "schedule" });
+    expect(listed.output).toBe('environment=staging\noperators=["widget","second"]\n');
+    const branch = "lading/update-widget";
+    const left = await runJob("update", {
+      OPERATOR: "widget",
+      ENVIRONMENT: "staging",
+      KUBECONFIG_TEXT: "",
+      PULL_REQUEST: branch,
+    });
+    expect(git(remote, "show", "--name-status", "--no-renames", "--format=", branch).split("\n")).toEqual([
       "M\tlading.lock",
       "M\tlading.yaml",
       "A\tvendored/widget/v1.10.0/01-a.yaml",
-      "D\tvendored/widget/v1.2.0/01-a.yaml",
     ]);
-    const left = snapshot(runner.RUNNER_TEMP);
-    expect(left.gh).toContain("pr create --head lading/update --base main");
-    expect(left["body.md"]).toMatch(/widget.*v1\.2\.0.*v1\.10\.0/);
+    expect(left.output).toBe(`branch=${branch}\n`);
+    expect(left.gh).toContain(`pr create --head ${branch} --base main --title Update widget in staging`);
+    expect(left.gh).toContain(`pr comment ${branch} --body-file`);
+    expect(left["body.md"]).toMatch(/widget.*v1\.2\.0.*v1\.10\.0 in staging/);
+    expect(left["plan.md"]).toMatch(
+      /Plan for staging.*\| widget \| v1\.10\.0 .*Plan for prod.*\| widget \| v1\.2\.0 /s,
+    );
   });
 });

@@ -134,7 +134,7 @@ describe("check", () => {
     const dir = project(config(typo), CHART);
     await pull({ dir });
     withoutFindings(dir);
-    expect(checkProject({ dir })).toEqual({ disagreements: [], deadValues: [], unchecked: [] });
+    expect(checkProject({ dir })).toEqual({ disagreements: [], deadValues: [], plainSecrets: [], unchecked: [] });
     expect(checkProject({ dir, strict: true }).unchecked).toEqual([
       expect.stringContaining("app local were not checked"),
     ]);

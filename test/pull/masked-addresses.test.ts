@@ -42,6 +42,7 @@ describe("an address with a masked part", () => {
     expect(checkProject({ dir })).toEqual({
       disagreements: [],
       deadValues: [],
+      plainSecrets: [],
       unchecked: [expect.stringContaining(`app: cannot tell whether ${url}`)],
     });
     await repull(dir, app({ urls: [address(url, "second")] }));

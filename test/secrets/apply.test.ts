@@ -387,7 +387,7 @@ describe.concurrent("a secretRef", () => {
     await others.apply(secret("sec-ref", "source", { token: "second" }));
     expect((await stack.status()).operators[0]).toMatchObject({
       drift: [],
-      notApplied: ["its secrets have changed since they were applied"],
+      secretsChanged: true,
     });
     expect(await stack.apply()).toMatchObject({ revision: 1, hasChanges: true });
     expect((await valuesIn("sec-ref")).token).toBe("second");

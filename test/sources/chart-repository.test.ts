@@ -45,7 +45,10 @@ describe("a chart repository that Helm indexed", () => {
   afterEach(() => upstream.close());
 
   it("gives the version that is pinned, with or without its v, and the lock has its digest", async () => {
-    expect(await listChartVersions({ repo, chart: "demo" })).toEqual(["v1.10.0", "1.9.0"]);
+    expect(await listChartVersions({ repo, chart: "demo" })).toMatchObject([
+      { version: "v1.10.0" },
+      { version: "1.9.0" },
+    ]);
     expect(versionIn(await pulledProject(config("1.10.0", { repo: `${repo}/` })))).toBe("v1.10.0");
     const dir = await pulledProject(config("1.9.0", { repo }));
     const { downloads } = openWorkspace(dir).lock.operators.demo["1.9.0"];
@@ -190,7 +193,7 @@ describe.skipIf(!hasRegistry)("a registry that Helm pushed to", () => {
   it("gives the chart and its versions to whoever is logged in", async () => {
     await expect(pulledProject(config("1.0.0+b.1", { repo }))).rejects.toMatchObject({ code: "registry-denied" });
     use(registry.env);
-    expect(await listChartVersions({ repo, chart: "demo" })).toEqual(["v1.0.0+b.1"]);
+    expect(await listChartVersions({ repo, chart: "demo" })).toEqual([{ version: "v1.0.0+b.1" }]);
     expect(versionIn(await pulledProject(config("1.0.0+b.1", { repo })))).toBe("v1.0.0+b.1");
     const dir = await pulledProject(config("v1.0.0+b.1", { chart: `${repo}/demo` }));
     expect(snapshot(dir)["lading.lock"]).toContain(`"url": "${repo}/demo:v1.0.0_b.1"`);

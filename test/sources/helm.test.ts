@@ -61,7 +61,10 @@ describe.each(HELMS)("under Helm %s", (version) => {
     });
 
     it("is vendored once its values fix it, with a warning of `lookup`", async () => {
-      const dir = project(config({ helm: { values: { password: "x", generateCA: false } } }), files);
+      const dir = project(
+        config({ allowPlainValues: ["password"], helm: { values: { password: "x", generateCA: false } } }),
+        files,
+      );
       expect(await messagesOfPull(dir)).toEqual([expect.stringMatching(/`lookup`.*templates\/all.yaml:1/)]);
       expect(named(dir, "gate-login").object.data).toEqual({ password: btoa("x") });
     });

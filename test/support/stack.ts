@@ -116,8 +116,8 @@ export function deadlineAt(test, delay = 0) {
   return { signal: deadline.signal, report: (event) => test(event) && setTimeout(expire, delay) };
 }
 
-/** The writes that a proxy saw. A review of one's own access is a POST, but stores nothing. */
-export const writesOf = (proxy) => proxy.writes().filter(({ path }) => !path.endsWith("/selfsubjectaccessreviews"));
+/** The writes that a proxy saw. A review of one's own name or access is a POST, but stores nothing. */
+export const writesOf = (proxy) => proxy.writes().filter(({ path }) => !/\/selfsubject(access)?reviews$/.test(path));
 
 export const namespace = (name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
 

@@ -67,19 +67,16 @@ describe("a plan's fields", () => {
       "any value of a Secret",
       itemOf("Secret", { data: { a: "MQ==" } }),
       itemOf("Secret", { data: { a: "Mg==" } }),
-      [],
       { before: "***", after: "***" },
     ],
-    ["a sensitive field", config({ a: "1" }), config({ a: "2" }, [["data", "a"]]), [], { before: "***", after: "***" }],
-    ["a value that was sensitive", config({ a: "old" }), config({ a: "2" }), ["old"], { before: "***", after: "2" }],
+    ["a sensitive field", config({ a: "1" }), config({ a: "2" }, [["data", "a"]]), { before: "***", after: "***" }],
     [
       "nothing else",
       config({ a: "1", b: "x" }),
       config({ a: "2", b: "x" }, [["data", "b"]]),
-      [],
       { before: "1", after: "2" },
     ],
-  ])("mask %s", (_, before, after, former, expected) => {
-    expect(diffObjects(before.object, after.object, after, former)).toEqual([{ path: "data.a", ...expected }]);
+  ])("mask %s", (_, before, after, expected) => {
+    expect(diffObjects(before.object, after.object, after)).toEqual([{ path: "data.a", ...expected }]);
   });
 });

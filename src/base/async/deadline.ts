@@ -75,13 +75,13 @@ export function backoff(attempt: number, first = 50, longest = 2000): number {
 /** The time allowed for a run or a wait if the user sets none, in milliseconds. */
 export const DEFAULT_TIMEOUT = 600_000;
 
-const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
-/** Reads a duration such as `90s` or `1h30m` as milliseconds. */
+/** Reads a duration such as `90s`, `1h30m` or `7d` as milliseconds. */
 export function parseDuration(text: string): number | undefined {
-  if (!/^(\d+(\.\d+)?(ms|s|m|h))+$/.test(text)) return undefined;
+  if (!/^(\d+(\.\d+)?(ms|s|m|h|d))+$/.test(text)) return undefined;
   let total = 0;
-  for (const [, amount, unit = ""] of text.matchAll(/([\d.]+)(ms|s|m|h)/g))
+  for (const [, amount, unit = ""] of text.matchAll(/([\d.]+)(ms|s|m|h|d)/g))
     total += Number(amount) * (UNITS[unit] ?? 0);
   return total;
 }

@@ -17,7 +17,7 @@ export function registerDiff(program: Command): void {
     .argument("[name]", "the operator")
     .argument("[from]", "a vendored version")
     .argument("[to]", "another vendored version")
-    .option("--base <gitref>", "compare every pin with the one at this git revision")
+    .option("--base <gitref>", "compare every pin and setting with those at this git revision")
     .option("--all", "list every change, however long that is")
     .option("--exit-code", "exit with 3 if a change can break users")
     .addOption(environmentOption())
@@ -41,7 +41,7 @@ export function registerDiff(program: Command): void {
           flags.base === undefined ? [diffVersions(request, name, from, to)] : await diffSince(request, flags.base);
         const breaking = diffs.some((diff) => diff.breaking);
         if (flags.output === "json") printJson({ formatVersion: 1, breaking, operators: diffs });
-        else if (diffs.length === 0) print("No pin has changed.");
+        else if (diffs.length === 0) print("No pin has changed, and no setting.");
         else if (flags.output === "markdown") print(diffMarkdown(diffs, flags.all === true));
         else print(...diffs.flatMap((diff) => ["", ...diffLines(diff, flags.all)]).slice(1));
         return flags.exitCode && breaking ? FOUND : undefined;

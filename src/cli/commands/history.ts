@@ -1,39 +1,30 @@
 import type { Command } from "commander";
-import type { HistoryEntry } from "../../operations/history.js";
 import { type StackFlags, stackOption, stackOptionsOf, withStackOptions } from "../cluster-run.js";
-import { examples } from "../options.js";
+import { allFieldsOption, examples } from "../options.js";
 import { action } from "../run.js";
-import { dim, green, print, printJson, table } from "../terminal.js";
+import { printJson } from "../terminal.js";
+import { printWrapped } from "../wrap.js";
 
 export function registerHistory(program: Command): void {
-  withStackOptions(program.command("history").description("list the Stack's revisions"))
+  const command = program
+    .command("history")
+    .description("list the Stack's revisions, or compare two")
+    .argument("[revision]", "show what this revision changed")
+    .argument("[other]", "show the difference from the first revision to this one");
+  withStackOptions(command)
     .addOption(stackOption())
-    .addHelpText("after", examples("lading history", "lading history --stack platform -o json"))
+    .addOption(allFieldsOption())
+    .addHelpText("after", examples("lading history", "lading history 3 5", "lading history --stack platform -o json"))
     .action(
-      action<StackFlags>(async (run) => {
-        const result = await (await import("../../operations/history.js")).history(stackOptionsOf(run));
+      action<StackFlags & { all?: boolean }>(async (run) => {
+        const { diffRevisions, history } = await import("../../operations/history.js");
+        const { drawHistory, drawRevisionDiff } = await import("../views/history.js");
+        const [to, from] = run.args.toReversed();
+        const options = stackOptionsOf(run);
+        const result = to === undefined ? await history(options) : await diffRevisions({ ...options, from, to });
         run.settle();
-        if (run.flags.output === "json") return printJson(result);
-        const rows = result.revisions.map((entry, index) => [
-          `${entry.revision}`,
-          entry.created ?? "",
-          entry.state === "current" ? green(entry.state) : entry.state,
-          whatChanged(entry, result.revisions[index - 1]),
-        ]);
-        print(...table([["REVISION", "CREATED", "STATE", "CHANGE"].map(dim), ...rows]));
+        if (run.flags.output === "json") printJson(result);
+        else printWrapped(...("revisions" in result ? drawHistory(result) : drawRevisionDiff(result, run.flags.all)));
       }),
     );
-}
-
-function whatChanged({ operators, rollbackTo }: HistoryEntry, before: HistoryEntry | undefined): string {
-  const pins = (entry: HistoryEntry["operators"]) =>
-    entry.map(({ name, version }) => (version ? `${name} ${version}` : name));
-  const changed = pins(operators).filter((pin) => !pins(before?.operators ?? []).includes(pin));
-  const removed =
-    before?.operators.flatMap(({ name }) =>
-      operators.some((other) => other.name === name) ? [] : `without ${name}`,
-    ) ?? [];
-  return (
-    [...(rollbackTo ? [`rollback to ${rollbackTo}`] : []), ...changed, ...removed].join(", ") || "manifests or settings"
-  );
 }

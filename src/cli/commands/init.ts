@@ -8,7 +8,7 @@ export function registerInit(program: Command): void {
     .command("init")
     .description("start a lading.yaml")
     .option("--name <name>", "the Stack's name (default: the folder's)")
-    .option("--github", "write workflows that check pull requests and propose updates")
+    .option("--github", "write workflows that check and plan pull requests, and propose updates")
     .addHelpText("after", examples("lading init --name platform", "lading init --github"))
     .action(
       action<{ name?: string; github?: boolean }>(async ({ dir, flags }) => {

@@ -39,7 +39,7 @@ export function registerOutdated(program: Command): void {
     );
 }
 
-function row({ operator, environment, version, status, newer, hold = "" }: PinStatus) {
+function row({ operator, environment, version, status, newer, heldBack, hold = heldBack ?? "" }: PinStatus) {
   const cells = {
     outdated: yellow(listSome(newer, 3)),
     current: dim("none"),

@@ -1,18 +1,21 @@
 import type { Command } from "commander";
 import { LadingError } from "../../base/errors.js";
+import type { Report } from "../../base/events.js";
 import type { ChangeConsents } from "../../install/policy/consents.js";
-import type { Plan } from "../../operations/shared/plan-result.js";
 import { type StackFlags, stackOptionsOf, withStackOptions } from "../cluster-run.js";
 import { withConsentOptions } from "../consent-options.js";
-import { type FleetFlags, forEachEnvironment, isFleet, withFleetOptions } from "../fleet-run.js";
-import { examples } from "../options.js";
-import { action, FOUND } from "../run.js";
+import { environmentsOf, type FleetFlags, forEachEnvironment, isFleet, withFleetOptions } from "../fleet-run.js";
+import { allFieldsOption, examples } from "../options.js";
+import { action, type CommandContext, FOUND } from "../run.js";
 import { print } from "../terminal.js";
+import type { PlanReport } from "../views/plan/markdown.js";
+import { printWrapped } from "../wrap.js";
 
 interface PlanFlags extends StackFlags, ChangeConsents {
   offline?: boolean;
   exitCode?: boolean;
   graph?: boolean;
+  all?: boolean;
 }
 
 export function registerPlan(program: Command): void {
@@ -22,34 +25,67 @@ export function registerPlan(program: Command): void {
     .argument("[names...]", "only these operators; the others stay as the cluster has them")
     .option("--offline", "plan for an empty cluster, without asking one")
     .option("--exit-code", "exit with 3 if there are changes")
-    .option("--graph", "print the install order as Mermaid instead");
-  withConsentOptions(withFleetOptions(withStackOptions(command)))
+    .option("--graph", "print the install order as Mermaid instead")
+    .addOption(allFieldsOption());
+  withConsentOptions(withFleetOptions(withStackOptions(command, "markdown")))
     .addHelpText(
       "after",
       examples(
         "lading plan --env prod",
         "lading plan cert-manager --offline -o json",
         "lading plan --all-envs --exit-code",
+        "lading plan --all-envs -o markdown",
         "lading plan --graph",
       ),
     )
-    .action(
-      action<FleetFlags<PlanFlags>>(async (fleetRun) => {
-        if (fleetRun.flags.graph && isFleet(fleetRun.flags))
-          throw new LadingError("usage", "--graph is for one environment");
-        const { plan, planGraph } = await import("../../operations/plan.js");
-        const { drawPlan } = await import("../views/plan.js");
-        const results: Plan[] = [];
-        await forEachEnvironment<PlanFlags>(fleetRun, async (run, emit) => {
-          const options = { ...stackOptionsOf(run), operators: run.args, offline: run.flags.offline };
-          if (run.flags.graph) return print(await planGraph(options));
-          const result = await plan(options);
-          run.settle();
-          if (run.flags.output === "json") emit(result);
-          else print(...(results.length > 0 ? [""] : []), ...drawPlan(result));
-          results.push(result);
-        });
-        return fleetRun.flags.exitCode && results.some(({ hasChanges }) => hasChanges) ? FOUND : 0;
-      }),
+    .action(action(runPlan));
+}
+
+async function runPlan(fleetRun: CommandContext<FleetFlags<PlanFlags>>): Promise<number> {
+  const { flags } = fleetRun;
+  if (flags.graph && isFleet(flags)) throw new LadingError("usage", "--graph is for one environment");
+  const { plan, planGraph } = await import("../../operations/plan.js");
+  const { fleetPlanId } = await import("../../operations/fleet.js");
+  const { drawPlan } = await import("../views/plan/text.js");
+  const reports: PlanReport[] = [];
+  const plans = () => reports.flatMap((report) => ("plan" in report ? report.plan : []));
+  const fleetId = () =>
+    isFleet(flags) && !flags.offline && plans().length === reports.length ? fleetPlanId(plans()) : undefined;
+
+  async function planOne(run: CommandContext<PlanFlags>, emit: (result: unknown) => void): Promise<void> {
+    const warnings = new Set<string>();
+    const report: Report = (event) => {
+      if (event.type === "warning") warnings.add(event.message);
+      run.report(event);
+    };
+    const options = { ...stackOptionsOf(run), report, operators: run.args, offline: flags.offline };
+    if (flags.graph) return print(await planGraph(options));
+    const outcome = await plan(options).then(
+      (plan) => ({ plan }),
+      (error: unknown) => ({ error }),
     );
+    reports.push({ environment: run.flags.env, warnings: [...warnings], ...outcome });
+    if ("error" in outcome) throw outcome.error;
+    run.settle();
+    if (flags.output === "json") emit(outcome.plan);
+    else if (!flags.output) printWrapped(...(plans().length > 1 ? [""] : []), ...drawPlan(outcome.plan, flags));
+  }
+
+  try {
+    await forEachEnvironment(fleetRun, planOne, {
+      // A comment tells of every environment, also if one cannot be planned.
+      isSurvey: flags.output === "markdown",
+      fields: () => ({ id: fleetId() }),
+      summarise: () => !flags.output && fleetId() && print("", `To apply exactly these plans: --expect ${fleetId()}`),
+    });
+  } finally {
+    if (flags.output === "markdown" && reports.length > 0) {
+      const { planComment } = await import("../views/plan/markdown.js");
+      const order = isFleet(flags) ? await environmentsOf(fleetRun) : [];
+      reports.sort((a, b) => order.indexOf(a.environment ?? "") - order.indexOf(b.environment ?? ""));
+      fleetRun.settle();
+      print(planComment(reports, flags, fleetId() && `To apply exactly these plans: \`--expect ${fleetId()}\``));
+    }
+  }
+  return flags.exitCode && plans().some(({ hasChanges }) => hasChanges) ? FOUND : 0;
 }

@@ -8,17 +8,23 @@ export function registerRollback(program: Command): void {
     .command("rollback")
     .description("go back to an earlier revision, leaving CRDs as they are")
     .argument("[revision]", "its number; by default the last one that was fully applied")
+    .option("--only <names...>", "take only these operators back, by default each to its own last good content")
     .addOption(noWaitOption())
     .addOption(stackOption());
   withWriteOptions(command)
     .addHelpText(
       "after",
-      examples("lading rollback", "lading rollback 4 --stack platform --context prod-eu --env prod"),
+      examples(
+        "lading rollback",
+        "lading rollback --only ingress-nginx",
+        "lading rollback 4 --stack platform --context prod-eu --env prod",
+      ),
     )
     .action(
-      action<WriteFlags>(async (run) => {
+      action<WriteFlags & { only?: string[] }>(async (run) => {
         const { rollback } = await import("../../operations/rollback.js");
-        await runChange(run, "Roll back", (options) => rollback({ ...options, revision: run.args[0] }));
+        const operators = run.flags.only?.flatMap((names) => names.split(","));
+        await runChange(run, "Roll back", (options) => rollback({ ...options, revision: run.args[0], operators }));
       }),
     );
 }

@@ -3,20 +3,21 @@ import type { Status } from "../../operations/status.js";
 import { type StackFlags, stackOption, stackOptionsOf, withStackOptions } from "../cluster-run.js";
 import { type FleetFlags, forEachEnvironment, isFleet, withFleetOptions } from "../fleet-run.js";
 import { examples } from "../options.js";
-import { action } from "../run.js";
+import { action, FOUND } from "../run.js";
 import { print } from "../terminal.js";
 
 export function registerStatus(program: Command): void {
   const command = program.command("status").description("show each operator's version, readiness and drift");
   withFleetOptions(withStackOptions(command))
     .addOption(stackOption())
+    .option("--exit-code", "exit with 3 on drift, a failure, something not ready, or a difference from the checkout")
     .addHelpText(
       "after",
-      examples("lading status", "lading status --env prod -o json", "lading status --all-envs --parallel 8"),
+      examples("lading status", "lading status --env prod -o json", "lading status --all-envs --exit-code"),
     )
     .action(
-      action<FleetFlags<StackFlags>>(async (fleetRun) => {
-        const { status } = await import("../../operations/status.js");
+      action<FleetFlags<StackFlags & { exitCode?: boolean }>>(async (fleetRun) => {
+        const { needsAttention, status } = await import("../../operations/status.js");
         const { drawFleet, drawStatus } = await import("../views/status.js");
         const results = new Map<string | undefined, Status>();
         await forEachEnvironment<StackFlags>(
@@ -28,8 +29,9 @@ export function registerStatus(program: Command): void {
             if (run.flags.output === "json") emit(result);
             else if (!isFleet(fleetRun.flags)) print(...drawStatus(result));
           },
-          (outcomes) => print(...drawFleet(outcomes, results)),
+          { isSurvey: true, summarise: (outcomes) => print(...drawFleet(outcomes, results)) },
         );
+        return fleetRun.flags.exitCode && [...results.values()].some(needsAttention) ? FOUND : 0;
       }),
     );
 }

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import type { UpdateResult } from "../../operations/shared/move-pins.js";
 import {
   type EnvironmentFlags,
   examples,
@@ -30,15 +31,19 @@ export function registerUpdate(program: Command): void {
         const pin = argument === undefined ? {} : splitPin(argument);
         const result = await update({ ...flags, ...pin, dir, environment: flags.env, signal, report });
         settle();
-        if (flags.output === "json") return printJson({ formatVersion: 1, ...result });
-        for (const { operator, version, held, reason } of result.skipped) {
-          print([bold(operator), ` stays at ${version}${held ? ", on hold" : ""}: ${reason}`]);
-        }
-        for (const { operator, from, to } of result.updated) print([bold(operator), ` ${from} → ${to}`]);
-        if (result.updated.length === 0) print("No pin was moved.");
-        printPullResult(result);
-        const { diffLines } = await import("../views/diff.js");
-        for (const diff of result.diffs) print("", ...diffLines(diff));
+        if (flags.output === "json") printJson({ formatVersion: 1, ...result });
+        else await printUpdateResult(result);
       }),
     );
+}
+
+export async function printUpdateResult(result: UpdateResult): Promise<void> {
+  for (const { operator, from, to, environments } of result.updated)
+    print([bold(operator), ` ${from} → ${to}`, environments.length > 0 ? ` in ${environments.join(", ")}` : ""]);
+  for (const { operator, version, held, reason } of result.skipped)
+    print([bold(operator), ` stays at ${version}${held ? ", on hold" : ""}: ${reason}`]);
+  if (result.updated.length === 0) print("No pin was moved.");
+  printPullResult(result);
+  const { diffLines } = await import("../views/diff.js");
+  for (const diff of result.diffs) print("", ...diffLines(diff));
 }

@@ -3,7 +3,7 @@ import { plural, shorten } from "../../base/text.js";
 import type { EnvironmentResult } from "../../operations/fleet.js";
 import type { OperatorStatus, Status } from "../../operations/status.js";
 import { bold, dim, green, type Line, red, type Styled, table, yellow } from "../terminal.js";
-import { drawChange } from "./plan.js";
+import { drawChange } from "./plan/change.js";
 
 function versionCell({ installed, version, pendingVersion }: OperatorStatus): string {
   if (!installed) return "not installed";
@@ -51,15 +51,16 @@ export function drawStatus(status: Status): Line[] {
     driftCell(operator),
     checkoutCell(operator),
   ]);
-  const details = operators.flatMap(({ name, notReady, drift, unchecked, notApplied }): Line[] =>
-    notReady.length + drift.length + unchecked.length + notApplied.length === 0
+  const details = operators.flatMap(({ name, notReady, drift, unchecked, notApplied, secretsChanged }): Line[] =>
+    notReady.length + drift.length + unchecked.length + notApplied.length === 0 && !secretsChanged
       ? []
       : [
           "",
           bold(name),
           ...notReady.slice(0, 10).map((why) => `  not ready: ${why}`),
-          ...drift.flatMap(drawChange),
+          ...drift.flatMap((change) => drawChange(change)),
           ...notApplied.map((field) => `  not applied, since someone else has set it: ${field}`),
+          ...(secretsChanged ? ["  its secrets have changed since they were applied"] : []),
           ...unchecked.slice(0, 10).map((why) => `  ${shorten(why, 300)}`),
         ],
   );

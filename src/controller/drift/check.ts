@@ -1,4 +1,3 @@
-import { describeObject } from "../../base/errors.js";
 import { listSome, plural } from "../../base/text.js";
 import { hasRotatedSecrets } from "../../install/model.js";
 import { isMarked } from "../../install/ownership.js";
@@ -16,6 +15,7 @@ import { digestsIn } from "../../stack/storage/components.js";
 import { findMissingContent, ifContentMissing } from "../../stack/storage/content.js";
 import { loadIndex } from "../../stack/storage/revision-content.js";
 import type { ReconcileContext } from "../context.js";
+import { describeDrift } from "./describe.js";
 import type { Observation } from "./tracker.js";
 
 export const onlyReports = (stack: Stack) => stack.spec?.driftPolicy === "Report";
@@ -85,9 +85,7 @@ export function hasContentToRestore(stack: Stack, { content }: Planned): boolean
 function driftedObjects(name: string, { plan }: Planned): string[] {
   const isAsDesired = ({ change, live }: Step) =>
     change.action === "update" && !change.fields && live !== undefined && isMarked(live, ownerOf(name));
-  return plan.steps
-    .filter((step) => needsWrite(step) && !isAsDesired(step))
-    .map(({ item }) => describeObject(item.ref));
+  return plan.steps.filter((step) => needsWrite(step) && !isAsDesired(step)).map(({ change }) => describeDrift(change));
 }
 
 /** Under `driftPolicy: Report`, the conditions to write instead of executing a plan that would repair something. */

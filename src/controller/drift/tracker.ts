@@ -2,12 +2,10 @@ import { mapLimited } from "../../base/async/concurrency.js";
 import type { ObjectRef } from "../../base/errors.js";
 import { canonicalJson } from "../../base/json.js";
 import type { ReadonlyInventory } from "../../install/inventory.js";
-import type { Cluster } from "../../kube/cluster.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { groupKindOf } from "../../manifest/object.js";
 import type { Stack } from "../../stack/api/stack.js";
-import type { Log } from "../observability/log.js";
-import { type ObjectVersion, ObjectWatches, UNREADABLE, versionOf } from "./watches.js";
+import { type ObjectVersion, type ObjectWatches, UNREADABLE, versionOf, type WatchListener } from "./watches.js";
 
 /** A change that leaves a Stack's own fields alone is almost surely not drift, and is checked only after this long. */
 const SLOW_CHECK_MILLISECONDS = 300_000;
@@ -45,17 +43,19 @@ const keyOf = ({ metadata, status }: Stack) => `${metadata.uid} ${status?.curren
 export class DriftTracker {
   readonly #baselines = new Map<string, Baseline>();
   readonly #watches: ObjectWatches;
+  readonly #onChange: WatchListener;
 
   /** `onTouched` is told of a Stack for which `dueIn` may have changed. */
-  constructor(cluster: Cluster, signal: AbortSignal, log: Log, onTouched: (stack: string) => void) {
-    this.#watches = new ObjectWatches(cluster, signal, log, (groupKind, only) => {
+  constructor(watches: ObjectWatches, onTouched: (stack: string) => void) {
+    this.#watches = watches;
+    this.#onChange = (groupKind, only) => {
       for (const [name, { objects, touched }] of this.#baselines) {
         const ofKind = () => [...objects].flatMap(([id, { ref }]) => (groupKindOf(ref) === groupKind ? id : []));
         const ids = only === undefined ? ofKind() : objects.has(only) ? [only] : [];
         for (const id of ids) if (!touched.has(id)) touched.set(id, performance.now());
         if (ids.length > 0) onTouched(name);
       }
-    });
+    };
   }
 
   isTracking(stack: Stack): boolean {
@@ -142,6 +142,7 @@ export class DriftTracker {
 
   #updateWatches(): void {
     this.#watches.watchKindsOf(
+      this.#onChange,
       [...this.#baselines.values()].flatMap(({ objects }) => [...objects.values()].map(({ ref }) => ref)),
     );
   }

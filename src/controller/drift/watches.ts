@@ -40,6 +40,9 @@ interface WatchedKind {
 /** Matches no object's version, so the object stays a suspect, and is checked by a plan at growing gaps. */
 export const UNREADABLE: ObjectVersion = { fingerprint: "unreadable" };
 
+/** There is no id when the whole kind has been listed, or cannot be. */
+export type WatchListener = (groupKind: string, id?: string) => void;
+
 const FAILURES_BEFORE_POLLING = 3;
 
 /** The metadata of every Stack's objects, from one watch for each kind. An object that loses its label looks deleted. */
@@ -48,19 +51,19 @@ export class ObjectWatches {
   readonly #cluster: Cluster;
   readonly #signal: AbortSignal;
   readonly #log: Log;
-  readonly #onChange: (groupKind: string, id?: string) => void;
+  /** The kinds that each listener wants, each by one of its objects. */
+  readonly #listeners = new Map<WatchListener, Map<string, ObjectRef>>();
 
-  /** `onChange` has no id when the whole kind has been listed, or cannot be. */
-  constructor(cluster: Cluster, signal: AbortSignal, log: Log, onChange: (groupKind: string, id?: string) => void) {
+  constructor(cluster: Cluster, signal: AbortSignal, log: Log) {
     this.#cluster = cluster;
     this.#signal = signal;
     this.#log = log;
-    this.#onChange = onChange;
   }
 
-  /** Watches the kinds of these objects, and no others. */
-  watchKindsOf(refs: readonly ObjectRef[]): void {
-    const wanted = new Map(refs.map((ref) => [groupKindOf(ref), ref]));
+  /** Watches the kinds of these objects for this listener, in place of those that it wanted before. */
+  watchKindsOf(listener: WatchListener, refs: readonly ObjectRef[]): void {
+    this.#listeners.set(listener, new Map(refs.map((ref) => [groupKindOf(ref), ref])));
+    const wanted = new Map([...this.#listeners.values()].flatMap((kinds) => [...kinds]));
     for (const [name, { scope }] of this.#kinds) {
       if (wanted.has(name)) continue;
       scope.cancel();
@@ -86,6 +89,10 @@ export class ObjectWatches {
     const type = this.#kinds.get(groupKindOf(ref))?.type;
     const live = type && (await getObject(this.#cluster, { ...ref, type }, { metadataOnly: true, signal }));
     return live && versionOf(live);
+  }
+
+  #onChange(groupKind: string, id?: string): void {
+    for (const listener of this.#listeners.keys()) listener(groupKind, id);
   }
 
   async #keepWatching(kind: WatchedKind, ref: ObjectRef): Promise<void> {

@@ -1,4 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import { STATES } from "../../stack/api/conditions.js";
 import { conditionOf, currentRevision, desiredRevision, type Stack } from "../../stack/api/stack.js";
 
 export type Metrics = ReturnType<typeof createMetrics>;
@@ -24,17 +25,22 @@ export function createMetrics() {
       },
     });
   perStack(metric("stack_condition", "Whether a Stack's condition is true.", "stack", "type"), (stack) =>
-    Object.fromEntries(
-      (["Ready", "Reconciling", "Stalled"] as const).map((type) => [
-        type,
-        Number(conditionOf(stack, type)?.status === "True"),
-      ]),
-    ),
+    Object.fromEntries(STATES.map((type) => [type, Number(conditionOf(stack, type)?.status === "True")])),
   );
   perStack(metric("stack_revision", "The number of a Stack's revision, or 0.", "stack", "role"), (stack) => ({
     current: currentRevision(stack)?.revision ?? 0,
     desired: desiredRevision(stack)?.revision ?? 0,
   }));
+  new Gauge({
+    ...metric("stack_healthy", "Whether all of a Stack's objects are ready now.", "stack"),
+    collect() {
+      this.reset();
+      for (const [name, stack] of stacks) {
+        const healthy = conditionOf(stack, "Healthy");
+        if (healthy) this.labels(name).set(Number(healthy.status === "True"));
+      }
+    },
+  });
   return {
     registry,
     stacks,

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { LadingError, messageOf } from "../../base/errors.js";
-import type { Health } from "./health.js";
+import type { Health } from "./liveness.js";
 import type { Metrics } from "./metrics.js";
 
 export interface Listen {

@@ -3,9 +3,8 @@ import { recordAt } from "../../base/json.js";
 import { listSome } from "../../base/text.js";
 import { warn } from "../../install/object-errors.js";
 import { SYSTEM_NAMESPACE } from "../../install/ownership.js";
-import { getObject } from "../../kube/resources.js";
+import { getObject, SECRETS } from "../../kube/resources.js";
 import { readStack, type StackContext } from "../../stack/api/stack.js";
-import { secretAddress } from "../../stack/storage/content.js";
 import { type SecretKey, storedAt } from "./watches.js";
 
 /** The variables by which sops and the clouds' libraries take credentials. No other reaches sops from a Secret. */
@@ -16,13 +15,13 @@ export async function readDecryptionKeys(
   context: Pick<StackContext, "cluster" | "name" | "signal" | "report">,
   onRead: (secret: SecretKey, stored: string | undefined) => void,
 ): Promise<Record<string, string>> {
-  const name = (await readStack(context))?.spec?.decryption?.secretRef.name;
+  const { name, namespace = SYSTEM_NAMESPACE } = (await readStack(context))?.spec?.decryption?.secretRef ?? {};
   if (name === undefined) return {};
-  const secret = await getObject(context.cluster, secretAddress(name), { signal: context.signal });
-  const address = { namespace: SYSTEM_NAMESPACE, name };
+  const address = { namespace, name };
+  const secret = await getObject(context.cluster, { type: SECRETS, ...address }, { signal: context.signal });
   onRead(address, storedAt(secret, address));
   if (!secret)
-    throw new LadingError("missing-key", `there is no Secret ${SYSTEM_NAMESPACE}/${name}, which spec.decryption names`);
+    throw new LadingError("missing-key", `there is no Secret ${namespace}/${name}, which spec.decryption names`);
 
   const entries = Object.entries(recordAt(secret, "data")).map(
     ([key, stored]) => [key, Buffer.from(`${stored}`, "base64").toString()] as const,
@@ -32,7 +31,7 @@ export async function readDecryptionKeys(
   if (unused.length > 0) {
     warn(
       context,
-      `these keys of the Secret ${SYSTEM_NAMESPACE}/${name} are not given to sops: ${listSome(unused)}. It takes keys that end in .agekey, and the variables of AWS, Azure, Google Cloud and Vault`,
+      `these keys of the Secret ${namespace}/${name} are not given to sops: ${listSome(unused)}. It takes keys that end in .agekey, and the variables of AWS, Azure, Google Cloud and Vault`,
     );
   }
   const ageKeys = entries.filter(isAgeKey).map(([, text]) => text);

@@ -1,14 +1,18 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { mapLimited } from "../../base/async/concurrency.js";
+import { unique } from "../../base/collections.js";
 import { LadingError } from "../../base/errors.js";
+import { environmentNames, resolveConfig } from "../../project/config/config.js";
+import { readConfigFile } from "../../project/config/file.js";
+import { portablePath } from "../../project/files/local-files.js";
 import { LOCK_FILE, readLock } from "../../project/files/lock.js";
 import { lastLines, runProgram } from "../../tools/run.js";
 import { withScratchFolder } from "../../tools/scratch.js";
 
 /**
- * Runs `work` on a copy of the project in `dir` as it was at a git revision: its config, its lock and the vendored
- * files. `work` is given no folder if the project did not exist then. The user's checkout is not touched.
+ * Runs `work` on a copy of the project in `dir` as it was at a git revision: its config, its lock, the vendored
+ * files, and those of values, patches and secrets. `work` is given no folder if the project did not exist then. The user's checkout is not touched.
  */
 export async function withProjectAt<T>(
   dir: string,
@@ -24,7 +28,10 @@ export async function withProjectAt<T>(
       hint: "A shallow clone has to fetch it first.",
     });
   }
-  return withScratchFolder(async (folder) => {
+  // The copy is as deep in its folder as the project is in the repository, so that a path with `..` stays inside.
+  const prefix = (await git("rev-parse", "--show-prefix")).stdout.replace(/\n$/, "");
+  return withScratchFolder(async (scratch) => {
+    const folder = join(scratch, prefix);
     const copy = async (path: string) => {
       const { code, bytes } = await git("cat-file", "blob", `${resolved.stdout.trim()}:./${path}`);
       if (code !== 0) return false;
@@ -36,10 +43,31 @@ export async function withProjectAt<T>(
       return work(undefined);
     const copies = Object.values(readLock(folder)?.operators ?? {}).flatMap((operator) => Object.values(operator));
     await mapLimited(
-      copies.flatMap(({ files }) => files),
+      unique([...copies.flatMap(({ files }) => files.map(({ path }) => path)), ...settingFilesIn(folder)]),
       4,
-      ({ path }) => copy(path),
+      copy,
     );
     return work(folder);
   });
+}
+
+/** The files that the config names for values, patches and secrets. If it cannot be read, opening the project says why. */
+function settingFilesIn(folder: string): string[] {
+  try {
+    const file = readConfigFile(folder);
+    const paths = [undefined, ...environmentNames(file)].flatMap((environment) => {
+      const { operators, secrets } = resolveConfig(file, environment);
+      return [
+        ...Object.values(secrets).map(({ sops }) => sops),
+        ...operators.flatMap(({ releases: [{ source, patches }] }) => [
+          ...(source.type === "helm" ? (source.valuesFiles ?? []) : []),
+          ...patches.map(({ path }) => path),
+        ]),
+      ];
+    });
+    return paths.flatMap((path) => (path === undefined ? [] : portablePath(path)));
+  } catch (error) {
+    if (error instanceof LadingError) return [];
+    throw error;
+  }
 }

@@ -1,10 +1,13 @@
 import { groupBy, unique } from "../../base/collections.js";
 import type { ObjectRef } from "../../base/errors.js";
 import { sameJson, textAt } from "../../base/json.js";
+import type { FieldChange } from "../../install/change.js";
+import { diffObjects } from "../../install/plan/object/diff.js";
 import { idOf, isCrd, type KubeObject, refOf } from "../../manifest/object.js";
 import { findImages, repositoryOf } from "../../render/images.js";
 import { type CrdChange, type CrdChangeType, compareCrds } from "../../schema/compare/crds.js";
 import { comparePermissions, type Permission } from "./permissions.js";
+import { maskerFor, type SettingChange } from "./settings.js";
 import type { ValuesDiff } from "./values.js";
 import { compareWebhooks, type WebhookChange } from "./webhooks.js";
 
@@ -32,6 +35,8 @@ export interface ReleaseDiff {
   to: string | undefined;
   /** Set if only this environment sees the change. */
   environment?: string | undefined;
+  /** Other environments that see the very same change. */
+  alsoIn?: string[] | undefined;
   breaking: boolean;
   /** Worst first. */
   crds: KindChange[];
@@ -43,6 +48,10 @@ export interface ReleaseDiff {
   objects: { added: ObjectRef[]; removed: ObjectRef[]; changed: ObjectRef[] };
   /** Set if both versions are charts. */
   values?: ValuesDiff | undefined;
+  /** Set in a comparison with a git revision that has the operator too. */
+  settings?: SettingChange[] | undefined;
+  /** Set in such a comparison if the version is the same: the fields of each changed object. */
+  fields?: (FieldChange & { object: ObjectRef })[] | undefined;
 }
 
 const WORST_FIRST: KindChange["type"][] = [
@@ -106,6 +115,16 @@ export function compareReleases(operator: string, from: ReleaseObjects, to: Rele
     images: compareImages(from.objects, to.objects),
     objects: { added: refs(added), removed: refs(removed), changed: refs(changed.map(({ next }) => next)) },
   };
+}
+
+/** Each field that differs in an object that both sides have. CRDs have a comparison of their own. */
+export function compareFields(from: ReleaseObjects, to: ReleaseObjects): NonNullable<ReleaseDiff["fields"]> {
+  const [before, mask] = [byId(from.objects), maskerFor([...from.objects, ...to.objects])];
+  return [...byId(to.objects)].flatMap(([id, object]) => {
+    const [old, ref] = [before.get(id), refOf(object)];
+    const fields = old && !isCrd(object) ? diffObjects(old, object, { id, ref, object, operator: "" }) : [];
+    return fields.map(({ path, ...sides }) => ({ object: ref, path, ...mask(sides) }));
+  });
 }
 
 const byId = (objects: readonly KubeObject[]) => new Map(objects.map((object) => [idOf(refOf(object)), object]));

@@ -1,7 +1,8 @@
 import { groupBy, unique } from "../../base/collections.js";
 import { describeObject } from "../../base/errors.js";
 import { stringifyJson } from "../../base/json.js";
-import { listSome, plural } from "../../base/text.js";
+import { MASK } from "../../base/mask.js";
+import { listSome, plural, shorten } from "../../base/text.js";
 import { isAbbreviated } from "../../sources/helm/values/defaults.js";
 import type { Permission } from "./permissions.js";
 import type { ImageChange, KindChange, ReleaseDiff } from "./release-diff.js";
@@ -30,7 +31,20 @@ export interface Summary {
 
 /** A diff for people. Changes that are alike share a line, and harmless ones are counted, unless `everything` is set. */
 export function summarise(diff: ReleaseDiff, everything: boolean): Summary {
-  const { operator, from, to, environment, crds, permissions, webhooks, images, objects, values } = diff;
+  const {
+    operator,
+    from,
+    to,
+    environment,
+    crds,
+    permissions,
+    webhooks,
+    images,
+    objects,
+    values,
+    settings = [],
+    fields,
+  } = diff;
   const marks = { added: "+", removed: "-", changed: "~" } as const;
   const isListed = (change: KindChange) => everything || change.path === undefined;
   const compatible = crds.filter(({ breaking }) => !breaking);
@@ -40,6 +54,10 @@ export function summarise(diff: ReleaseDiff, everything: boolean): Summary {
     "CRD changes that can break users": crdEntries(
       crds.filter(({ breaking }) => breaking),
       everything,
+    ),
+    Settings: settings.map(({ path, from, to }) => valueEntry(path, from, to)),
+    "Changed fields": (fields ?? []).map(({ object, path, before, after }) =>
+      valueEntry(`${describeObject(object)} ${path}`, before, after),
     ),
     "Your values": [
       ...(values?.dead ?? []).map((value) => dyingValueEntry(value, to)),
@@ -65,12 +83,13 @@ export function summarise(diff: ReleaseDiff, everything: boolean): Summary {
   const counts: [number, string][] = [
     [added, "new field"],
     [unlisted.length - added, "other compatible schema change"],
-    [everything ? 0 : objects.changed.length, "changed object"],
+    [everything || fields ? 0 : objects.changed.length, "changed object"],
     [diff.descriptionChanges, "changed description"],
   ];
-  const versions = from === undefined ? `${to} is added` : to === undefined ? `${from} is removed` : `${from} → ${to}`;
+  const versions =
+    from === undefined ? `${to} is added` : to === undefined ? `${from} is removed` : unique([from, to]).join(" → ");
   return {
-    title: `${operator} ${versions}${environment ? ` in ${environment}` : ""}`,
+    title: `${operator} ${versions}${environment ? ` in ${[environment, ...(diff.alsoIn ?? [])].join(", ")}` : ""}`,
     sections: Object.entries(sections).flatMap(([title, entries]) => (entries.length > 0 ? [{ title, entries }] : [])),
     rest: counts.flatMap(([count, noun]) => (count > 0 ? [plural(count, noun)] : [])).join(", "),
   };
@@ -89,9 +108,14 @@ function dyingValueEntry(
 
 function defaultEntry({ path, from, to }: DefaultChange): SummaryLine {
   if (isAbbreviated(from) || isAbbreviated(to)) return { mark: "~", text: `${path} changes (too long to show)` };
-  if (from === undefined) return { mark: "+", text: `${path}: ${stringifyJson(to)}` };
-  if (to === undefined) return { mark: "-", text: `${path}: ${stringifyJson(from)}` };
-  return { mark: "~", text: `${path}: ${stringifyJson(from)} → ${stringifyJson(to)}` };
+  return valueEntry(path, from, to);
+}
+
+function valueEntry(path: string, from: unknown, to: unknown): SummaryLine {
+  const [before, after] = [from, to].map((value) => (value === MASK ? MASK : shorten(stringifyJson(value) ?? "", 200)));
+  if (from === undefined) return { mark: "+", text: `${path}: ${after}` };
+  if (to === undefined) return { mark: "-", text: `${path}: ${before}` };
+  return { mark: "~", text: before === after ? `${path} changes` : `${path}: ${before} → ${after}` };
 }
 
 function crdEntries(changes: readonly KindChange[], everything: boolean): SummaryLine[] {

@@ -96,7 +96,7 @@ function holdsNull(value: unknown): boolean {
 const BUILTIN = Symbol("built-in");
 
 /** The maps of strings in built-in kinds. In these the server reads a null as an empty string, so the key exists. */
-const STRING_MAPS =
+export const STRING_MAPS =
   /^(data|binaryData|labels|annotations|matchLabels|nodeSelector|selector|parameters|volumeAttributes|options)$/;
 
 function withoutNulls(value: unknown, schema: unknown, name = ""): unknown {

@@ -31,6 +31,14 @@ export interface ApplyRequest {
   /** A dry run also takes the fields that it has no consent for, so that the plan can show the result. */
   mode: "dry-run" | "write" | "create";
   metadataOnly: boolean;
+  /** Takes the server's place in a dry run. Without `force` it throws `FieldConflicts` where the server would refuse. */
+  simulate?: ((body: KubeObject, force: boolean) => KubeObject) | undefined;
+}
+
+export class FieldConflicts extends Error {
+  constructor(readonly conflicts: readonly Conflict[]) {
+    super("other managers own fields that the manifest sets");
+  }
 }
 
 export interface ApplyResult {
@@ -42,6 +50,8 @@ export interface ApplyResult {
   unapplied: string[];
   /** Fields that it takes consent to take. */
   forced: Conflict[];
+  /** Fields of ours that someone else had changed. */
+  takenBack: Conflict[];
 }
 
 export const describeConflict = ({ field, manager }: Conflict) => `${field} is managed by ${manager}`;
@@ -63,20 +73,22 @@ export async function applyResolvingConflicts(
   request: ApplyRequest,
 ): Promise<ApplyResult> {
   const { cluster, owner, signal } = connection;
-  const { item, address, body, mode, metadataOnly } = request;
+  const { item, address, body, mode, metadataOnly, simulate } = request;
   const onWarning = serverWarningsAbout(connection, item.ref);
   const options = { manager: owner.manager, dryRun: mode === "dry-run", metadataOnly, signal, onWarning };
-  const send = (object: KubeObject, force: boolean) => applyObject(cluster, address, object, { ...options, force });
+  const send = async (object: KubeObject, force: boolean, dryRun = options.dryRun) =>
+    simulate ? simulate(object, force) : applyObject(cluster, address, object, { ...options, force, dryRun });
 
   const conflicts = scaledToZero(request.live, body);
   try {
     const first = mode === "create" ? withValueAt(body, ["metadata", "resourceVersion"], MUST_NOT_EXIST) : body;
     const isScaled = conflicts.length > 0;
-    const result = await applyObject(cluster, address, first, { ...options, dryRun: options.dryRun || isScaled });
-    if (!isScaled) return { result, sent: body, notes: [], unapplied: [], forced: [] };
+    const result = await send(first, false, options.dryRun || isScaled);
+    if (!isScaled) return { result, sent: body, notes: [], unapplied: [], forced: [], takenBack: [] };
   } catch (error) {
-    if (mode === "create" || !isApiError(error, "field-conflict")) throw error;
-    conflicts.push(...error.causes.map(toConflict));
+    if (error instanceof FieldConflicts) conflicts.push(...error.conflicts);
+    else if (mode !== "create" && isApiError(error, "field-conflict")) conflicts.push(...error.causes.map(toConflict));
+    else throw error;
   }
 
   const previous = request.takeover?.from === "installers" ? undefined : await lastApplied(install, item);
@@ -101,7 +113,8 @@ export async function applyResolvingConflicts(
       return `${note}. The manifest's new ${value} is not applied${wayOut}`;
     });
     const unapplied = left.flatMap(({ conflict, isChanged }) => (isChanged ? conflict.field : []));
-    return { result: await send(sent, left.length < decided.length), sent, notes, unapplied, forced };
+    const takenBack = decided.flatMap(({ action, conflict }) => (action === "take-back" ? conflict : []));
+    return { result: await send(sent, left.length < decided.length), sent, notes, unapplied, forced, takenBack };
   }
 
   try {

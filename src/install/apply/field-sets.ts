@@ -50,7 +50,7 @@ export function onlyFields(value: unknown, set: FieldSet): unknown {
 }
 
 /** Whether a key of a field set, such as `k:{"name":"a"}`, stands for this item of a list. */
-function namesItem(key: string, item: unknown): boolean {
+export function namesItem(key: string, item: unknown): boolean {
   if (key.startsWith("v:")) return sameJson(parseJson(key.slice(2)), item);
   if (!key.startsWith("k:")) return false;
   return Object.entries(recordAt(parseJson(key.slice(2)))).every(([field, value]) =>

@@ -6,7 +6,7 @@ import { groupKindOf, isCrd, isNamespace, type KubeObject, makeId } from "../../
 import { crdsOf, isUnmanaged } from "../crds.js";
 import type { DesiredObject, DesiredState } from "../model.js";
 import { operatorNamed } from "../model.js";
-import { hasReadiness } from "../readiness/rules.js";
+import { isWaitedFor } from "../readiness/custom.js";
 import { isStorageClass, storageClassesOf } from "../storage-classes.js";
 import { isServer, isWorkload, namedByPods } from "../workloads.js";
 import { Graph } from "./graph.js";
@@ -62,7 +62,7 @@ export function buildGraph(desired: DesiredState, crdsAfterHooks: ReadonlySet<st
   addWebhookEdges(graph, desired, items, callers);
   // A workload that needs a post hook may look hopeless until that has run.
   for (const { id, ref, operator } of items.values()) {
-    if (hasEarlyPostHooks(desired, operator) && hasReadiness(ref) && !isCrd(ref))
+    if (hasEarlyPostHooks(desired, operator) && isWaitedFor(desired, { ref, operator }) && !isCrd(ref))
       graph.prefer(node("ready", id), node("post-hooks", operator));
   }
   return graph;

@@ -1,3 +1,4 @@
+import { type AccessCheck, createAccessCheck } from "../../kube/self-review.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { isUnmanaged } from "../crds.js";
 import type { InventoryEntry } from "../inventory.js";
@@ -12,12 +13,13 @@ import { OwnerGraphCache } from "../policy/owner-graph.js";
 export interface PlanContext {
   connection: Connection;
   request: InstallRequest;
+  may: AccessCheck;
   /** What deleting this object would destroy. */
   assess(live: KubeObject): Promise<Assessment>;
 }
 
 export function createPlanContext(connection: Connection, request: InstallRequest): PlanContext {
-  const { desired, inventory } = request;
+  const { desired, inventory, isReadOnly } = request;
   const graphs = new OwnerGraphCache(connection);
   const items = new Map(desired.items.map((item) => [item.id, item]));
   function fateOf(id: string): Fate {
@@ -27,8 +29,8 @@ export function createPlanContext(connection: Connection, request: InstallReques
     return item || mayBePruned(request, entry) ? "deleted" : "kept";
   }
   const assess = async (live: KubeObject) =>
-    assessDeletion({ connection, inventory, fateOf }, live, await graphs.get(live.metadata.namespace, 0));
-  return { connection, request, assess };
+    assessDeletion({ connection, inventory, fateOf, isReadOnly }, live, await graphs.get(live.metadata.namespace, 0));
+  return { connection, request, may: createAccessCheck(connection), assess };
 }
 
 /**

@@ -2,7 +2,7 @@ import { LadingError } from "../../base/errors.js";
 import { isCrd } from "../../manifest/object.js";
 import { isApplied, recordOf } from "../inventory.js";
 import type { DesiredOperator, InstallRequest } from "../model.js";
-import { isSelected } from "../model.js";
+import { isRolledBack, isSelected } from "../model.js";
 import type { Risk } from "../policy/consents.js";
 import type { Findings, Step } from "./model.js";
 import { needsWrite } from "./model.js";
@@ -23,7 +23,8 @@ export async function checkOperators(request: InstallRequest, steps: readonly St
         return new LadingError("missing-operator", cause, { hint: `Name ${name} too.` });
       }),
   );
-  const risks = request.isRollback ? [] : await Promise.all(selected.map((one) => downgradeRisks(request, one, steps)));
+  const upgraded = selected.filter(({ name }) => !isRolledBack(request, name));
+  const risks = await Promise.all(upgraded.map((one) => downgradeRisks(request, one, steps)));
   return { faults, risks: risks.flat() };
 }
 

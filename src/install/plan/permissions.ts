@@ -1,15 +1,14 @@
 import { mapLimited } from "../../base/async/concurrency.js";
 import { groupBy, sortBy, unique } from "../../base/collections.js";
 import { describeObject, LadingError } from "../../base/errors.js";
-import { valueAt } from "../../base/json.js";
-import { tolerate } from "../../kube/api-error.js";
 import type { Address } from "../../kube/resources.js";
-import { splitApiVersion } from "../../manifest/object.js";
+import { type AccessCheck, attributesOf } from "../../kube/self-review.js";
 import { crdAddress, typeDefinedBy } from "../crds.js";
-import type { Connection } from "../model.js";
+import type { Connection, DesiredState } from "../model.js";
 import { denialOf } from "../object-errors.js";
-import { hasReadiness } from "../readiness/rules.js";
+import { isWaitedFor } from "../readiness/custom.js";
 import { addressOf, typeToWrite } from "../resource-types.js";
+import type { PlanContext } from "./context.js";
 import type { InstallPlan, Step } from "./model.js";
 import { needsWrite } from "./model.js";
 
@@ -21,7 +20,7 @@ export interface Access extends Omit<Address, "name"> {
 
 const WATCH = ["list", "watch"];
 
-function accessForStep(step: Step): Access[] {
+function accessForStep(desired: DesiredState, step: Step): Access[] {
   const { item, live } = step;
   if (step.kind === "unmanaged") return [{ ...crdAddress(item.ref.name), verbs: ["get", "patch", ...WATCH] }];
   if (step.kind === "shared" || !step.type) return [];
@@ -32,7 +31,7 @@ function accessForStep(step: Step): Access[] {
     "patch",
     ...(step.kind === "replace" ? ["delete"] : []),
     ...(preparations.includes("overwrite") ? ["update"] : []),
-    ...(hasReadiness(item.ref) ? WATCH : []),
+    ...(isWaitedFor(desired, item) ? WATCH : []),
   ];
   const migration = live &&
     preparations.includes("migrate") && [
@@ -53,7 +52,7 @@ async function accessNeededBy(
       return type ? [{ ...addressOf(type, item.ref), verbs: ["get", "create", "patch", "delete", ...WATCH] }] : [];
     });
   return [
-    ...steps.filter(needsWrite).flatMap(accessForStep),
+    ...steps.filter(needsWrite).flatMap((step) => accessForStep(request.desired, step)),
     ...removals.flatMap((removal) =>
       removal.kind === "delete" || removal.kind === "release"
         ? { ...addressOf(removal.type, removal.entry.ref), verbs: [removal.kind === "delete" ? "delete" : "patch"] }
@@ -65,53 +64,35 @@ async function accessNeededBy(
 
 /** The plan's faults, with all that lack a permission gathered into one. `extra` is what the caller itself will do. */
 export async function withPermissionFaults(
-  connection: Connection,
+  { connection, may }: PlanContext,
   plan: InstallPlan,
   extra: readonly Access[],
 ): Promise<readonly LadingError[]> {
+  // Such a plan shows what could not be read as `unknown`.
+  if (plan.request.isReadOnly) return plan.faults.filter((fault) => !denialOf(fault));
   const own = await accessNeededBy(connection, plan);
   const escalations = plan.faults.flatMap((fault) =>
     fault.object && denialOf(fault) === "escalation"
       ? `${describeObject(fault.object)} grants more than you hold, which takes \`escalate\` or \`bind\``
       : [],
   );
-  const missing = await missingPermissions(connection, own.length > 0 ? [...own, ...extra] : [], escalations);
+  const missing = await missingPermissions(may, own.length > 0 ? [...own, ...extra] : [], escalations);
   return missing ? [missing, ...plan.faults.filter((fault) => !denialOf(fault))] : plan.faults;
 }
 
 /** One error that lists every permission that is missing, as far as the server can tell. */
-async function missingPermissions(
-  { cluster, signal }: Connection,
-  needed: readonly Access[],
-  known: readonly string[],
-) {
-  async function may(resourceAttributes: Record<string, string | undefined>): Promise<boolean> {
-    const apiVersion = "authorization.k8s.io/v1";
-    const body = { apiVersion, kind: "SelfSubjectAccessReview", spec: { resourceAttributes } };
-    const path = `/apis/${apiVersion}/selfsubjectaccessreviews`;
-    const review = await cluster
-      .request({ method: "POST", path, body, signal })
-      .catch(tolerate("forbidden", "not-served"));
-    return review === undefined || valueAt(review, "status", "allowed") === true;
-  }
-  const isAdmin = needed.length === 0 || (await may({ verb: "*", group: "*", resource: "*" }));
-  const questions = (isAdmin ? [] : needed).flatMap(({ type, namespace, name, subresource, verbs }) => {
-    const { group } = splitApiVersion(type.apiVersion);
-    const where = type.namespaced ? namespace : undefined;
-    const what = `${type.plural}${group && `.${group}`}${subresource ? `/${subresource}` : ""}${where ? ` in ${where}` : ""}`;
-    return verbs.map((verb) => ({
-      what,
-      name,
-      attributes: { verb, group, resource: type.plural, subresource, namespace: where },
-    }));
-  });
+async function missingPermissions(may: AccessCheck, needed: readonly Access[], known: readonly string[]) {
+  const questions = needed.flatMap(({ verbs, ...target }) =>
+    verbs.map((verb) => {
+      const attributes = attributesOf(verb, target);
+      const { resource, group, subresource, namespace } = attributes;
+      const what = `${resource}${group && `.${group}`}${subresource ? `/${subresource}` : ""}${namespace ? ` in ${namespace}` : ""}`;
+      return { what, attributes };
+    }),
+  );
   const groups = [...groupBy(questions, ({ what, attributes }) => `${attributes.verb} ${what}`).values()];
   const denied = await mapLimited(groups, 8, async (group) => {
-    const [first] = group;
-    if (!first || (await may(first.attributes))) return [];
-    // A role may be limited to certain names.
-    for (const { name, attributes } of group)
-      if (name === undefined || !(await may({ ...attributes, name }))) return [first];
+    for (const question of group) if (!(await may(question.attributes))) return [question];
     return [];
   });
   const lines = sortBy(
@@ -119,6 +100,7 @@ async function missingPermissions(
     ([what]) => what,
   ).map(([what, group]) => `${what}: ${unique(group.map(({ attributes }) => attributes.verb)).join(", ")}`);
   const details = [...lines, ...known];
-  const hint = "Ask for these permissions, or use an account that has them.";
+  const hint =
+    "Ask for these permissions, or use an account that has them. `lading rbac --for apply` prints the roles.";
   return details.length > 0 ? new LadingError("forbidden", "permissions are missing", { details, hint }) : undefined;
 }

@@ -109,7 +109,7 @@ export async function planInstall(
     losses: grantedLosses(request, risks),
     faults: [...findings.flatMap((found) => found.faults ?? []), ...refusals],
   };
-  return { ...plan, faults: await withPermissionFaults(connection, plan, settings.access ?? []) };
+  return { ...plan, faults: await withPermissionFaults(context, plan, settings.access ?? []) };
 }
 
 function grantedLosses(request: InstallRequest, risks: readonly Risk[]): Set<string> {

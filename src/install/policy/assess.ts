@@ -51,6 +51,8 @@ export interface AssessContext {
   connection: Connection;
   inventory: ReadonlyInventory;
   fateOf(id: string): Fate;
+  /** The deletion is only shown. Whoever makes it may list more kinds than this user. */
+  isReadOnly?: boolean | undefined;
 }
 
 const lossOf = ({ metadata }: KubeObject, key: string): Loss => `${metadata.uid} ${key}`;
@@ -90,7 +92,9 @@ export async function assessDeletion(context: AssessContext, live: KubeObject, g
   }));
   const data = assessed.filter(({ losses }) => losses.length > 0).map(({ object }) => object);
   const protections = protectionsOf(live, connection.owner, inventory.entries.get(idOfObject(live)));
-  const unseen = graph.failed.filter(({ type, error }) => mayOwnUnseen(live, type, error));
+  const unseen = graph.failed.filter(
+    ({ type, error }) => !(context.isReadOnly && error.code === "forbidden") && mayOwnUnseen(live, type, error),
+  );
   const losses = [
     ...protections.map(({ key }) => lossOf(live, key)),
     ...assessed.flatMap(({ losses }) => losses),

@@ -3,7 +3,7 @@ import { tolerate } from "../../kube/api-error.js";
 import { builtinType, getObject } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { groupKindOf } from "../../manifest/object.js";
-import type { Connection, DesiredState } from "../model.js";
+import type { Connection, DesiredObject } from "../model.js";
 import { isStorageClass, storageClassesOf } from "../storage-classes.js";
 
 const STORAGE_CLASSES = builtinType("storage.k8s.io/v1", "StorageClass");
@@ -14,7 +14,7 @@ const STORAGE_CLASSES = builtinType("storage.k8s.io/v1", "StorageClass");
  */
 export async function awaitsFirstConsumer(
   { cluster, signal }: Pick<Connection, "cluster" | "signal">,
-  desired: DesiredState,
+  desired: readonly DesiredObject[],
   live: KubeObject,
 ): Promise<boolean> {
   if (groupKindOf(live) !== "PersistentVolumeClaim" || live.metadata.deletionTimestamp) return false;
@@ -23,7 +23,7 @@ export async function awaitsFirstConsumer(
   // A class that the project ships needs no read, and no permission for one.
   const [shipped] = storageClassesOf(
     live,
-    desired.items.filter(({ ref }) => isStorageClass(ref)),
+    desired.filter(({ ref }) => isStorageClass(ref)),
   );
   const read = (name: string) =>
     getObject(cluster, { type: STORAGE_CLASSES, name }, { signal }).catch(tolerate("forbidden"));

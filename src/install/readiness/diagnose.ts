@@ -3,12 +3,14 @@ import { withDeadline } from "../../base/async/deadline.js";
 import { sortBy, unique } from "../../base/collections.js";
 import { listAt, recordAt, textAt } from "../../base/json.js";
 import { shorten } from "../../base/text.js";
+import { tolerate } from "../../kube/api-error.js";
 import type { Cluster } from "../../kube/cluster.js";
 import { builtinType, type ListRequestOptions, listObjects, PODS } from "../../kube/resources.js";
 import { selectName, watchObjects } from "../../kube/watch.js";
 import { type KubeObject, refOf } from "../../manifest/object.js";
 import type { Connection } from "../model.js";
 import { containersOf, isWorkload, podTemplate } from "../workloads.js";
+import { crashLog } from "./crash-logs.js";
 import { conditionsOf } from "./rules.js";
 
 const EVENTS = builtinType("v1", "Event");
@@ -75,7 +77,7 @@ export function followPods(
   })().catch(() => {});
 }
 
-/** What the cluster says about an object that is stuck: its conditions, its pods' states and recent warnings. */
+/** What the cluster says about an object that is stuck: its conditions, its pods' states, recent warnings and a crash's log. */
 export async function diagnose({ cluster, redact }: Reader, object: KubeObject): Promise<string[]> {
   const { namespace } = object.metadata;
   const isAbnormal = ({ type, status }: { type: string; status: string }) =>
@@ -83,22 +85,37 @@ export async function diagnose({ cluster, redact }: Reader, object: KubeObject):
   const lines = conditionsOf(object)
     .filter(isAbnormal)
     .map(({ text }) => text);
+  let log: Awaited<ReturnType<typeof crashLog>>;
   await withDeadline(DIAGNOSE_MILLISECONDS, undefined, async (signal) => {
     const selector = podsOf(object);
     const pods = selector ? await listObjects(cluster, { type: PODS, namespace }, { ...selector, signal }) : [];
     lines.push(...pods.flatMap((pod) => problemsOf(pod, object).map(({ text }) => text)).slice(0, 3));
-    const events = await mapLimited([object, ...pods.slice(0, 2)], 3, ({ metadata }) =>
-      listObjects(
-        cluster,
-        { type: EVENTS, namespace },
-        { fieldSelector: `involvedObject.uid=${metadata.uid},type=Warning`, signal },
-      ),
+    const events = await mapLimited(
+      [object, ...pods.slice(0, 2)],
+      3,
+      async ({ metadata }) =>
+        (await listObjects(
+          cluster,
+          { type: EVENTS, namespace },
+          { fieldSelector: `involvedObject.uid=${metadata.uid},type=Warning`, signal },
+        ).catch(tolerate("forbidden"))) ?? [],
     );
     const recent = sortBy(
       events.flat(),
       (event) => textAt(event, "lastTimestamp") ?? textAt(event, "eventTime") ?? "",
     ).slice(-3);
     lines.push(...recent.map((event) => `event ${event.reason}: ${event.message}`));
+    log = await crashLog({ cluster, signal }, pods);
   }).catch(() => {});
-  return unique(lines).map((line) => shorten(redact?.(line, refOf(object)) ?? line, 400));
+  const mask = (text: string) => redact?.(text, refOf(object)) ?? text;
+  // The log is masked whole, since a secret may have several lines.
+  const logged = log
+    ? [
+        log.heading,
+        ...mask(log.text)
+          .split(/\r?\n/)
+          .map((line) => `  ${line}`),
+      ]
+    : [];
+  return [...unique(lines).map(mask), ...logged].map((line) => shorten(line, 400));
 }

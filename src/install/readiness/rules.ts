@@ -155,15 +155,22 @@ function isSuspended(resource: KubeObject): boolean {
   );
 }
 
+/** Why the object's status cannot be judged yet. Until its controller has seen this generation, it is about an earlier one. */
+export function whyUnsettled(object: KubeObject): Readiness | undefined {
+  if (object.metadata.deletionTimestamp) return waiting("it is being deleted");
+  const isBehind = observedGenerationsOf(object).some((observed) => observed < (object.metadata.generation ?? 0));
+  return isBehind && (RULES[groupKindOf(object)] || !isSuspended(object))
+    ? waiting("its controller has not seen the change yet")
+    : undefined;
+}
+
 /** An object's readiness by kstatus' rules. */
 export function readinessOf(object: KubeObject): Readiness {
-  if (object.metadata.deletionTimestamp) return waiting("it is being deleted");
-  if (!hasReadiness(object)) return READY;
+  if (!hasReadiness(object) && !object.metadata.deletionTimestamp) return READY;
+  const unsettled = whyUnsettled(object);
+  if (unsettled) return unsettled;
   const rule = RULES[groupKindOf(object)];
   if (!rule && isSuspended(object)) return READY;
-  // Until the controller has seen this generation, the status is about an earlier one.
-  if (observedGenerationsOf(object).some((observed) => observed < (object.metadata.generation ?? 0)))
-    return waiting("its controller has not seen the change yet");
   const stalled = find(object, "Stalled", "True");
   if (stalled && (stalled.observedGeneration ?? Infinity) >= (object.metadata.generation ?? 0))
     return failed(stalled.text);

@@ -12,8 +12,9 @@ import { needsWrite } from "../plan/model.js";
 import { takeoverOf } from "../plan/object/outcome.js";
 import { emptyCrdLoss } from "../policy/assess.js";
 import { awaitsFirstConsumer } from "../readiness/claims.js";
+import { isWaitedFor, readinessCheckFor } from "../readiness/custom.js";
 import type { Readiness } from "../readiness/rules.js";
-import { hasReadiness, readinessOf, readinessWhenGone } from "../readiness/rules.js";
+import { readinessOf, readinessWhenGone } from "../readiness/rules.js";
 import { untilReady } from "../readiness/wait.js";
 import { addressOf } from "../resource-types.js";
 import type { Run } from "./context.js";
@@ -122,14 +123,15 @@ export class StepRun {
 
   async untilReady(): Promise<void> {
     const [run, step, live] = [this.#run, this.#step, this.#live];
-    const { item } = step;
+    const [{ item }, { desired }] = [step, run.plan.request];
     if (isCrd(item.ref)) return untilEstablished(run, step, live);
-    if (!run.wait || !live || !("type" in step) || !step.type || !hasReadiness(item.ref)) return;
-    if (await awaitsFirstConsumer(run.connection, run.plan.request.desired, live)) return;
+    if (!run.wait || !live || !("type" in step) || !step.type || !isWaitedFor(desired, item)) return;
+    if (await awaitsFirstConsumer(run.connection, desired.items, live)) return;
+    const check = await readinessCheckFor(desired, item);
     await untilReady(run.connection, {
       address: addressOf(step.type, item.ref),
       known: live,
-      readiness: (object) => (object ? readinessOf(object) : readinessWhenGone(item.object)),
+      readiness: (object) => (object ? check(object) : readinessWhenGone(item.object)),
       onWaiting: (why) => reportBlocked(run, item, `is not ready: ${why}`),
     });
   }

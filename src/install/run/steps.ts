@@ -3,7 +3,7 @@ import { describeObject, LadingError } from "../../base/errors.js";
 import { listSome, plural } from "../../base/text.js";
 import { builtinType } from "../../kube/resources.js";
 import type { DesiredObject } from "../model.js";
-import { isSelected } from "../model.js";
+import { type DesiredOperator, isSelected } from "../model.js";
 import { errorAbout, originOf } from "../object-errors.js";
 import type { NodeResult } from "../order/graph.js";
 import { node, parseNode } from "../order/nodes.js";
@@ -49,12 +49,27 @@ export async function runSteps(run: Run): Promise<void> {
     await stepRun.attempt();
   }
 
+  const upgrading = new Set(
+    selected.filter(({ name }) => {
+      const { digest, unfinished } = run.inventory.current.operators.get(name) ?? {};
+      return digest && unfinished;
+    }),
+  );
+
+  /** While other operators are still at work, a finished upgrade is stored at once, so that a rollback can leave it alone. */
+  async function finishOperator(operator: DesiredOperator): Promise<void> {
+    run.inventory.recordOperatorDone(operator);
+    const isAtWork = ({ name }: DesiredOperator) => run.inventory.current.operators.get(name)?.unfinished;
+    // The run's last save has this too, and reports a failure.
+    if (upgrading.has(operator) && selected.some(isAtWork)) await run.inventory.save().catch(() => {});
+  }
+
   async function runNode(name: string): Promise<void> {
     const { stage, subject } = parseNode(name);
     const operator = selected.find((other) => other.name === subject);
     if (stage === "started" && operator?.isPostponed) throw POSTPONED;
     if (stage === "pre-hooks" || stage === "post-hooks") return runHooksOf(subject, stage === "pre-hooks");
-    if (stage === "done" && operator) run.inventory.recordOperatorDone(operator);
+    if (stage === "done" && operator) await finishOperator(operator);
     const { step, stepRun } = steps.get(subject) ?? {};
     if (!step || !stepRun) return;
     try {

@@ -12,7 +12,7 @@ import { foldManagers, repairVersions } from "../apply/managed-fields.js";
 import type { Takeover } from "../apply/takeover.js";
 import type { DesiredObject } from "../model.js";
 import { withParts } from "../plan/object/immutable.js";
-import { hasReadiness } from "../readiness/rules.js";
+import { isWaitedFor } from "../readiness/custom.js";
 import { addressOf } from "../resource-types.js";
 import type { Run } from "./context.js";
 import { awaitDeletion } from "./removal/delete.js";
@@ -38,7 +38,7 @@ export async function writeObject(run: Run, write: Write): Promise<ApplyResult |
   const desired = await bodyOf(connection, plan.request.desired, item.object, type);
   // The server refuses a body with a uid if the name has come to mean another object.
   const body = uid ? withValueAt(desired, ["metadata", "uid"], uid) : desired;
-  const metadataOnly = isCrd(item.ref) || !hasReadiness(item.ref);
+  const metadataOnly = isCrd(item.ref) || !isWaitedFor(plan.request.desired, item);
   let mode: ApplyRequest["mode"] = write.createOnly ? "create" : "write";
   let isRepaired = false;
   let attempts = 0;

@@ -1,9 +1,11 @@
 import { LadingError } from "../../base/errors.js";
 import type { Change } from "../../install/change.js";
+import { warn } from "../../install/object-errors.js";
 import { changesOf } from "../../install/plan/model.js";
 import { assertApplicable, assertNoFaults } from "../../install/policy/gate.js";
 import type { OnChange } from "../../install/run/change-set.js";
 import type { Config } from "../../project/config/config.js";
+import { LONGEST_MESSAGE } from "../../stack/api/audit.js";
 import type { StackContext } from "../../stack/api/stack.js";
 import { assertExpected, commitChange } from "../../stack/change/commit.js";
 import type { ChangeRequest, PreparedChange } from "../../stack/change/model.js";
@@ -19,6 +21,8 @@ export interface WriteOptions {
   wait?: boolean | undefined;
   /** Applies only the plan that has this id. */
   expect?: string | undefined;
+  /** Why the change is made. A new revision records it. */
+  message?: string | undefined;
   /**
    * Called with the plan before any write, and again after each new plan. Each change's `outcome` is set in it as the
    * run goes on, so it also tells how far a run got that failed.
@@ -28,14 +32,27 @@ export interface WriteOptions {
   confirm?: ((plan: Plan) => boolean | Promise<boolean>) | undefined;
 }
 
+/** @internal */
+export interface ExecuteSettings {
+  /** Deletes the Stack and its content once it has no components. */
+  purge?: boolean;
+  /** More work for a run that succeeded, outside its timeout. */
+  afterwards?(context: StackContext): Promise<void>;
+  /** Called if the run fails after it was confirmed. Gives the error to throw in its place. */
+  onFailure?(error: unknown, context: StackContext, plan: Plan): Promise<unknown>;
+}
+
 /** @internal Plans a change, shows it, asks, and executes it. */
 export function executeChange(
   options: StackOptions & WriteOptions,
   config: Config | undefined,
-  request: ChangeRequest,
-  purge = false,
+  asked: ChangeRequest,
+  { purge = false, afterwards, onFailure }: ExecuteSettings = {},
 ): Promise<Plan> {
-  const { wait = true, onPlan, confirm } = options;
+  const { wait = true, message, onPlan, confirm } = options;
+  if (message && message.length > LONGEST_MESSAGE)
+    throw new LadingError("usage", `a message takes ${LONGEST_MESSAGE} characters, and this has ${message.length}`);
+  const request = { ...asked, audit: async () => ({ ...(await asked.audit?.()), message }) };
   return withStack(options, config, async (timed) => {
     const { prepared, context } = await timed(async (context) => ({
       context,
@@ -49,6 +66,8 @@ export function executeChange(
     onPlan?.(shown.result);
     assertApplicable(prepared.plan);
     assertExpected(prepared, options.expect);
+    if (message && shown.result.revision === prepared.records.revisions.at(-1)?.revision)
+      warn(context, `the message is not recorded, since revision ${shown.result.revision} already has this content`);
     const isAsked = confirm !== undefined && shown.result.hasChanges;
     if (isAsked && !(await confirm(shown.result))) throw new LadingError("declined", "nothing was changed");
     const notes = await timed(() => changedNotes(context, prepared, shown.result.revision));
@@ -64,7 +83,9 @@ export function executeChange(
           onPlan?.(shown.result);
         },
       }),
-    );
+    )
+      .then(() => afterwards?.(context))
+      .catch(async (error) => Promise.reject(onFailure ? await onFailure(error, context, shown.result) : error));
     return Object.assign(shown.result, notes.length > 0 && { notes });
   });
 }

@@ -1,4 +1,7 @@
 import type { ObjectRef } from "../../base/errors.js";
+import { describeObject } from "../../base/errors.js";
+import { numberAt } from "../../base/json.js";
+import { listSome, plural } from "../../base/text.js";
 import type { Change, FieldChange } from "../../install/change.js";
 import { isSelected } from "../../install/model.js";
 import type { HookRun, InstallPlan } from "../../install/plan/model.js";
@@ -6,7 +9,7 @@ import { changesOf } from "../../install/plan/model.js";
 import type { Requirement } from "../../install/policy/consents.js";
 import type { StackContext } from "../../stack/api/stack.js";
 import type { PreparedChange } from "../../stack/change/model.js";
-import { hasChanges } from "../../stack/change/prepare.js";
+import { hasChanges, revisionNumberOf } from "../../stack/change/prepare.js";
 import type { Redactor } from "../../values/redactor.js";
 
 type PlannedHook = ObjectRef & {
@@ -34,7 +37,15 @@ export interface Plan {
   /** Whether applying it would change an object or the Stack, or bring back a record that was lost. */
   hasChanges: boolean;
   /** Each operator's version, and the one that ran before if that was another. */
-  operators: { name: string; version?: string | undefined; previousVersion?: string | undefined }[];
+  operators: {
+    name: string;
+    version?: string | undefined;
+    previousVersion?: string | undefined;
+    /** The revision that it goes back to, in a rollback of only some operators. */
+    rollbackTo?: number | undefined;
+  }[];
+  /** The revision that the whole Stack goes back to. */
+  rollbackTo?: number | undefined;
   changes: Change[];
   /** The chart hooks that run, in their order. */
   hooks: PlannedHook[];
@@ -42,6 +53,8 @@ export interface Plan {
   skippedHooks?: PlannedHook[];
   /** Each risk in the plan that takes a consent, and whether that was given. */
   consents: Requirement[];
+  /** What the plan could not check, since the user may only read. Absent if there is nothing. */
+  unchecked?: string[];
   /** Once it is applied: the `NOTES.txt` of each chart that it installed, or whose notes it changed. */
   notes?: { operator: string; text: string }[];
 }
@@ -71,8 +84,8 @@ export function describeChanges(
 
 /** @internal */
 export function describePrepared({ cluster, name, redactor }: StackContext, prepared: PreparedChange): Plan {
-  const { id, records, content, plan, request } = prepared;
-  const newest = records.revisions.at(-1);
+  const { id, content, plan, request, spec } = prepared;
+  const unchecked = plan.request.isReadOnly ? describeUnchecked(changesOf(plan)) : [];
   return {
     formatVersion: 1,
     id,
@@ -80,14 +93,35 @@ export function describePrepared({ cluster, name, redactor }: StackContext, prep
     environment: request.environment,
     cluster: { name: cluster.name, server: cluster.server },
     contentID: content.contentID,
-    revision: (newest?.revision ?? 0) + (newest?.contentID === content.contentID ? 0 : 1),
+    revision: revisionNumberOf(prepared),
     hasChanges: hasChanges(prepared),
     operators: content.entries
       .filter((entry) => isSelected(plan.request, entry.name))
       .map(({ name, version }) => {
         const before = plan.request.inventory.operators.get(name)?.version;
-        return { name, version, previousVersion: before === version ? undefined : before };
+        return {
+          name,
+          version,
+          previousVersion: before === version ? undefined : before,
+          rollbackTo: numberAt(spec.rollback?.operators, name),
+        };
       }),
+    rollbackTo: spec.rollback?.operators ? undefined : spec.rollback?.revision,
     ...describeChanges(redactor, plan),
+    ...(unchecked.length > 0 && { unchecked }),
   };
+}
+
+function describeUnchecked(changes: readonly Change[]): string[] {
+  const local = changes.filter(({ comparedLocally, action }) => comparedLocally && action !== "unchanged").length;
+  const unread = changes.filter(
+    ({ action, notes }) => action === "unknown" && notes?.some((note) => note.includes("forbidden")),
+  );
+  return [
+    local > 0 &&
+      `whether the server accepts ${plural(local, "object")}, since you may not dry-run: its validation, defaults and admission webhooks, and less common immutable fields`,
+    unread.length > 0 &&
+      `${plural(unread.length, "object")} that you may not read: ${listSome(unread.map(describeObject))}`,
+    changes.some(({ action }) => action !== "unchanged") && "whether whoever applies this has the rights for it",
+  ].filter((line) => typeof line === "string");
 }

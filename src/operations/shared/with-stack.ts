@@ -23,6 +23,8 @@ export interface ClusterOptions {
   context?: string | undefined;
   /** Uses the sandbox that `lading sandbox up` left running, or else one that lasts for this call. */
   sandbox?: boolean | undefined;
+  /** With `sandbox`: reads no secret, and fills in made-up values, so that it needs no key. */
+  madeUpSecrets?: boolean | undefined;
   /** In milliseconds. Defaults to ten minutes. */
   timeout?: number | undefined;
   signal?: AbortSignal | undefined;
@@ -51,7 +53,9 @@ export function withStack<T>(
 ): Promise<T> {
   const { timeout = DEFAULT_TIMEOUT } = options;
   const redactor = new Redactor();
-  const secrets = new SecretReader();
+  if (options.madeUpSecrets && !options.sandbox)
+    throw new LadingError("usage", "made-up secrets are only for the sandbox");
+  const secrets = options.madeUpSecrets ? "made-up" : new SecretReader();
   const report = redactor.wrap(options.report ?? silent);
   return withCluster(options, config, async (cluster) => {
     // One signal for the whole run, since a plan keeps it. Only its timer stops between the phases.

@@ -1,13 +1,13 @@
 import { unique } from "../../base/collections.js";
 import { LadingError, type Place } from "../../base/errors.js";
-import { valueAt, withValueAt } from "../../base/json.js";
+import { type Path, valueAt, withValueAt } from "../../base/json.js";
 import { nearest } from "../../base/text.js";
 import { portablePath } from "../files/local-files.js";
 import { innerPath } from "../files/lock.js";
 import { configError } from "./errors.js";
 import type { ConfigFile } from "./file.js";
 import { mergeOperator, type OperatorConfig, resolveOperator } from "./operator.js";
-import { operatorSchema, type SecretConfig } from "./schema.js";
+import { operatorSchema, type RawConfig, type SecretConfig } from "./schema.js";
 
 export type { OperatorConfig, Release, Source } from "./operator.js";
 
@@ -23,7 +23,7 @@ export interface Config {
   substitutions: Record<string, string>;
   secrets: Record<string, SecretConfig>;
   /** The Secret that the controller takes sops' keys from. */
-  decryption: { secretRef: { name: string } } | undefined;
+  decryption: { secretRef: { name: string; namespace?: string | undefined } } | undefined;
   unmanagedCRDs: string[];
   vendorDir: string;
   generate: { out: string } | undefined;
@@ -33,17 +33,47 @@ export function environmentNames(file: ConfigFile): string[] {
   return Object.keys(file.raw.environments ?? {});
 }
 
+/** One place in `lading.yaml` that can have operators and their surroundings: the top level, or an environment. */
+export interface Scope {
+  path: Path;
+  environment: string | undefined;
+  raw: NonNullable<RawConfig["environments"]>[string];
+}
+
+/** The scopes that an environment sees, each overriding those before it: the top level, those that it extends, and its own. */
+export function scopesFor(file: ConfigFile, environment: string | undefined): Scope[] {
+  const known = environmentNames(file);
+  const chain: Scope[] = [];
+  for (let name = environment; name !== undefined; name = chain[0]?.raw.extends) {
+    const place = chain[0] && file.placeOf([...chain[0].path, "extends"]);
+    const raw = known.includes(name) ? file.raw.environments?.[name] : undefined;
+    if (!raw) throw unknownName("environment", name, known, place ? "invalid-config" : "usage", place);
+    if (chain.some((scope) => scope.environment === name)) {
+      const cycle = [...chain.map((scope) => scope.environment).reverse(), name].join(" extends ");
+      throw new LadingError("invalid-config", `environments extend each other in a cycle: ${cycle}`, { place });
+    }
+    chain.unshift({ path: ["environments", name], environment: name, raw });
+  }
+  return [{ path: [], environment: undefined, raw: file.raw }, ...chain];
+}
+
+/** The scope whose value for these keys the environment gets, or else the top level. */
+export function scopeSetting(file: ConfigFile, environment: string | undefined, ...keys: Path): Scope {
+  const scopes = scopesFor(file, environment);
+  return scopes.findLast(({ raw }) => valueAt(raw, ...keys) !== undefined) ?? (scopes[0] as Scope);
+}
+
 export function resolveConfig(file: ConfigFile, environment?: string): Config {
   const { raw } = file;
-  if (environment !== undefined && !environmentNames(file).includes(environment)) {
-    throw unknownName("environment", environment, environmentNames(file), "usage");
-  }
-  const overrides = environment === undefined ? undefined : raw.environments?.[environment];
-  const names = unique([...Object.keys(raw.operators ?? {}), ...Object.keys(overrides?.operators ?? {})]);
+  const layers = scopesFor(file, environment).map((scope) => scope.raw);
+  const last = <Key extends keyof Scope["raw"]>(key: Key) =>
+    layers.findLast((layer) => layer[key] !== undefined)?.[key];
+  const joined = <Key extends "substitutions" | "secrets" | "update">(key: Key): NonNullable<Scope["raw"][Key]> =>
+    Object.fromEntries(layers.flatMap((layer) => Object.entries(layer[key] ?? {}))) as NonNullable<Scope["raw"][Key]>;
+  const names = unique(layers.flatMap(({ operators }) => Object.keys(operators ?? {})));
   const merged = names.map((name) => {
-    const override = valueAt(overrides?.operators, name);
-    const path = override ? ["environments", environment ?? "", "operators", name] : ["operators", name];
-    const value = mergeOperator(valueAt(raw.operators, name), override);
+    const path = [...scopeSetting(file, environment, "operators", name).path, "operators", name];
+    const value = layers.map(({ operators }) => valueAt(operators, name)).reduce(mergeOperator, undefined);
     const parsed = operatorSchema.safeParse(value);
     if (parsed.success) return { name, path, raw: parsed.data };
     const issues = parsed.error.issues.map((issue) => ({ ...issue, path: [...path, ...issue.path] }));
@@ -57,20 +87,22 @@ export function resolveConfig(file: ConfigFile, environment?: string): Config {
     }
     // A disabled operator is dropped from `needs`: the cluster gets it some other way, or does not need it.
     const needs = unique(entry.needs ?? []).filter((needed) => enabled.some((other) => other.name === needed));
-    return resolveOperator(name, { ...entry, needs }, (...keys) => file.placeOf([...path, ...keys]));
+    return resolveOperator(name, { ...entry, needs, update: { ...joined("update"), ...entry.update } }, (...keys) =>
+      file.placeOf([...path, ...keys]),
+    );
   });
   const vendorDir = innerFolder(raw.vendorDir ?? "vendored", file.placeOf(["vendorDir"]));
   for (const operator of operators) assertOutsideVendorDir(operator, vendorDir);
   return {
     name: raw.name,
     environment,
-    context: overrides?.context,
-    kubernetes: (overrides?.kubernetes ?? raw.kubernetes)?.replace(/^v/, ""),
+    context: layers.at(-1)?.context,
+    kubernetes: last("kubernetes")?.replace(/^v/, ""),
     operators,
-    substitutions: { ...raw.substitutions, ...overrides?.substitutions },
-    secrets: { ...raw.secrets, ...overrides?.secrets },
-    decryption: overrides?.decryption ?? raw.decryption,
-    unmanagedCRDs: unique(overrides?.unmanagedCRDs ?? raw.unmanagedCRDs ?? []),
+    substitutions: joined("substitutions"),
+    secrets: joined("secrets"),
+    decryption: last("decryption"),
+    unmanagedCRDs: unique(last("unmanagedCRDs") ?? []),
     vendorDir,
     generate: raw.generate && { out: innerFolder(raw.generate.out, file.placeOf(["generate", "out"])) },
   };

@@ -16,14 +16,13 @@ const parse = (text: string) => parseDocument(text, AS_WRITTEN);
  */
 export function editConfig(file: ConfigFile, path: Keys, value: unknown): ConfigFile {
   const expected = withValueAt(file.raw, path, value);
-  for (const edit of [editLines, editDocument]) {
-    try {
-      const text = edit(file.text.replace(/(?<!\n)$/, "\n"), path, value);
-      const next = text === undefined ? undefined : parseConfigFile(text, file.name);
-      if (next && sameJson(withoutEmptyMaps(next.raw), withoutEmptyMaps(expected))) return next;
-    } catch {
-      // Try the next method. If none works, the error below says what to do.
-    }
+  try {
+    const text = editText(file.text.replace(/(?<!\n)$/, "\n"), path, value);
+    const next = text === undefined ? undefined : parseConfigFile(text, file.name);
+    if (next && sameJson(withoutEmptyMaps(next.raw), withoutEmptyMaps(expected))) return next;
+  } catch (error) {
+    // The edit broke the file, as by removing an anchor. The error below says what to do.
+    if (!(error instanceof LadingError)) throw error;
   }
   throw new LadingError("cannot-edit", `\`${formatPath(path)}\` cannot be changed without changing something else`, {
     place: file.placeOf(path),
@@ -38,21 +37,26 @@ function withoutEmptyMaps(value: unknown): unknown {
   return entries.some(([, part]) => part !== undefined) ? Object.fromEntries(entries) : undefined;
 }
 
-function editLines(text: string, path: Keys, value: unknown): string | undefined {
+function editText(text: string, path: Keys, value: unknown): string | undefined {
   let map: unknown = parse(text).contents;
   for (const [depth, key] of path.entries()) {
     if (!isMap(map)) return undefined;
     const pair = map.items.find((item) => isScalar(item.key) && item.key.value === key);
     const rest = withValueAt({}, path.slice(depth + 1), value);
-    if (!pair) return value === undefined || map.flow ? undefined : append(text, map, { [key]: rest });
+    if (!pair) return value === undefined ? undefined : (map.flow ? appendInFlow : append)(text, map, { [key]: rest });
     const [start, end] = rangeOf(pair.value);
-    if (depth === path.length - 1) {
-      if (value === undefined) return map.flow ? undefined : splice(text, ...linesOf(text, pair), "");
+    const isLast = depth === path.length - 1;
+    if (isLast && value === undefined)
+      return map.flow ? removeInFlow(text, map, pair) : splice(text, ...linesOf(text, pair), "");
+    const written = text.slice(start, end);
+    if (map.flow && /^(~|null|)$/.test(written))
+      return splice(text, rangeOf(pair.key)[1], endOf(pair), `: ${inFlow(rest, text, map)}`);
+    if (isLast) {
       if (typeof value !== "string" || !(isScalar(pair.value) || isAlias(pair.value))) return undefined;
       const quote = /["']/.test(text.charAt(start)) ? text.charAt(start) : "";
-      return splice(text, start, end, `${quote}${value}${quote}`);
+      return splice(text, start, end, `${written ? "" : " "}${quote}${value}${quote}`);
     }
-    if (!map.flow && /^(\{\s*\}|~|null|)$/.test(text.slice(start, end))) {
+    if (!map.flow && /^(\{\s*\}|~|null|)$/.test(written)) {
       const [, after] = linesOf(text, pair);
       const filled = splice(text, after, after, block(rest, indentOf(text, pair) + 2));
       return start === end ? filled : splice(filled, text.slice(0, start).trimEnd().length, end, "");
@@ -62,12 +66,30 @@ function editLines(text: string, path: Keys, value: unknown): string | undefined
   return undefined;
 }
 
-/** The fallback for flow style. It keeps comments too, but reformats the whole file. */
-function editDocument(text: string, path: Keys, value: unknown): string {
-  const document = parse(text);
-  if (value === undefined) document.deleteIn(path);
-  else document.setIn(path, typeof value === "string" ? value : parse(block(value, 0)).contents);
-  return document.toString({ lineWidth: 0 });
+const endOf = (pair: Pair) => Math.max(rangeOf(pair.key)[1], rangeOf(pair.value)[1]);
+
+/** A value on one line: as JSON if the map around it is written so. */
+function inFlow(value: unknown, text: string, map: YAMLMap): string {
+  if (text.charAt(rangeOf(map.items[0]?.key)[0]) === '"') return JSON.stringify(value);
+  return new Document(value).toString({ lineWidth: 0, collectionStyle: "flow" }).trim();
+}
+
+function appendInFlow(text: string, map: YAMLMap, entry: unknown): string {
+  const [start, end] = rangeOf(map);
+  const last = map.items.at(-1);
+  const added = inFlow(entry, text, map);
+  if (!last) return splice(text, start, end, added);
+  const at = text.slice(0, endOf(last)).trimEnd().length;
+  return splice(text, at, at, `, ${added.slice(1, -1).trim()}`);
+}
+
+/** Takes a comma along: the one after the entry, or else the one before it. */
+function removeInFlow(text: string, map: YAMLMap, pair: Pair): string {
+  const [start, end] = [rangeOf(pair.key)[0], endOf(pair)];
+  const after = /^\s*,[ \t]*/.exec(text.slice(end))?.[0];
+  if (map.items.length === 1) return splice(text, rangeOf(map)[0], rangeOf(map)[1], "{}");
+  if (after) return splice(text, start, end + after.length, "");
+  return splice(text, start - (/,\s*$/.exec(text.slice(0, start))?.[0].length ?? 0), end, "");
 }
 
 const splice = (text: string, start: number, end: number, put: string) => text.slice(0, start) + put + text.slice(end);

@@ -1,9 +1,9 @@
 import { LadingError, type Place } from "../../base/errors.js";
-import { isRecord, type Path, setOwn, valueAt, withValueAt } from "../../base/json.js";
+import { isRecord, listAt, type Path, setOwn, valueAt, withValueAt } from "../../base/json.js";
 import type { Selector } from "../../manifest/selector.js";
 import { normalizeSettings, type Settings } from "../settings/settings.js";
 import { toSelector } from "./common-schemas.js";
-import { type HelmSettings, type PatchConfig, type RawOperator, SOURCE_KEYS } from "./schema.js";
+import { type HelmSettings, type PatchConfig, type RawOperator, SOURCE_KEYS, type UpdatePolicy } from "./schema.js";
 
 /** Where one version comes from, with `{version}` filled in. */
 export type Source =
@@ -33,6 +33,7 @@ export interface OperatorConfig extends Settings {
   /** The pinned source with `{version}` left in, for listing upstream's other versions. */
   pattern: Source;
   hold: string | undefined;
+  update: UpdatePolicy;
   needs: string[];
   allowPrivateKeys: Selector[];
   allowDeadValues: string[];
@@ -41,11 +42,20 @@ export interface OperatorConfig extends Settings {
   place: Place;
 }
 
-/** Maps merge key by key, and anything else is replaced. Naming another kind of source replaces the source. */
+/**
+ * Maps merge key by key, and anything else is replaced. Naming another kind of source replaces the source.
+ * `extraValuesFiles` become part of `valuesFiles`.
+ */
 export function mergeOperator(base: unknown, override: unknown): unknown {
   const replacesSource = SOURCE_KEYS.some((key) => valueAt(override, key) && !valueAt(base, key));
   const kept = replacesSource ? SOURCE_KEYS.reduce((rest, key) => withValueAt(rest, [key], undefined), base) : base;
-  return mergeDeep(kept, override ?? {});
+  const merged = mergeDeep(kept, override ?? {});
+  const extra = listAt(merged, "helm", "extraValuesFiles");
+  const files =
+    extra.length > 0
+      ? withValueAt(merged, ["helm", "valuesFiles"], [...listAt(merged, "helm", "valuesFiles"), ...extra])
+      : merged;
+  return withValueAt(files, ["helm", "extraValuesFiles"], undefined);
 }
 
 function mergeDeep(base: unknown, override: unknown): unknown {
@@ -75,6 +85,7 @@ export function resolveOperator(name: string, raw: RawOperator, placeOf: (...key
     releases,
     pattern: resolveRelease(name, { ...raw, version: "{version}" }, placeOf()).source,
     hold: raw.hold,
+    update: raw.update ?? {},
     needs: raw.needs ?? [],
     allowPrivateKeys: (raw.allowPrivateKeys ?? []).map(toSelector),
     allowDeadValues: raw.allowDeadValues ?? [],

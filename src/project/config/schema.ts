@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { parseDuration } from "../../base/async/deadline.js";
 import { settingKeys } from "../settings/settings.js";
 import { dnsLabel, nonEmpty, objectName, secretRefSchema, selector, text } from "./common-schemas.js";
 
@@ -17,6 +18,10 @@ const helm = z.strictObject({
   release: dnsLabel("a release name").optional().describe("The release name. Defaults to the operator's name."),
   values: z.record(text, z.unknown()).optional().describe("Values, merged over those from `valuesFiles`."),
   valuesFiles: z.array(nonEmpty).optional().describe("Files of values. Later ones win."),
+  extraValuesFiles: z
+    .array(nonEmpty)
+    .optional()
+    .describe("Files that come after the inherited `valuesFiles`, where that key would replace them."),
   apiVersions: z.array(nonEmpty).optional().describe("APIs that the chart is told exist, beside the built-in ones."),
 });
 
@@ -66,6 +71,14 @@ const editKeys = {
   schemas: nonEmpty.optional().describe("Upstream's JSON Schema (a path or URL), which fills gaps in its CRDs."),
 };
 
+const updatePolicy = z.strictObject({
+  allow: z.enum(["patch", "minor", "major"]).optional().describe("The largest step to take. Defaults to `major`."),
+  minimumAge: text
+    .refine((age) => parseDuration(age) !== undefined, "expected a duration such as 7d or 36h")
+    .optional()
+    .describe("How long a release must have been out, such as `7d`, where upstream gives dates."),
+});
+
 const operator = z.strictObject({
   version: version.optional().describe("The version to install. Optional for a local source."),
   alsoVendor: z
@@ -73,6 +86,7 @@ const operator = z.strictObject({
     .optional()
     .describe("More versions to vendor. An entry may be a map with `version` and its own source."),
   hold: nonEmpty.optional().describe("Why `lading update` must leave this version alone."),
+  update: updatePolicy.optional().describe("Which newer versions `lading update` takes. Merged over the project's."),
   enabled: z.boolean().optional().describe("`false` leaves the operator out."),
   needs: z.array(operatorName).optional().describe("Operators that must be ready first."),
   ...sourceKeys,
@@ -129,10 +143,16 @@ const overridable = {
     .describe("Values that are read at install time, for charts' values and for operators with `substitute`."),
   decryption: z
     .strictObject({
-      secretRef: z.strictObject({ name: objectName.describe("Its name.") }).describe("A Secret in `lading-system`."),
+      secretRef: z
+        .strictObject({
+          name: objectName.describe("Its name."),
+          namespace: dnsLabel("a namespace").optional().describe("Its namespace. Defaults to `lading-system`."),
+        })
+        .describe("A Secret."),
     })
     .optional()
     .describe("Where the controller gets the keys that sops needs."),
+  update: updatePolicy.optional().describe("Which newer versions `lading update` takes."),
   unmanagedCRDs: z
     .array(text.regex(/^[a-z0-9-]+(\.[a-z0-9-]+){2,}$/, "expected a CRD's name, such as clusters.cluster.x-k8s.io"))
     .optional()
@@ -140,6 +160,9 @@ const overridable = {
 };
 
 const environment = z.strictObject({
+  extends: environmentName
+    .optional()
+    .describe("Another environment, whose overrides come first. Its `context` is not inherited."),
   context: nonEmpty.optional().describe("The kubeconfig context of this environment's cluster."),
   operators: z.record(operatorName, operatorOverride).optional().describe("Merged over the operators above."),
   ...overridable,
@@ -167,4 +190,5 @@ export type RawConfig = z.infer<typeof configSchema>;
 export type RawOperator = z.infer<typeof operator>;
 export type HelmSettings = z.infer<typeof helm>;
 export type SecretConfig = z.infer<typeof secret>;
+export type UpdatePolicy = z.infer<typeof updatePolicy>;
 export type PatchConfig = z.infer<typeof patch>;

@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { unique } from "../../base/collections.js";
 import { LadingError } from "../../base/errors.js";
-import { formatPath, mapScalars, type Path, valueAt } from "../../base/json.js";
+import { formatPath, mapScalars, type Path } from "../../base/json.js";
 import { listSome, nearest } from "../../base/text.js";
 import {
   assertEncryptedSize,
@@ -15,7 +15,7 @@ import {
   readSopsDocuments,
 } from "../../manifest/sops-file.js";
 import type { NamedComponent } from "../component.js";
-import { environmentNames, resolveConfig } from "../config/config.js";
+import { environmentNames, resolveConfig, scopeSetting } from "../config/config.js";
 import { portablePath } from "../files/local-files.js";
 import { readTextFile } from "../files/read.js";
 import type { Workspace } from "../workspace.js";
@@ -58,8 +58,7 @@ function readNamedSource({ dir, file, config }: Workspace, name: string): Secret
   const example = secretNamesOf(file.raw).get(name);
   if (sops === undefined) return { sources: { [name]: { secretRef, example } }, files: {} };
 
-  const isOverridden = valueAt(file.raw, "environments", config.environment ?? "", "secrets", name) !== undefined;
-  const place = file.placeOf([...(isOverridden ? ["environments", config.environment ?? ""] : []), "secrets", name]);
+  const place = file.placeOf([...scopeSetting(file, config.environment, "secrets", name).path, "secrets", name]);
   const refuse = (cause: string, hint?: string) =>
     new LadingError("invalid-secret", `the secret ${name}: ${cause}`, { place, hint });
   const path = portablePath(sops);

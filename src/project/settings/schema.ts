@@ -74,4 +74,20 @@ export const SETTINGS = {
     schema: z.enum(["after-ready", "before-ready"]),
     normalize: (moment) => (moment === "before-ready" ? moment : undefined),
   }),
+
+  readiness: setting({
+    since: 3,
+    readBy: "install",
+    description: "Rules in CEL that say when the objects of a kind are ready, in place of the built-in ones.",
+    schema: z.array(
+      z.strictObject({
+        apiVersion: nonEmpty.describe("The kind's group and version. The rule holds for its other versions too."),
+        kind: nonEmpty.describe("The kind."),
+        current: nonEmpty.describe("True once the object is ready."),
+        inProgress: nonEmpty.optional().describe("True while it is not ready, whatever the other two say."),
+        failed: nonEmpty.optional().describe("True if waiting will not help."),
+      }),
+    ),
+    normalize: (rules) => (rules.length > 0 ? rules : undefined),
+  }),
 };

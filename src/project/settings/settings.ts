@@ -14,6 +14,8 @@ export type InstallSettings = Pick<Settings, InstallKey> & {
   [K in "namespace" | "ignoreFields"]: NonNullable<Settings[K]>;
 };
 
+export type ReadinessRule = NonNullable<Settings["readiness"]>[number];
+
 const entries: [string, Setting][] = Object.entries(SETTINGS);
 
 /** The settings as optional keys of an object schema. */

@@ -11,7 +11,7 @@ import { toBase64 } from "../../manifest/secret-placeholders.js";
 import { isCiphertext } from "../../manifest/sops-file.js";
 import { splitDocuments } from "../../manifest/split.js";
 import { parseKeepingExpressions } from "../../manifest/substitute.js";
-import { environmentNames, resolveConfig } from "../../project/config/config.js";
+import { environmentNames, resolveConfig, scopeSetting } from "../../project/config/config.js";
 import { type Copy, copiesOf } from "../../project/copies.js";
 import { portablePath } from "../../project/files/local-files.js";
 import type { LockedCopy } from "../../project/files/lock.js";
@@ -144,8 +144,8 @@ function writtenInPatches(
   { operator, inputs }: Copy,
   environment: string | undefined,
 ): Written[] {
-  const entry = ["environments", environment ?? "", "operators", operator.name];
-  const listedAt = valueAt(file.raw, ...entry, "patches") ? entry : ["operators", operator.name];
+  const entry = ["operators", operator.name];
+  const listedAt = [...scopeSetting(file, environment, ...entry, "patches").path, ...entry];
   return inputs.patches.flatMap(({ patch = "", path: patchFile }, index) => {
     const place = patchFile ? { file: portablePath(patchFile) } : file.placeOf([...listedAt, "patches", index]);
     const path = `patches[${index}]`;

@@ -1,5 +1,6 @@
 import { cached } from "../../base/collections.js";
 import { listAt, type Path, textAt } from "../../base/json.js";
+import { scopesFor } from "../../project/config/config.js";
 import { type Position, positionsIn } from "../../project/config/positions.js";
 import type { Copy } from "../../project/copies.js";
 import { portablePath } from "../../project/files/local-files.js";
@@ -27,8 +28,7 @@ export function valuesReader({ dir, file: config }: Workspace): (copy: Copy, env
   return ({ operator, inputs: { source, version } }, environment) => {
     const helm = source.type === "helm" ? source : undefined;
     const files = (helm?.valuesFiles ?? []).map(portablePath);
-    const entries: Path[] = [["operators", operator.name]];
-    if (environment !== undefined) entries.push(["environments", environment, "operators", operator.name]);
+    const entries = scopesFor(config, environment).map(({ path }) => [...path, "operators", operator.name]);
     const alsoVendored = entries.flatMap((entry) =>
       listAt(config.raw, ...entry, "alsoVendor").flatMap((other, index) =>
         version !== undefined && textAt(other, "version") === version ? [[...entry, "alsoVendor", index]] : [],

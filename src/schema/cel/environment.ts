@@ -1,25 +1,27 @@
 import { type ASTNode, Environment, EvaluationError, Optional, type ParseResult } from "@marcbachmann/cel-js";
+import { cached } from "../../base/collections.js";
 import { sameJson } from "../../base/json.js";
 import { formatTest, isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName } from "../validate/formats.js";
 import { addNetworkFunctions } from "./network.js";
 import { addQuantityFunctions } from "./quantity.js";
 import { addStringFunctions, sortKey } from "./strings.js";
 
-let shared: Environment | undefined;
+const environments = new Map<string, Environment>();
 
-/** Parses an expression in CEL with Kubernetes' libraries and the variables `self` and `oldSelf`. */
-export function parseCel(expression: string): ParseResult {
-  shared ??= createEnvironment();
-  const program = shared.parse(renameOverriddenCalls(expression));
-  compareBySortKey(program.ast, shared);
+/** Parses an expression in CEL with Kubernetes' libraries. The default variables are those of a CRD's rules. */
+export function parseCel(expression: string, variables: readonly string[] = ["self", "oldSelf"]): ParseResult {
+  const environment = cached(environments, variables.join(), () => createEnvironment(variables));
+  const program = environment.parse(renameOverriddenCalls(expression));
+  compareBySortKey(program.ast, environment);
   return program;
 }
 
-function createEnvironment(): Environment {
-  const environment = new Environment({ enableOptionalTypes: true, homogeneousAggregateLiterals: false })
-    .registerVariable("self", "dyn")
-    .registerVariable("oldSelf", "dyn")
-    .registerFunction("sortKeyInKubernetes(dyn): dyn", sortKey);
+function createEnvironment(variables: readonly string[]): Environment {
+  const environment = new Environment({
+    enableOptionalTypes: true,
+    homogeneousAggregateLiterals: false,
+  }).registerFunction("sortKeyInKubernetes(dyn): dyn", sortKey);
+  for (const name of variables) environment.registerVariable(name, "dyn");
   for (const add of [addHas, addStringFunctions, addLists, addFormats, addNetworkFunctions, addQuantityFunctions])
     add(environment);
   return environment;

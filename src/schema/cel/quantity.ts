@@ -1,8 +1,8 @@
 import { type Environment, EvaluationError } from "@marcbachmann/cel-js";
+import { nanosOf, QUANTITY } from "../../manifest/quantity.js";
 import { addParser } from "./parser.js";
 
 const NANO = 10n ** 9n;
-const DECIMAL: Record<string, number> = { n: -9, u: -6, m: -3, "": 0, k: 3, M: 6, G: 9, T: 12, P: 15, E: 18 };
 
 /** In billionths, the finest precision that Kubernetes keeps. */
 class Quantity {
@@ -10,16 +10,10 @@ class Quantity {
 }
 
 function parseQuantity(text: string): Quantity | undefined {
-  const match = /^(?=.)([-+]?)(\d*)(?:\.(\d*))?(?:([KMGTPE])i|[eE]([-+]?\d+)|([numkMGTPE]?))$/.exec(text);
-  if (!match) return undefined;
-  const [, sign, whole = "", fraction = "", binary, exponent, suffix = ""] = match;
-  const power = Number(exponent ?? DECIMAL[suffix]) + 9 - fraction.length;
-  if (Math.abs(power) > 100 || whole + fraction === "")
-    throw new EvaluationError(`${text} cannot be read as a quantity offline`);
-  const digits = BigInt(whole + fraction) * 1024n ** BigInt(binary ? "KMGTPE".indexOf(binary) + 1 : 0);
-  const scale = 10n ** BigInt(Math.abs(power));
-  const nanos = power >= 0 ? digits * scale : (digits + scale - 1n) / scale;
-  return new Quantity(sign === "-" ? -nanos : nanos);
+  if (!QUANTITY.test(text)) return undefined;
+  const nanos = nanosOf(text);
+  if (nanos === undefined) throw new EvaluationError(`${text} cannot be read as a quantity offline`);
+  return new Quantity(nanos);
 }
 
 export function addQuantityFunctions(environment: Environment): void {

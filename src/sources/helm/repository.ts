@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { unique } from "../../base/collections.js";
 import { sha256 } from "../../base/digest.js";
 import { codeOf, LadingError } from "../../base/errors.js";
 import type { Report } from "../../base/events.js";
@@ -18,6 +17,7 @@ import { listTags } from "../../oci/tags.js";
 import { readTextFile } from "../../project/files/read.js";
 import { helmConfigFile } from "../../tools/helm/config.js";
 import { downloadFileOrAsset } from "../github-releases.js";
+import { dated, type ListedVersion, undated } from "../listed-version.js";
 import type { SourceContext } from "../source.js";
 import { isLockedDownload } from "../source.js";
 
@@ -39,11 +39,11 @@ export function isLocalChart({ repo, chart }: ChartLocation): boolean {
 }
 
 /** Every version that the chart's repository has, in the repository's order. A local chart has none. */
-export async function listChartVersions(location: ChartLocation, options: Options = {}): Promise<string[]> {
+export async function listChartVersions(location: ChartLocation, options: Options = {}): Promise<ListedVersion[]> {
   if (isLocalChart(location)) return [];
   const ref = registryRef(location);
-  if (ref) return (await listTags(ref, options)).map((tag) => tag.replaceAll("_", "+"));
-  return unique((await readIndex(location, options)).map(versionOf));
+  if (ref) return undated((await listTags(ref, options)).map((tag) => tag.replaceAll("_", "+")));
+  return (await readIndex(location, options)).map((entry) => dated(versionOf(entry), textAt(entry, "created")));
 }
 
 /** A chart's archive, checked against the digest that its repository gives, and its address as the lock may hold it. */

@@ -1,4 +1,5 @@
 import { groupBy, unique } from "../../base/collections.js";
+import type { InstallPlan } from "../../install/plan/model.js";
 import type { Consents } from "../../install/policy/consents.js";
 import { CONSENTS } from "../../install/policy/consents.js";
 import type { Approval, Stack } from "./stack.js";
@@ -15,11 +16,19 @@ export function consentsIn(stack: Stack | undefined, contentID: string): Consent
   return Object.fromEntries(given);
 }
 
+export interface UsedConsent {
+  consent: keyof Consents;
+  operator: string;
+}
+
+/** The consents without which this plan would be refused, or would run hooks. */
+export function consentsUsedBy({ requirements, skippedHooks }: InstallPlan): UsedConsent[] {
+  const skips = skippedHooks.map(({ operator }) => ({ consent: "noHooks" as const, operator }));
+  return [...requirements.filter(({ granted }) => granted), ...skips];
+}
+
 /** The approvals that give each of these consents to its operator, and to no other. */
-export function approvalsFor(
-  contentID: string,
-  needed: readonly { consent: keyof Consents; operator: string }[],
-): Approval[] {
+export function approvalsFor(contentID: string, needed: readonly UsedConsent[]): Approval[] {
   return [...groupBy(needed, ({ consent }) => consent)].map(([consent, group]) => ({
     contentID,
     consent: CONSENTS[consent].approval,

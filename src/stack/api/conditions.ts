@@ -6,9 +6,12 @@ import { conditionOf, STACKS, type Stack, type StackCondition, type StackContext
 /** The install step has a field manager of its own, so that it and the revision step cannot drop each other's fields. */
 export const INSTALL_MANAGER = "lading-install";
 
+/** The conditions that the install step writes, of which exactly one is true. */
+export const STATES = ["Ready", "Reconciling", "Stalled"] as const;
+
 export interface ConditionUpdate {
   /** The one condition that is true. */
-  state: StackCondition["type"];
+  state: (typeof STATES)[number];
   reason: string;
   message: string;
   /** Without it, `currentRevision` stays. */
@@ -30,7 +33,7 @@ export async function writeConditions(
 ): Promise<Stack> {
   const observedGeneration = stack.metadata.generation;
   const time = new Date().toISOString().replace(/\.\d+/, "");
-  const conditions = (["Ready", "Reconciling", "Stalled"] as const).map((type): StackCondition => {
+  const conditions = STATES.map((type): StackCondition => {
     const status = type === update.state ? "True" : "False";
     const old = conditionOf(stack, type);
     const message = type === "Ready" || status === "True" ? shorten(redactor.text(update.message), 8000) : "";
@@ -44,7 +47,8 @@ export async function writeConditions(
     };
   });
   const status = { currentRevision: update.current ?? stack.status?.currentRevision, observedGeneration, conditions };
-  if (sameJson({ ...stack.status, ...status }, stack.status)) return stack;
+  const own = { ...stack.status, conditions: STATES.map((type) => conditionOf(stack, type)) };
+  if (sameJson({ ...own, ...status }, own)) return stack;
   const body = {
     apiVersion: STACKS.apiVersion,
     kind: STACKS.kind,
@@ -62,8 +66,9 @@ export async function writeConditions(
 
 /** The condition that is true, as the update that would write it. */
 export function activeCondition(stack: Stack): ConditionUpdate | undefined {
-  const { type, reason = "", message = "" } = stack.status?.conditions?.find(({ status }) => status === "True") ?? {};
-  return type && { state: type, reason, message };
+  const state = STATES.find((type) => conditionOf(stack, type)?.status === "True");
+  const { reason = "", message = "" } = (state && conditionOf(stack, state)) ?? {};
+  return state && { state, reason, message };
 }
 
 /** Whether the conditions are about the current generation. */

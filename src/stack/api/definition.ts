@@ -1,5 +1,6 @@
 import { CONSENTS } from "../../install/policy/consents.js";
 import type { KubeObject } from "../../manifest/object.js";
+import { LONGEST_MESSAGE } from "./audit.js";
 
 /** Goes up with every change to the CRD, so that an older program never writes over a newer one's. */
 export const SCHEMA_VERSION = 3;
@@ -156,6 +157,16 @@ function inputs(unmanagedRules: Schema): Schema {
 const APPEND_ONLY =
   "an unmanaged CRD cannot be taken back, since its new owner may have changed it in ways that an apply would undo";
 
+const consentFields = {
+  consent: choice(
+    "What is consented to, as by the CLI's flag of that name: Adopt, ForceConflicts, AllowBreaking, DeleteData, Orphan or NoHooks. Required.",
+    Object.values(CONSENTS).map(({ approval }) => approval),
+  ),
+  components: componentNames(
+    `1 to ${STACK_LIMITS.components} components that it is limited to. Without it, it holds for all.`,
+  ),
+};
+
 const spec = object("What should be installed, and how the controller treats it. Without it, nothing is installed.", {
   ...inputs({ "x-kubernetes-list-type": "set", ...rules(["oldSelf.all(name, name in self)", APPEND_ONLY]) }),
   environment: text(
@@ -184,13 +195,7 @@ const spec = object("What should be installed, and how the controller treats it.
       "One consent, which has at least a contentID and its kind.",
       {
         contentID: contentID("The contentID of the revision that this is for."),
-        consent: choice(
-          "What is consented to, as by the CLI's flag of that name: Adopt, ForceConflicts, AllowBreaking, DeleteData, Orphan or NoHooks. Required.",
-          Object.values(CONSENTS).map(({ approval }) => approval),
-        ),
-        components: componentNames(
-          `1 to ${STACK_LIMITS.components} components that it is limited to. Without it, it holds for all.`,
-        ),
+        ...consentFields,
       },
       ["contentID", "consent"],
     ),
@@ -199,8 +204,11 @@ const spec = object("What should be installed, and how the controller treats it.
     "Where the controller gets the keys that sops needs. Without it, sops has only the controller's own environment.",
     {
       secretRef: object(
-        "A Secret in lading-system. Required.",
-        { name: text("Its name. Required, and up to 253 characters.", 253) },
+        "A Secret. Required.",
+        {
+          name: text("Its name. Required, and up to 253 characters.", 253),
+          namespace: text("Its namespace, of up to 63 characters. Without it, lading-system.", 63),
+        },
         ["name"],
       ),
     },
@@ -233,7 +241,42 @@ const revision = object(
       "The digest of the stored index of its rendered objects. Without it, the revision can be neither installed nor rolled back to.",
     ),
     created: text("When it was made, in RFC 3339 and up to 64 characters. Without it, the time is not known.", 64),
-    rollbackTo: count("The number, at least 1, of the revision that it went back to. Without it, it is no rollback."),
+    rollbackTo: count(
+      "The number, at least 1, of the revision that it went back to. Without it, it is no rollback of the whole Stack.",
+    ),
+    rollbacks: list(
+      `1 to ${STACK_LIMITS.components} components that went back, while the others stayed. Without it, it is no such rollback.`,
+      STACK_LIMITS.components,
+      object(
+        "One component, and where it went. Both are required.",
+        {
+          component: componentName("Its name. Required: up to 255 letters, digits and dashes."),
+          revision: count("The number of the revision whose content it took. Required, and at least 1."),
+        },
+        ["component", "revision"],
+      ),
+    ),
+    audit: object("Who made it, from what and why. Without it, that is not known.", {
+      user: text(
+        "The API server's name, of up to 512 characters, for the user who ran the CLI. Without it, the CLI did not write the spec.",
+        512,
+      ),
+      manager: text("The field manager, of up to 128 characters, that wrote the spec. Without it, the CLI did.", 128),
+      commit: text("The git commit that was checked out, of up to 64 characters. Without it, that is not known.", 64),
+      dirty: {
+        type: "boolean",
+        description: "Whether the project's folder differed from the commit. Without it, that is not known.",
+      },
+      message: text(
+        `What --message said, in up to ${LONGEST_MESSAGE} characters. Without it, none was given.`,
+        LONGEST_MESSAGE,
+      ),
+      approvals: list(
+        `1 to ${STACK_LIMITS.approvals} consents that the spec gave for it when it was made. Without it, there were none.`,
+        STACK_LIMITS.approvals,
+        object("One consent, which has at least its kind.", consentFields, ["consent"]),
+      ),
+    }),
   },
   ["name", "revision", "contentID"],
   { "x-kubernetes-map-type": "atomic" },
@@ -242,7 +285,7 @@ const revision = object(
 const condition = object(
   "One aspect of the Stack's state, with at least a type and a status.",
   {
-    type: text("Ready, Reconciling or Stalled. Required, and up to 316 characters.", 316),
+    type: text("Ready, Reconciling, Stalled or Healthy. Required, and up to 316 characters.", 316),
     status: choice("True, False or Unknown. Required.", ["True", "False", "Unknown"]),
     reason: text("The cause as one word, of up to 1024 characters. Without it, none is given.", 1024),
     message: text("The cause for people, in up to 32768 characters. Without it, none is given.", 32768, {
@@ -343,6 +386,7 @@ export const STACK_CRD: KubeObject = {
           column("Reason", '.status.conditions[?(@.type=="Ready")].reason'),
           column("Current", ".status.currentRevision"),
           column("Desired", ".status.desiredRevision"),
+          column("Healthy", '.status.conditions[?(@.type=="Healthy")].status', { priority: 1 }),
           column("Environment", ".spec.environment", { priority: 1 }),
           column("Message", '.status.conditions[?(@.type=="Ready")].message', { priority: 1 }),
           column("Age", ".metadata.creationTimestamp", { type: "date" }),

@@ -47,7 +47,7 @@ export const encodeRequest = (request: ControllerRequest) =>
   JSON.stringify({ id: randomUUID().slice(0, 8), ...request });
 
 /** People set these annotations by hand too, to any text. */
-function parseLeniently(text: string | undefined): unknown {
+export function parseLeniently(text: string | undefined): unknown {
   try {
     return JSON.parse(text ?? "");
   } catch {

@@ -1,5 +1,6 @@
 import { describeObject } from "../../base/errors.js";
 import type { Report } from "../../base/events.js";
+import { crdAddress } from "../../install/crds.js";
 import { SYSTEM_NAMESPACE } from "../../install/ownership.js";
 import type { Access } from "../../install/plan/permissions.js";
 import { readinessOf } from "../../install/readiness/rules.js";
@@ -48,9 +49,15 @@ export async function ensureSystem(
       onWaiting() {},
     });
   }
-  const isCurrentCrd = ({ metadata }: KubeObject) =>
-    Number(metadata.annotations?.[SCHEMA_VERSION_ANNOTATION] ?? 0) >= SCHEMA_VERSION;
   await Promise.all([ensure(NAMESPACE, () => true), ensure(STACK_CRD, isCurrentCrd)]);
+}
+
+const isCurrentCrd = ({ metadata }: KubeObject) =>
+  Number(metadata.annotations?.[SCHEMA_VERSION_ANNOTATION] ?? 0) >= SCHEMA_VERSION;
+
+export async function hasCurrentCrd({ cluster, signal }: Pick<StackContext, "cluster" | "signal">): Promise<boolean> {
+  const crd = await getObject(cluster, crdAddress(STACK_CRD.metadata.name ?? ""), { signal, metadataOnly: true });
+  return crd !== undefined && isCurrentCrd(crd);
 }
 
 /** The permissions that a run needs for Lading's own records. */

@@ -47,8 +47,21 @@ export interface StackSpec extends RevisionInputs {
   driftPolicy?: "Repair" | "Report" | undefined;
   deletionPolicy?: "Orphan" | "Delete" | undefined;
   approvals?: Approval[] | undefined;
-  decryption?: { secretRef: { name: string } } | undefined;
+  decryption?: { secretRef: { name: string; namespace?: string | undefined } } | undefined;
   imagePullSecrets?: { name: string }[] | undefined;
+}
+
+/** Who made a revision, from what and why. */
+export interface Audit {
+  /** The API server's name for the user who ran the CLI. */
+  user?: string | undefined;
+  /** For a spec that the CLI did not write, as when Argo CD or Flux delivers it: the writer's field manager. */
+  manager?: string | undefined;
+  /** The git commit that was checked out. */
+  commit?: string | undefined;
+  /** Whether the project's folder differed from that commit. */
+  dirty?: boolean | undefined;
+  message?: string | undefined;
 }
 
 export interface Revision extends RevisionInputs {
@@ -60,10 +73,13 @@ export interface Revision extends RevisionInputs {
   created?: string | undefined;
   /** The revision that this one went back to. */
   rollbackTo?: number | undefined;
+  /** If only some components went back: the revision that each went to. */
+  rollbacks?: { component: string; revision: number }[] | undefined;
+  audit?: (Audit & { approvals?: Omit<Approval, "contentID">[] | undefined }) | undefined;
 }
 
 export interface StackCondition {
-  type: "Ready" | "Reconciling" | "Stalled";
+  type: "Ready" | "Reconciling" | "Stalled" | "Healthy";
   status: "True" | "False";
   reason: string;
   message: string;

@@ -24,6 +24,7 @@ import { purge } from "../storage/purge.js";
 import { reportControllerOutcomes } from "./controller-outcomes.js";
 import { followController } from "./follow.js";
 import type { DesiredSpec, PreparedChange } from "./model.js";
+import { actionsId } from "./plan-id.js";
 import { isAtRest, prepareChange } from "./prepare.js";
 import { writeSpec } from "./write-spec.js";
 
@@ -40,8 +41,8 @@ export interface CommitSettings {
   onChange?: OnChange | undefined;
 }
 
-export function assertExpected({ id }: PreparedChange, expected: string | undefined): void {
-  if (expected === undefined || expected === id) return;
+export function assertExpected({ id, content, plan }: PreparedChange, expected: string | undefined): void {
+  if (expected === undefined || expected === id || expected === actionsId(content.contentID, plan)) return;
   throw new LadingError(
     "plan-changed",
     `the plan is now ${id}, not ${expected}: the project or the cluster has changed`,

@@ -41,7 +41,7 @@ export async function followController(
   } catch (error) {
     if (!isTimeout(context.signal)) throw error;
     throw new LadingError("timeout", `the controller did not finish the Stack ${context.name} in time: ${progress}`, {
-      hint: "It goes on trying. `lading wait` follows it, and `lading rollback` goes back.",
+      hint: "It goes on trying, and `lading wait` follows it.",
     });
   }
 }
@@ -72,6 +72,6 @@ function requireSuccess(context: StackContext, stack: Stack, { state, reason = "
     return stack;
   }
   throw new LadingError(codeFor(reason), `the controller has stalled: ${message}`, {
-    hint: "Fix the cause and run this again, or go back with `lading rollback`.",
+    hint: "Fix the cause, and run this again.",
   });
 }

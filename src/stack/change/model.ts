@@ -1,6 +1,7 @@
 import type { Loss } from "../../install/policy/assess.js";
 import type { Consents } from "../../install/policy/consents.js";
-import type { RevisionInputs, StackContext, StackSpec } from "../api/stack.js";
+import type { Rollback } from "../api/rollback-mark.js";
+import type { Audit, RevisionInputs, StackContext, StackSpec } from "../api/stack.js";
 import type { StackRecords } from "../records/read.js";
 import type { Planned } from "../steps/planning.js";
 import type { ListedComponent } from "../storage/components.js";
@@ -14,7 +15,7 @@ export interface DesiredSpec {
   decryption?: StackSpec["decryption"];
   /** The operators to touch. Without it, all. */
   only?: readonly string[] | undefined;
-  rollbackTo?: number | undefined;
+  rollback?: Rollback | undefined;
   /** The operators whose objects are let go of instead of deleted. */
   orphan?: readonly string[] | undefined;
 }
@@ -29,6 +30,10 @@ export interface ChangeRequest {
   searchIfUnrecorded?: boolean | undefined;
   /** Also dry-runs new CRDs. */
   thorough?: boolean | undefined;
+  /** The change is only shown, so a user who may not make it gets its plan too. */
+  isPreview?: boolean | undefined;
+  /** What a new revision records beside the user. It is asked for only if the spec is written. */
+  audit?(): Promise<Pick<Audit, "commit" | "dirty" | "message">>;
 }
 
 export interface PreparedChange extends Planned {

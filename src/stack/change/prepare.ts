@@ -1,8 +1,8 @@
 import { unique } from "../../base/collections.js";
-import { LadingError } from "../../base/errors.js";
+import { describeObject, LadingError, messageOf } from "../../base/errors.js";
 import { sameJson } from "../../base/json.js";
 import { listSome } from "../../base/text.js";
-import { operatorNamed } from "../../install/model.js";
+import { isSelected, operatorNamed } from "../../install/model.js";
 import { warn } from "../../install/object-errors.js";
 import type { InstallPlan, Step } from "../../install/plan/model.js";
 import { changesCluster, deletionsIn, isPartial } from "../../install/plan/model.js";
@@ -11,13 +11,14 @@ import type { Consents } from "../../install/policy/consents.js";
 import { CONSENTS } from "../../install/policy/consents.js";
 import { isContainer } from "../../install/policy/contents.js";
 import { isApiError } from "../../kube/api-error.js";
+import { attributesOf, createAccessCheck } from "../../kube/self-review.js";
 import { assertEnvironment } from "../api/environment.js";
 import { hasFinalizer } from "../api/finalizer.js";
-import { rollbackIn } from "../api/rollback-mark.js";
+import { rollbackIn, rolledBackBy } from "../api/rollback-mark.js";
 import { systemAccess } from "../api/setup.js";
 import { inputsFor } from "../api/spec.js";
 import type { RevisionInputs, Stack, StackContext } from "../api/stack.js";
-import { conditionOf, connectionOf, desiredRevision, inputsOf, isInForce } from "../api/stack.js";
+import { conditionOf, connectionOf, desiredRevision, inputsOf, isInForce, stackAddress } from "../api/stack.js";
 import { assertInstalledFor } from "../records/origin.js";
 import type { StackRecords } from "../records/read.js";
 import { emptyRecords, needsRewriting, readRecords } from "../records/read.js";
@@ -29,7 +30,7 @@ import { findMissingContent, ifContentMissing } from "../storage/content.js";
 import { loadIndex } from "../storage/revision-content.js";
 import type { RevisionContent } from "../storage/revision-encoding.js";
 import type { ChangeRequest, DesiredSpec, PreparedChange } from "./model.js";
-import { planId } from "./plan-id.js";
+import { actionsId, hasUncertainFields, planId } from "./plan-id.js";
 import { warnOfRefusedUpgrades } from "./refused-upgrades.js";
 import { assertKnown, nameOf } from "./specs/running.js";
 
@@ -57,10 +58,17 @@ export async function prepareChange(context: StackContext, request: ChangeReques
   assertSkippedAreKnown(request.consents, [...spec.components.map(nameOf), ...records.inventory.operators.keys()]);
   const inputs = inputsFor(spec);
   assertAppendOnly(stack, inputs);
-  const [{ content, isContentLost }, access] = await Promise.all([
+  const mayApply = () => createAccessCheck(context)(attributesOf("patch", stackAddress(context.name)));
+  const [{ content, isContentLost }, access, isReadOnly] = await Promise.all([
     contentFor(context, stack, inputs, spec.components),
     systemAccess(context, stack, spec.components.length === 0),
+    request.isPreview && mayApply().then((may) => !may),
   ]);
+  if (refusal && isReadOnly) {
+    throw new LadingError("forbidden", `a plan must read the Stack's records: ${messageOf(refusal)}`, {
+      hint: "`lading rbac --for plan` prints the roles that it needs.",
+    });
+  }
   const only = spec.only && (await withAffectedOperators(context, stack, content, spec.only));
   const orphan = unique([...(spec.orphan ?? []), ...approvedOrphans(records, spec, content.contentID)]);
   const planned = await planContent(context, records, content, {
@@ -68,15 +76,17 @@ export async function prepareChange(context: StackContext, request: ChangeReques
     prefetch,
     thorough: request.thorough,
     only,
-    isRollback: spec.rollbackTo !== undefined,
+    isRollback: rolledBackBy(spec.rollback),
+    isReadOnly,
     consents: { ...request.consents, orphan },
     shownLosses: request.shownLosses,
   });
   if (refusal && !planned.plan.faults.some(({ code }) => code === "forbidden")) throw refusal;
   checkUnattributed(context, planned.plan);
   warnOfOtherProject(context, planned.plan);
+  if (spec.rollback?.operators) warnOfUnpruned(context, planned.plan);
   warnOfRefusedUpgrades(context, planned.plan, spec.components);
-  const id = planId(content.contentID, planned.plan);
+  const id = (hasUncertainFields(planned.plan) ? actionsId : planId)(content.contentID, planned.plan);
   return { ...planned, request, spec: { ...spec, only, orphan }, inputs, id, isContentLost };
 }
 
@@ -174,9 +184,29 @@ function warnOfOtherProject(
   );
 }
 
+/** A failed run prunes nothing, and a rollback of some operators leaves the others alone. */
+function warnOfUnpruned(context: StackContext, { request }: InstallPlan): void {
+  const desired = new Set(request.desired.items.map(({ id }) => id));
+  const left = [...request.inventory.entries].filter(
+    ([id, { operator, kept, hook }]) => !desired.has(id) && !kept && !hook && !isSelected(request, operator),
+  );
+  if (left.length === 0) return;
+  const operators = unique(left.map(([, { operator }]) => operator)).join(" ");
+  warn(
+    context,
+    `an earlier run did not get to prune ${listSome(left.map(([, { ref }]) => describeObject(ref)))}. \`lading apply ${operators}\` does that`,
+  );
+}
+
+/** The number of the revision that has this change's content, or will. */
+export function revisionNumberOf({ records, content }: PreparedChange): number {
+  const newest = records.revisions.at(-1);
+  return (newest?.revision ?? 0) + (newest?.contentID === content.contentID ? 0 : 1);
+}
+
 /** Whether the Stack in the cluster already says what the change wants it to. */
 export function hasSpec({ records: { stack }, inputs, spec, content }: PreparedChange): boolean {
-  const isMarked = spec.rollbackTo === undefined || rollbackIn(stack, content.contentID) === spec.rollbackTo;
+  const isMarked = !spec.rollback || sameJson(rollbackIn(stack, content.contentID), spec.rollback);
   const hasKeys = !spec.decryption || sameJson(stack?.spec?.decryption, spec.decryption);
   return stack !== undefined && sameJson(inputsOf(stack.spec), inputs) && isMarked && hasKeys;
 }

@@ -3,9 +3,11 @@ import { sameJson } from "../../base/json.js";
 import { MUST_NOT_EXIST } from "../../install/apply/conflicts.js";
 import { isApiError, tolerate } from "../../kube/api-error.js";
 import { applyObject, patchObject } from "../../kube/resources.js";
-import { approvalsFor } from "../api/approvals.js";
+import { currentUser } from "../../kube/self-review.js";
+import { approvalsFor, consentsUsedBy } from "../api/approvals.js";
+import { AUDIT_ANNOTATION, encodeAudit } from "../api/audit.js";
 import { ANSWER_ANNOTATION, answerOn, encodeRequest, pendingRequest, REQUEST_ANNOTATION } from "../api/request.js";
-import { ROLLBACK_ANNOTATION } from "../api/rollback-mark.js";
+import { encodeRollback, ROLLBACK_ANNOTATION } from "../api/rollback-mark.js";
 import type { Stack, StackContext } from "../api/stack.js";
 import { RECORDS_MANAGER, readStack, STACKS, stackAddress } from "../api/stack.js";
 import { newIdentity } from "../lease/identity.js";
@@ -13,6 +15,7 @@ import { storeContent } from "../storage/content.js";
 import { contentInUse } from "../storage/garbage.js";
 import { SHOWN_LOSSES_ANNOTATION, storeShownLosses } from "../storage/shown-losses.js";
 import type { PreparedChange } from "./model.js";
+import { revisionNumberOf } from "./prepare.js";
 
 /**
  * Stores the content, and then the spec that refers to it. Gives nothing if someone has changed the spec since the change
@@ -25,13 +28,12 @@ export async function writeSpec(
 ): Promise<Stack | undefined> {
   const { records, content, inputs, spec, plan } = prepared;
   const { stack } = records;
-  if (content.blobs.size > 0)
-    await storeContent(context, content.blobs, await contentInUse(context, stack, records.inventory));
-  const approvals = approvalsFor(content.contentID, [
-    ...plan.requirements,
-    ...(spec.orphan ?? []).map((operator) => ({ consent: "orphan" as const, operator })),
-    ...plan.skippedHooks.map(({ operator }) => ({ consent: "noHooks" as const, operator })),
-  ]);
+  const store = async () =>
+    content.blobs.size > 0 &&
+    storeContent(context, content.blobs, await contentInUse(context, stack, records.inventory));
+  const [audit] = await Promise.all([auditOf(context, prepared), store()]);
+  const orphans = (spec.orphan ?? []).map((operator) => ({ consent: "orphan" as const, operator }));
+  const approvals = approvalsFor(content.contentID, [...consentsUsedBy(plan), ...orphans]);
   const fields = {
     ...inputs,
     environment: prepared.request.environment,
@@ -41,7 +43,8 @@ export async function writeSpec(
   // This run removes another run's request. An answer in this run's name tells that run who overtook it.
   const withdrawn = request === undefined && stack && pendingRequest(stack) !== undefined;
   const annotations = {
-    [ROLLBACK_ANNOTATION]: spec.rollbackTo === undefined ? undefined : `${spec.rollbackTo} ${content.contentID}`,
+    [ROLLBACK_ANNOTATION]: spec.rollback && encodeRollback(spec.rollback, content.contentID),
+    [AUDIT_ANNOTATION]: audit,
     [SHOWN_LOSSES_ANNOTATION]: await storeShownLosses(context, approvals, content.contentID, plan.losses),
     [REQUEST_ANNOTATION]: request,
     [ANSWER_ANNOTATION]: withdrawn
@@ -62,6 +65,15 @@ export async function writeSpec(
     if (!now || !base || !isSameIntent(now, base)) return undefined;
     base = now;
   }
+}
+
+/** The annotation for the revision that this change makes, if it makes one. */
+async function auditOf(context: StackContext, prepared: PreparedChange): Promise<string | undefined> {
+  const revision = revisionNumberOf(prepared);
+  if (revision === prepared.records.revisions.at(-1)?.revision) return undefined;
+  const [user, given] = await Promise.all([currentUser(context), prepared.request.audit?.()]);
+  const message = given?.message && context.redactor.text(given.message);
+  return encodeAudit({ user, ...given, message }, revision, prepared.content.contentID);
 }
 
 /** Just after the Stack's CRD was upgraded, the server may still go by the old schema, which knows fewer consents. */

@@ -8,7 +8,7 @@ import type { StackOrigin } from "../api/environment.js";
 import type { Stack, StackContext } from "../api/stack.js";
 import { readStack, requireStack, stackAddress } from "../api/stack.js";
 import type { StoredHistory } from "../storage/history.js";
-import { readHistory } from "../storage/history.js";
+import { type Attempt, readHistory } from "../storage/history.js";
 import { InventoryStore } from "../storage/inventory-store.js";
 import { recordAddress } from "../storage/record-secret.js";
 import type { MergedRevisions } from "./revisions.js";
@@ -19,6 +19,8 @@ export interface StackRecords extends MergedRevisions {
   inventory: ReadonlyInventory;
   /** The names of the revisions for which the record of whether they were fully applied is lost. */
   uncertain: readonly string[];
+  /** By the revision's name. */
+  attempts: Readonly<Record<string, Attempt>>;
   origin: StackOrigin | undefined;
   /** The inventory as the cluster has it, and the way to write it. */
   store: InventoryStore;
@@ -30,7 +32,15 @@ export interface StackRecords extends MergedRevisions {
 
 export function emptyRecords(): StackRecords {
   const store = new InventoryStore();
-  return { ...store.record, stack: undefined, revisions: [], store, history: undefined, isRebuilt: false };
+  return {
+    ...store.record,
+    stack: undefined,
+    revisions: [],
+    attempts: {},
+    store,
+    history: undefined,
+    isRebuilt: false,
+  };
 }
 
 /**
@@ -48,7 +58,8 @@ export async function readRecords(
   // The first release records no origin, and does not keep the history up to date.
   const origin = hasInventory ? store.record.origin : history?.stack;
   const uncertain = uncertainRevisions(merged, [...store.record.uncertain, ...(history?.uncertain ?? [])]);
-  const records = { ...merged, inventory, uncertain, origin, store, history, isRebuilt: false };
+  const attempts = history?.attempts ?? {};
+  const records = { ...merged, inventory, uncertain, attempts, origin, store, history, isRebuilt: false };
 
   const current = lastAppliedRevision(merged);
   const newest = merged.revisions.at(-1);

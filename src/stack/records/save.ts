@@ -19,7 +19,11 @@ export async function saveRecords(
   context: StackContext,
   stack: Stack,
   records: StackRecords,
-  { inventory, applied }: Pick<StackRecords, "inventory" | "applied">,
+  {
+    inventory,
+    applied,
+    attempts = records.attempts,
+  }: Pick<StackRecords, "inventory" | "applied"> & Partial<Pick<StackRecords, "attempts">>,
   assertMayWrite: () => void,
 ): Promise<void> {
   const origin = originToRecord(records, stack);
@@ -27,5 +31,9 @@ export async function saveRecords(
   await records.store.save(context, { inventory, applied, uncertain, origin }, assertMayWrite);
   if (!origin) return;
   assertMayWrite();
-  await writeHistory(context, historyOf(stack, stack.status?.revisions ?? [], { applied, uncertain }), records.history);
+  await writeHistory(
+    context,
+    historyOf(stack, stack.status?.revisions ?? [], { applied, uncertain, attempts }),
+    records.history,
+  );
 }

@@ -1,6 +1,7 @@
 import { withDeadline } from "../../base/async/deadline.js";
 import { unique } from "../../base/collections.js";
 import { codeOf, messageOf } from "../../base/errors.js";
+import { shorten } from "../../base/text.js";
 import type { ReadonlyInventory } from "../../install/inventory.js";
 import { isApplied } from "../../install/inventory.js";
 import type { DesiredState } from "../../install/model.js";
@@ -16,7 +17,9 @@ import type { ConditionUpdate } from "../api/conditions.js";
 import { reasonFor, writeConditions } from "../api/conditions.js";
 import type { Stack, StackContext } from "../api/stack.js";
 import { connectionOf, isInForce } from "../api/stack.js";
+import { isInterruption, withAttempt } from "../records/attempts.js";
 import { originToRecord, saveRecords } from "../records/save.js";
+import { historyOf, writeHistory } from "../storage/history.js";
 import { forgetPendingValues, writePendingValues } from "../storage/pending-values.js";
 import type { Planned } from "./planning.js";
 import { assertSecretsRead } from "./secrets.js";
@@ -80,6 +83,16 @@ export async function runInstallStep(
     stack = await record((scope) => writeConditions(scope, stack, update));
     return stack;
   }
+  /** Notes how far a run got that did not make the revision current. A failed repair says nothing of the revision. */
+  async function recordEnd(failure: string | undefined): Promise<void> {
+    const { inventory } = records.store.record;
+    if (records.applied.includes(revision)) return;
+    const unfinished = unfinishedOperators(plan.request.desired, inventory);
+    const earlier = records.attempts[revision]?.failure;
+    const attempts = withAttempt(stack, planned, { unfinished, failure: failure ?? earlier });
+    const history = historyOf(stack, stack.status?.revisions ?? [], { ...records, attempts });
+    await record((scope) => writeHistory(scope, history, records.history));
+  }
   try {
     if (changesCluster(plan) || !isInForce(stack))
       await setConditions({ state: "Reconciling", reason: "Installing", message: `installing revision ${revision}` });
@@ -90,16 +103,19 @@ export async function runInstallStep(
     if (unfinished.length > 0) {
       const message = `revision ${revision} is not current yet: an earlier run left ${unfinished.join(", ")} unfinished`;
       warn(context, message);
+      await recordEnd(undefined);
       return { changes, stack: await setConditions({ state: "Stalled", reason: "Partial", message }) };
     }
     const listed = stack.status?.revisions?.map(({ name }) => name) ?? [];
     const applied = unique([...records.applied, revision]).filter((name) => listed.includes(name));
-    const finished = { applied, inventory: changes.inventory };
+    const finished = { applied, inventory: changes.inventory, attempts: withAttempt(stack, planned) };
     await record((scope) => saveRecords(scope, stack, records, finished, settings.assertMayWrite));
     const message = `revision ${revision} is applied`;
     return { changes, stack: await setConditions({ state: "Ready", reason: "Applied", message, current: revision }) };
   } catch (error) {
     const state = (settings.isTerminal?.(error) ?? true) ? "Stalled" : "Reconciling";
+    const failure = isInterruption(error) ? undefined : shorten(context.redactor.text(messageOf(error)), 500);
+    await recordEnd(failure).catch(() => {});
     await setConditions({ state, reason: reasonFor(codeOf(error)), message: messageOf(error) }).catch(() => {});
     throw error;
   }

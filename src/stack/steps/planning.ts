@@ -15,7 +15,7 @@ import type { Values } from "../../values/provider.js";
 import type { Resolution } from "../../values/resolve.js";
 import { isLackOfAccess } from "../../values/secrets/reader.js";
 import { consentsIn } from "../api/approvals.js";
-import { rollbackIn } from "../api/rollback-mark.js";
+import { rollbackIn, rolledBackBy } from "../api/rollback-mark.js";
 import type { Stack, StackContext } from "../api/stack.js";
 import { connectionOf, desiredRevision, inputsOf } from "../api/stack.js";
 import { withLostContentFrom, withUnchangedOperators } from "../records/lost.js";
@@ -45,7 +45,8 @@ export interface Planned {
   planAgain(inventory: ReadonlyInventory): Promise<Planned>;
 }
 
-export type PlanRequest = PlanSettings & Pick<InstallRequest, "consents" | "shownLosses" | "only" | "isRollback">;
+export type PlanRequest = PlanSettings &
+  Pick<InstallRequest, "consents" | "shownLosses" | "only" | "isRollback" | "isReadOnly">;
 
 /** Plans the changes that take the cluster from its recorded state to this content. It writes nothing. */
 export async function planContent(
@@ -54,7 +55,7 @@ export async function planContent(
   content: RevisionContent,
   asked: PlanRequest,
 ): Promise<Planned> {
-  const { consents, shownLosses, only, isRollback, ...settings } = asked;
+  const { consents, shownLosses, only, isRollback, isReadOnly, ...settings } = asked;
   const connection = connectionOf(context);
   const history = contentHistory(context, records);
   const charts = chartFilesOf((operator) => findComponent(context, content, records.revisions, operator));
@@ -86,6 +87,7 @@ export async function planContent(
       shownLosses,
       only,
       isRollback,
+      isReadOnly,
     };
     const plan = await planInstall(connection, request, settings);
     for (const { entry, live } of plan.removals) if (live) context.redactor.addObject({ ref: entry.ref, object: live });
@@ -137,14 +139,19 @@ export async function approvedIn(context: StackContext, stack: Stack, contentID:
 export async function planDesired(
   context: StackContext,
   records: StackRecords & { stack: Stack },
-  { only, isContentLost = false }: Pick<PlanRequest, "only"> & { isContentLost?: boolean } = {},
+  {
+    only,
+    isReadOnly,
+    isContentLost = false,
+  }: Pick<PlanRequest, "only" | "isReadOnly"> & { isContentLost?: boolean } = {},
 ): Promise<Planned> {
   const { stack } = records;
   const content = await desiredContent(context, stack, isContentLost);
-  const isRollback = rollbackIn(stack, content.contentID) !== undefined;
+  const isRollback = rolledBackBy(rollbackIn(stack, content.contentID));
   return planContent(context, records, content, {
     ...(await approvedIn(context, stack, content.contentID)),
     isRollback,
+    isReadOnly,
     only,
   });
 }

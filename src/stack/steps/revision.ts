@@ -1,8 +1,13 @@
+import { retry } from "../../base/async/retry.js";
 import { withValueAt } from "../../base/json.js";
-import { tolerate } from "../../kube/api-error.js";
+import { warn } from "../../install/object-errors.js";
+import { isApiError, tolerate } from "../../kube/api-error.js";
 import { applyObject } from "../../kube/resources.js";
+import type { KubeObject } from "../../manifest/object.js";
+import { auditIn, lastManagerOf } from "../api/audit.js";
 import { STACK_LIMITS } from "../api/definition.js";
-import { rollbackIn } from "../api/rollback-mark.js";
+import { recordedAs, rollbackIn } from "../api/rollback-mark.js";
+import { hasCurrentCrd } from "../api/setup.js";
 import { sizeInEtcd } from "../api/spec.js";
 import {
   desiredRevision,
@@ -17,7 +22,7 @@ import {
 } from "../api/stack.js";
 import type { StackRecords } from "../records/read.js";
 import { withRecoveredRevisions } from "../records/revisions.js";
-import { renderInputs } from "../storage/components.js";
+import { markRollback, renderSpec } from "../rollback/revert.js";
 import { storeContent } from "../storage/content.js";
 import { historyOf, writeHistory } from "../storage/history.js";
 import type { RevisionContent } from "../storage/revision-content.js";
@@ -38,29 +43,57 @@ export async function runRevisionStep(
   records: StackRecords,
   stored?: RevisionContent,
 ): Promise<Stack> {
-  const { cluster, name, signal } = context;
   let stack = withRevisionsOf(records, found);
   let content = stored;
   while (!isObserved(stack)) {
     if (!content) {
-      content = await renderInputs(context, stack, inputsOf(stack.spec));
+      const rendered = await renderSpec(context, stack, records);
+      content = rendered.content;
+      if (rendered.rollback) {
+        const marked = await markRollback(context, stack, rendered.rollback, content.contentID);
+        if (marked.metadata.generation !== stack.metadata.generation) content = undefined;
+        stack = withRevisionsOf(records, marked);
+        if (!content) continue;
+      }
       // Content without a revision would only be collected again.
       if (content.contentID !== desiredRevision(stack)?.contentID)
         await storeContent(context, content.blobs, new Set());
     }
     const revisions = trimmed(stack, withRevision(stack, content), [...records.applied, ...records.uncertain]);
     await writeHistory(context, historyOf(stack, revisions, records));
-    const { generation, resourceVersion, uid } = stack.metadata;
-    const status = { revisions, desiredRevision: revisions.at(-1)?.name, observedRevisionGeneration: generation };
-    const body = { apiVersion: STACKS.apiVersion, kind: STACKS.kind, metadata: { name, uid, resourceVersion }, status };
-    const options = { manager: MANAGER, force: true, signal };
-    const written = await applyObject(cluster, stackAddress(name, "status"), body, options).catch(tolerate("conflict"));
+    const { generation } = stack.metadata;
+    const written = await writeRevisions(context, stack, revisions).catch(tolerate("conflict"));
     // A recovered `currentRevision` is the install step's to write.
     if (written) return withValueAt(written as Stack, ["status", "currentRevision"], stack.status?.currentRevision);
     stack = withRevisionsOf(records, await requireStack(context));
     if (stack.metadata.generation !== generation) content = undefined;
   }
   return stack;
+}
+
+/** Writes the revision step's part of the status. It is a `conflict` if the Stack has changed. */
+async function writeRevisions(
+  context: StackContext,
+  stack: Stack,
+  revisions: readonly Revision[],
+): Promise<KubeObject> {
+  const { cluster, name, signal } = context;
+  const { generation, resourceVersion, uid } = stack.metadata;
+  function write(listed: readonly Revision[]): Promise<KubeObject> {
+    const status = { revisions: listed, desiredRevision: listed.at(-1)?.name, observedRevisionGeneration: generation };
+    const body = { apiVersion: STACKS.apiVersion, kind: STACKS.kind, metadata: { name, uid, resourceVersion }, status };
+    return applyObject(cluster, stackAddress(name, "status"), body, { manager: MANAGER, force: true, signal });
+  }
+  const written = await write(revisions).catch(tolerate("schema-mismatch"));
+  if (written) return written;
+  // Just after the CRD was upgraded, the server may still go by the old schema.
+  const when = (error: unknown, failures: number) => isApiError(error, "schema-mismatch") && failures < 10;
+  if (await hasCurrentCrd(context)) return retry(() => write(revisions), { when, signal });
+  warn(
+    context,
+    "the revision does not record who made it: the Stack's CRD is too old for that, and you may not upgrade it",
+  );
+  return write(revisions.map(({ audit: _, rollbacks: __, ...rest }) => rest));
 }
 
 /** The Stack with the revisions that were recovered for it, if its own status lacks them. */
@@ -83,10 +116,18 @@ function withRevision(stack: Stack, { contentID, index }: RevisionContent): Revi
     ...inputsOf(stack.spec),
     index,
     created,
-    rollbackTo: rollbackIn(stack, contentID),
+    ...recordedAs(rollbackIn(stack, contentID)),
+    audit: auditFor(stack, revision, contentID),
   };
-
   return [...revisions, added];
+}
+
+function auditFor(stack: Stack, revision: number, contentID: string): Revision["audit"] {
+  const approvals = (stack.spec?.approvals ?? []).flatMap(({ contentID: own, ...rest }) =>
+    own === contentID ? rest : [],
+  );
+  const writer = auditIn(stack, revision, contentID) ?? { manager: lastManagerOf(stack) };
+  return { ...writer, approvals: approvals.length > 0 ? approvals : undefined };
 }
 
 /** Drops revisions over the limits. Unfinished ones go first, so that many failures cannot push out a good rollback target. */

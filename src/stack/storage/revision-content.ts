@@ -1,11 +1,13 @@
 // The two ways to get a revision's content: render its components, or read what the cluster has stored.
+
+import { mapLimited } from "../../base/async/concurrency.js";
 import { cached } from "../../base/collections.js";
 import { LadingError } from "../../base/errors.js";
 import type { Report } from "../../base/events.js";
 import type { NamedComponent } from "../../project/component.js";
 import { assertWithinLimits } from "../api/spec.js";
 import { type Revision, type RevisionInputs, type StackContext, substitutionsOf } from "../api/stack.js";
-import { loadContent } from "./content.js";
+import { ifContentMissing, loadContent } from "./content.js";
 import {
   decodeIndex,
   decodeObjects,
@@ -53,6 +55,22 @@ export async function loadIndex(context: StackContext, { name, index }: Revision
   const entries = cache.get(index) ?? decodeIndex(await loadContent(context, index), originOf(context));
   return cached(cache, index, () => entries);
 }
+
+export interface IndexedRevision {
+  revision: Revision;
+  /** Absent if its content is lost. */
+  entries: IndexEntry[] | undefined;
+}
+
+export function loadIndexes(context: StackContext, revisions: readonly Revision[]): Promise<IndexedRevision[]> {
+  return mapLimited(revisions, 8, async (revision) => ({
+    revision,
+    entries: await loadIndex(context, revision).catch(ifContentMissing),
+  }));
+}
+
+export const entryIn = (entries: readonly IndexEntry[] | undefined, operator: string) =>
+  entries?.find(({ name }) => name === operator);
 
 /** The rendered objects that are stored under `digest`. They are attributed to `operator`, since no name is stored. */
 export async function loadObjects(context: StackContext, digest: string, operator: string): Promise<StoredObjects> {

@@ -10,7 +10,7 @@ import type { KubeObject } from "../../manifest/object.js";
 import type { ReleaseForm } from "../../manifest/release-forms.js";
 import { type Component, encodeComponent, type NamedComponent } from "../../project/component.js";
 import { CHART_FORMAT, formatVersionFor, NEWEST_FORMAT } from "../../project/settings/format-version.js";
-import { type InstallSettings, installSettingsOf } from "../../project/settings/settings.js";
+import { type InstallSettings, installSettingsOf, type ReadinessRule } from "../../project/settings/settings.js";
 import { identify, type RenderedObject, type Rendering } from "../../render/model.js";
 import type { RevisionInputs } from "../api/stack.js";
 import { substitutionsOf } from "../api/stack.js";
@@ -33,6 +33,8 @@ export interface IndexEntry {
   releaseRevision?: number | undefined;
   /** Its component has a chart's notes. */
   hasNotes?: true | undefined;
+  /** A copy of its setting, so that its health can be followed without loading its objects. */
+  readiness?: ReadinessRule[] | undefined;
 }
 
 /** What is stored under an index entry's `rendered` digest. */
@@ -85,6 +87,7 @@ export function encodeRevision(
       secrets: digestOfSecrets(component.content),
       releaseRevision: component.content.secrets && releaseRevision,
       hasNotes: component.content.notes && true,
+      readiness: settings.readiness,
     };
     blobs.set(entry.rendered, bytes).set(entry.component, encoded(component).bytes);
     return { entry, ...objects };

@@ -90,7 +90,7 @@ export class SecretReader {
 
   #keyHint(): string {
     return this.#options.keys
-      ? "Put the key into a Secret in lading-system, and name that in the Stack's spec.decryption.secretRef."
+      ? "Put the key into a Secret, and name that in the Stack's spec.decryption.secretRef."
       : "Give sops one of those keys, as with SOPS_AGE_KEY_FILE. `sops decrypt` must work on that file.";
   }
 

@@ -2,7 +2,7 @@ import { LadingError } from "../../../base/errors.js";
 import type { HookEvent } from "../../../manifest/hooks.js";
 import { hooksKeyOf, isApplied, isRotated, REMOVED, recordOf } from "../../inventory.js";
 import type { DesiredObject, InstallRequest } from "../../model.js";
-import { isSelected } from "../../model.js";
+import { isRolledBack, isSelected } from "../../model.js";
 import { allows } from "../../policy/consents.js";
 import type { HookPhase, HookRun } from "../model.js";
 import { inRunningOrder } from "./order.js";
@@ -30,7 +30,8 @@ export async function planHooks(request: InstallRequest, adopted: ReadonlySet<st
     const record = recordOf(inventory, operator, desired.operators);
     if (!isSelected(request, operator.name) || isApplied(record, operator)) return [];
     // If another tool installed the operator, it ran the install hooks.
-    const isRollback = request.isRollback && !(record?.digest === operator.digest && isRotated(record, operator));
+    const isRollback =
+      isRolledBack(request, operator.name) && !(record?.digest === operator.digest && isRotated(record, operator));
     const event = !record?.digest && !adopted.has(operator.name) ? "install" : isRollback ? "rollback" : "upgrade";
     const done = record?.hooksDone?.digest === hooksKeyOf(operator) ? record.hooksDone.phases : [];
     const due = phasesOf(event).filter((phase) => !done.includes(phase));

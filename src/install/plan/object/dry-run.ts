@@ -1,12 +1,12 @@
-import { describeObject } from "../../../base/errors.js";
 import { sameJson } from "../../../base/json.js";
 import { type ApiError, isApiError, tolerate } from "../../../kube/api-error.js";
 import type { Address } from "../../../kube/resources.js";
 import { replaceObject } from "../../../kube/resources.js";
+import { attributesOf } from "../../../kube/self-review.js";
 import type { KubeObject } from "../../../manifest/object.js";
 import { bodyOf } from "../../apply/body.js";
 import type { ApplyResult } from "../../apply/conflicts.js";
-import { applyResolvingConflicts, describeConflict } from "../../apply/conflicts.js";
+import { applyResolvingConflicts } from "../../apply/conflicts.js";
 import { fieldsOwnedBy, withoutFields } from "../../apply/field-sets.js";
 import { isAsLastApplied, lastApplied } from "../../apply/last-applied.js";
 import type { Takeover } from "../../apply/takeover.js";
@@ -16,12 +16,11 @@ import { withNotes } from "../../change.js";
 import type { Connection, DesiredObject, InstallRequest } from "../../model.js";
 import { errorAbout } from "../../object-errors.js";
 import { isMarked } from "../../ownership.js";
-import type { Risk } from "../../policy/consents.js";
-import { risksOfScaling } from "../../policy/scaling.js";
 import { addressOf } from "../../resource-types.js";
 import type { PlanContext } from "../context.js";
 import { mayBeAboutExclusive } from "../prune/exclusive.js";
 import { diffObjects } from "./diff.js";
+import { planFromResult } from "./from-result.js";
 import { planAroundRefusal } from "./immutable.js";
 import { reportLeftovers } from "./leftovers.js";
 import type { Candidate, ObjectPlan } from "./outcome.js";
@@ -53,45 +52,30 @@ export async function dryRun(context: PlanContext, candidate: Candidate, pending
   const body = await bodyOf(connection, request.desired, item.object, type);
   const takeover = takeoverOf(candidate);
   const address = addressOf(type, item.ref);
+  const locally = async () => (await import("../local/compare.js")).compareLocally(context, candidate, body);
+  const verbs = live ? ["patch"] : ["patch", "create"];
+  for (const verb of request.isReadOnly ? verbs : [])
+    if (!(await context.may(attributesOf(verb, address)))) return locally();
   let applied: ApplyResult;
   try {
     const apply = { item, address, body, live, takeover, mode: "dry-run", metadataOnly: !live } as const;
     applied = await applyResolvingConflicts(connection, request, apply);
   } catch (error) {
     if (!isApiError(error)) throw error;
-    return planRefused(context, candidate, body, error, pending);
+    return request.isReadOnly && error.denial ? locally() : planRefused(context, candidate, body, error, pending);
   }
-  const risks = applied.forced.map(
-    (conflict): Risk => ({
-      consent: "forceConflicts",
-      operator: item.operator,
-      reason: `${describeObject(item.ref)}: ${describeConflict(conflict)}`,
-    }),
-  );
-  const noted = withNotes(candidate.change, ...applied.notes);
-  if (!live) return { step: stepFor({ ...candidate, change: noted }), risks };
+  if (!live) return { step: stepFor(candidate) };
 
   const result = takeover ? await afterTakeover(connection, address, applied.result, body, takeover) : applied.result;
-  const fields = diffObjects(live, result, item);
   const isUpgrade = request.inventory.entries.has(item.id) && !isAsLastApplied(request, item);
   const upgrade = { ref: item.ref, type, body, upgraded: result };
   const leftovers = isUpgrade
     ? await reportLeftovers(connection, { ...upgrade, previous: await lastApplied(request, item) })
     : [];
-  risks.push(...risksOfScaling(item, live, result));
-  const change = withNotes(noted, ...leftovers);
-  if (fields.length > 0) return { step: stepFor({ ...candidate, change: { ...change, fields } }), risks };
-  if (change.action === "adopt") return { step: stepFor({ ...candidate, change }), risks };
   const ours = (object: KubeObject) => fieldsOwnedBy(object, ({ manager }) => manager === connection.owner.manager);
-  if (isMarked(live, connection.owner) && sameJson(ours(live), ours(result))) {
-    const { unapplied } = applied;
-    return {
-      step: { kind: "unchanged", item, type, live, unapplied, change: { ...change, action: "unchanged" } },
-      risks,
-    };
-  }
-  const ownershipOnly = withNotes(change, "no value changes, only which fields this Stack owns");
-  return { step: stepFor({ ...candidate, change: ownershipOnly }), risks };
+  const changesOwnership = !isMarked(live, connection.owner) || !sameJson(ours(live), ours(result));
+  const notes = [...applied.notes, ...leftovers];
+  return planFromResult({ ...candidate, live }, { ...applied, result, notes }, changesOwnership);
 }
 
 async function planRefused(

@@ -56,13 +56,17 @@ export async function planAroundRefusal(
   const asNew = await createObject(cluster, address, body, options).catch((error: unknown) => error);
   if (!isApiError(asNew, "already-exists")) throw refusal;
   const { summary } = errorAbout(context.connection, item, refusal);
-  if (isContainer(item.ref) || isVolume(item.ref)) {
-    throw new LadingError("invalid", summary, {
-      hint: `Lading never replaces a ${item.ref.kind}: it holds users' data. Keep the live value with \`patches\`.`,
-    });
-  }
+  assertReplaceable(item.ref, summary);
   const why = `it cannot be changed in place: ${summary.replace(/^.*? is invalid: /, "")}`;
   return planReplacement(context, candidate, live, why);
+}
+
+/** `cause` says why the object cannot be changed in place. */
+export function assertReplaceable(ref: ObjectRef, cause: string): void {
+  if (!isContainer(ref) && !isVolume(ref)) return;
+  throw new LadingError("invalid", cause, {
+    hint: `Lading never replaces a ${ref.kind}: it holds users' data. Keep the live value with \`patches\`.`,
+  });
 }
 
 /** The map or list of ours that holds a field, if it lies inside a top-level field and so can be written whole. */

@@ -1,9 +1,10 @@
-import { sameJson } from "../../../base/json.js";
+import { formatPath, sameJson, startsWith } from "../../../base/json.js";
 import { isApiError } from "../../../kube/api-error.js";
 import type { ResourceType } from "../../../kube/resources.js";
 import { getObject } from "../../../kube/resources.js";
 import type { KubeObject } from "../../../manifest/object.js";
 import { groupKindOf, isCrd } from "../../../manifest/object.js";
+import { locate } from "../../apply/field-path.js";
 import { isAsLastApplied, takeoverFor } from "../../apply/last-applied.js";
 import type { Change } from "../../change.js";
 import { withNotes } from "../../change.js";
@@ -15,6 +16,7 @@ import { toFault, warn } from "../../object-errors.js";
 import { claimOf } from "../../ownership.js";
 import type { Risk } from "../../policy/consents.js";
 import { adoptionRisk } from "../../policy/gate.js";
+import { readinessRuleFor } from "../../readiness/custom.js";
 import { readinessOf, removesItself } from "../../readiness/rules.js";
 import { addressOf, servedType, typeToWrite } from "../../resource-types.js";
 import type { PlanContext } from "../context.js";
@@ -28,6 +30,7 @@ import { localFaults, schemaFaults } from "./local-checks.js";
 import { withFormerValuesMasked, withUnknownFields } from "./masking.js";
 import type { Candidate, ObjectPlan } from "./outcome.js";
 import { initialChange, stepFor, withChange, withRisks } from "./outcome.js";
+import { withRestartMark } from "./restarts.js";
 
 /** What the rest of the plan says about an object. */
 export interface Surroundings {
@@ -114,9 +117,10 @@ async function readLive(
   // Real values may change any object of an operator that has secrets, and its digest is that of the vendored one.
   const isAsVendored = !item.sensitivePaths?.length && !hasRotatedSecrets(request, item.operator);
   if (entry?.seen && isAsLastApplied(request, item) && isAsVendored && !entry.unapplied) {
-    const live =
-      (await around.prefetched) ??
-      (await getObject(cluster, address, { signal, metadataOnly: needsOnlyMetadata(entry) }));
+    const live = readinessRuleFor(request.desired, item)
+      ? await getObject(cluster, address, { signal })
+      : ((await around.prefetched) ??
+        (await getObject(cluster, address, { signal, metadataOnly: needsOnlyMetadata(entry) })));
     if (live && sameJson(fingerprintOf(live), entry.seen) && !hasFailed(live))
       return { servedAs, live, isUntouched: true };
   }
@@ -168,7 +172,7 @@ async function planFound(
   };
   const canDryRun = servedAs?.apiVersion === type.apiVersion && live === existing;
   const plan = await planWrite(context, candidate, { canDryRun, isCrdChanging }, around);
-  const masked = withChange(plan, await withFormerValuesMasked(request, item, plan.step.change));
+  const masked = withChange(plan, await withFormerValuesMasked(request, item, withRestartMark(plan.step)));
   return withRisks(withDriftMark(request, masked), ...risks);
 }
 
@@ -224,5 +228,13 @@ function withDriftMark(request: InstallRequest, plan: ObjectPlan): ObjectPlan {
   const appliesLate = entry?.unapplied && plan.risks?.length;
   const isDrift =
     !/^(unchanged|unknown)$/.test(change.action) && !followsOperator && !appliesLate && isAsLastApplied(request, item);
-  return isDrift ? withChange(plan, { ...change, drift: true }) : plan;
+  if (!isDrift) return plan;
+  // Inside a sensitive field, even the keys may be secret.
+  const hiddenAround = (field: string) =>
+    item.sensitivePaths?.find((hidden) => locate(item.object, field).some((path) => startsWith(path, hidden)));
+  const changedBy = (plan.takenBack ?? []).map(({ field, manager }) => {
+    const hidden = hiddenAround(field);
+    return { field: hidden ? formatPath(hidden) : field.replace(/^\./, ""), manager };
+  });
+  return withChange(plan, { ...change, drift: true, ...(changedBy.length > 0 && { changedBy }) });
 }

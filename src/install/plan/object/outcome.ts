@@ -1,6 +1,7 @@
 import type { LadingError } from "../../../base/errors.js";
 import type { ResourceType } from "../../../kube/resources.js";
 import type { KubeObject } from "../../../manifest/object.js";
+import type { Conflict } from "../../apply/others-fields.js";
 import type { Takeover } from "../../apply/takeover.js";
 import type { Change } from "../../change.js";
 import type { DesiredObject } from "../../model.js";
@@ -12,6 +13,8 @@ export interface ObjectPlan extends Findings {
   step: Step;
   /** Why the dry run was refused. It becomes a fault unless the run writes something first that may lift the refusal. */
   refusal?: LadingError | undefined;
+  /** Fields of ours that someone else had changed. */
+  takenBack?: readonly Conflict[] | undefined;
 }
 
 /** An object that the plan writes, and what is known of it before the server is asked. */

@@ -1,6 +1,7 @@
 import { unique } from "../../../base/collections.js";
 import { allows, type Consents } from "../../../install/policy/consents.js";
 import type { NamedComponent } from "../../../project/component.js";
+import { mentionsVariable } from "../../../project/component.js";
 import { type StackContext, substitutionsOf } from "../../api/stack.js";
 import type { StackRecords } from "../../records/read.js";
 import {
@@ -43,11 +44,7 @@ export async function specForApply(
 
   // A variable that none of the named operators mentions keeps the cluster's value.
   const isMentioned = ([key]: [string, string]) =>
-    !names ||
-    chosen.some(
-      ({ content }) =>
-        content.substitute && content.manifests.some(({ text }) => new RegExp(`\\$\\{#?${key}\\b`).test(text)),
-    );
+    !names || chosen.some(({ content }) => mentionsVariable(content, key));
   const kept = Object.entries(substitutionsOf(inputs)).filter((pair) => !isMentioned(pair));
   const substitutions = Object.fromEntries([...kept, ...Object.entries(pins.substitutions).filter(isMentioned)]);
 

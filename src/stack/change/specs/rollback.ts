@@ -1,5 +1,7 @@
 import { LadingError } from "../../../base/errors.js";
-import { ROLLBACK_ANNOTATION, rollbackIn } from "../../api/rollback-mark.js";
+import { warn } from "../../../install/object-errors.js";
+import { deliveredBy } from "../../api/delivery.js";
+import { type Rollback, rollbackIn, rollbackMarkOn } from "../../api/rollback-mark.js";
 import {
   currentRevision,
   desiredRevision,
@@ -11,7 +13,8 @@ import {
   substitutionsOf,
 } from "../../api/stack.js";
 import type { StackRecords } from "../../records/read.js";
-import { withoutRotations, withTodaysSecrets } from "../../rollback/keep-secrets.js";
+import { withoutRotations } from "../../rollback/keep-secrets.js";
+import { restoreComponents } from "../../rollback/restore.js";
 import { componentsOf, type ListedComponent, loadSpecComponent, storedComponent } from "../../storage/components.js";
 import { loadRevision } from "../../storage/revision-content.js";
 import type { DesiredSpec } from "../model.js";
@@ -23,53 +26,61 @@ export async function specForRollback(
   records: StackRecords,
   requested: string | undefined,
 ): Promise<DesiredSpec> {
-  const { stack: found, inventory } = records;
-  const stack = found ?? (await requireStack(context));
+  const stack = records.stack ?? (await requireStack(context));
   const unmanaged = unmanagedIn(stack.spec);
+  warnOfDelivery(context, stack);
   // The spec is already a rollback: this run finishes that one, and does not go a step further or undo it.
-  const marked = isObserved(stack)
-    ? rollbackIn(stack, desiredRevision(stack)?.contentID)
-    : Number(stack.metadata.annotations?.[ROLLBACK_ANNOTATION]?.split(" ")[0]);
+  const present = presentRollback(stack);
+  const marked = present?.operators ? undefined : present;
   const revision =
     requested === undefined && marked ? undefined : await chooseRevision(context, stack, records, requested);
-  if (!revision || revision.revision === marked) {
+  if (!revision || revision.revision === marked?.revision) {
     context.report({
       type: "note",
-      message: `The Stack is already set to go back to revision ${marked}. Name a revision to go elsewhere.`,
+      message: `The Stack is already set to go back to revision ${marked?.revision}. Name a revision to go elsewhere.`,
     });
     return {
       components: componentsOf(stack.spec),
       substitutions: substitutionsOf(stack.spec),
       unmanaged,
-      rollbackTo: marked,
+      rollback: marked,
     };
   }
 
   const listed = componentsOf(revision);
-  const load = (list: ListedComponent[]) => Promise.all(list.map((entry) => loadSpecComponent(context, stack, entry)));
-  const [old, { desired }] = await Promise.all([load(listed), loadRevision(context, revision)]);
-  const running = await load(componentsOf(stack.spec)).catch(() => []);
-  const liveVersion = (operator: string) => {
-    const content = running.find(({ name }) => name === operator)?.content;
-    return content?.rolledBack?.crdsOf ?? content?.version;
-  };
-  const { withLiveCrds } = await import("../../rollback/keep-crds.js");
-  const rekeyed = await withTodaysSecrets(context, records.revisions, running, old);
-  const components = await withLiveCrds(context, inventory, rekeyed, desired.items, unmanaged, liveVersion);
-  if (components.some((component, index) => component !== rekeyed[index])) {
-    context.report({
-      type: "note",
-      message: "A rollback leaves CRDs as they are, since an older schema could lose stored fields.",
-    });
-  }
+  const [old, { desired }] = await Promise.all([
+    Promise.all(listed.map((entry) => loadSpecComponent(context, stack, entry))),
+    loadRevision(context, revision),
+  ]);
+  const components = await restoreComponents(
+    context,
+    { ...records, stack },
+    componentsOf(stack.spec),
+    old,
+    desired.items,
+  );
   return {
     components: components.map((content, index) =>
       content === old[index] ? { ...(listed[index] as ListedComponent), content } : storedComponent(content),
     ),
     substitutions: substitutionsOf(revision),
     unmanaged,
-    rollbackTo: revision.revision,
+    rollback: { revision: revision.revision },
   };
+}
+
+/** The rollback that the spec is, if it is one. */
+export function presentRollback(stack: Stack): Rollback | undefined {
+  return isObserved(stack) ? rollbackIn(stack, desiredRevision(stack)?.contentID) : rollbackMarkOn(stack)?.rollback;
+}
+
+export function warnOfDelivery(context: StackContext, stack: Stack): void {
+  const tool = deliveredBy(stack);
+  if (!tool) return;
+  warn(
+    context,
+    `${tool} delivers this Stack, so its next sync will undo this rollback. Revert the Stack in git too, which is a rollback as well, or suspend the sync first`,
+  );
 }
 
 /** By default the last revision that was fully applied: the current one after a failed upgrade, or else the one before it. */
@@ -96,20 +107,21 @@ async function chooseRevision(
       },
     );
   }
-  const chosen =
-    requested === undefined
-      ? fallback
-      : revisions.find(({ name, revision }) => name === requested || `${revision}` === requested);
-  if (chosen) return chosen;
-  const cause =
-    requested === undefined
-      ? "there is no earlier revision that was fully applied"
-      : `there is no revision ${requested}`;
-  throw new LadingError(
-    "no-revision",
-    `${cause}: the Stack has ${revisions.map(({ revision }) => revision).join(", ") || "none"}`,
-    {
-      hint: "`lading history` lists them.",
-    },
+  if (requested !== undefined) return revisionCalled(stack, requested);
+  if (fallback) return fallback;
+  throw noRevisionError(stack, "there is no earlier revision that was fully applied");
+}
+
+/** The revision with this number or name. */
+export function revisionCalled(stack: Stack, requested: string): Revision {
+  const found = stack.status?.revisions?.find(
+    ({ name, revision }) => name === requested || `${revision}` === requested,
   );
+  if (found) return found;
+  throw noRevisionError(stack, `there is no revision ${requested}`);
+}
+
+export function noRevisionError({ status }: Stack, cause: string): LadingError {
+  const numbers = status?.revisions?.map(({ revision }) => revision).join(", ") || "none";
+  return new LadingError("no-revision", `${cause}: the Stack has ${numbers}`, { hint: "`lading history` lists them." });
 }

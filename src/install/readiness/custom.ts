@@ -1,0 +1,51 @@
+// Readiness by the rules that operators state in `readiness`.
+
+import { groupKindOf, isCrd, type KubeObject } from "../../manifest/object.js";
+import type { ReadinessRule } from "../../project/settings/settings.js";
+import type { TestResult } from "../../schema/cel/object-test.js";
+import type { DesiredObject } from "../model.js";
+import { hasReadiness, type Readiness, readinessOf, whyUnsettled } from "./rules.js";
+
+type WithRules = { operators: readonly { name: string; settings: { readiness?: ReadinessRule[] | undefined } }[] };
+type Subject = Pick<DesiredObject, "operator" | "ref">;
+
+/** The operator's own rule for this kind, or else another's: the operator that defines a kind knows it best. */
+export function readinessRuleFor({ operators }: WithRules, { operator, ref }: Subject): ReadinessRule | undefined {
+  // A CRD must be established before its resources are written, whatever a rule says.
+  if (isCrd(ref)) return undefined;
+  return [...operators.filter(({ name }) => name === operator), ...operators]
+    .flatMap(({ settings }) => settings.readiness ?? [])
+    .find((rule) => groupKindOf(rule) === groupKindOf(ref));
+}
+
+/** Whether this object can exist and yet not be ready. */
+export function isWaitedFor(desired: WithRules, subject: Subject): boolean {
+  return hasReadiness(subject.ref) || readinessRuleFor(desired, subject) !== undefined;
+}
+
+/** Gives the function that tells this object's readiness. CEL is loaded only if a rule needs it. */
+export async function readinessCheckFor(
+  desired: WithRules,
+  subject: Subject,
+): Promise<(live: KubeObject) => Readiness> {
+  const rule = readinessRuleFor(desired, subject);
+  if (!rule) return readinessOf;
+  const { runTest } = await import("../../schema/cel/object-test.js");
+  return (live) => whyUnsettled(live) ?? readinessByRule(rule, (expression) => runTest(expression, live));
+}
+
+/** An expression that reads a field which is not there yet is not true, so the object is then neither ready nor failed. */
+function readinessByRule(rule: ReadinessRule, test: (expression: string) => TestResult): Readiness {
+  const explain = (key: "inProgress" | "failed" | "current", verdict: string) =>
+    `its readiness rule \`${key}\` ${verdict}: ${rule[key]?.trim().replace(/\s+/g, " ")}`;
+  let isAbsent = false;
+  for (const key of ["inProgress", "failed", "current"] as const) {
+    const result = test(rule[key] ?? "false");
+    if (result === true && key === "current") return { state: "ready" };
+    if (result === true) return { state: key === "failed" ? "failed" : "waiting", why: explain(key, "is true") };
+    if (result && !result.isAbsent)
+      return { state: "waiting", why: `${explain(key, "cannot be evaluated")} (${result.cause})` };
+    isAbsent = result !== false;
+  }
+  return { state: "waiting", why: explain("current", isAbsent ? "reads a field that is not there yet" : "is false") };
+}

@@ -1,0 +1,120 @@
+import { LadingError } from "../../base/errors.js";
+import type { Report } from "../../base/events.js";
+import { isOlder } from "../../base/semver.js";
+import type { ReleaseDiff } from "../../inspect/diff/release-diff.js";
+import { environmentNames, resolveConfig } from "../../project/config/config.js";
+import { editConfig, encodeLike } from "../../project/config/edit.js";
+import { assertValid } from "../../project/config/errors.js";
+import type { ConfigFile } from "../../project/config/file.js";
+import { versionSchema } from "../../project/config/schema.js";
+import type { Workspace } from "../../project/workspace.js";
+import { type Pin, pinOwnerFor } from "../../pull/outdated.js";
+import { StaleIndexError } from "../../sources/helm/repository.js";
+import { followsVersion } from "../../sources/versions.js";
+import { prepareDiffs } from "../diff.js";
+import { type PullResult, pullWorkspace } from "../pull.js";
+
+/** A pin that is to move: an operator's own, or an environment's for it. */
+export interface Move {
+  operator: string;
+  environment?: string | undefined;
+  from: string;
+  to: string;
+}
+
+export interface UpdateResult extends PullResult {
+  /** `environments` are all that get the new version, also by inheriting it. */
+  updated: (Move & { environments: string[] })[];
+  /** Pins that were left alone, each with its `hold` or another reason. */
+  skipped: { operator: string; version: string; held: boolean; reason: string }[];
+  /** What changes with each pin that moved. */
+  diffs: ReleaseDiff[];
+}
+
+export interface MoveOptions {
+  /** The environment under which the versions are written. */
+  environment: string | undefined;
+  /** As for `pull`, but only for the operators whose pins move. */
+  acceptChanged?: boolean | undefined;
+  signal: AbortSignal;
+  report?: Report | undefined;
+}
+
+/** @internal Changes pinned versions, and then pulls. The config is written together with the lock and the vendored files, or not at all. */
+export async function movePins(
+  workspace: Workspace,
+  moves: readonly Move[],
+  options: MoveOptions,
+): Promise<Omit<UpdateResult, "skipped">> {
+  const { environment, signal, report } = options;
+  const { dir } = workspace;
+  const under = environment === undefined ? [] : ["environments", environment];
+  const file = moves.reduce(
+    (edited, { operator, to }) => editConfig(edited, [...under, "operators", operator, "version"], to),
+    workspace.file,
+  );
+  const staged = new Map(moves.length > 0 ? [[file.name, encodeLike(workspace, file)]] : []);
+  const wanted = { ...workspace, file, config: resolveConfig(file), staged };
+  const names = moves.map(({ operator }) => operator);
+  const diffs = prepareDiffs({ dir, environment }, names, report);
+  const acceptChanged = options.acceptChanged ? names : false;
+  const pulled = await pullWorkspace(workspace, wanted, { dir, acceptChanged, signal, report }).catch((error) => {
+    throw withUpdateHint(error, moves);
+  });
+  const updated = moves.map((move) => ({
+    ...move,
+    environments: environmentNames(file).filter(
+      (name) => versionIn(workspace.file, name, move.operator) !== versionIn(file, name, move.operator),
+    ),
+  }));
+  for (const message of updated.flatMap((move) => overtakings(file, move))) report?.({ type: "warning", message });
+  return { updated, ...pulled, diffs: diffs() };
+}
+
+/** @internal The version that an environment installs, if it has the operator. */
+export function versionIn(file: ConfigFile, environment: string | undefined, operator: string): string | undefined {
+  return resolveConfig(file, environment).operators.find(({ name }) => name === operator)?.releases[0].version;
+}
+
+/** A warning for each environment with its own pin that the moved ones have passed. One that is named may lead those after it. */
+function overtakings(
+  file: ConfigFile,
+  { operator, environment, from, to, environments }: UpdateResult["updated"][number],
+): string[] {
+  const all = environmentNames(file);
+  return all.flatMap((other) => {
+    const version = versionIn(file, other, operator);
+    const isPassed =
+      version && pinOwnerFor(file, other, operator) === other && !isOlder(version, from) && isOlder(version, to);
+    const isMeant = environment !== undefined && all.indexOf(environment) < all.indexOf(other);
+    if (!isPassed || isMeant || environments.length === 0) return [];
+    return `${operator}: ${environments.join(", ")} would now run ${to} before ${other}, which pins ${version}. If ${other} should go first, use \`lading update ${operator} --env ${other}\` and then \`lading promote\``;
+  });
+}
+
+/** A failed update leaves the old pin in the config, so `pull` could not accept the new version's chart. */
+function withUpdateHint(error: unknown, updated: readonly Move[]): unknown {
+  if (!(error instanceof StaleIndexError)) return error;
+  const pin = updated.find(({ operator }) => operator === error.operator);
+  if (!pin) return error;
+  const environment = pin.environment === undefined ? "" : ` --env ${pin.environment}`;
+  const command = `lading update ${pin.operator}@${pin.to}${environment} --accept-changed`;
+  return new StaleIndexError(error.operator, error.summary, error.details, command);
+}
+
+/** @internal The move of a pin to a version that was named. Gives none if it is there already. */
+export function moveTo({ operator, environment, version: from, hold }: Pin, to: string): Move[] {
+  const { name, place } = operator;
+  assertValid(versionSchema, to);
+  if (to === from) return [];
+  if (hold !== undefined) {
+    throw new LadingError("on-hold", `${name} is on hold: ${hold}`, { place, hint: "Remove its `hold` first." });
+  }
+  if (!followsVersion(operator.pattern) && !operator.releases.some(({ version }) => version === to)) {
+    throw new LadingError("no-versions", `${name}'s source does not use {version}, so ${to} would be ${from} renamed`, {
+      place,
+      hint: "Write {version} where its location has the version.",
+    });
+  }
+  return [{ operator: name, environment, from, to }];
+}

@@ -1,0 +1,103 @@
+import { withDeadline } from "../../base/async/deadline.js";
+import { LadingError, messageOf } from "../../base/errors.js";
+import { shorten } from "../../base/text.js";
+import { type ChangeConsents, pickConsents } from "../../install/policy/consents.js";
+import { idOf } from "../../manifest/object.js";
+import type { Config } from "../../project/config/config.js";
+import { LONGEST_MESSAGE } from "../../stack/api/audit.js";
+import { overtakenError } from "../../stack/api/overtaken.js";
+import type { StackContext } from "../../stack/api/stack.js";
+import { specForOperatorRollback } from "../../stack/change/specs/rollback-operators.js";
+import { isInterruption } from "../../stack/records/attempts.js";
+import { type FailedOperators, findFailedOperators } from "../../stack/rollback/failed-operators.js";
+import { executeChange, type WriteOptions } from "./execute-change.js";
+import type { Plan } from "./plan-result.js";
+import type { ClusterOptions } from "./with-stack.js";
+
+/** The run's own deadline may have passed, so reading how far it got has a short one. */
+const READ_MILLISECONDS = 5000;
+
+interface FailedRun {
+  options: ClusterOptions & ChangeConsents & WriteOptions & { rollbackOnFailure?: boolean | undefined };
+  config: Config;
+  context: StackContext;
+  plan: Plan;
+  /** The plan was executed, and the failure came in the soak. */
+  isApplied: boolean;
+}
+
+/** @internal After a failed apply: rolls back if that was asked for, and gives the error with what was or can be done. */
+export async function recoverFrom(error: unknown, run: FailedRun): Promise<unknown> {
+  const { options, context, plan } = run;
+  if (!(error instanceof LadingError) || isInterruption(error) || options.signal?.aborted) return error;
+  const withAdvice = (hint: string | undefined, ...details: string[]) =>
+    new LadingError(error.code, error.summary, { ...error, details: [...error.details, ...details], hint });
+
+  // An object that fails its soak counts against its operator only if this run changed that operator.
+  const owner = plan.changes.find((change) => error.object && idOf(change) === idOf(error.object))?.operator;
+  const unhealthy = plan.changes.flatMap(({ operator, action, drift }) =>
+    operator === owner && action !== "unchanged" && !drift ? operator : [],
+  );
+  const selected = plan.operators.map(({ name }) => name);
+  const found = await withDeadline(READ_MILLISECONDS, options.signal, (signal) =>
+    findFailedOperators(
+      { ...context, signal },
+      { contentID: plan.contentID, selected, unhealthy: run.isApplied ? unhealthy : [] },
+    ),
+  ).catch(() => undefined);
+  if (!found || found.recoverable.length === 0)
+    return options.rollbackOnFailure
+      ? withAdvice(
+          error.hint,
+          `Nothing was rolled back: ${found ? "no operator that failed has earlier content" : "the Stack's records could not be read"}.`,
+        )
+      : error;
+
+  const names = found.recoverable.join(", ");
+  const goBack = `To go back: ${rollbackCommand(options, found.recoverable)}`;
+  if (!options.rollbackOnFailure) return withAdvice([error.hint, goBack].filter(Boolean).join("\n"));
+  context.report({ type: "note", message: `Revision ${plan.revision} failed. Rolling back ${names}.` });
+  try {
+    const { revision } = await rollBack(run, found, error);
+    const left =
+      found.others.length > 0 ? [`Left as they are, with no earlier content: ${found.others.join(", ")}.`] : [];
+    return withAdvice("Fix the cause, and run this again.", `Rolled back ${names}, as revision ${revision}.`, ...left);
+  } catch (second) {
+    return withAdvice(goBack, `Rolling back ${names} failed too: ${messageOf(second)}`);
+  }
+}
+
+/** The rollback has the whole timeout again. The finished operators take part, since the failed run pruned nothing of theirs. */
+function rollBack(
+  { options, config, plan, context }: FailedRun,
+  { recoverable, finished }: FailedOperators,
+  error: LadingError,
+): Promise<Plan> {
+  const { environment } = options;
+  const message = shorten(
+    `revision ${plan.revision} failed: ${context.redactor.text(error.message.split("\n")[0] ?? "")}`,
+    LONGEST_MESSAGE,
+  );
+  return executeChange({ ...options, message, expect: undefined, confirm: undefined, onPlan: undefined }, config, {
+    environment,
+    // Consent to delete data was for the plan that was shown.
+    consents: { ...pickConsents(options), deleteData: undefined },
+    async desiredSpec(again, records) {
+      if (records.revisions.at(-1)?.contentID !== plan.contentID && records.stack) throw overtakenError(records.stack);
+      return {
+        ...(await specForOperatorRollback(again, records, recoverable, undefined)),
+        only: [...recoverable, ...finished],
+      };
+    },
+  });
+}
+
+function rollbackCommand(
+  { environment, kubeconfig, context, sandbox }: ClusterOptions,
+  names: readonly string[],
+): string {
+  const flags = Object.entries({ env: environment, kubeconfig, context }).flatMap(([flag, value]) =>
+    value ? `--${flag} ${/^[\w@%+=:,./-]+$/.test(value) ? value : `'${value.replaceAll("'", "'\\''")}'`}` : [],
+  );
+  return ["lading rollback --only", ...names, ...flags, ...(sandbox ? ["--sandbox"] : [])].join(" ");
+}
