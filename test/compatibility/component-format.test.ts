@@ -29,7 +29,12 @@ const FORMAT_1_KEYS = [
  *     timeout: { settings: { path: "app.yaml", timeout: "5m" }, formatVersion: 2 },
  */
 const LATER_SETTINGS = {
+  readiness: {
+    settings: { path: "app.yaml", readiness: [{ apiVersion: "v1", kind: "ConfigMap", current: "true" }] },
+    formatVersion: 3,
+  },
   postHooks: { settings: { path: "app.yaml", postHooks: "before-ready" }, formatVersion: 2 },
+  update: { settings: { path: "app.yaml", update: { allow: "patch" } }, formatVersion: 1 },
   allowDeadValues: { settings: { path: "app.yaml", allowDeadValues: ["legacy"] }, formatVersion: 1 },
   allowPlainValues: { settings: { path: "app.yaml", allowPlainValues: ["user"] }, formatVersion: 1 },
 };

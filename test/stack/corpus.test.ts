@@ -8,6 +8,7 @@ import { corpusOperator } from "../support/project.js";
 import { startProxy } from "../support/proxy.js";
 import { api, changed, failure, stackOn, writesOf } from "../support/stack.js";
 import { startUpstream } from "../support/upstream.js";
+import { accountFor, actionsOf } from "../team/support.js";
 
 const timeout = 240_000;
 
@@ -74,10 +75,10 @@ describe.skipIf(!hasCorpus)("real operators", { timeout }, () => {
     await other.apply(theirs);
     const knative = async () =>
       (await deploymentIn("knative-serving", "webhook")).metadata.labels["app.kubernetes.io/version"];
-    await bench.install(
-      benchAt({ "knative-serving": "v1.22.1", "cert-manager": "v1.19.4", "cloudnative-pg": "1.30.0" }),
-      { timeout },
-    );
+    await bench.pin(benchAt({ "knative-serving": "v1.22.1", "cert-manager": "v1.19.4", "cloudnative-pg": "1.30.0" }));
+    // A reviewer who may only read sees the same actions, and the id of that plan holds the apply to them.
+    const reviewed = await bench.plan({ kubeconfig: await accountFor(env, bench, "plan"), timeout });
+    expect(actionsOf(await bench.apply({ expect: reviewed.id, timeout }))).toEqual(actionsOf(reviewed));
     expect(await knative()).toBe("1.22.1");
     const upgraded = await crdVersions();
 

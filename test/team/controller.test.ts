@@ -35,7 +35,7 @@ describe.concurrent("the controller", () => {
         },
         other: { version: `${other}.0.0`, namespace: ns, objects: [configMap(ns, "other", { version: `${other}` })] },
       });
-      return (await push({ dir: stack.dir, repository: `${registry.host}/${ns}` })).stack;
+      return (await push({ dir: stack.dir, registry: `${registry.host}/${ns}` })).stack;
     }
     async function sync(manifest, verdict = "Ready") {
       await box.kubectl(["apply", "--server-side", "--field-manager=kustomize-controller", "-f", "-"], manifest);

@@ -22,14 +22,14 @@ it("waits by the rule of the operator that defines the kind, and status goes by 
   const stack = stackOn(box, ns);
   const waits = [];
   const report = ({ isBlocked, detail }) => {
-    if (isBlocked) setPhase(ns, waits.push(detail) === 1 ? "Starting" : "Running");
+    if (isBlocked && !waits.includes(detail)) setPhase(ns, waits.push(detail) === 1 ? "Starting" : "Running");
   };
   const operators = {
     operator: { readiness: [ruleFor(ns)], objects: [widgetCrd(ns)] },
     app: { namespace: ns, needs: ["operator"], objects: [widget(ns, "a")] },
   };
   await stack.install(operators, { report });
-  expect([waits[0], waits.at(-1)]).toEqual([
+  expect(waits).toEqual([
     "is not ready: its readiness rule `current` reads a field that is not there yet: status.phase == 'Running'",
     "is not ready: its readiness rule `current` is false: status.phase == 'Running'",
   ]);

@@ -115,7 +115,7 @@ describe("rollback --only", () => {
     const stack = await pair("only-none");
     await (await stack.pin(1, 1)).apply();
     await (await stack.pin(2, 1)).apply();
-    expect((await failure(stack.rollback({ operators: ["wbe"] }))).hint).toBe("Did you mean web?");
+    expect((await failure(stack.rollback({ operators: ["webb"] }))).hint).toBe("Did you mean web?");
     expect((await failure(stack.rollback({ operators: ["web"] }))).message).toContain("no earlier content of web");
     await box.kubectl(["label", "stack", stack.name, "kustomize.toolkit.fluxcd.io/name=platform"]);
     await stack.rollback();

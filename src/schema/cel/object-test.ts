@@ -3,6 +3,7 @@
 import type { ParseResult } from "@marcbachmann/cel-js";
 import { cached } from "../../base/collections.js";
 import { codeOf, messageOf } from "../../base/errors.js";
+import { isRecord } from "../../base/json.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { ANYTHING } from "../crd.js";
 import { parseCel } from "./environment.js";
@@ -34,15 +35,22 @@ export function faultInTest(expression: string): string | undefined {
 }
 
 export function runTest(expression: string, object: KubeObject): TestResult {
-  const self = toCel(object, ANYTHING, false) as Map<string, unknown>;
+  const self = toCel(withoutNullFields(object), ANYTHING, false) as Map<string, unknown>;
   // So that `has(status.phase)` can be asked of an object that has no status yet.
   const fields = Object.fromEntries(FIELDS.map((name) => [name, self.get(name) ?? new Map()]));
   try {
     const answer: unknown = compile(expression)({ ...fields, self });
-    return typeof answer === "boolean"
-      ? answer
-      : { isAbsent: answer === null, cause: "it gives neither true nor false" };
+    return typeof answer === "boolean" ? answer : { isAbsent: false, cause: "it gives neither true nor false" };
   } catch (error) {
     return { isAbsent: ABSENCE.test(codeOf(error) ?? ""), cause: causeOf(error) };
   }
+}
+
+/** Controllers write `null` for what is not there yet. */
+function withoutNullFields(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNullFields);
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([key, part]) => (part === null ? [] : [[key, withoutNullFields(part)]])),
+  );
 }

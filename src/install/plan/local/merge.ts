@@ -68,7 +68,8 @@ export function mergeApply(live: KubeObject, body: KubeObject, inputs: MergeInpu
   function withoutOurs({ live, owners, name, path }: Field, parent: string): unknown {
     if (owners.some(isOurs)) changesOwnership = true;
     // A former writer's Update owns the server's defaults too, which would come back. No list item or label is a default.
-    const isNoDefault = path.endsWith("]") || STRING_MAPS.test(parent) || STRING_MAPS.test(name);
+    const isNoDefault =
+      path.endsWith("]") || listAt(live).some(isRecord) || STRING_MAPS.test(parent) || STRING_MAPS.test(name);
     const isDropped = (owner: Field["owners"][number]) =>
       isOurs(owner) ||
       (takeover?.from === "installers" &&
