@@ -72,6 +72,10 @@ export const ERROR_CODES = {
   "invalid-chart": { meaning: "A Helm chart is malformed" },
   "invalid-index": { meaning: "A chart repository's index is malformed" },
   "invalid-archive": { meaning: "An archive is damaged, or has an entry that is not allowed" },
+  "no-release": { meaning: "There is no such release, or none that can be imported" },
+  "invalid-release": { meaning: "Helm's record of a release is damaged" },
+  "helmfile-failed": { meaning: "helmfile cannot read the file" },
+  "cannot-export": { meaning: "Argo CD or Flux could not install this as Lading does" },
   "changed-variable": { meaning: "The chart changes or tests a variable in its values before it is filled in" },
   "needs-environment": { meaning: "The chart is vendored only for environments, and none was chosen" },
   "volatile-chart": { meaning: "The chart renders differently each time" },
@@ -151,6 +155,7 @@ export const ERROR_CODES = {
   "missing-secret": { meaning: "The Secret or the key that a `secretRef` names does not exist", transient: true },
   // Transient, since sops reports a key service that is down in the same way.
   "missing-key": { meaning: "sops has no key that decrypts a file", transient: true },
+  "encryption-failed": { meaning: "sops cannot encrypt a file" },
   "decryption-failed": { meaning: "sops cannot decrypt a file, which is damaged or was changed by hand" },
 
   // The Stack and the controller

@@ -44,6 +44,11 @@ function editDistance(a: string, b: string): number {
   return above[b.length] ?? 0;
 }
 
+/** `text` as one word of a shell command that is shown to the user. */
+export function shellWord(text: string): string {
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
 /** Escapes `text` for use in a regular expression, of JavaScript or of Go. */
 export function literalPattern(text: string): string {
   return text.replace(/[.*+?^$()|[\]{}\\]/g, "\\$&");

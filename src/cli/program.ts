@@ -9,9 +9,11 @@ import { registerController } from "./commands/controller.js";
 import { registerDiff } from "./commands/diff.js";
 import { registerEnvironments } from "./commands/environments.js";
 import { registerExplain } from "./commands/explain.js";
+import { registerExport } from "./commands/export.js";
 import { registerGenerate } from "./commands/generate.js";
 import { registerHistory } from "./commands/history.js";
 import { registerImages } from "./commands/images.js";
+import { registerImport } from "./commands/import.js";
 import { registerInit } from "./commands/init.js";
 import { registerOutdated } from "./commands/outdated.js";
 import { registerPack } from "./commands/pack.js";
@@ -38,6 +40,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
   "Pin and vendor:": [
     registerInit,
     registerAdd,
+    registerImport,
     registerRemove,
     registerPull,
     registerCheck,
@@ -60,7 +63,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
 
   "Know before you apply:": [registerDiff, registerRehearse, registerValidate, registerExplain, registerImages],
 
-  "Write code and publish:": [registerGenerate, registerCapture, registerPack, registerPush],
+  "Write code and publish:": [registerGenerate, registerCapture, registerPack, registerPush, registerExport],
 
   "Run:": [registerController, registerRbac, registerSandbox],
 

@@ -49,6 +49,8 @@ export interface OperatorRecord {
   /** The form that was last applied, or started on, if its chart has two. */
   readonly form?: ReleaseForm | undefined;
   readonly secrets?: SecretsRecord | undefined;
+  /** The Helm releases that its objects were adopted from, each as `namespace/name`. */
+  readonly adoptedFrom?: readonly string[] | undefined;
   /** A run has started to apply other content since, and none has finished. */
   readonly unfinished?: true | undefined;
   /** The version that the unfinished run was installing. */

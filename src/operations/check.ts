@@ -1,7 +1,9 @@
 import { type Report, silent } from "../base/events.js";
+import { changesFor, prepareListedExports } from "../export/folder.js";
 import { withLock } from "../project/files/commit.js";
+import { portablePath } from "../project/files/local-files.js";
 import { checkNamedSources } from "../project/secrets/named.js";
-import { openWorkspace } from "../project/workspace.js";
+import { openWorkspace, type Workspace } from "../project/workspace.js";
 import { captureDisagreements } from "../pull/captures.js";
 import { findDisagreements } from "../pull/check/check.js";
 import { type DeadValue, findDeadValues } from "../pull/check/dead-values.js";
@@ -40,6 +42,7 @@ export function checkProject({ dir, strict, report = silent }: CheckOptions): Ch
     ...found,
     ...captureDisagreements(workspace),
     ...(canGenerate ? generatedDisagreements(withLock(workspace)) : []),
+    ...(canGenerate ? exportDisagreements(workspace) : []),
   ];
   const values = findDeadValues(workspace);
   const unchecked = [...describeUncheckedAddresses(workspace.file), ...(strict ? values.unchecked : [])];
@@ -51,4 +54,14 @@ export async function check(options: CheckOptions): Promise<Disagreement[]> {
   const { disagreements, unchecked } = checkProject(options);
   for (const message of unchecked) options.report?.({ type: "warning", message });
   return disagreements;
+}
+
+function exportDisagreements(workspace: Workspace): Disagreement[] {
+  return prepareListedExports(workspace, silent).flatMap((prepared) =>
+    changesFor(prepared).map(({ path, bytes }) => ({
+      kind: "export",
+      file: `${portablePath(prepared.settings.out)}/${path}`,
+      message: bytes ? "is not what the export gives now" : "is no longer exported",
+    })),
+  );
 }

@@ -2,6 +2,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { LadingError } from "../base/errors.js";
 import { makeFolder } from "../base/system/folders.js";
+import { folderWith } from "../base/system/nearest-folder.js";
 import { assertValid } from "../project/config/errors.js";
 import { findConfigFile } from "../project/config/file.js";
 import { configSchema } from "../project/config/schema.js";
@@ -29,7 +30,7 @@ export function init({ dir: folder, name, github }: InitOptions): string[] {
   }
   if (name !== undefined) assertValid(configSchema.shape.name, name);
   const files = new Map(github ? workflows(dir) : []);
-  if (!existing) files.set("lading.yaml", starter(dir, name ?? (toName(basename(dir)) || "platform")));
+  if (!existing) files.set("lading.yaml", starterConfig(dir, name));
 
   const present = [...files.keys()].filter((path) => existsSync(join(dir, path)));
   const different = present.filter((path) => readTextFile(dir, path) !== files.get(path));
@@ -47,7 +48,8 @@ export function init({ dir: folder, name, github }: InitOptions): string[] {
   return missing.map(([path]) => path);
 }
 
-function starter(dir: string, name: string): string {
+/** @internal The text of a new `lading.yaml`. */
+export function starterConfig(dir: string, name = toName(basename(dir)) || "platform"): string {
   const schema = "node_modules/lading/dist/lading.schema.json";
   const prefix = portablePath(relative(dir, folderWith(dir, schema)));
   return `# yaml-language-server: $schema=${prefix}/${schema}
@@ -66,12 +68,4 @@ function workflows(dir: string): [string, string][] {
     portablePath(relative(dir, join(root, ".github/workflows", name))),
     text,
   ]);
-}
-
-/** The nearest folder from `dir` upwards that has `path` in it, or else `dir`. */
-function folderWith(dir: string, path: string): string {
-  for (let folder = dir; ; folder = dirname(folder)) {
-    if (existsSync(join(folder, path))) return folder;
-    if (folder === dirname(folder)) return dir;
-  }
 }

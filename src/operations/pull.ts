@@ -1,6 +1,7 @@
 import { withDeadline } from "../base/async/deadline.js";
 import { unique } from "../base/collections.js";
 import { type Report, silent } from "../base/events.js";
+import { changesFor, prepareListedExports, writeExport } from "../export/folder.js";
 import { unknownName } from "../project/config/config.js";
 import { allCopies, folderOf, UNVERSIONED } from "../project/copies.js";
 import { commitWorkspace } from "../project/files/commit.js";
@@ -56,7 +57,11 @@ export async function pullWorkspace(onDisk: Workspace, wanted: Workspace, option
     signal.throwIfAborted();
     return staged;
   });
-  const { written, removed } = commitWorkspace(onDisk, next, report);
+  // An export that cannot be made, or would overwrite a file, stops the pull before anything is written.
+  const exports = prepareListedExports(next, report);
+  exports.forEach(changesFor);
+  const committed = [commitWorkspace(onDisk, next, report), ...exports.map(writeExport)];
+  const [written, removed] = [committed.flatMap((one) => one.written), committed.flatMap((one) => one.removed)];
   for (const { file, message } of strayFiles(next)) report({ type: "warning", message: `${file} ${message}` });
   const values = findDeadValues(next);
   for (const value of values.dead) report(deadValueWarning(value));

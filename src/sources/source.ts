@@ -55,7 +55,7 @@ export interface SourceContext {
 
 /** Whether the lock already pins these bytes at this URL. */
 export function isLockedDownload(
-  { lockedCopies }: SourceContext,
+  { lockedCopies }: Pick<SourceContext, "lockedCopies">,
   { url, sha256 }: { url: string; sha256: string },
 ): boolean {
   return lockedCopies.some(({ downloads }) => downloads?.some((one) => one.url === url && one.sha256 === sha256));

@@ -1,5 +1,13 @@
 export type ProgramName =
-  "etcd" | "kube-apiserver" | "kube-controller-manager" | "kubectl" | "helm" | "kustomize" | "sops" | "actionlint";
+  | "etcd"
+  | "kube-apiserver"
+  | "kube-controller-manager"
+  | "kubectl"
+  | "helm"
+  | "kustomize"
+  | "sops"
+  | "helmfile"
+  | "actionlint";
 
 /** A platform as Go names it. */
 export interface Platform {
@@ -95,6 +103,23 @@ export const PROGRAMS: Record<ProgramName, Program> = {
     release(version, { os, arch }) {
       const stem = `sops-v${version}`;
       return github("getsops/sops", `v${version}`, `${stem}.${os}.${arch}`, `${stem}.checksums.txt`);
+    },
+  },
+  helmfile: {
+    conda: "helmfile",
+    pins: ["1.5.2"],
+    // The command `version` asks GitHub for the newest, and this flag does not.
+    versionArgs: ["--version"],
+    systems: UNIX,
+    release(version, { os, arch }) {
+      const stem = `helmfile_${version}`;
+      return github(
+        "helmfile/helmfile",
+        `v${version}`,
+        `${stem}_${os}_${arch}.tar.gz`,
+        `${stem}_checksums.txt`,
+        "helmfile",
+      );
     },
   },
   actionlint: {

@@ -59,6 +59,27 @@ export async function decryptFile({ name, text }: EncryptedFile, options: Decryp
   }
 }
 
+/** `text` as sops encrypts a file at `path` of `dir`, by the `.sops.yaml` that it finds. Gives nothing if no rule is for that path. */
+export async function encryptFor(
+  dir: string,
+  path: string,
+  text: string,
+  options: DecryptOptions,
+): Promise<string | undefined> {
+  const sops = await findProgram("sops", options);
+  const { code, stdout, stderr } = await runProgram(sops, ["encrypt", `--filename-override=${path}`], {
+    cwd: dir,
+    input: text,
+    signal: options.signal,
+  });
+  if (code === 0) return stdout;
+  if (stderr.includes("no matching creation rules")) return undefined;
+  throw new LadingError("encryption-failed", "sops cannot encrypt this file", {
+    place: { file: path },
+    details: lastLines(stderr),
+  });
+}
+
 /** Why each key failed. sops wraps each cause over several lines that start with `|`. */
 function keyFailuresIn(stderr: string): string[] {
   const causes = stderr.split(/^ +- (?=\|)/m).slice(1);

@@ -23,7 +23,7 @@ interface RevisionField {
 }
 
 /** The annotations and labels of an upgrade's pod template that have a revision number where the install's have none. */
-function revisionFieldsOf(item: RenderedObject, installItems: readonly RenderedObject[]): RevisionField[] {
+export function revisionFieldsOf(item: RenderedObject, installItems: readonly RenderedObject[]): RevisionField[] {
   const installed = item.only === "upgrade" && !item.hook ? installItems.find(({ id }) => id === item.id) : undefined;
   if (!installed) return [];
   return ["annotations", "labels"].flatMap((field) => {

@@ -9,6 +9,7 @@ import { action, type CommandContext } from "../run.js";
 interface ApplyFlags extends WriteFlags {
   rollbackOnFailure?: boolean;
   madeUpSecrets?: boolean;
+  retireHelm?: boolean;
   /** In milliseconds. */
   soak?: number;
 }
@@ -20,6 +21,7 @@ export function registerApply(program: Command): void {
     .argument("[names...]", "only these operators; the others stay as the cluster has them")
     .addOption(noWaitOption())
     .option("--made-up-secrets", "with --sandbox: fill in made-up values, so that no key is needed")
+    .option("--retire-helm", "afterwards, hide the adopted releases from Helm, and keep their records")
     .option("--rollback-on-failure", "take the operators that fail back to their last good content")
     .option(
       "--soak <duration>",
@@ -32,7 +34,7 @@ export function registerApply(program: Command): void {
       examples(
         "lading apply --sandbox",
         "lading apply --env prod --yes --expect 3f1c9a27b8d04e65",
-        "lading apply cert-manager --adopt",
+        "lading apply cert-manager --adopt --retire-helm",
         'lading apply --rollback-on-failure --message "Renew the webhook certificate"',
         "lading apply --env staging --env prod --yes --soak 10m",
       ),
@@ -50,14 +52,14 @@ async function runApply(run: CommandContext<FleetFlags<ApplyFlags>>): Promise<vo
   const environments = isFleet(flags) ? await environmentsOf(run) : (flags.env ?? []);
   const expected = await expectedIds(run, environments);
   await forEachEnvironment<ApplyFlags>(run, async (one, emit) => {
-    const { env = "", rollbackOnFailure, madeUpSecrets } = one.flags;
+    const { env = "", rollbackOnFailure, madeUpSecrets, retireHelm } = one.flags;
     // Nothing waits behind the last of several environments.
     const soak = environments.length > 1 && env === environments.at(-1) ? undefined : flags.soak;
     const own = { ...one, flags: { ...one.flags, ...(expected?.has(env) && { expect: expected.get(env) ?? "" }) } };
     await runChange(
       own,
       "Apply",
-      (options) => apply({ ...options, operators, rollbackOnFailure, madeUpSecrets, soak }),
+      (options) => apply({ ...options, operators, rollbackOnFailure, madeUpSecrets, retireHelm, soak }),
       emit,
     );
   });

@@ -11,7 +11,7 @@ import type { InstallPlan } from "../plan/model.js";
 import { isDerived } from "../policy/user-data.js";
 
 /** The Helm release that an object belongs to, as `namespace/name`. */
-function helmReleaseOf({ metadata: { annotations = {} } }: KubeObject): string | undefined {
+export function helmReleaseOf({ metadata: { annotations = {} } }: KubeObject): string | undefined {
   const name = annotations["meta.helm.sh/release-name"];
   return name && `${annotations["meta.helm.sh/release-namespace"]}/${name}`;
 }

@@ -31,6 +31,11 @@ export async function bodyOf(
   const version = BUILTIN_KINDS.has(groupKindOf(object))
     ? undefined
     : await definitionOf(connection, desired, object, type);
+  return withMarks(withDefaultJobLabels(normalizedBody(object, version)), connection.owner);
+}
+
+/** The manifest without our marks. `version` is its CRD's entry for its version, if that is known. */
+export function normalizedBody(object: KubeObject, version: unknown): KubeObject {
   const hasOwnStatus =
     version !== undefined && !valueAt(version, "subresources", "status") && hasContent(object.status);
   const dropped: Path[] = [
@@ -53,7 +58,7 @@ export async function bodyOf(
   const rest = withoutNulls(body, schema) as KubeObject;
   // The server reads a custom resource's metadata as it does a built-in kind's.
   const metadata = withoutNulls(body.metadata, BUILTIN) as KubeObject["metadata"];
-  return withMarks(withDefaultJobLabels({ ...rest, metadata }), connection.owner);
+  return { ...rest, metadata };
 }
 
 /** The server gives a Job without labels those of its pods. Helm puts no mark on a hook, and ours would prevent that. */

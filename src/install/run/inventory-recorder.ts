@@ -2,6 +2,7 @@ import { unique } from "../../base/collections.js";
 import type { ObjectRef } from "../../base/errors.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { idOf } from "../../manifest/object.js";
+import { helmReleaseOf } from "../adoption/helm-leftovers.js";
 import { appliedDigest } from "../apply/last-applied.js";
 import type { Inventory, InventoryEntry, ReadonlyInventory } from "../inventory.js";
 import {
@@ -53,8 +54,13 @@ export class InventoryRecorder {
       const record = recordOf(this.current, operator, desired.operators);
       for (const [name, former] of operators) if (former === record) operators.delete(name);
       const unfinished = isApplied(record, operator) ? undefined : true;
+      const adopted = steps.flatMap(
+        ({ item, change, live }) =>
+          (item.operator === operator.name && change.action === "adopt" && live && helmReleaseOf(live)) || [],
+      );
       operators.set(operator.name, {
         ...record,
+        ...(adopted.length > 0 && { adoptedFrom: unique([...(record?.adoptedFrom ?? []), ...adopted]) }),
         needs: operator.needs,
         // Once other content has been started on, going back to the first is an upgrade too.
         form: operator.form ?? (record?.form && "upgrade"),
@@ -120,8 +126,8 @@ export class InventoryRecorder {
   }
 
   recordOperatorDone({ name, digest, version, needs, form, secrets }: DesiredOperator): void {
-    const { hooksUnconfirmed } = this.current.operators.get(name) ?? {};
-    this.current.operators.set(name, { digest, version, needs, form, secrets, hooksUnconfirmed });
+    const { hooksUnconfirmed, adoptedFrom } = this.current.operators.get(name) ?? {};
+    this.current.operators.set(name, { digest, version, needs, form, secrets, hooksUnconfirmed, adoptedFrom });
   }
 
   recordSuccess({ steps }: InstallPlan): void {

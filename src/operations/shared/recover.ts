@@ -1,6 +1,6 @@
 import { withDeadline } from "../../base/async/deadline.js";
 import { LadingError, messageOf } from "../../base/errors.js";
-import { shorten } from "../../base/text.js";
+import { shellWord, shorten } from "../../base/text.js";
 import { type ChangeConsents, pickConsents } from "../../install/policy/consents.js";
 import { idOf } from "../../manifest/object.js";
 import type { Config } from "../../project/config/config.js";
@@ -97,7 +97,7 @@ function rollbackCommand(
   names: readonly string[],
 ): string {
   const flags = Object.entries({ env: environment, kubeconfig, context }).flatMap(([flag, value]) =>
-    value ? `--${flag} ${/^[\w@%+=:,./-]+$/.test(value) ? value : `'${value.replaceAll("'", "'\\''")}'`}` : [],
+    value ? `--${flag} ${shellWord(value)}` : [],
   );
   return ["lading rollback --only", ...names, ...flags, ...(sandbox ? ["--sandbox"] : [])].join(" ");
 }

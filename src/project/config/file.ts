@@ -94,12 +94,14 @@ function assertUniqueKeys(document: Document, placeAt: (offset: number) => Place
 }
 
 /**
- * Combines the two readings of the file. A scalar is the text that was written, except in chart values and where the
+ * Combines the two readings of the file. A scalar is the text that was written, except in chart values, in an export's `spec` and where the
  * schema takes a boolean or a number. A key without a value counts as absent, unless its name alone has a meaning.
  */
 function combineReadings(written: unknown, typed: unknown, path: Path): unknown {
   const [parent, key] = [path.at(-2), String(path.at(-1))];
-  if (parent === "helm" && key === "values" && path.length > 3) return typed ?? undefined;
+  const isFreeForm =
+    (parent === "helm" && key === "values" && path.length > 3) || (path[0] === "exports" && key === "spec");
+  if (isFreeForm) return typed ?? undefined;
   if (Array.isArray(written))
     return written.map((item, index) => combineReadings(item, valueAt(typed, index), [...path, index]));
   if (isRecord(written)) {

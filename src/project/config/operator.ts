@@ -58,7 +58,7 @@ export function mergeOperator(base: unknown, override: unknown): unknown {
   return withValueAt(files, ["helm", "extraValuesFiles"], undefined);
 }
 
-function mergeDeep(base: unknown, override: unknown): unknown {
+export function mergeDeep(base: unknown, override: unknown): unknown {
   if (!isRecord(base) || !isRecord(override)) return override;
   const merged = { ...base };
   for (const [key, value] of Object.entries(override)) setOwn(merged, key, mergeDeep(valueAt(base, key), value));

@@ -168,6 +168,23 @@ const environment = z.strictObject({
   ...overridable,
 });
 
+export const exportSchema = z.strictObject({
+  for: z.enum(["argocd", "flux"]).describe("The tool that installs it."),
+  out: nonEmpty.describe("The folder to write."),
+  environment: environmentName.optional().describe("The environment to export."),
+  repo: nonEmpty.optional().describe("For Argo CD: the address of this git repository."),
+  path: nonEmpty
+    .optional()
+    .describe("The folder as that tool finds it. Defaults to its path from the repository's root."),
+  namespace: dnsLabel("a namespace")
+    .optional()
+    .describe("Of the Application or the Kustomizations. Defaults to `argocd` or `flux-system`."),
+  spec: z
+    .record(text, z.unknown())
+    .optional()
+    .describe("Merged over the `spec` of the Application, or of each Kustomization."),
+});
+
 export const configSchema = z.strictObject({
   name: dnsLabel("the Stack's name").describe("The Stack's name in a cluster."),
   operators: z.record(operatorName, operator).optional().describe("The operators, by name."),
@@ -178,6 +195,7 @@ export const configSchema = z.strictObject({
     .strictObject({ out: nonEmpty.describe("The folder for the generated code.") })
     .optional()
     .describe("Generate types and a client on every pull."),
+  exports: z.array(exportSchema).optional().describe("Folders for Argo CD or Flux, which every pull refreshes."),
 });
 
 export const operatorSchema = operator;
@@ -191,4 +209,5 @@ export type RawOperator = z.infer<typeof operator>;
 export type HelmSettings = z.infer<typeof helm>;
 export type SecretConfig = z.infer<typeof secret>;
 export type UpdatePolicy = z.infer<typeof updatePolicy>;
+export type ExportConfig = z.infer<typeof exportSchema>;
 export type PatchConfig = z.infer<typeof patch>;

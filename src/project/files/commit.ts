@@ -57,7 +57,7 @@ export function commitConfig(before: Workspace, file: ConfigFile): void {
   });
 }
 
-function assertSameConfig({ dir, file }: Workspace): void {
+export function assertSameConfig({ dir, file }: Workspace): void {
   if (readTextFile(dir, file.name) !== file.text) throw changedMeanwhile(file.name);
 }
 

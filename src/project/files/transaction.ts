@@ -103,7 +103,7 @@ function rollBack(dir: string): void {
   rmSync(scratch(dir), { recursive: true, force: true });
 }
 
-function assertStaysInside(dir: string, path: string): void {
+export function assertStaysInside(dir: string, path: string): void {
   let folder = dirname(join(dir, path));
   while (!existsSync(folder)) folder = dirname(folder);
   if (!isInside(realpathSync(dir), realpathSync(folder))) {

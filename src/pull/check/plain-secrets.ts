@@ -5,7 +5,7 @@ import { codeOf, describeObject } from "../../base/errors.js";
 import type { LadingEvent } from "../../base/events.js";
 import { formatPath, isRecord, mapScalars, recordAt, sameJson, startsWith, textAt, valueAt } from "../../base/json.js";
 import { decodeText } from "../../base/system/encoding.js";
-import { isSecret, refOf } from "../../manifest/object.js";
+import { isSecret, type KubeObject, refOf } from "../../manifest/object.js";
 import { type ChunkParser, readManifests } from "../../manifest/read.js";
 import { toBase64 } from "../../manifest/secret-placeholders.js";
 import { isCiphertext } from "../../manifest/sops-file.js";
@@ -46,7 +46,7 @@ interface Written extends Pick<PlainSecret, "path" | "file" | "line"> {
 
 export function findPlainSecrets(workspace: Workspace): PlainSecret[] {
   const found = new Map<string, PlainSecret>();
-  const keysByCopy = new Map<LockedCopy, SecretKey[]>();
+  const keysByCopy = new Map<LockedCopy, KeyOfSecret[]>();
   const readValues = valuesReader(workspace);
   for (const environment of [undefined, ...environmentNames(workspace.file)]) {
     for (const copy of copiesOf(workspace.file, resolveConfig(workspace.file, environment), workspace.lock)) {
@@ -62,8 +62,8 @@ export function findPlainSecrets(workspace: Workspace): PlainSecret[] {
         ...writtenInPatches(workspace, copy, environment),
       ];
       for (const { text, isAllowed, ...where } of written) {
-        for (const { secret, key } of isAllowed ? [] : keys.filter((one) => holds(one, text)).slice(0, 1)) {
-          const name = nameFor(operator.name, where.path.startsWith("patches[") ? key : where.path);
+        for (const { secret, key } of isAllowed ? [] : keys.filter((one) => isHeldBy(one, text)).slice(0, 1)) {
+          const name = secretNameFor(operator.name, where.path.startsWith("patches[") ? key : where.path);
           found.set(`${where.file} ${where.line} ${name}`, { operator: operator.name, ...where, secret, key, name });
         }
       }
@@ -75,14 +75,14 @@ export function findPlainSecrets(workspace: Workspace): PlainSecret[] {
   );
 }
 
-interface SecretKey {
+export interface KeyOfSecret {
   secret: string;
   key: string;
   /** As it is written, and decoded. */
   spellings: string[];
 }
 
-function secretKeysIn(workspace: Workspace, { files }: LockedCopy): SecretKey[] {
+function secretKeysIn(workspace: Workspace, { files }: LockedCopy): KeyOfSecret[] {
   const isOfSecret = (text: string) => /\bkind"?: *["']?Secret\b/.test(text);
   const objects = files.flatMap((file) => {
     const text = file.role ? "" : decodeText(readLockedFile(workspace, file), file.path);
@@ -90,6 +90,10 @@ function secretKeysIn(workspace: Workspace, { files }: LockedCopy): SecretKey[] 
       isOfSecret(chunk.text) ? parseKeepingExpressions(chunk, place) : null;
     return isOfSecret(text) ? readManifests(text, file.path, parse).map(({ object }) => object) : [];
   });
+  return secretKeysOf(objects);
+}
+
+export function secretKeysOf(objects: readonly KubeObject[]): KeyOfSecret[] {
   return objects.filter(isSecret).flatMap((object) =>
     ["data", "stringData"].flatMap((field) =>
       Object.entries(recordAt(object, field)).map(([key, value]) => {
@@ -103,7 +107,8 @@ function secretKeysIn(workspace: Workspace, { files }: LockedCopy): SecretKey[] 
   );
 }
 
-function holds({ secret, spellings }: SecretKey, text: string): boolean {
+/** Whether this text is in that key of a Secret. */
+export function isHeldBy({ secret, spellings }: KeyOfSecret, text: string): boolean {
   const isOnlyVariables = text.replace(/\$\{[^}]*\}/g, "").trim() === "";
   // A release's name or namespace often stands in a Secret's addresses too.
   const isName = secret.split(/[ /]/).some((name) => `${name}-`.startsWith(`${text}-`));
@@ -166,7 +171,8 @@ function writtenInPatches(
   });
 }
 
-function nameFor(operator: string, path: string): string {
+/** A name for an entry in `secrets`. */
+export function secretNameFor(operator: string, path: string): string {
   const words = `${operator} ${path}`.replace(/([a-z\d])([A-Z])/g, "$1 $2").match(/[A-Za-z\d]+/g) ?? [];
   return words.join("_").toUpperCase().replace(/^\d/, "_$&");
 }

@@ -44,6 +44,10 @@ type HelmSource = Extract<Source, { type: "helm" }>;
 /** What charts are rendered for without `kubernetes`. Helm's own default differs from one build to the next. */
 const DEFAULT_KUBERNETES = "1.34.3";
 
+/** The whole version that charts are rendered for, given the config's. */
+export const kubernetesFor = (written: string | undefined) =>
+  (written ?? DEFAULT_KUBERNETES).replace(/^\d+\.\d+$/, "$&.0");
+
 /** Finding Helm runs it, so that is done once for each pull, which its signal stands for. */
 const helmByPull = new WeakMap<AbortSignal, Promise<FoundProgram>>();
 
@@ -69,7 +73,7 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
   const values = sampledLayers(layers, samples(0));
   const traits = traitsOf(files, values);
   const neededApis = traits.readsApis ? await context.neededApis() : undefined;
-  const kubernetes = (inputs.kubernetes ?? DEFAULT_KUBERNETES).replace(/^\d+\.\d+$/, "$&.0");
+  const kubernetes = kubernetesFor(inputs.kubernetes);
   const renderInputs: RenderInputs = {
     release: source.release,
     namespace: inputs.namespace ?? "default",

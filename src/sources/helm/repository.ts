@@ -32,6 +32,8 @@ interface Options {
   report?: Report | undefined;
 }
 
+type DownloadContext = Pick<SourceContext, "operator" | "acceptChanged" | "lockedCopies" | "signal" | "report">;
+
 const CHART_LAYERS = ["application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"];
 
 export function isLocalChart({ repo, chart }: ChartLocation): boolean {
@@ -50,7 +52,7 @@ export async function listChartVersions(location: ChartLocation, options: Option
 export async function downloadChart(
   location: ChartLocation,
   version: string,
-  options: SourceContext,
+  options: DownloadContext,
 ): Promise<{ bytes: Buffer; url: string }> {
   const ref = registryRef(location);
   if (ref) return pullChart(ref, version, options);
@@ -79,7 +81,7 @@ export async function downloadChart(
 function checkIndexDigest(
   digest: string | undefined,
   download: { url: string; sha256: string },
-  context: SourceContext,
+  context: DownloadContext,
 ): void {
   const listed = digest?.replace(/^sha256:/, "").toLowerCase();
   if (!listed || listed === download.sha256 || isLockedDownload(context, download)) return;
@@ -176,13 +178,16 @@ async function fetchFile(repo: string, url: URL, { signal, report }: Options): P
   }
 }
 
+/** The entries of the user's `helm repo list`. */
+export function userRepositories(): unknown[] {
+  const file = process.env.HELM_REPOSITORY_CONFIG || helmConfigFile("repositories.yaml");
+  return existsSync(file) ? listAt(parseYaml(readTextFile(".", file), { file }), "repositories") : [];
+}
+
 /** The login that `helm repo add` stored. It goes to another host only if `--pass-credentials` said so. */
 function loginFor(repo: string, target: URL): Record<string, string> {
-  const file = process.env.HELM_REPOSITORY_CONFIG || helmConfigFile("repositories.yaml");
-  if (!existsSync(file)) return {};
   const bare = (address = "") => address.replace(/\/+$/, "");
-  const known = listAt(parseYaml(readTextFile(".", file), { file }), "repositories");
-  const entry = known.find((one) => bare(textAt(one, "url")) === bare(repo) && valueAt(one, "password"));
+  const entry = userRepositories().find((one) => bare(textAt(one, "url")) === bare(repo) && valueAt(one, "password"));
   const mayPass = target.origin === new URL(repo).origin || valueAt(entry, "pass_credentials_all") === true;
   if (!entry || !mayPass) return {};
   return { authorization: basic(String(valueAt(entry, "username") ?? ""), String(valueAt(entry, "password"))) };

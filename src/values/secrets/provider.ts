@@ -33,7 +33,7 @@ export const provideSecrets: ValueProvider = async (context, component, items) =
   context.redactor.addSecrets([...values.values()].map(String));
   if (unread.length === 0) {
     try {
-      const { filled, chart } = await fill(context, component, items, values, readLive);
+      const { filled, chart } = await fillSecrets(context, component, items, values, readLive);
       warnOfExposure(context, operator, filled);
       return { ...nothingNew, items: filled, chart, secrets: { values } };
     } catch (error) {
@@ -47,8 +47,14 @@ export const provideSecrets: ValueProvider = async (context, component, items) =
   return { ...nothingNew, items: unknown, secrets: { unread } };
 };
 
-async function fill<Item extends RenderedObject>(
-  { signal, report, substitutions, releaseRevisionOf }: ProviderContext,
+/** The items with these values of the component's secrets. */
+export async function fillSecrets<Item extends RenderedObject>(
+  {
+    signal,
+    report,
+    substitutions,
+    releaseRevisionOf,
+  }: Pick<ProviderContext, "signal" | "report" | "substitutions" | "releaseRevisionOf">,
   { name: operator, content: { chart, substitute } }: NamedComponent,
   items: readonly Item[],
   secrets: ReadonlyMap<string, SecretValue>,

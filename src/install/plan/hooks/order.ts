@@ -12,7 +12,7 @@ const KIND_ORDER =
 
 const rankOf = ({ kind }: ObjectRef) => (KIND_ORDER.includes(kind) ? KIND_ORDER.indexOf(kind) : KIND_ORDER.length);
 
-function compareHooks(a: DesiredObject, b: DesiredObject): number {
+export function compareHooks(a: DesiredObject, b: DesiredObject): number {
   return (
     (a.hook?.weight ?? 0) - (b.hook?.weight ?? 0) ||
     compareText(a.ref.name, b.ref.name) ||

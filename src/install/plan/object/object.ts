@@ -194,13 +194,11 @@ async function planWrite(
 
 /** The risk of taking over an object that is not ours. */
 export function planAdoption(connection: Connection, item: DesiredObject, live: KubeObject): Risk {
-  const [release, namespace] = ["name", "namespace"].map(
-    (key) => live.metadata.annotations?.[`meta.helm.sh/release-${key}`],
-  );
+  const release = live.metadata.annotations?.["meta.helm.sh/release-name"];
   if (release) {
     warn(
       connection,
-      `Do not run \`helm uninstall ${release}\` after adopting: it would still delete the objects. Remove its record instead: kubectl delete secret -n ${namespace} -l owner=helm,name=${release}`,
+      `Do not run \`helm uninstall ${release}\` after adopting: it would still delete the objects. \`lading apply --retire-helm\` hides the release from Helm`,
     );
   }
   return adoptionRisk(item);

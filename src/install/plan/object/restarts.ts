@@ -1,11 +1,16 @@
 import { formatPath, type Path, valueAt } from "../../../base/json.js";
 import type { KubeObject } from "../../../manifest/object.js";
+import type { RenderedObject } from "../../../render/model.js";
 import type { Change, FieldChange } from "../../change.js";
 import { isServer } from "../../workloads.js";
 import type { Step } from "../model.js";
 
 /** The step's change, with `restarts` if applying it replaces pods that are running. */
-export function withRestartMark({ item, live, change }: Step): Change {
+export function withRestartMark({
+  item,
+  live,
+  change,
+}: Pick<Step, "live" | "change"> & { item: RenderedObject }): Change {
   if (!live || live.metadata.deletionTimestamp || !isServer(item.ref) || valueAt(live, "spec", "replicas") === 0)
     return change;
   const restarts = change.action === "replace" || rollsOut(live, item.object, change.fields ?? []);

@@ -1,0 +1,88 @@
+import { mapLimited } from "../base/async/concurrency.js";
+import { LadingError } from "../base/errors.js";
+import { formatPath } from "../base/json.js";
+import { listSome } from "../base/text.js";
+import { environmentNames, resolveConfig } from "../project/config/config.js";
+import type { ConfigFile } from "../project/config/file.js";
+import { toName } from "../pull/new-entry.js";
+import { examineRelease } from "./examine.js";
+import { describeRelease, type ExaminedRelease, type FoundRelease, type ImportContext } from "./model.js";
+import { locateChart } from "./origin.js";
+
+export interface SkippedRelease {
+  release: string;
+  namespace: string;
+  reason: string;
+  /** False if the project has it already. */
+  isFault: boolean;
+}
+
+/** Names each release, finds its chart and examines it. One that fails is skipped, in every environment, and the others go on. */
+export async function examineAll(
+  found: readonly FoundRelease[],
+  file: ConfigFile,
+  repos: readonly string[],
+  context: ImportContext,
+): Promise<{ releases: ExaminedRelease[]; skipped: SkippedRelease[] }> {
+  const present = [undefined, ...environmentNames(file)].flatMap(
+    (environment) => resolveConfig(file, environment).operators,
+  );
+  const taken = new Set([...present.map(({ name }) => name), ...Object.keys(file.raw.operators ?? {})]);
+  let done = 0;
+
+  async function examineOne(release: FoundRelease): Promise<ExaminedRelease | SkippedRelease> {
+    const skip = (reason: string, isFault = true) => ({
+      release: release.release,
+      namespace: release.namespace,
+      reason,
+      isFault,
+    });
+    const existing = present.find(
+      ({ namespace = "default", pattern }) =>
+        pattern.type === "helm" && pattern.release === release.release && namespace === release.namespace,
+    );
+    if (existing) return skip(`the project has it already, as ${existing.name}`, false);
+    const isShared = found.some(
+      (other) =>
+        other.environment === release.environment &&
+        toName(other.release) === toName(release.release) &&
+        other !== release,
+    );
+    const name = [...(isShared ? [] : [release.release]), `${release.release}-${release.namespace}`]
+      .map(toName)
+      .find((one) => !taken.has(one));
+    if (!name) return skip(`the project has another operator named ${toName(release.release)}`);
+    const located = await locateChart(release, repos, context);
+    if ("cause" in located) return skip(`${located.cause}. Name its repository with --repo URL`);
+    try {
+      const examined = await examineRelease(located, name, context);
+      if (examined.plainPaths.length > 0) {
+        const message = `${name}: ${listSome(examined.plainPaths.map(formatPath))} is in a Secret, and is written in the clear, since the chart's objects or keys depend on it`;
+        context.report({ type: "warning", message });
+      }
+      return examined;
+    } catch (error) {
+      context.signal.throwIfAborted();
+      if (!(error instanceof LadingError) || error.code.startsWith("program-")) throw error;
+      return skip(error.message);
+    }
+  }
+
+  const results = await mapLimited(found, 2, async (release) => {
+    const result = await examineOne(release);
+    context.report({
+      type: "progress",
+      task: "Reading charts",
+      done: ++done,
+      total: found.length,
+      detail: describeRelease(release),
+    });
+    return result;
+  });
+  const skipped = results.filter((result) => "reason" in result);
+  const isSkipped = (release: FoundRelease) => skipped.some((one) => describeRelease(one) === describeRelease(release));
+  return {
+    releases: results.flatMap((result) => ("reason" in result || isSkipped(result) ? [] : result)),
+    skipped: [...new Map(skipped.map((one) => [describeRelease(one), one])).values()],
+  };
+}

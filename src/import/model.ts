@@ -1,0 +1,92 @@
+import type { Report } from "../base/events.js";
+import type { Path } from "../base/json.js";
+import type { KubeObject } from "../manifest/object.js";
+import type { RawOperator } from "../project/config/schema.js";
+import type { ChartLocation } from "../sources/helm/repository.js";
+import type { ChartFiles } from "../sources/helm/templates/template-calls.js";
+import type { Values } from "../sources/helm/values/layers.js";
+import type { LiveReader } from "../values/live-reader.js";
+
+/** A release of a chart, as another tool has it. */
+export interface FoundRelease {
+  release: string;
+  namespace: string;
+  /** Other names that the user may call it by. */
+  aliases?: readonly string[] | undefined;
+  /** The chart's name, and its version or a range. */
+  chart: string;
+  version: string | undefined;
+  /** Absent if the tool does not record it. A local chart has no `repo`, and a path from the project's folder. */
+  location?: ChartLocation | undefined;
+  /** The user's values, with their secrets in the clear. */
+  values: Values;
+  /** The paths of values that the tool treats as secret. */
+  secretPaths?: readonly Path[] | undefined;
+  /** More keys for its entry. */
+  settings?: Pick<RawOperator, "patches" | "exclude"> | undefined;
+  apiVersions?: readonly string[] | undefined;
+  /** Other releases, each as `namespace/name` or `name`. */
+  needs?: readonly string[] | undefined;
+  /** Set for a helmfile that has environments. */
+  environment?: string | undefined;
+  /** What its entry is compared with. */
+  reference: Reference;
+  /** The chart's templates by path, as Helm stored them. */
+  templates?: ReadonlyMap<string, Buffer> | undefined;
+  /** The kind of object that holds Helm's record, if there is one. */
+  storedIn?: "Secret" | "ConfigMap" | undefined;
+}
+
+export type Reference =
+  | { type: "manifest"; name: string; objects: KubeObject[] }
+  /** Argo CD stores no manifest. */
+  | { type: "live"; name: string; read: LiveReader }
+  | { type: "none"; cause: string };
+
+export const describeRelease = ({ namespace, release }: Pick<FoundRelease, "namespace" | "release">) =>
+  `${namespace}/${release}`;
+
+/** Whether `text`, which is `name` or `namespace/name`, means this release. */
+export const namesRelease = (text: string, found: Pick<FoundRelease, "namespace" | "release">) =>
+  text === found.release || text === describeRelease(found);
+
+/** A release with its chart in hand. */
+export interface LocatedRelease extends FoundRelease {
+  location: ChartLocation;
+  version: string;
+  files: ChartFiles;
+}
+
+/** A value that must not be written in the clear. */
+export interface SecretValueAt {
+  path: Path;
+  /** Its name in `secrets`. */
+  name: string;
+  text: string;
+  /** A made-up value of its form, if the chart refuses any other. */
+  example?: string | undefined;
+}
+
+/** A release with all that its entry says. */
+export interface ExaminedRelease extends LocatedRelease {
+  /** The operator's name. */
+  name: string;
+  /** As Helm renders them with the release's values. */
+  objects: KubeObject[];
+  isVolatile: boolean;
+  secrets: SecretValueAt[];
+  /** Values that are in a Secret and must stay in the clear, since the chart's objects depend on them. */
+  plainPaths: Path[];
+  /** The names of operators. */
+  operatorNeeds: string[];
+  /** The APIs that those define. */
+  neededApis: string[];
+}
+
+export interface ImportContext {
+  dir: string;
+  /** What charts are rendered for. */
+  kubernetes: string;
+  signal: AbortSignal;
+  report: Report;
+}

@@ -1,0 +1,263 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { mapLimited } from "../base/async/concurrency.js";
+import { DEFAULT_TIMEOUT, withDeadline } from "../base/async/deadline.js";
+import { groupBy } from "../base/collections.js";
+import { LadingError } from "../base/errors.js";
+import { silent } from "../base/events.js";
+import { formatPath, textAt } from "../base/json.js";
+import { makeFolder } from "../base/system/folders.js";
+import { withoutCredentials } from "../http/address.js";
+import { type ConfigEdit, editsFor } from "../import/entries.js";
+import { examineAll, type SkippedRelease } from "../import/examine-all.js";
+import { findInCluster } from "../import/find/cluster.js";
+import { readHelmfile } from "../import/find/helmfile.js";
+import {
+  describeRelease,
+  type ExaminedRelease,
+  type FoundRelease,
+  type ImportContext,
+  namesRelease,
+} from "../import/model.js";
+import { type Proof, proveImport } from "../import/proof.js";
+import { type PresentOperator, withRelations } from "../import/relations.js";
+import { type ClusterFlagsFor, type StoredSecrets, storeSecrets } from "../import/secret-storage.js";
+import { environmentNames } from "../project/config/config.js";
+import { editConfig, encodeLike } from "../project/config/edit.js";
+import { type ConfigFile, findConfigFile, parseConfigFile } from "../project/config/file.js";
+import { allCopies } from "../project/copies.js";
+import { assertSameConfig } from "../project/files/commit.js";
+import { changeFiles } from "../project/files/transaction.js";
+import { loadComponent, openWorkspace, type Workspace } from "../project/workspace.js";
+import { parseAsWritten } from "../render/transforms/substitute.js";
+import { kubernetesFor } from "../sources/helm/fetch.js";
+import { starterConfig } from "./init.js";
+import { withCluster } from "./shared/with-cluster.js";
+import type { ClusterOptions } from "./shared/with-stack.js";
+
+export interface ImportOptions extends Omit<ClusterOptions, "madeUpSecrets"> {
+  /** Each as `name` or `namespace/name`. Without any, all. */
+  releases?: readonly string[] | undefined;
+  /** Chart repositories to look in first. */
+  repos?: readonly string[] | undefined;
+  /** Reads this helmfile, and no cluster. */
+  helmfile?: string | undefined;
+  /** An environment with which the helmfile can be built, if it cannot be without one. */
+  helmfileEnvironment?: string | undefined;
+}
+
+export interface ImportedRelease extends Proof {
+  operator: string;
+  environment?: string | undefined;
+  release: string;
+  namespace: string;
+  chart: string;
+  repo: string | undefined;
+  version: string;
+  volatile: boolean;
+  needs: string[];
+  /** The names of its entries in `secrets`, and the paths of the values that they stand for. */
+  secrets: { name: string; path: string }[];
+  /** The command that makes the Secret which those are read from, unless they are in a sops file. */
+  secretCommand?: string | undefined;
+}
+
+export interface ImportResult {
+  formatVersion: 1;
+  imported: ImportedRelease[];
+  skipped: SkippedRelease[];
+  /** From the project's folder. */
+  written: string[];
+}
+
+/** Writes entries for a cluster's Helm releases and Argo CD Applications, or for a helmfile. It writes nothing to a cluster. */
+export async function importReleases(options: ImportOptions = {}): Promise<ImportResult> {
+  const { report = silent, repos = [], timeout = DEFAULT_TIMEOUT } = options;
+  const dir = resolve(options.dir ?? ".");
+  const exposed = repos.find((repo) => withoutCredentials(repo) !== repo);
+  if (exposed)
+    throw new LadingError("usage", `${withoutCredentials(exposed)} holds a credential, and lading.yaml is committed`, {
+      hint: "Log in with `helm repo add`.",
+    });
+  const workspace = findConfigFile(dir) ? openWorkspace(dir, options.environment) : undefined;
+  if (!workspace && options.environment)
+    throw new LadingError("usage", "there is no lading.yaml here to have that environment");
+  const named = options.releases ?? [];
+  const isWanted = (release: Pick<FoundRelease, "namespace" | "release">) =>
+    named.length === 0 || named.some((text) => namesRelease(text, release));
+
+  return withDeadline(timeout, options.signal, async (signal) => {
+    const context = { dir, signal, report, kubernetes: kubernetesFor(workspace?.config.kubernetes) };
+    if (options.helmfile !== undefined) {
+      const { releases, environments } = await readHelmfile(
+        resolve(options.helmfile),
+        context,
+        isWanted,
+        options.helmfileEnvironment,
+      );
+      assertFound(named, releases, options.helmfile);
+      return importFound({ releases, environments }, workspace, context, options);
+    }
+    return withCluster({ ...options, signal }, workspace?.config, async (cluster) => {
+      const releases = await findInCluster(cluster, context, named, isWanted);
+      assertFound(named, releases, `the cluster ${cluster.name}`);
+      // Charts ask for the version of Kubernetes. Setting it in a project that has some would render those anew.
+      const isFree = !workspace?.config.kubernetes && !workspace?.config.operators.length;
+      const reported = textAt(await cluster.request({ path: "/version", signal }), "gitVersion");
+      const kubernetes = isFree ? /1\.\d+\.\d+/.exec(reported ?? "")?.[0] : undefined;
+      return importFound(
+        { releases, kubernetes },
+        workspace,
+        { ...context, kubernetes: kubernetes ?? context.kubernetes },
+        options,
+      );
+    });
+  });
+}
+
+function assertFound(named: readonly string[], releases: readonly FoundRelease[], where: string): void {
+  const unknown = named.find(
+    (text) => !releases.some((release) => namesRelease(text, release) || release.aliases?.includes(text)),
+  );
+  if (unknown === undefined && releases.length > 0) return;
+  throw new LadingError("no-release", `${where} has no release${unknown === undefined ? "" : ` named ${unknown}`}`, {
+    hint: "`helm list --all-namespaces` and `helmfile list` show their names.",
+  });
+}
+
+interface Found {
+  releases: FoundRelease[];
+  /** With each one's kubeconfig context. */
+  environments?: ReadonlyMap<string, string | undefined>;
+  /** The version to write into the config. */
+  kubernetes?: string | undefined;
+}
+
+async function importFound(
+  found: Found,
+  workspace: Workspace | undefined,
+  context: ImportContext,
+  options: ImportOptions,
+): Promise<ImportResult> {
+  const { dir, report } = context;
+  const file = workspace?.file ?? parseConfigFile(starterConfig(dir), "lading.yaml");
+  const { releases, skipped } = await examineAll(found.releases, file, options.repos ?? [], context);
+  const present = workspace ? presentOperators(workspace) : [];
+  const related = [...groupBy(releases, ({ environment }) => environment).values()].flatMap((own) =>
+    withRelations(own, present, report),
+  );
+  if (related.length === 0 && skipped.some(({ isFault }) => isFault)) {
+    throw new LadingError("no-release", "no release could be imported", {
+      details: skipped.map((one) => `${describeRelease(one)}: ${one.reason}`),
+    });
+  }
+
+  const flagsFor: ClusterFlagsFor = (program) => {
+    const chosen = options.context ?? workspace?.config.context;
+    return [
+      ...(options.kubeconfig ? ["--kubeconfig", options.kubeconfig] : []),
+      ...(chosen ? [program === "helm" ? "--kube-context" : "--context", chosen] : []),
+    ];
+  };
+  let done = 0;
+  const results = await mapLimited(related, 2, async (release) => {
+    const [proof, stored] = await Promise.all([
+      proveImport(release, context),
+      storeSecrets(release, context, flagsFor),
+    ]);
+    report({ type: "progress", task: "Comparing", done: ++done, total: related.length, detail: release.name });
+    return { release, proof, stored };
+  });
+
+  const environments = [...(found.environments ?? [])];
+  const operators = [...groupBy(related, ({ name }) => name).values()].map((own) =>
+    editsFor(
+      dir,
+      own,
+      environments.map(([name]) => name),
+    ),
+  );
+  const edits: ConfigEdit[] = [
+    ...(found.kubernetes && related.length > 0 ? [{ path: ["kubernetes"], value: found.kubernetes }] : []),
+    ...environments.flatMap(([name, context]) =>
+      environmentNames(file).includes(name) ? [] : { path: ["environments", name], value: context ? { context } : {} },
+    ),
+    ...operators.flatMap((one) => one.edits),
+    ...results.flatMap(({ release: { environment }, stored }) =>
+      Object.entries(stored.entries).map(([name, value]) => ({
+        path: [...(environment ? ["environments", environment] : []), "secrets", name],
+        value,
+      })),
+    ),
+  ];
+  const edited = edits.reduce((next, { path, value }) => editConfig(next, path, value), file);
+  // Throws if an entry conflicts with an environment's override of the same name.
+  allCopies(edited);
+  const files = [
+    ...operators.flatMap((one) => [...one.files]),
+    ...results.flatMap(({ stored }) => (stored.file ? [[stored.file.path, stored.file.text] as const] : [])),
+  ];
+  const written = related.length > 0 ? writeProject(dir, workspace, edited, files) : [];
+  return { formatVersion: 1, imported: results.map(describeImported), skipped, written };
+}
+
+/** All of the files, or none. */
+function writeProject(
+  dir: string,
+  workspace: Workspace | undefined,
+  config: ConfigFile,
+  files: readonly (readonly [string, string])[],
+): string[] {
+  makeFolder(dir);
+  const changes = changeFiles(dir, () => {
+    if (workspace) assertSameConfig(workspace);
+    const appeared = [...files.map(([path]) => path), ...(workspace ? [] : [config.name])].filter((path) =>
+      existsSync(join(dir, path)),
+    );
+    if (appeared.length > 0)
+      throw new LadingError("file-in-the-way", "these files appeared while the command ran", { details: appeared });
+    return [
+      ...files.map(([path, text]) => ({ path, bytes: Buffer.from(text) })),
+      { path: config.name, bytes: workspace ? encodeLike(workspace, config) : Buffer.from(config.text) },
+    ];
+  });
+  return changes.map(({ path }) => path);
+}
+
+/** Those that are pulled, and can be rendered. The others' CRDs are not known. */
+function presentOperators(workspace: Workspace): PresentOperator[] {
+  return workspace.config.operators.map(({ name }) => {
+    try {
+      return { name, objects: parseAsWritten(loadComponent(workspace, name)).map(({ object }) => object) };
+    } catch (error) {
+      if (!(error instanceof LadingError)) throw error;
+      return { name, objects: [] };
+    }
+  });
+}
+
+function describeImported({
+  release,
+  proof,
+  stored,
+}: {
+  release: ExaminedRelease;
+  proof: Proof;
+  stored: StoredSecrets;
+}): ImportedRelease {
+  const { name, environment, namespace, location, version } = release;
+  return {
+    operator: name,
+    environment,
+    release: release.release,
+    namespace,
+    chart: location.chart,
+    repo: location.repo,
+    version,
+    volatile: release.isVolatile,
+    needs: release.operatorNeeds,
+    secrets: release.secrets.map(({ name, path }) => ({ name, path: formatPath(path) })),
+    secretCommand: stored.command,
+    ...proof,
+  };
+}
