@@ -14,9 +14,10 @@ export const VARIABLES = [
   ["DOCKER_CONFIG HELM_REGISTRY_CONFIG", "Where [logins for registries](../artifacts.md#logging-in) are"],
   ["HELM_REPOSITORY_CONFIG HELM_CONFIG_HOME", "Where [logins for chart repositories](../charts.md#private-charts) are"],
   [
-    "LADING_ETCD LADING_KUBE_APISERVER LADING_KUBE_CONTROLLER_MANAGER LADING_HELM LADING_KUSTOMIZE LADING_SOPS",
+    "LADING_ETCD LADING_KUBE_APISERVER LADING_KUBE_CONTROLLER_MANAGER LADING_HELM LADING_KUSTOMIZE LADING_SOPS LADING_HELMFILE",
     "The file of that [program](../programs.md#where-it-looks)",
   ],
+  ["SOPS_CONFIG", "The rules by which `import` encrypts, in place of `.sops.yaml`"],
   ["LADING_ASSETS KUBEBUILDER_ASSETS", "A folder to search for programs before `PATH`"],
   ["LADING_INSTALLER", "[How programs are installed](../programs.md#how-it-installs): `conda`, `download` or `none`"],
   ["LADING_MIRROR", "A mirror to download programs from"],

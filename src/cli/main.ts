@@ -18,6 +18,8 @@ try {
     sayWrapped([red("error: "), messageOf(error)]);
     if (error instanceof LadingError && error.hint)
       for (const hint of error.hint.split("\n")) sayWrapped([dim("hint: "), hint]);
+    if (codeOf(error) === "forbidden")
+      sayWrapped([dim("hint: "), "`lading rbac --for plan` and `lading rbac --for apply` print the least roles."]);
     if (process.env.LADING_DEBUG && error instanceof Error) say(error.stack ?? "");
     const { exitCodeOf } = await import("../base/error-codes.js");
     process.exitCode = exitCodeOf(codeOf(error));

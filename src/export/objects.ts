@@ -1,7 +1,7 @@
 import { groupBy, unique } from "../base/collections.js";
 import { sha256 } from "../base/digest.js";
 import { describeObject, LadingError } from "../base/errors.js";
-import { canonicalJson, formatPath, type Path, withValueAt } from "../base/json.js";
+import { canonicalJson, formatPath, isRecord, mapScalars, type Path, valueAt, withValueAt } from "../base/json.js";
 import { listSome } from "../base/text.js";
 import { normalizedBody } from "../install/apply/body.js";
 import { crdsOf, crdVersion, isUnmanaged } from "../install/crds.js";
@@ -31,6 +31,7 @@ export function exportedObjects(
     return { ...operator, digest: sha256(canonicalJson(own.map(({ object }) => object))) };
   });
   const rendered = rendering.items.map((item) => ({ ...item, digest: "" }));
+  const upgraded = new Map(rendering.upgradeItems.map(({ id, object }) => [id, object]));
   const state: DesiredState = { operators, items: rendered, unmanaged };
   warnOfUpgradeForms(rendering, tool, warn);
 
@@ -52,10 +53,19 @@ export function exportedObjects(
     // Both tools would make a Job again, and so run it again, each time that it had removed itself.
     return {
       ...item,
+      setOnce: fieldsMissingFrom(upgraded.get(item.id) ?? object, object),
       object: removesItself(object) ? withValueAt(object, ["spec", "ttlSecondsAfterFinished"], undefined) : object,
     };
   });
   return { desired: { ...state, items: items.filter(({ moment }) => !moment) }, items };
+}
+
+function fieldsMissingFrom(later: KubeObject, object: KubeObject): Path[] {
+  const paths: Path[] = [];
+  mapScalars(object, (_, path) => {
+    if (valueAt(later, ...path) === undefined && isRecord(valueAt(later, ...path.slice(0, -1)))) paths.push(path);
+  });
+  return paths;
 }
 
 function warnOfUpgradeForms({ items, upgradeItems }: Rendering, tool: Tool, warn: (message: string) => void): void {
@@ -63,18 +73,19 @@ function warnOfUpgradeForms({ items, upgradeItems }: Rendering, tool: Tool, warn
   for (const [operator, own] of groupBy(twoForms, (item) => item.operator)) {
     const names = unique(own.map(({ ref }) => `${ref.kind} ${ref.name}`));
     warn(
-      `${operator}: the chart renders ${listSome(names)} otherwise in an upgrade. ${TOOL_NAMES[tool]} always gets what an install renders`,
+      `${operator}: the chart renders ${listSome(names)} otherwise in an upgrade. ${TOOL_NAMES[tool]} gets what an install renders, and is told to ignore fields that an upgrade leaves out`,
     );
   }
 }
 
 function assertNoPlaceholders(items: readonly ExportItem[], tool: Tool): void {
   const fieldsBy = (find: (object: KubeObject) => { path: Path }[], what: string) =>
-    items.flatMap(({ operator, ref, object }) =>
-      find(object).map(({ path }) => `${operator}: ${describeObject(ref)} ${formatPath(path)} ${what}`),
-    );
-  const generated = fieldsBy(findPlaceholders, "is generated at install time");
-  const secret = fieldsBy(findSecretFields, "holds a secret");
+    items.flatMap(({ operator, ref, object }) => {
+      const fields = find(object).map(({ path }) => formatPath(path));
+      return fields.length > 0 ? `${operator}: ${describeObject(ref)} has ${what} in ${listSome(fields)}` : [];
+    });
+  const generated = fieldsBy(findPlaceholders, "a generated value");
+  const secret = fieldsBy(findSecretFields, "a secret");
   if (generated.length + secret.length === 0) return;
   const supply =
     tool === "flux"

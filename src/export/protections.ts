@@ -40,7 +40,7 @@ export function ignoredPointers(desired: DesiredState, item: ExportItem): string
   const ignored = ignoredFieldsOf(desired, item).flatMap((field) => locate(item.object, field));
   const pointerTo = (path: Path) =>
     path.map((step) => `/${`${step}`.replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
-  return unique([...ignored, ...filledInPaths(item.object)].map(pointerTo));
+  return unique([...ignored, ...filledInPaths(item.object), ...(item.setOnce ?? [])].map(pointerTo));
 }
 
 /** The object with these annotations, apart from those that it has already: a patch can so overrule any of them. */

@@ -1,7 +1,6 @@
 import { mapLimited } from "../base/async/concurrency.js";
 import { LadingError } from "../base/errors.js";
 import { formatPath } from "../base/json.js";
-import { listSome } from "../base/text.js";
 import { environmentNames, resolveConfig } from "../project/config/config.js";
 import type { ConfigFile } from "../project/config/file.js";
 import { toName } from "../pull/new-entry.js";
@@ -57,7 +56,7 @@ export async function examineAll(
     try {
       const examined = await examineRelease(located, name, context);
       if (examined.plainPaths.length > 0) {
-        const message = `${name}: ${listSome(examined.plainPaths.map(formatPath))} is in a Secret, and is written in the clear, since the chart's objects or keys depend on it`;
+        const message = `${name}: a Secret has the text of these values too. They are written in the clear, since the chart's objects or keys depend on them: ${examined.plainPaths.map(formatPath).join(", ")}`;
         context.report({ type: "warning", message });
       }
       return examined;

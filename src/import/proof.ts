@@ -73,6 +73,10 @@ export async function proveImport(release: ExaminedRelease, context: ImportConte
         ({ path }) => !TOOL_MARK.test(path),
       );
       const change: Change = { operator, action: fields.length > 0 ? "update" : "unchanged", ...item.ref, fields };
+      if (item.only === "upgrade")
+        change.notes = [
+          "the chart renders this object otherwise in an upgrade than in an install, as it would for Helm",
+        ];
       return [withRestartMark({ item, live: before, change })];
     });
     const rendered = new Set(items.map(counterpartOf));

@@ -27,12 +27,13 @@ export async function findSecretValuesOf(
   mapScalars(values, (value, path) => {
     const text = typeof value === "string" || typeof value === "number" || typeof value === "bigint" ? `${value}` : "";
     // In a list of environment variables, the name beside a value says what it is.
-    const key = (path.at(-1) === "value" && textAt(values, ...path.slice(0, -1), "name")) || `${path.at(-1)}`;
+    const variable = path.at(-1) === "value" && textAt(values, ...path.slice(0, -1), "name");
+    const key = variable || `${path.at(-1)}`;
     const isNamed = SECRET_KEY.test(key) && !path.some((step) => REFERENCE.test(`${step}`));
     const isCredential = isNamed || secretPaths.some((secret) => sameJson(secret, path));
     const isShortNumber = typeof value !== "string" && text.length < 6 && !isNamed;
     if (text === "" || isShortNumber || !(isCredential || keys.some((one) => isHeldBy(one, text)))) return;
-    const name = secretNameFor(operator, formatPath(path));
+    const name = secretNameFor(operator, variable || formatPath(path));
     const taken = candidates.filter((other) => other.name.replace(/__\d+$/, "") === name).length;
     candidates.push({ path, text, isCredential, name: taken > 0 ? `${name}__${taken + 1}` : name });
   });

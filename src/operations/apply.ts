@@ -1,4 +1,5 @@
 import { openWorkspace } from "../project/workspace.js";
+import { InventoryStore } from "../stack/storage/inventory-store.js";
 import { gitStateOf } from "../tools/git-state.js";
 import { type ChangeOptions, namesIn, requestToApply } from "./plan.js";
 import { executeChange, type WriteOptions } from "./shared/execute-change.js";
@@ -21,15 +22,21 @@ export async function apply(options: ApplyOptions = {}): Promise<Plan> {
     audit: async () => ({ ...(await gitStateOf(workspace.dir, options.signal)) }),
   };
   let isApplied = false;
+  let hasSoaked = false;
   return executeChange(options, workspace.config, request, {
-    async afterwards(context) {
+    async afterwards(context, plan) {
       isApplied = true;
       if (options.soak) await (await import("../stack/health/soak.js")).soak(context, options.soak);
-      if (!options.retireHelm) return;
-      const { retireHelmReleases } = await import("./shared/helm-releases.js");
-      await retireHelmReleases(context, workspace.config, namesIn(options));
+      hasSoaked = true;
+      if (!options.retireHelm && !plan.changes.some(({ action }) => action === "adopt")) return;
+      const { retireHelmReleases, warnOfLiveHelmReleases } = await import("./shared/helm-releases.js");
+      const { inventory } = (await InventoryStore.read(context)).record;
+      if (options.retireHelm) await retireHelmReleases(context, inventory, workspace.config, namesIn(options));
+      else await warnOfLiveHelmReleases(context, inventory, workspace.config);
     },
     async onFailure(error, context, plan) {
+      // The operators are not at fault if Helm's records cannot be written.
+      if (hasSoaked) return error;
       const { recoverFrom } = await import("./shared/recover.js");
       return recoverFrom(error, { options, config: workspace.config, context, plan, isApplied });
     },

@@ -73,7 +73,10 @@ export function rbac(options: RbacOptions): KubeObject[] {
   return [...namespacesFor(roles, items), ...roles];
 }
 
-/** A Role needs its namespace. One that exists before the first apply is used as it is, so it gets the operator's labels here. */
+/**
+ * A Role needs its namespace. One that exists before the first apply is used as it is, so it gets the operator's labels here.
+ * Those that name the release are left out: whoever applies the roles would own them, and the next upgrade would conflict.
+ */
 function namespacesFor(roles: readonly KubeObject[], items: readonly RenderedObject[]): KubeObject[] {
   return unique(roles.flatMap(({ metadata }) => metadata.namespace ?? [])).map((name) => {
     const { labels, annotations } =
@@ -81,7 +84,12 @@ function namespacesFor(roles: readonly KubeObject[], items: readonly RenderedObj
     return {
       apiVersion: "v1",
       kind: "Namespace",
-      metadata: { name, ...(labels && { labels }), ...(annotations && { annotations }) },
+      metadata: { name, ...lasting("labels", labels), ...lasting("annotations", annotations) },
     };
   });
+}
+
+function lasting(field: string, values: Record<string, string> = {}): object {
+  const kept = Object.entries(values).filter(([key]) => !/(^|[./])(version|chart|release)$/i.test(key));
+  return kept.length > 0 ? { [field]: Object.fromEntries(kept) } : {};
 }

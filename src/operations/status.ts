@@ -12,7 +12,6 @@ import { warn } from "../install/object-errors.js";
 import type { InstallPlan, Step } from "../install/plan/model.js";
 import { awaitsFirstConsumer } from "../install/readiness/claims.js";
 import { readinessCheckFor } from "../install/readiness/custom.js";
-import { tolerate } from "../kube/api-error.js";
 import { isCrd } from "../manifest/object.js";
 import { openWorkspace, type Workspace } from "../project/workspace.js";
 import { assertEnvironment } from "../stack/api/environment.js";
@@ -35,7 +34,7 @@ import { findMissingContent } from "../stack/storage/content.js";
 import { encoded, renderRevision } from "../stack/storage/revision-content.js";
 import type { IndexEntry } from "../stack/storage/revision-encoding.js";
 import { pinsOf } from "./plan.js";
-import { findLiveHelmReleases } from "./shared/helm-releases.js";
+import { warnOfLiveHelmReleases } from "./shared/helm-releases.js";
 import { maskedChange } from "./shared/plan-result.js";
 import { optionalConfig, type StackOptions, withStack } from "./shared/with-stack.js";
 
@@ -126,13 +125,7 @@ export async function status(options: StackOptions = {}): Promise<Status> {
         planned?.content.desired.unmanaged.toSorted(),
       );
       const ready = conditionOf(stack, "Ready");
-      const helmReleases =
-        (await findLiveHelmReleases(context, inventory, checkout?.workspace.config).catch(tolerate("forbidden"))) ?? [];
-      for (const { operator, namespace, release } of helmReleases)
-        warn(
-          context,
-          `Helm still has the release ${namespace}/${release}, and \`helm uninstall\` would delete the objects of ${operator}. \`lading apply --retire-helm\` prevents that`,
-        );
+      const helmReleases = await warnOfLiveHelmReleases(context, inventory, checkout?.workspace.config);
       const { generatedDrift } = await import("../inspect/generated-drift.js");
       return {
         formatVersion: 1,
@@ -148,7 +141,7 @@ export async function status(options: StackOptions = {}): Promise<Status> {
           checkout && isInForce(stack) && sameUnmanaged && operators.every(({ matchesCheckout }) => matchesCheckout),
         operators,
         generatedDrift: checkout ? await generatedDrift(checkout.workspace, context.cluster, context.signal) : [],
-        helmReleases: helmReleases.map(({ records: _, ...release }) => release),
+        helmReleases,
       };
     }),
   );

@@ -141,7 +141,7 @@ describe("diff --base", () => {
     commit(root);
     expect(await lading(["diff", "--base", "HEAD"], { cwd })).toMatchObject({
       code: 0,
-      stdout: "No pin has changed.\n",
+      stdout: "No pin has changed, and no setting.\n",
     });
     await repull(cwd, { operators: { added: { path: "new.yaml" }, ...pinned("2").operators, ...others } });
     expect(await changed(cwd)).toEqual([

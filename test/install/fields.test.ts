@@ -371,7 +371,7 @@ describe.concurrent("adoption", () => {
     });
     expect((await other.get(old[0])).data).toEqual({ level: "info" });
     expect((await other.get(old[1])).data).toEqual({ key: base64("made") });
-    expect(stack.warnings()).toContain(`kubectl delete secret -n ${name} -l owner=helm,name=old`);
+    expect(stack.warnings()).toContain(`Do not run \`helm uninstall\` for ${name}/old after adopting`);
     expect(await stack.plan()).toMatchObject({ hasChanges: false });
   });
 

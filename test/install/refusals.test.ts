@@ -228,9 +228,8 @@ describe("a limited installer", () => {
     await other.patch(configMap("blind", "settings"), { data: { a: "edited" } });
     const { proxy, stack } = await installer("blind", [...SYSTEM, rule("", ["configmaps"], ["get", "list", "delete"])]);
     await stack.pin([]);
-    expect((await stack.status()).operators[0].unchecked).toEqual([
-      expect.stringContaining("ConfigMap blind/settings: not checked"),
-    ]);
+    // It may read the ConfigMap, which is enough to see that it was edited.
+    expect((await stack.status()).operators[0]).toMatchObject({ drift: [{ name: "settings" }], unchecked: [] });
     expect((await stack.plan({ deleteData: true })).consents[0].reason).toMatch(
       /and any number of .*, which could not be listed/,
     );

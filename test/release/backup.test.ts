@@ -41,5 +41,7 @@ it("gets history and rollback back by the commands of docs/backup.md", async () 
   await bash(`kubectl patch secret -n lading-system quickstart.inventory -p '{"data":{"inventory.json.gz":"AAAA"}}'`);
   expect(await bash("! lading plan")).toContain("does not hold an inventory");
   expect(await bash(mendInventory)).toContain("It is rebuilt");
-  expect(await bash("lading rollback --yes && lading history")).toContain("rollback to 1, greeter v1.0.0");
+  expect(await bash("lading rollback --yes && lading history")).toMatch(
+    /rollback to 1\s+greeter downgraded from v2.0.0 to v1.0.0/,
+  );
 });

@@ -16,8 +16,9 @@ test.each(Object.entries(referencePages()))("%s says what the code does", (path,
 test("the reference lists every variable that the code reads, other than the system's own", () => {
   const source = Object.values(snapshot(join(root, "src"))).join("\n");
   const reads = source.match(/process\.env\.\w+|\{[^{}]+\} = process\.env|\bLADING_[A-Z_]+/g).join(" ");
-  // The last one is how Lading hands a token to git.
-  const system = /^(PATH|HOME|USER|USERNAME|TERM|APPDATA|XDG_\w+|LADING_TEST_\w+|LADING_GIT_TOKEN)$/;
+  // The last two are how Lading hands a token to git, and a secret that the generated workflows read.
+  const system =
+    /^(PATH|HOME|USER|USERNAME|TERM|APPDATA|XDG_\w+|LADING_TEST_\w+|LADING_GIT_TOKEN|LADING_PLAN_KUBECONFIG)$/;
   const listed = VARIABLES.flatMap(([names]) => names.split(" "));
   const missing = reads.match(/\b[A-Z][A-Z_]+\b/g).filter((name) => !system.test(name) && !listed.includes(name));
   expect(missing, "add them to scripts/reference/variables.ts").toEqual([]);

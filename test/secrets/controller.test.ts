@@ -266,7 +266,6 @@ data: { generated: {{ randAlphaNum 20 | quote }}, password: {{ .Values.password 
       "plan -o markdown",
       "rbac --for plan",
       "environments",
-      "promote --from a --to b",
       "wait",
       "rehearse",
       "add",
@@ -275,6 +274,9 @@ data: { generated: {{ randAlphaNum 20 | quote }}, password: {{ .Values.password 
     ];
     for (const command of keyless) await run(command, 0, WITHOUT_KEY);
     await run("init", 1);
+    await run("promote --from a --to b", 2);
+    await run("import absent", 1);
+    await run("export --for flux --out flux", 1);
     await run("sandbox env", 1);
     await run("capture rest --group canary.example.com");
     for (const command of ["plan", "plan -o json", "status -o json", "apply --yes", "rollback --yes"])

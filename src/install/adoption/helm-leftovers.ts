@@ -25,6 +25,10 @@ export async function warnOfHelmLeftovers(connection: Connection, { request, ste
   const adopted = steps.flatMap(({ change, live }) => (change.action === "adopt" && live ? [live] : []));
   const releases = unique(adopted.flatMap((live) => helmReleaseOf(live) ?? []));
   if (releases.length === 0) return;
+  warn(
+    connection,
+    `Do not run \`helm uninstall\` for ${listSome(releases.toSorted())} after adopting: it would still delete the objects. Retire Helm's record instead`,
+  );
 
   const types = (await discoverStoredTypes(cluster, signal)).types.filter((type) => !isDerived(type));
   const labelSelector = "app.kubernetes.io/managed-by=Helm";

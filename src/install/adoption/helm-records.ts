@@ -1,6 +1,5 @@
 // Helm keeps each revision of a release in a Secret, or with `HELM_DRIVER=configmap` in a ConfigMap, and finds them by label.
 
-import { unique } from "../../base/collections.js";
 import { tolerate } from "../../kube/api-error.js";
 import { type Address, builtinType, listObjects, patchObject, SECRETS } from "../../kube/resources.js";
 import { refOf } from "../../manifest/object.js";
@@ -43,11 +42,11 @@ export async function listHelmRecords(
   return (await Promise.all(lists)).flat();
 }
 
-/** Hides a release's records from Helm, and keeps them whole. Gives the command that puts them back. */
+/** Hides a release's records from Helm, and keeps them whole. */
 export async function retireHelmRecords(
   connection: Pick<Connection, "cluster" | "signal">,
   records: readonly HelmRecord[],
-): Promise<string> {
+): Promise<void> {
   const { cluster, signal } = connection;
   // The newest goes last, so that an interrupted run leaves Helm no older revision to take for the release.
   for (const { address } of records.toSorted((a, b) => a.revision - b.revision))
@@ -57,6 +56,4 @@ export async function retireHelmRecords(
       { metadata: { labels: { owner: RETIRED_OWNER } } },
       { metadataOnly: true, signal },
     );
-  const kinds = unique(records.map(({ address }) => address.type.plural)).join(",");
-  return `kubectl label ${kinds} -n ${records[0]?.address.namespace} -l owner=${RETIRED_OWNER},name=${records[0]?.release} owner=helm --overwrite`;
 }

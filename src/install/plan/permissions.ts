@@ -100,7 +100,6 @@ async function missingPermissions(may: AccessCheck, needed: readonly Access[], k
     ([what]) => what,
   ).map(([what, group]) => `${what}: ${unique(group.map(({ attributes }) => attributes.verb)).join(", ")}`);
   const details = [...lines, ...known];
-  const hint =
-    "Ask for these permissions, or use an account that has them. `lading rbac --for apply` prints the roles.";
+  const hint = "Ask for these permissions, or use an account that has them.";
   return details.length > 0 ? new LadingError("forbidden", "permissions are missing", { details, hint }) : undefined;
 }

@@ -17,16 +17,16 @@ export async function crashLog(
       .flatMap((list) => listAt(pod, "status", list))
       .flatMap((status) => {
         const [now, before] = ["state", "lastState"].map((key) => numberAt(status, key, "terminated", "exitCode"));
-        const code = now ?? (valueAt(status, "ready") === true ? undefined : before);
+        const exitCode = now ?? (valueAt(status, "ready") === true ? undefined : before);
         // While a container waits to be restarted, or runs again, the log of its crash is the previous one.
-        return code ? { pod, container: textAt(status, "name"), code, previous: now === undefined } : [];
+        return exitCode ? { pod, container: textAt(status, "name"), exitCode, previous: now === undefined } : [];
       }),
   );
   if (!crash) return undefined;
-  const { pod, container, code, previous } = crash;
+  const { pod, container, exitCode, previous } = crash;
   const path = pathOf({ ...addressOf(PODS, refOf(pod)), subresource: "log" });
   const query = { container, previous, tailLines: LOG_LINES };
   const text = await cluster.text({ path, query, accept: "*/*", once: true, signal }).catch(tolerate());
-  const heading = `container ${container} of pod ${pod.metadata.name} exited with ${code}, and last logged:`;
+  const heading = `container ${container} of pod ${pod.metadata.name} exited with ${exitCode}, and last logged:`;
   return text?.trim() ? { heading, text: text.trimEnd() } : undefined;
 }

@@ -8,9 +8,9 @@ import { withNotes } from "../change.js";
 import type { DesiredObject } from "../model.js";
 import { claimOf } from "../ownership.js";
 import type { InstallPlan, Step } from "../plan/model.js";
-import { missingLabelsNote, planAdoption } from "../plan/object/object.js";
+import { missingLabelsNote } from "../plan/object/object.js";
 import { initialChange } from "../plan/object/outcome.js";
-import { assertApplicable, requirementsFor } from "../policy/gate.js";
+import { adoptionRisk, assertApplicable, requirementsFor } from "../policy/gate.js";
 import { isNamespaceDefault } from "../policy/user-data.js";
 import { addressOf, withKnownScope } from "../resource-types.js";
 import type { Run } from "./context.js";
@@ -24,8 +24,8 @@ export async function decideAtRunTime(run: Run, planned: DesiredObject): Promise
 }
 
 /** An adoption that the plan could not see takes the same consent as one that it could. */
-function assertMayAdopt({ connection, plan }: Run, step: Step): Step {
-  const risks = step.live && step.change.action === "adopt" ? [planAdoption(connection, step.item, step.live)] : [];
+function assertMayAdopt({ plan }: Run, step: Step): Step {
+  const risks = step.live && step.change.action === "adopt" ? [adoptionRisk(step.item)] : [];
   assertApplicable({ requirements: requirementsFor(plan.request, risks) });
   return step;
 }

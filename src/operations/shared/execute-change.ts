@@ -37,7 +37,7 @@ export interface ExecuteSettings {
   /** Deletes the Stack and its content once it has no components. */
   purge?: boolean;
   /** More work for a run that succeeded, outside its timeout. */
-  afterwards?(context: StackContext): Promise<void>;
+  afterwards?(context: StackContext, plan: Plan): Promise<void>;
   /** Called if the run fails after it was confirmed. Gives the error to throw in its place. */
   onFailure?(error: unknown, context: StackContext, plan: Plan): Promise<unknown>;
 }
@@ -84,7 +84,7 @@ export function executeChange(
         },
       }),
     )
-      .then(() => afterwards?.(context))
+      .then(() => afterwards?.(context, shown.result))
       .catch(async (error) => Promise.reject(onFailure ? await onFailure(error, context, shown.result) : error));
     return Object.assign(shown.result, notes.length > 0 && { notes });
   });

@@ -9,7 +9,7 @@ import { toFault, warn } from "../../object-errors.js";
 import { claimOf } from "../../ownership.js";
 import { ownMarkLoss } from "../../policy/assess.js";
 import type { Risk } from "../../policy/consents.js";
-import { isGranted } from "../../policy/gate.js";
+import { adoptionRisk, isGranted } from "../../policy/gate.js";
 import { isVolume } from "../../policy/user-data.js";
 import { addressOf, servedType, withKnownScope } from "../../resource-types.js";
 import { runsPods } from "../../workloads.js";
@@ -17,7 +17,6 @@ import type { PlanContext } from "../context.js";
 import type { Findings, HookRun, Step } from "../model.js";
 import { isPreHook } from "../model.js";
 import { localFaults } from "../object/local-checks.js";
-import { planAdoption } from "../object/object.js";
 
 /** Whether the object that a hook left in an earlier run is deleted first. A Job cannot run twice, whatever its policy. */
 export function replacesEarlierHook({ ref, hook }: DesiredObject): boolean {
@@ -45,10 +44,7 @@ export async function checkHook(context: PlanContext, planned: DesiredObject): P
     const live = await getObject(connection.cluster, addressOf(type, item.ref), options);
     if (!live) return { faults };
     const isAdopted = claimOf(live, connection.owner, request.inventory.entries.get(item.id)) === "adopted";
-    const risks = [
-      ...(isAdopted ? [planAdoption(connection, item, live)] : []),
-      ...(await deletionRisks(context, item, live)),
-    ];
+    const risks = [...(isAdopted ? [adoptionRisk(item)] : []), ...(await deletionRisks(context, item, live))];
     return { faults, risks, adopts: isAdopted ? live.metadata.uid : undefined };
   } catch (error) {
     return { faults: [...faults, toFault(connection, planned, error)] };

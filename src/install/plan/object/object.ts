@@ -14,7 +14,6 @@ import type { Connection, DesiredObject, InstallRequest } from "../../model.js";
 import { hasRotatedSecrets, operatorNamed } from "../../model.js";
 import { toFault, warn } from "../../object-errors.js";
 import { claimOf } from "../../ownership.js";
-import type { Risk } from "../../policy/consents.js";
 import { adoptionRisk } from "../../policy/gate.js";
 import { readinessRuleFor } from "../../readiness/custom.js";
 import { readinessOf, removesItself } from "../../readiness/rules.js";
@@ -147,7 +146,7 @@ async function planFound(
   const claim = existing && claimOf(existing, connection.owner, entry);
   if (existing && claim === "shared")
     return { step: { kind: "shared", item, live, change: withNotes(unchanged, ...missingLabelsNote(item, existing)) } };
-  const risks = existing && claim === "adopted" ? [planAdoption(connection, item, existing)] : [];
+  const risks = existing && claim === "adopted" ? [adoptionRisk(item)] : [];
   const change = withNotes(
     claim ? { ...initial, action: claim === "ours" ? "update" : "adopt" } : initial,
     ...(live && !existing ? ["it is being deleted, and is made again once it is gone"] : []),
@@ -190,18 +189,6 @@ async function planWrite(
   // To dry-run a new CRD costs as much as to create it, and CRDs are the first thing that an apply writes.
   if (canDryRun && (thorough || !isCrd(item.ref))) return dryRun(context, candidate, { isCrdChanging, displaces });
   return { step: stepFor(isCreate ? candidate : await withManifestDiff(context.request, candidate)) };
-}
-
-/** The risk of taking over an object that is not ours. */
-export function planAdoption(connection: Connection, item: DesiredObject, live: KubeObject): Risk {
-  const release = live.metadata.annotations?.["meta.helm.sh/release-name"];
-  if (release) {
-    warn(
-      connection,
-      `Do not run \`helm uninstall ${release}\` after adopting: it would still delete the objects. \`lading apply --retire-helm\` hides the release from Helm`,
-    );
-  }
-  return adoptionRisk(item);
 }
 
 export function missingLabelsNote({ object }: DesiredObject, live: KubeObject): string[] {
