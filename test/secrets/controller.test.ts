@@ -1,6 +1,7 @@
 import { chmodSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeAll, describe, expect, it } from "vitest";
+import { push } from "../../src/operations/push.js";
 import { findProgram } from "../../src/tools/programs.js";
 import { lading, startLading } from "../support/cli.js";
 import { controlledSandbox, eventually, STUCK } from "../support/controller.js";
@@ -129,6 +130,42 @@ describe("the controller", () => {
     await eventually(() => tokenIn("pushed")).toBe("second");
   });
 });
+
+it.skipIf(!hasRegistry)(
+  "a revert in git brings no superseded value back, and hides no new one",
+  async ({ onTestFinished }) => {
+    const registry = await startRegistry();
+    onTestFinished(() => registry.stop());
+    const stack = stackOn(box, "reverted");
+    const controller = await box.start({ env: WITH_KEY });
+    async function deliver(image, file, verdict = ["Ready"], plain = "1") {
+      writeFiles(stack.dir, { ...tokenChart(), "secrets.yaml": file });
+      await stack.pin(
+        { app: app("reverted", { image }), plain: [configMap("reverted", "plain", { plain })] },
+        FROM_FILE,
+      );
+      await box.kubectl(["apply", "-f", "-"], (await push({ dir: stack.dir, registry: registry.host })).stack);
+      await box.verdict("reverted", ...verdict);
+      return [
+        (await others.get(deploymentOf("reverted"))).spec.template.spec.containers[0].image,
+        await tokenIn("reverted"),
+      ];
+    }
+    const [revoked, current, newer] = await Promise.all(
+      ["revoked", "current", "newer"].map((token) => encrypt({ app: { token } })),
+    );
+    await deliver("app:1", revoked);
+    await deliver("app:2", current);
+    expect(await deliver("app:1", revoked)).toEqual(["app:1", "current"]);
+    expect(controller.output.stderr).toContain("the spec has earlier values of the secrets TOKEN");
+    expect(await deliver("app:1", revoked, ["Ready"], "2")).toEqual(["app:1", "current"]);
+
+    await deliver("app:2", current);
+    expect(await deliver("app:1", newer)).toEqual(["app:1", "newer"]);
+    await deliver("app:1", newer.replace(/data:./, "data:AAAAA"), ["Stalled"]);
+    expect(await deliver("app:1", newer)).toEqual(["app:1", "newer"]);
+  },
+);
 
 describe.skipIf(!hasRegistry)("the canary", () => {
   /** A project with a marked value in each of the three ways, and all that its runs print and leave behind. */

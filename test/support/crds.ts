@@ -1,4 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { poll } from "../../src/base/async/retry.js";
+import { Discovery } from "../../src/kube/discovery.js";
 import { CRDS } from "../../src/kube/resources.js";
 import { selectName, watchObjects } from "../../src/kube/watch.js";
 import { readManifests } from "../../src/manifest/read.js";
@@ -30,9 +32,15 @@ export function corpusObjects(...folder) {
     .map(({ object }) => object);
 }
 
-/** `kubectl wait` fails on a CRD that has no conditions yet. */
+/** Until discovery lists it too, which comes later. `kubectl wait` fails on a CRD that has no conditions yet. */
 export async function untilEstablished(cluster, name) {
   for await (const { object } of watchObjects(cluster, { type: CRDS }, { fieldSelector: selectName(name) })) {
-    if (object?.status?.conditions?.some(({ type, status }) => type === "Established" && status === "True")) return;
+    if (!object?.status?.conditions?.some(({ type, status }) => type === "Established" && status === "True")) continue;
+    const { group, names, versions } = object.spec;
+    for (const version of versions.filter(({ served }) => served)) {
+      const type = { apiVersion: `${group}/${version.name}`, kind: names.kind };
+      await poll(() => new Discovery(cluster).exact(type), { firstDelay: 10, longestDelay: 200 });
+    }
+    return;
   }
 }

@@ -26,21 +26,13 @@ export function withTodaysSecrets(
     const { name, content } = component;
     if (!content.secrets) return component;
     const names = Object.keys(content.secrets.sources);
-    // A named secret is the same in every operator. The name of an encrypted value has a meaning only within its own.
-    const sourcesIn = (others: readonly NamedComponent[]) =>
-      mergeSources(
-        ...sortBy(others, (other) => `${other.name === name}`).map(
-          ({ name: owner, content: { secrets } }) =>
-            secrets && onlySources(secrets, owner === name ? names : names.filter(isNamedSecret)),
-        ),
-      );
     const lackedBy = (secrets: SecretSources | undefined) => names.filter((one) => !hasSource(secrets?.sources[one]));
 
-    let secrets = sourcesIn(running);
+    let secrets = sourcesFor(component, running);
     const dropped = lackedBy(secrets);
     for (const revision of revisions.toReversed()) {
       if (lackedBy(secrets).length === 0) break;
-      secrets = mergeSources(sourcesIn(await componentsWithSecrets(context, revision)), secrets);
+      secrets = mergeSources(sourcesFor(component, await componentsWithSecrets(context, revision)), secrets);
     }
     if (dropped.length > 0)
       warn(
@@ -52,7 +44,22 @@ export function withTodaysSecrets(
   });
 }
 
-async function componentsWithSecrets(context: StackContext, revision: Revision): Promise<NamedComponent[]> {
+/** The sources that `others` have for a component's secrets. Its own operator's win. */
+export function sourcesFor(
+  { name, content }: NamedComponent,
+  others: readonly NamedComponent[],
+): SecretSources | undefined {
+  const names = Object.keys(content.secrets?.sources ?? {});
+  // A named secret is the same in every operator. The name of an encrypted value has a meaning only within its own.
+  return mergeSources(
+    ...sortBy(others, (other) => `${other.name === name}`).map(
+      ({ name: owner, content: { secrets } }) =>
+        secrets && onlySources(secrets, owner === name ? names : names.filter(isNamedSecret)),
+    ),
+  );
+}
+
+export async function componentsWithSecrets(context: StackContext, revision: Revision): Promise<NamedComponent[]> {
   const entries = (await loadIndex(context, revision).catch(ifContentMissing)) ?? [];
   const loaded = await mapLimited(
     entries.filter(({ secrets }) => secrets),

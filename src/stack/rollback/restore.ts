@@ -5,27 +5,48 @@ import type { StackRecords } from "../records/read.js";
 import { type ListedComponent, loadSpecComponent } from "../storage/components.js";
 import { withTodaysSecrets } from "./keep-secrets.js";
 
+type Records = StackRecords & { stack: Stack };
+
 /**
  * Old components as a rollback installs them: with today's secrets, and with the CRDs that the cluster has now. `running`
  * are the components that they replace, and `items` are their rendered objects and those of all that stay.
  */
 export async function restoreComponents(
   context: StackContext,
-  { stack, revisions, inventory }: StackRecords & { stack: Stack },
+  records: Records,
   running: readonly ListedComponent[],
   old: readonly NamedComponent[],
   items: readonly DesiredObject[],
 ): Promise<NamedComponent[]> {
-  const loaded = await Promise.all(running.map((entry) => loadSpecComponent(context, stack, entry))).catch(() => []);
+  const loaded = await loadRunning(context, records.stack, running);
+  return withCrdsKept(
+    context,
+    records,
+    loaded,
+    await withTodaysSecrets(context, records.revisions, loaded, old),
+    items,
+  );
+}
+
+/** None if their content is lost, which must not stop a rollback. */
+export const loadRunning = (context: StackContext, stack: Stack, running: readonly ListedComponent[]) =>
+  Promise.all(running.map((entry) => loadSpecComponent(context, stack, entry))).catch((): NamedComponent[] => []);
+
+export async function withCrdsKept(
+  context: StackContext,
+  { stack, inventory }: Records,
+  running: readonly NamedComponent[],
+  old: readonly NamedComponent[],
+  items: readonly DesiredObject[],
+): Promise<NamedComponent[]> {
   const liveVersion = (operator: string) => {
-    const content = loaded.find(({ name }) => name === operator)?.content;
+    const content = running.find(({ name }) => name === operator)?.content;
     return content?.rolledBack?.crdsOf ?? content?.version;
   };
   const { withLiveCrds } = await import("./keep-crds.js");
-  const rekeyed = await withTodaysSecrets(context, revisions, loaded, old);
   const unmanaged = stack.spec?.unmanagedCustomResourceDefinitions ?? [];
-  const components = await withLiveCrds(context, inventory, rekeyed, items, unmanaged, liveVersion);
-  if (components.some((component, index) => component !== rekeyed[index])) {
+  const components = await withLiveCrds(context, inventory, old, items, unmanaged, liveVersion);
+  if (components.some((component, index) => component !== old[index])) {
     context.report({
       type: "note",
       message: "A rollback leaves CRDs as they are, since an older schema could lose stored fields.",

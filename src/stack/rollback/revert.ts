@@ -1,3 +1,7 @@
+import { mapLimited } from "../../base/async/concurrency.js";
+import { loadRunning, withCrdsKept } from "./restore.js";
+import { withoutSupersededSecrets } from "./superseded-secrets.js";
+
 // When a spec that someone else writes, such as Argo CD or Flux, goes back to content that was applied before, that is a
 // rollback as `lading rollback` would make it.
 
@@ -26,9 +30,8 @@ import type { StackRecords } from "../records/read.js";
 import { componentsOf, loadSpecComponent, renderInputs } from "../storage/components.js";
 import { entryIn, type IndexedRevision, loadIndexes, renderRevision } from "../storage/revision-content.js";
 import type { IndexEntry, RevisionContent } from "../storage/revision-encoding.js";
-import { restoreComponents } from "./restore.js";
 
-/** The spec's content. If the spec reverts some operators, they keep the live CRDs and today's secrets. */
+/** The spec's content. Operators that it reverts keep the live CRDs, and none goes back to a secret's earlier value. */
 export async function renderSpec(
   context: StackContext,
   stack: Stack,
@@ -47,17 +50,24 @@ export async function renderSpec(
 
   const contents = await loadIndexes(context, stack.status?.revisions ?? []);
   const rollback = findRevert(records, contents, content);
-  if (!rollback) return { content };
-  const goesBack = ({ name }: IndexEntry) => isRolledBack({ isRollback: rolledBackBy(rollback) }, name);
-  const all = await Promise.all(componentsOf(inputs).map((one) => loadSpecComponent(context, stack, one)));
-  const old = all.filter((_, at) => content.entries[at] && goesBack(content.entries[at]));
-  const restored = await restoreComponents(
-    context,
-    { ...records, stack },
-    componentsOf(desired),
-    old,
-    content.desired.items,
-  );
+  const goesBack = (operator: string) => isRolledBack({ isRollback: rolledBackBy(rollback) }, operator);
+  const hasOtherSecrets = ({ name, secrets }: IndexEntry) =>
+    secrets !== undefined && secrets !== entryIn(contents.at(-1)?.entries, name)?.secrets;
+  if (!rollback && !content.entries.some(hasOtherSecrets)) return { content };
+
+  const all = await mapLimited(componentsOf(inputs), 4, async (listed) => {
+    const component = await loadSpecComponent(context, stack, listed);
+    // A rotation that failed can be reverted by itself. One that came with a failed upgrade outlasts the rollback.
+    const counted = contents.flatMap(({ revision }) =>
+      goesBack(component.name) || wasApplied(records, revision, component.name) ? [revision] : [],
+    );
+    return withoutSupersededSecrets(context, counted, component);
+  });
+  if (!rollback) return { content: await renderRevision(all, inputs, context.report) };
+
+  const old = all.filter(({ name }) => goesBack(name));
+  const running = await loadRunning(context, stack, componentsOf(desired));
+  const restored = await withCrdsKept(context, { ...records, stack }, running, old, content.desired.items);
   const components = all.map((component) => restored[old.indexOf(component)] ?? component);
   return { content: await renderRevision(components, inputs, context.report), rollback };
 }
