@@ -17,13 +17,14 @@ import type { RawOperator } from "../project/config/schema.js";
 import { isLocalChart } from "../sources/helm/repository.js";
 import type { Values } from "../sources/helm/values/layers.js";
 import type { ExaminedRelease } from "./model.js";
+import { withSecretsReplaced } from "./model.js";
 
 /** Longer values go into a file of their own. */
 const MOST_INLINE_LINES = 20;
 
 /** The release's values, with a variable in place of each secret. */
 export function valuesOfEntry({ values, secrets }: ExaminedRelease): Values {
-  return secrets.reduce((rest, { path, name }) => withValueAt(rest, path, `\${${name}}`), values);
+  return withSecretsReplaced(values, secrets, ({ name }) => `\${${name}}`);
 }
 
 /** The entry for one release, with its values inline. */

@@ -1,9 +1,12 @@
 import { mapLimited } from "../base/async/concurrency.js";
 import { LadingError } from "../base/errors.js";
 import { formatPath } from "../base/json.js";
+import { writeYaml } from "../manifest/yaml.js";
 import { environmentNames, resolveConfig } from "../project/config/config.js";
 import type { ConfigFile } from "../project/config/file.js";
+import { parseConfigFile } from "../project/config/file.js";
 import { toName } from "../pull/new-entry.js";
+import { entryOf } from "./entries.js";
 import { examineRelease } from "./examine.js";
 import { describeRelease, type ExaminedRelease, type FoundRelease, type ImportContext } from "./model.js";
 import { locateChart } from "./origin.js";
@@ -40,7 +43,12 @@ export async function examineAll(
       ({ namespace = "default", pattern }) =>
         pattern.type === "helm" && pattern.release === release.release && namespace === release.namespace,
     );
-    if (existing) return skip(`the project has it already, as ${existing.name}`, false);
+    if (existing) {
+      const [{ version: pinned }] = existing.releases;
+      const hasMoved = release.storedIn !== undefined && pinned !== undefined && pinned !== release.version;
+      const moved = `. It pins ${pinned}, and Helm's record has ${release.version}. If Helm has changed the release since, remove that entry and import it again`;
+      return skip(`the project has it already, as ${existing.name}${hasMoved ? moved : ""}`, false);
+    }
     const isShared = found.some(
       (other) =>
         other.environment === release.environment &&
@@ -55,6 +63,8 @@ export async function examineAll(
     if ("cause" in located) return skip(`${located.cause}. Name its repository with --repo URL`);
     try {
       const examined = await examineRelease(located, name, context);
+      // Throws if the config has no way to say this.
+      parseConfigFile(writeYaml({ name: "import", operators: { [name]: entryOf(examined) } }), `the entry of ${name}`);
       if (examined.plainPaths.length > 0) {
         const message = `${name}: a Secret has the text of these values too. They are written in the clear, since the chart's objects or keys depend on them: ${examined.plainPaths.map(formatPath).join(", ")}`;
         context.report({ type: "warning", message });

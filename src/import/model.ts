@@ -1,7 +1,9 @@
 import type { Report } from "../base/events.js";
 import type { Path } from "../base/json.js";
+import { textAt, withValueAt } from "../base/json.js";
 import type { KubeObject } from "../manifest/object.js";
 import type { RawOperator } from "../project/config/schema.js";
+import type { Span } from "../pull/check/held-text.js";
 import type { ChartLocation } from "../sources/helm/repository.js";
 import type { ChartFiles } from "../sources/helm/templates/template-calls.js";
 import type { Values } from "../sources/helm/values/layers.js";
@@ -60,11 +62,31 @@ export interface LocatedRelease extends FoundRelease {
 /** A value that must not be written in the clear. */
 export interface SecretValueAt {
   path: Path;
+  /** Set if only this part of the value is the secret. */
+  span?: Span | undefined;
   /** Its name in `secrets`. */
   name: string;
   text: string;
   /** A made-up value of its form, if the chart refuses any other. */
   example?: string | undefined;
+}
+
+/** The values with other text in place of each secret. */
+export function withSecretsReplaced(
+  values: Values,
+  secrets: readonly SecretValueAt[],
+  textFor: (secret: SecretValueAt) => string,
+): Values {
+  // The parts of one value are listed in order, so from the last one on their offsets hold.
+  return secrets.reduceRight((rest, secret) => {
+    const { path, span } = secret;
+    const text = textAt(rest, ...path) ?? "";
+    return withValueAt(
+      rest,
+      path,
+      span ? text.slice(0, span.start) + textFor(secret) + text.slice(span.end) : textFor(secret),
+    );
+  }, values);
 }
 
 /** A release with all that its entry says. */

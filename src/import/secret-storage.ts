@@ -76,9 +76,11 @@ function inClusterSecret(
     name,
     { secretRef: { namespace, name: secret, key: name }, example },
   ]);
-  function readerOf({ name, path }: SecretValueAt): string {
+  function readerOf({ name, path, span }: SecretValueAt): string {
     if (!storedIn) return `printf %s "\${${name}:?}"`;
-    const value = `index .Release.Config ${path.map((step) => JSON.stringify(step)).join(" ")}`;
+    const whole = `index .Release.Config ${path.map((step) => JSON.stringify(step)).join(" ")}`;
+    const bytesTo = (offset: number) => Buffer.byteLength(`${valueAt(values, ...path)}`.slice(0, offset));
+    const value = span ? `slice (${whole}) ${bytesTo(span.start)} ${bytesTo(span.end)}` : whole;
     // Go would print a large whole number with an exponent.
     const template = Number.isInteger(valueAt(values, ...path)) ? `{{ ${value} | printf "%.0f" }}` : `{{ ${value} }}`;
     const words = ["helm", "get", "all", release, "-n", namespace, ...flagsFor("helm"), "--template", template];

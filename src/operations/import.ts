@@ -5,8 +5,9 @@ import { DEFAULT_TIMEOUT, withDeadline } from "../base/async/deadline.js";
 import { groupBy } from "../base/collections.js";
 import { LadingError } from "../base/errors.js";
 import { silent } from "../base/events.js";
-import { formatPath, textAt } from "../base/json.js";
+import { formatPath, textAt, valueAt } from "../base/json.js";
 import { makeFolder } from "../base/system/folders.js";
+import { listSome } from "../base/text.js";
 import { withoutCredentials } from "../http/address.js";
 import { type ConfigEdit, editsFor } from "../import/entries.js";
 import { examineAll, type SkippedRelease } from "../import/examine-all.js";
@@ -121,7 +122,7 @@ function assertFound(named: readonly string[], releases: readonly FoundRelease[]
   );
   if (unknown === undefined && releases.length > 0) return;
   throw new LadingError("no-release", `${where} has no release${unknown === undefined ? "" : ` named ${unknown}`}`, {
-    hint: "`helm list --all-namespaces` and `helmfile list` show their names.",
+    hint: "`helm list --all-namespaces` and `helmfile list` show their names. A release that was retired is hidden from Helm, and from this command.",
   });
 }
 
@@ -152,19 +153,26 @@ async function importFound(
     });
   }
 
-  const flagsFor: ClusterFlagsFor = (program) => {
-    const chosen = options.context ?? workspace?.config.context;
-    return [
-      ...(options.kubeconfig ? ["--kubeconfig", options.kubeconfig] : []),
-      ...(chosen ? [program === "helm" ? "--kube-context" : "--context", chosen] : []),
-    ];
-  };
+  const flagsFor =
+    (environment = ""): ClusterFlagsFor =>
+    (program) => {
+      const chosen = found.environments?.get(environment) ?? options.context ?? workspace?.config.context;
+      return [
+        ...(options.kubeconfig ? ["--kubeconfig", options.kubeconfig] : []),
+        ...(chosen ? [program === "helm" ? "--kube-context" : "--context", chosen] : []),
+      ];
+    };
   let done = 0;
   const results = await mapLimited(related, 2, async (release) => {
     const [proof, stored] = await Promise.all([
       proveImport(release, context),
-      storeSecrets(release, context, flagsFor),
+      storeSecrets(release, context, flagsFor(release.environment)),
     ]);
+    const numbers = release.secrets.filter(({ path }) => typeof valueAt(release.values, ...path) !== "string");
+    if (numbers.length > 0 && proof.differences.length > 0) {
+      const message = `${release.name}: a named secret is always text, and these values were numbers: ${listSome(numbers.map(({ path }) => formatPath(path)))}. If a Secret differs for that reason, move them to an encrypted values file, which keeps their type`;
+      report({ type: "warning", message });
+    }
     report({ type: "progress", task: "Comparing", done: ++done, total: related.length, detail: release.name });
     return { release, proof, stored };
   });

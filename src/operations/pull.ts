@@ -11,7 +11,7 @@ import { strayFiles } from "../pull/check/check.js";
 import { deadValueWarning, findDeadValues } from "../pull/check/dead-values.js";
 import { findPlainSecrets, plainSecretWarning } from "../pull/check/plain-secrets.js";
 import { assertReadinessCompiles } from "../pull/check/readiness-rules.js";
-import { unfilledSecretWarnings } from "../pull/check/unfilled-secrets.js";
+import { misspeltSecretWarnings, unfilledSecretWarnings } from "../pull/check/unfilled-secrets.js";
 import { stagePull } from "../pull/stage.js";
 import { assertStacksFit } from "./stack-limits.js";
 
@@ -66,7 +66,11 @@ export async function pullWorkspace(onDisk: Workspace, wanted: Workspace, option
   const values = findDeadValues(next);
   for (const value of values.dead) report(deadValueWarning(value));
   for (const message of values.unchecked) report({ type: "warning", message });
-  for (const warning of [...findPlainSecrets(next).map(plainSecretWarning), ...unfilledSecretWarnings(next)])
+  for (const warning of [
+    ...findPlainSecrets(next).map(plainSecretWarning),
+    ...unfilledSecretWarnings(next),
+    ...misspeltSecretWarnings(next),
+  ])
     report(warning);
   return {
     copies: allCopies(next.file, next.lock)

@@ -17,6 +17,8 @@ export interface RbacOptions {
   for: "plan" | "apply";
   /** Who is bound to the roles. Without any, there are no bindings. */
   subjects?: readonly RbacSubject[] | undefined;
+  /** Of the roles and their bindings. By default `lading-<project>-<plan or apply>`. */
+  name?: string | undefined;
   report?: Report | undefined;
 }
 
@@ -69,7 +71,7 @@ export function rbac(options: RbacOptions): KubeObject[] {
     });
 
   const needs = (options.for === "plan" ? needsOfPlan : needsOfApply)(name, objects, secretRefs);
-  const roles = roleManifests(`lading-${name}-${options.for}`, needs, subjects);
+  const roles = roleManifests(options.name ?? `lading-${name}-${options.for}`, needs, subjects);
   return [...namespacesFor(roles, items), ...roles];
 }
 

@@ -75,6 +75,8 @@ describe.skipIf(!hasCorpus)("real operators", { timeout }, () => {
     await other.apply(theirs);
     const knative = async () =>
       (await deploymentIn("knative-serving", "webhook")).metadata.labels["app.kubernetes.io/version"];
+    // Only the old cert-manager has a Job, which the upgrade prunes.
+    await accountFor(env, bench, "plan", undefined, "earlier-pins");
     await bench.pin(benchAt({ "knative-serving": "v1.22.1", "cert-manager": "v1.19.4", "cloudnative-pg": "1.30.0" }));
     // A reviewer who may only read sees the same actions, and the id of that plan holds the apply to them.
     const reviewed = await bench.plan({ kubeconfig: await accountFor(env, bench, "plan"), timeout });

@@ -1,10 +1,10 @@
 import { rbac } from "../../src/operations/rbac.js";
 
 /** A kubeconfig for an account that has exactly the roles that `lading rbac` prints for the stack's present pins. */
-export async function accountFor(box, stack, purpose, environment?) {
+export async function accountFor(box, stack, purpose, environment?, roles?) {
   const name = `${stack.name}-${purpose}`;
   const subjects = [{ kind: "ServiceAccount", namespace: "default", name }];
-  const manifests = rbac({ dir: stack.dir, for: purpose, subjects, environment });
+  const manifests = rbac({ dir: stack.dir, for: purpose, subjects, environment, name: roles });
   await box.kubectl(["apply", "--server-side", "--field-manager=security-team", "-f", "-"], manifests);
   return box.accountKubeconfig("default", name);
 }

@@ -7,6 +7,7 @@ import { print } from "../terminal.js";
 interface RbacFlags extends EnvironmentFlags {
   for: "plan" | "apply";
   serviceAccount?: RbacSubject[];
+  name?: string;
   user?: RbacSubject[];
   group?: RbacSubject[];
 }
@@ -33,6 +34,7 @@ export function registerRbac(program: Command): void {
     .option("--service-account <namespace:name>", "bind the roles to this ServiceAccount", serviceAccountOf)
     .option("--user <name>", "bind the roles to this user", subjectOf("User"))
     .option("--group <name>", "bind the roles to this group", subjectOf("Group"))
+    .option("--name <name>", "name the roles so, to keep those of earlier pins beside them")
     .addOption(environmentOption())
     .addHelpText(
       "after",
@@ -46,7 +48,11 @@ export function registerRbac(program: Command): void {
         const { rbac } = await import("../../operations/rbac.js");
         const { writeYamlStream } = await import("../../manifest/yaml.js");
         const subjects = [flags.serviceAccount, flags.user, flags.group].flatMap((some) => some ?? []);
-        print(writeYamlStream(rbac({ dir, environment: flags.env, for: flags.for, subjects, report })).trimEnd());
+        print(
+          writeYamlStream(
+            rbac({ dir, environment: flags.env, for: flags.for, name: flags.name, subjects, report }),
+          ).trimEnd(),
+        );
       }),
     );
 }

@@ -1,3 +1,4 @@
+import { unique } from "../../base/collections.js";
 import { listSome, plural } from "../../base/text.js";
 import type { ImportedRelease, ImportResult } from "../../operations/import.js";
 import { advise, bold, dim, green, type Line, print, red, yellow } from "../terminal.js";
@@ -22,7 +23,10 @@ export function printImport({ imported, skipped, written }: ImportResult): void 
     print(secretCommand);
   }
   if (imported.length > 0)
-    advise("next", "`lading pull`, `lading plan`, and then `lading apply --adopt --retire-helm`.");
+    advise(
+      "next",
+      "read the values for credentials that were not recognised, before you commit them. Then `lading pull`, `lading plan`, and then `lading apply --adopt --retire-helm`.",
+    );
 }
 
 function drawImported(release: ImportedRelease): Line[] {
@@ -31,7 +35,7 @@ function drawImported(release: ImportedRelease): Line[] {
   const facts = [
     release.volatile && "volatile",
     needs.length > 0 && `needs ${needs.join(", ")}`,
-    secrets.length > 0 && `secrets for ${listSome(secrets.map(({ path }) => path))}`,
+    secrets.length > 0 && `secrets for ${listSome(unique(secrets.map(({ path }) => path)))}`,
   ].filter(Boolean);
   const verdict = !comparedWith
     ? red(`  ✗ not compared: ${failure?.replaceAll("\n", "\n    ")}`)

@@ -37,12 +37,25 @@ async function downgradeRisks(
   const record = recordOf(inventory, operator, desired.operators);
   // Downgrading from a version whose upgrade never finished is a risk only if a CRD changes too.
   const changesCrds = steps.some((step) => step.item.operator === name && isCrd(step.item.ref) && needsWrite(step));
-  const others = [record?.version, changesCrds ? record?.attempted : undefined].filter(
-    (other) => other && other !== version,
-  );
+  const adopted = steps.filter(({ item, change }) => item.operator === name && change.action === "adopt");
+  const others = [
+    record?.version,
+    changesCrds ? record?.attempted : undefined,
+    ...adopted.map((step) => adoptedVersion(step, version)),
+  ].filter((other) => other && other !== version);
   if (!version || others.length === 0) return [];
   const { isOlder } = await import("../../base/semver.js");
   const newer = others.find((other) => isOlder(version, other ?? ""));
   const reason = `${version} is older than ${newer}, which the cluster has`;
   return newer ? [{ consent: "allowBreaking", operator: name, reason }] : [];
+}
+
+/** The version of the chart that installed an object, if its label `helm.sh/chart` says so and the pinned chart sets that too. */
+function adoptedVersion({ item, live }: Step, pinned: string | undefined): string | undefined {
+  // A label cannot hold the `+` of a version, so charts write `_`.
+  const [ours, theirs] = [item.object, live].map((object) =>
+    object?.metadata.labels?.["helm.sh/chart"]?.replace("_", "+"),
+  );
+  const chart = pinned && ours?.endsWith(`-${pinned}`) ? ours.slice(0, -pinned.length) : undefined;
+  return chart && theirs?.startsWith(chart) ? theirs.slice(chart.length) : undefined;
 }

@@ -1,10 +1,13 @@
-import { Document, isAlias, isMap, isNode, isScalar, type Pair, parseDocument, type YAMLMap } from "yaml";
+import { Document, isAlias, isMap, isNode, isScalar, type Pair, parseDocument, visit, type YAMLMap } from "yaml";
 import { LadingError } from "../../base/errors.js";
 import { formatPath, isRecord, sameJson, withValueAt } from "../../base/json.js";
 import { encodeTextLike } from "../../base/system/encoding.js";
+import { readPlainScalar } from "../../manifest/scalars.js";
 import { readBytes } from "../files/read.js";
 import type { Workspace } from "../workspace.js";
+import { configError } from "./errors.js";
 import { AS_WRITTEN, type ConfigFile, parseConfigFile } from "./file.js";
+import { configSchema } from "./schema.js";
 
 type Keys = readonly string[];
 
@@ -21,8 +24,10 @@ export function editConfig(file: ConfigFile, path: Keys, value: unknown): Config
     const next = text === undefined ? undefined : parseConfigFile(text, file.name);
     if (next && sameJson(withoutEmptyMaps(next.raw), withoutEmptyMaps(expected))) return next;
   } catch (error) {
-    // The edit broke the file, as by removing an anchor. The error below says what to do.
     if (!(error instanceof LadingError)) throw error;
+    // Throws if the value itself is invalid. Otherwise the edit broke the file, as by removing an anchor.
+    const parsed = configSchema.safeParse(expected);
+    if (!parsed.success) throw configError(parsed.error.issues, expected, file.placeOf);
   }
   throw new LadingError("cannot-edit", `\`${formatPath(path)}\` cannot be changed without changing something else`, {
     place: file.placeOf(path),
@@ -71,7 +76,7 @@ const endOf = (pair: Pair) => Math.max(rangeOf(pair.key)[1], rangeOf(pair.value)
 /** A value on one line: as JSON if the map around it is written so. */
 function inFlow(value: unknown, text: string, map: YAMLMap): string {
   if (text.charAt(rangeOf(map.items[0]?.key)[0]) === '"') return JSON.stringify(value);
-  return new Document(value).toString({ lineWidth: 0, collectionStyle: "flow" }).trim();
+  return documentOf(value).toString({ lineWidth: 0, collectionStyle: "flow" }).trim();
 }
 
 function appendInFlow(text: string, map: YAMLMap, entry: unknown): string {
@@ -124,7 +129,21 @@ function append(text: string, map: YAMLMap, entry: unknown): string | undefined 
 }
 
 function block(value: unknown, indent: number): string {
-  return new Document(value).toString({ lineWidth: 0 }).replace(/^(?=.)/gm, " ".repeat(indent));
+  return documentOf(value)
+    .toString({ lineWidth: 0 })
+    .replace(/^(?=.)/gm, " ".repeat(indent));
+}
+
+/** With quotes also around the text that only Helm would read as something else, such as `yes`. */
+function documentOf(value: unknown): Document {
+  const document = new Document(value, { aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(_, node) {
+      const { value } = node;
+      if (typeof value === "string" && (value === "<<" || readPlainScalar(value) !== value)) node.type = "QUOTE_DOUBLE";
+    },
+  });
+  return document;
 }
 
 /** An edited config as UTF-8, with the line ends of the one on disk. */

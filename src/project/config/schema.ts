@@ -15,7 +15,13 @@ const oneOrMore = z.union([nonEmpty, z.array(nonEmpty).min(1)]);
 const helm = z.strictObject({
   repo: nonEmpty.optional().describe("A chart repository, or `oci://…`. Leave it out for a local chart."),
   chart: nonEmpty.describe("The chart's name, or the path of a local folder or archive."),
-  release: dnsLabel("a release name").optional().describe("The release name. Defaults to the operator's name."),
+  release: text
+    .regex(
+      /^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$/,
+      "a release name takes up to 63 lower-case letters, digits, and inner dashes and dots",
+    )
+    .optional()
+    .describe("The release name. Defaults to the operator's name."),
   values: z.record(text, z.unknown()).optional().describe("Values, merged over those from `valuesFiles`."),
   valuesFiles: z.array(nonEmpty).optional().describe("Files of values. Later ones win."),
   extraValuesFiles: z

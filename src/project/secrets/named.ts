@@ -77,7 +77,7 @@ function readNamedSource({ dir, file, config }: Workspace, name: string): Secret
   const found = leaves.findLast((leaf) => spellingsOf(leaf.path.slice(1)).includes(key));
   if (!found) {
     const known = unique(leaves.map((leaf) => spellingsOf(leaf.path.slice(1))[0] ?? ""));
-    const guess = nearest(key, known);
+    const guess = known.find((one) => one.startsWith(`${key}.`) || one.startsWith(`${key}[`)) ?? nearest(key, known);
     throw refuse(`${path} has no value at ${key}`, guess ? `Did you mean ${guess}?` : `It has ${listSome(known, 10)}.`);
   }
   // sops leaves an empty value as it is.

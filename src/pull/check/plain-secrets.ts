@@ -1,14 +1,14 @@
+import type { KeyOfSecret } from "./held-text.js";
+import { isHeldBy, partHeldBy, SHORTEST_PART, secretKeysOf } from "./held-text.js";
+
 // Finds what the user wrote in the clear and a Secret in the vendored files now holds. It needs neither Helm nor the network.
 
 import { cached, sortBy } from "../../base/collections.js";
-import { codeOf, describeObject } from "../../base/errors.js";
+import { codeOf } from "../../base/errors.js";
 import type { LadingEvent } from "../../base/events.js";
-import { formatPath, isRecord, mapScalars, recordAt, sameJson, startsWith, textAt, valueAt } from "../../base/json.js";
+import { formatPath, isRecord, mapScalars, sameJson, startsWith, textAt, valueAt } from "../../base/json.js";
 import { decodeText } from "../../base/system/encoding.js";
-import { isSecret, type KubeObject, refOf } from "../../manifest/object.js";
 import { type ChunkParser, readManifests } from "../../manifest/read.js";
-import { toBase64 } from "../../manifest/secret-placeholders.js";
-import { isCiphertext } from "../../manifest/sops-file.js";
 import { splitDocuments } from "../../manifest/split.js";
 import { parseKeepingExpressions } from "../../manifest/substitute.js";
 import { environmentNames, resolveConfig, scopeSetting } from "../../project/config/config.js";
@@ -36,9 +36,6 @@ export interface PlainSecret {
   name: string;
 }
 
-/** Shorter text is in a longer value by chance too often, and counts only where it is a key's whole value. */
-const SHORTEST_PART = 6;
-
 interface Written extends Pick<PlainSecret, "path" | "file" | "line"> {
   text: string;
   isAllowed: boolean;
@@ -61,8 +58,11 @@ export function findPlainSecrets(workspace: Workspace): PlainSecret[] {
         ...(setsValues(copy) ? writtenValues(copy, locked, () => readValues(copy, environment)) : []),
         ...writtenInPatches(workspace, copy, environment),
       ];
+      const parts = keys.filter((key) => mayBePartOfValue(key, written));
       for (const { text, isAllowed, ...where } of written) {
-        for (const { secret, key } of isAllowed ? [] : keys.filter((one) => isHeldBy(one, text)).slice(0, 1)) {
+        const holder = keys.find((key) => isHeldBy(key, text)) ?? parts.find((key) => partHeldBy(key, text));
+        if (holder && !isAllowed) {
+          const { secret, key } = holder;
           const name = secretNameFor(operator.name, where.path.startsWith("patches[") ? key : where.path);
           found.set(`${where.file} ${where.line} ${name}`, { operator: operator.name, ...where, secret, key, name });
         }
@@ -75,11 +75,9 @@ export function findPlainSecrets(workspace: Workspace): PlainSecret[] {
   );
 }
 
-export interface KeyOfSecret {
-  secret: string;
-  key: string;
-  /** As it is written, and decoded. */
-  spellings: string[];
+/** A key that is a whole value, or a plain word such as `postgres`, is in other values by chance. */
+function mayBePartOfValue({ spellings }: KeyOfSecret, written: readonly Written[]): boolean {
+  return !spellings.some((held) => /^[-a-z.]*$/.test(held.trim()) || written.some(({ text }) => text === held));
 }
 
 function secretKeysIn(workspace: Workspace, { files }: LockedCopy): KeyOfSecret[] {
@@ -91,33 +89,6 @@ function secretKeysIn(workspace: Workspace, { files }: LockedCopy): KeyOfSecret[
     return isOfSecret(text) ? readManifests(text, file.path, parse).map(({ object }) => object) : [];
   });
   return secretKeysOf(objects);
-}
-
-export function secretKeysOf(objects: readonly KubeObject[]): KeyOfSecret[] {
-  return objects.filter(isSecret).flatMap((object) =>
-    ["data", "stringData"].flatMap((field) =>
-      Object.entries(recordAt(object, field)).map(([key, value]) => {
-        const secret = describeObject(refOf(object));
-        const text = `${value ?? ""}`;
-        const spellings =
-          field === "data" && !text.startsWith("<") ? [text, Buffer.from(text, "base64").toString()] : [text];
-        return { secret, key, spellings };
-      }),
-    ),
-  );
-}
-
-/** Whether this text is in that key of a Secret. */
-export function isHeldBy({ secret, spellings }: KeyOfSecret, text: string): boolean {
-  const isOnlyVariables = text.replace(/\$\{[^}]*\}/g, "").trim() === "";
-  // A release's name or namespace often stands in a Secret's addresses too.
-  const isName = secret.split(/[ /]/).some((name) => `${name}-`.startsWith(`${text}-`));
-  if (isOnlyVariables || isName || isCiphertext(text)) return false;
-  const forms = [text.trim(), toBase64(text), new URLSearchParams({ _: text }).toString().slice(2)];
-  return spellings.some(
-    (held) =>
-      held.trim() === text.trim() || (text.length >= SHORTEST_PART && forms.some((form) => held.includes(form))),
-  );
 }
 
 function writtenValues({ operator }: Copy, locked: LockedCopy, read: () => WrittenValues): Written[] {

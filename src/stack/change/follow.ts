@@ -3,7 +3,7 @@ import { LadingError } from "../../base/errors.js";
 import { listAt, sameJson } from "../../base/json.js";
 import { warn } from "../../install/object-errors.js";
 import { isTimeout, statesOf } from "../../install/readiness/wait.js";
-import { activeCondition, codeFor, isConditionCurrent } from "../api/conditions.js";
+import { activeCondition, codeFor, isConditionCurrent, reasonFor } from "../api/conditions.js";
 import { overtakenError } from "../api/overtaken.js";
 import type { Answer } from "../api/request.js";
 import { answerOn, pendingRequest } from "../api/request.js";
@@ -27,8 +27,13 @@ export async function followController(
       for (const warning of listAt(answer, "warnings")) warn(context, String(warning));
       if (answer) return requireSuccess(context, stack, answer);
       if (stack.metadata.deletionTimestamp) break;
-      const { state, message } = activeCondition(stack) ?? {};
+      const { state, reason, message } = activeCondition(stack) ?? {};
       if (state !== "Reconciling" || !isConditionCurrent(stack) || message === progress) continue;
+      // The controller goes on trying, but only a person can give it a key. An earlier run's condition says nothing of this one.
+      if (reason === reasonFor("missing-key") && !sameJson(activeCondition(stack), activeCondition(written)))
+        throw new LadingError("missing-key", `the controller cannot go on: ${message}`, {
+          hint: "The spec is written, and the controller applies it once it has the key. `lading wait` follows it.",
+        });
       progress = message ?? progress;
       context.report({ type: "note", message: `controller: ${progress}` });
     }

@@ -82,16 +82,22 @@ export class SecretReader {
         3,
       )}`;
       const why = `${place ? `${describePlace(place)}: ` : ""}${summary}`;
-      const context = { details, hint: hint ?? (code === "missing-key" ? this.#keyHint() : undefined) };
+      const context = code === "missing-key" ? this.#adviceOnKeys(details, hint) : { details, hint };
       return { error: new LadingError(code, `${operator} needs the ${names}: ${why}`, context), awaits: first.awaits };
     });
     return { values, unread };
   }
 
-  #keyHint(): string {
-    return this.#options.keys
-      ? "Put the key into a Secret, and name that in the Stack's spec.decryption.secretRef."
-      : "Give sops one of those keys, as with SOPS_AGE_KEY_FILE. `sops decrypt` must work on that file.";
+  /** A condition has no hint, and sops' advice on files and variables is of no use in the controller's pod. */
+  #adviceOnKeys(details: readonly string[], hint: string | undefined): { details: readonly string[]; hint?: string } {
+    if (!this.#options.keys)
+      return {
+        details,
+        hint: hint ?? "Give sops one of those keys, as with SOPS_AGE_KEY_FILE. `sops decrypt` must work on that file.",
+      };
+    const advice =
+      "The controller takes its keys from the Secret that `decryption.secretRef` names, an age key under a name that ends in .agekey";
+    return { details: [...details.filter((line) => !line.includes("SOPS_AGE_KEY_FILE")), advice] };
   }
 
   async #readKey({ cluster, signal, desiredSecret }: ReadContext, ref: SecretRef): Promise<string> {
