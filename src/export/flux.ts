@@ -1,6 +1,5 @@
 import { posix } from "node:path";
-import { compareText, groupBy } from "../base/collections.js";
-import { sha256 } from "../base/digest.js";
+import { compareText } from "../base/collections.js";
 import { LadingError } from "../base/errors.js";
 import { stringifyJson, withValueAt } from "../base/json.js";
 import { literalPattern } from "../base/text.js";
@@ -13,6 +12,7 @@ import { type KubeObject, splitApiVersion } from "../manifest/object.js";
 import { mergeDeep } from "../project/config/operator.js";
 import type { ReadinessRule } from "../project/settings/settings.js";
 import { fileNames, fileText, HEADER } from "./files.js";
+import { type Stage, stagesOf } from "./flux-stages.js";
 import { runsIn } from "./hooks.js";
 import { orderOf } from "./levels.js";
 import type { ExportFiles, ExportInput, ExportItem } from "./model.js";
@@ -20,30 +20,10 @@ import { holdsData, ignoredPointers, withAnnotations } from "./protections.js";
 
 const PREFIX = "kustomize.toolkit.fluxcd.io";
 
-/** Objects of one operator that are applied together, by one Kustomization. */
-interface Stage {
-  name: string;
-  folder: string;
-  items: ExportItem[];
-}
-
-/**
- * A Kustomization for each stage, and its objects. Each operator has stages of its own, so that adding another operator
- * moves no object to another Kustomization, whose old one would prune it.
- */
+/** A Kustomization for each stage, and its objects. */
 export function fluxFiles(input: ExportInput): ExportFiles {
   const order = orderOf(input, true);
-  const stages = [...groupBy(input.items, ({ operator }) => operator)].flatMap(([operator, own]) =>
-    [...groupBy(own, ({ id }) => order.levels.get(id) ?? 0)]
-      .sort(([a], [b]) => a - b)
-      .map(
-        ([, items], index): Stage => ({
-          name: stageName(input.name, operator, index + 1),
-          folder: `${operator}/${index + 1}`,
-          items,
-        }),
-      ),
-  );
+  const stages = stagesOf(input, order);
   const stageOf = new Map(stages.flatMap((stage) => stage.items.map(({ id }) => [id, stage])));
   const graph = new Graph();
   for (const [index, stage] of stages.entries()) {
@@ -76,12 +56,6 @@ export function fluxFiles(input: ExportInput): ExportFiles {
   );
   // Without this, a Kustomization for the folder would apply every file below it at once.
   return files.set("kustomization.yaml", kustomizationFile(["stages.yaml"]));
-}
-
-/** Flux puts the name into a label, which takes 63 characters. */
-function stageName(stack: string, operator: string, number: number): string {
-  const name = `${stack}-${operator}.${number}`;
-  return name.length <= 63 ? name : `${name.slice(0, 45)}-${sha256(name).slice(0, 8)}.${number}`;
 }
 
 function directDependencies(graph: Graph, name: string): string[] {

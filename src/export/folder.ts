@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join, relative, resolve } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import { LadingError } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { makeFolder } from "../base/system/folders.js";
@@ -15,6 +15,7 @@ import type { Workspace } from "../project/workspace.js";
 import { argoFiles } from "./argocd.js";
 import { HEADER } from "./files.js";
 import { fluxFiles } from "./flux.js";
+import { describeMoves } from "./flux-stages.js";
 import type { ExportFiles, ExportInput } from "./model.js";
 import { exportedObjects } from "./objects.js";
 
@@ -45,7 +46,10 @@ export function prepareExport(base: Workspace, settings: ExportConfig, report: R
     decryption: config.decryption?.secretRef.name,
     warn,
   };
-  return { settings, folder, files: (settings.for === "argocd" ? argoFiles : fluxFiles)(input) };
+  const files = (settings.for === "argocd" ? argoFiles : fluxFiles)(input);
+  const moves = describeMoves(readFolder(folder), files);
+  if (moves) warn(moves);
+  return { settings, folder, files };
 }
 
 /** The exports that the config lists. */
@@ -77,11 +81,40 @@ function assertOwnFolder({ dir, config }: Workspace, folder: string, written: st
     throw new LadingError("usage", `an export needs a folder of its own, and ${written} overlaps ${used}`);
 }
 
+/** The file at the top of an export, for each tool. */
+const ROOT_FILES = ["stages.yaml", "application.yaml"];
+
+function readFolder(folder: string): ExportFiles {
+  const paths = existsSync(folder) ? listFiles(folder, ".").filter((path) => path.endsWith(".yaml")) : [];
+  return new Map(paths.map((path) => [path, readBytes(folder, path).toString().replaceAll("\r\n", "\n")]));
+}
+
+/** The folder above this one that holds an export, if one does. */
+function exportAround(folder: string): string | undefined {
+  const parent = dirname(folder);
+  if (parent === folder) return undefined;
+  const isExport = (root: string) =>
+    existsSync(join(parent, root)) && readBytes(parent, root).toString().startsWith(HEADER.trimEnd());
+  return ROOT_FILES.some(isExport) ? parent : exportAround(parent);
+}
+
 /** What must be written or removed for the folder to hold the export. It throws if that would overwrite someone's file. */
 export function changesFor({ settings, folder, files }: PreparedExport): FileChange[] {
-  const present = existsSync(folder) ? listFiles(folder, ".").filter((path) => path.endsWith(".yaml")) : [];
-  const texts = new Map(present.map((path) => [path, readBytes(folder, path).toString().replaceAll("\r\n", "\n")]));
+  const texts = readFolder(folder);
+  const present = [...texts.keys()];
   const isOurs = (path: string) => texts.get(path)?.startsWith(HEADER) ?? true;
+  const inner = present.find((path) => ROOT_FILES.some((root) => path.endsWith(`/${root}`)) && isOurs(path));
+  const other = inner ? join(folder, dirname(inner)) : exportAround(folder);
+  if (other) {
+    const shown = portablePath(join(settings.out, relative(folder, other)));
+    throw new LadingError(
+      "file-in-the-way",
+      `the exports to ${settings.out} and ${shown} would remove each other's files`,
+      {
+        hint: "Give each export a folder of its own. Nothing was changed.",
+      },
+    );
+  }
   const foreign = [...files.keys()].filter((path) => !isOurs(path));
   if (foreign.length > 0) {
     throw new LadingError(

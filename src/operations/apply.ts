@@ -28,6 +28,8 @@ export async function apply(options: ApplyOptions = {}): Promise<Plan> {
       isApplied = true;
       if (options.soak) await (await import("../stack/health/soak.js")).soak(context, options.soak);
       hasSoaked = true;
+      if (options.soak)
+        await (await import("../stack/records/soaks.js")).recordSoak(context, plan.contentID, undefined);
       if (!options.retireHelm && !plan.changes.some(({ action }) => action === "adopt")) return;
       const { retireHelmReleases, warnOfLiveHelmReleases } = await import("./shared/helm-releases.js");
       const { inventory } = (await InventoryStore.read(context)).record;

@@ -20,7 +20,7 @@ export interface HistoryEntry extends Audit {
    * earlier one for which the record of that was lost.
    */
   state: "current" | "pending" | "superseded" | "unfinished" | "unknown";
-  /** It was never fully applied, because a run on it failed or it was rolled back. Its `state` is `pending` or `unfinished`. */
+  /** It was never fully applied, because a run on it failed or it was rolled back. Or it was, and then failed its soak. */
   failed: boolean;
   /** Why, if that was recorded. */
   failure: string | undefined;
@@ -64,7 +64,7 @@ function describeRevision(
   const { currentRevision, desiredRevision } = stack.status ?? {};
   const past = applied.includes(name) ? "superseded" : uncertain.includes(name) ? "unknown" : "unfinished";
   const state = name === currentRevision ? "current" : name === desiredRevision ? "pending" : past;
-  const failure = past === "unfinished" && state !== "current" ? attempts[name]?.failure : undefined;
+  const failure = past === "unfinished" && state !== "current" ? attempts[name]?.failure : attempts[name]?.soak?.cause;
   const { approvals = [], ...audit } = entry.audit ?? {};
   const consents = [...approvals, ...(attempts[name]?.approvals ?? [])].flatMap(({ consent, components }) =>
     (Object.keys(CONSENTS) as (keyof Consents)[]).flatMap((key) =>

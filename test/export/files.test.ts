@@ -102,17 +102,43 @@ describe("for Flux", () => {
   it("has a Kustomization for each stage, with the protections and rules of its objects", async () => {
     const { control, annotationsOf } = exported(await shop(), "flux");
     const specs = Object.fromEntries(control.map(({ metadata, spec }) => [metadata.name, spec]));
-    expect(Object.keys(specs).sort()).toEqual(["test-apart.1", "test-operator.1", "test-team.1"]);
-    expect(specs["test-apart.1"].dependsOn).toBeUndefined();
-    expect(specs["test-operator.1"].ignore).toMatchObject([{ paths: ["/spec/replicas"], target: { name: "manager" } }]);
-    expect(specs["test-team.1"]).toMatchObject({
-      path: "./flux/team/1",
+    expect(Object.keys(specs).sort()).toEqual(["test-apart.setup", "test-operator.main", "test-team.setup"]);
+    expect(specs["test-apart.setup"].dependsOn).toBeUndefined();
+    expect(specs["test-operator.main"].ignore).toMatchObject([
+      { paths: ["/spec/replicas"], target: { name: "manager" } },
+    ]);
+    expect(specs["test-team.setup"]).toMatchObject({
+      path: "./flux/team/setup",
       wait: true,
-      dependsOn: [{ name: "test-operator.1" }],
+      dependsOn: [{ name: "test-operator.main" }],
       healthCheckExprs: [{ kind: "Widget", current: "status.phase == 'Up'" }],
     });
     for (const ref of KEPT) expect(annotationsOf(...ref)["kustomize.toolkit.fluxcd.io/prune"]).toBe("disabled");
     expect(annotationsOf("ConfigMap", "script")).toEqual({ "kustomize.toolkit.fluxcd.io/substitute": "disabled" });
+  });
+
+  it("moves nothing when hooks come and go, and warns when an object does move", async () => {
+    const hook = (phase) => JSON.stringify(job("app", phase, undefined, { annotations: { "helm.sh/hook": phase } }));
+    const plain = { app: JSON.stringify(deployment("app", "app")), config: JSON.stringify(configMap("app", "config")) };
+    const entry = { namespace: "app", helm: { chart: "chart", release: "app" } };
+    const dir = await projectOf({ app: entry }, {}, inFolder(chart(plain)));
+    expect(exported(dir, "flux").find("Deployment", "app").path).toBe("app/main/deployment.app.app.yaml");
+
+    await repull(dir, undefined, inFolder(chart({ ...plain, pre: hook("pre-install"), post: hook("post-upgrade") })));
+    const hooked = exported(dir, "flux");
+    expect(hooked.control.map(({ metadata }) => metadata.name)).toEqual([
+      "test-app.before-2",
+      "test-app.setup",
+      "test-app.main",
+      "test-app.after-1",
+    ]);
+    expect(hooked.find("Deployment", "app").path).toBe("app/main/deployment.app.app.yaml");
+    expect(hooked.warnings.join()).not.toContain("move to another");
+
+    await repull(dir, undefined, { "lading.yaml": { name: "test", operators: { renamed: entry } } });
+    const warning = exported(dir, "flux").warnings.join();
+    expect(warning).toContain("deployment.app.app from app/main to renamed/main");
+    expect(warning).not.toContain("namespace.app");
   });
 
   it("passes an encrypted manifest on, so that sops gives its value back", async () => {
@@ -160,6 +186,22 @@ stringData: { made: {{ randAlphaNum 20 | quote }}, given: {{ .Values.token | quo
     expect(existsSync(join(dir, "out"))).toBe(false);
   });
 
+  it("is refused around another export, and inside one", async () => {
+    const dir = await shop();
+    const run = (out) =>
+      lading(["export", "--for", tool, "--out", out, "--repo", "https://git.example.com/a.git"], { cwd: dir });
+    expect((await run("clusters/prod")).code).toBe(0);
+    const before = snapshot(dir);
+    for (const out of ["clusters", "clusters/prod/inner"]) {
+      const { code, stderr } = await run(out);
+      expect([code, stderr]).toEqual([
+        1,
+        expect.stringContaining(`${out} and clusters/prod would remove each other's files`),
+      ]);
+    }
+    expect(snapshot(dir)).toEqual(before);
+  });
+
   it("has the same bytes in another folder, changes one file for one object, and removes only its own", async () => {
     const [dir, twin] = [await shop(), await shop()];
     const before = exported(dir, tool);
@@ -188,7 +230,7 @@ describe("the exports that the config lists", () => {
 
   it("are written by a pull, and fail a check once they are stale", async () => {
     const dir = await projectOf(operators, config([{ for: "flux", out: "prod", environment: "prod" }]));
-    const file = "prod/app/1/configmap.default.app.yaml";
+    const file = "prod/app/setup/configmap.default.app.yaml";
     expect(readFileSync(join(dir, file), "utf8")).toContain("level: warn");
     expect(checkProject({ dir }).disagreements).toEqual([]);
     rmSync(join(dir, file));

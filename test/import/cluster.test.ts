@@ -52,7 +52,7 @@ async function user(name, onTestFinished, helmVersion = "4") {
   return { charts, repo, dir, env, sh, run, install, running };
 }
 
-const SHOP = { replicas: 2, db: { phrase: PHRASE, pin: 123456789 } };
+const SHOP = { replicas: 2, db: { phrase: PHRASE, pin: 123456789, cache: "é://:cache-login@cache" } };
 
 describe("Helm releases", () => {
   it.for(["3", "4"])("of Helm %s move in with no pod template or Secret changed", async (helm, { onTestFinished }) => {
@@ -72,10 +72,15 @@ describe("Helm releases", () => {
     const { code, stdout, stderr } = await lading(args, { cwd: dir, env: { ...env, KUBECONFIG: proxy.kubeconfig } });
     expect(code, stdout + stderr).toBe(0);
     expect(writesOf(proxy)).toEqual([]);
-    expect(findLeaks([["output", stdout + stderr], ...filesUnder(dir)], [PHRASE, "123456789"])).toEqual([]);
+    expect(findLeaks([["output", stdout + stderr], ...filesUnder(dir)], [PHRASE, "123456789", "cache-login"])).toEqual(
+      [],
+    );
     expect(snapshot(dir)["lading.yaml"]).toMatch(/^# Ours\./);
     const entry = (chart) => ({ version: "1.2.0", namespace: name, helm: { repo: repo.url, chart, release: chart } });
-    const values = { replicas: 2, db: { phrase: "${SHOP_DB_PHRASE}", pin: "${SHOP_DB_PIN}" } };
+    const values = {
+      replicas: 2,
+      db: { phrase: "${SHOP_DB_PHRASE}", pin: "${SHOP_DB_PIN}", cache: "é://:${SHOP_DB_CACHE}@cache" },
+    };
     expect(configIn(dir).operators).toEqual({
       manager: { ...entry("manager"), volatile: true },
       shop: { ...entry("shop"), needs: ["manager"], helm: { ...entry("shop").helm, values } },
@@ -114,6 +119,18 @@ describe("Helm releases", () => {
     await run("pull");
     expect(await run("apply --retire-helm --yes", 1)).toContain("this needs your consent");
     expect(await sh("helm list --short -n refused")).toBe("manager\n");
+  });
+
+  it("are not taken back unasked to the version that they were imported at", async ({ onTestFinished }) => {
+    const { charts, repo, sh, run, install } = await user("moved", onTestFinished);
+    await install("manager", {}, "with.dot");
+    await run(`import moved/with.dot --repo ${repo.url}`);
+    await run("pull");
+    const newer = folder({ ...charts.manager, "Chart.yaml": "apiVersion: v2\nname: manager\nversion: 1.3.0\n" });
+    await sh(`helm upgrade with.dot ${newer} -n moved`);
+    expect(await run("import moved/with.dot")).toContain("It pins 1.2.0, and Helm's record has 1.3.0");
+    expect(await run("apply --adopt --retire-helm --yes", 1)).toContain("1.2.0 is older than 1.3.0");
+    expect(await sh("helm list --short -n moved")).toBe("with.dot\n");
   });
 
   it("say which chart is missing, and every difference from a chart that is not the same", async ({

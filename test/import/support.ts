@@ -23,17 +23,18 @@ export const chartsFor = (group) => ({
     "shop",
     {
       login: `apiVersion: v1\nkind: Secret\nmetadata: { name: login }
-data: { dsn: {{ printf "app:%s@db" .Values.db.phrase | b64enc }}, pin: {{ .Values.db.pin | int64 | toString | b64enc }} }\n`,
+data: { dsn: {{ printf "app:%s@db" .Values.db.phrase | b64enc }}, pin: {{ .Values.db.pin | int64 | toString | b64enc }},
+  cache: {{ print "redis" (.Values.db.cache | trimPrefix "é") | b64enc }} }\n`,
       deployment: deploymentTemplate("login"),
       widget: `apiVersion: ${group}.example.com/v1\nkind: Widget\nmetadata: { name: one }\nspec: { size: {{ .Values.size }} }\n`,
     },
-    { "values.yaml": "replicas: 1\nsize: small\ndb: { phrase: '', pin: 0 }\n" },
+    { "values.yaml": "replicas: 1\nsize: small\ndb: { phrase: '', pin: 0, cache: '' }\n" },
   ),
 });
 
 const deploymentTemplate = (secret) => `apiVersion: apps/v1
 kind: Deployment
-metadata: { name: {{ .Release.Name }} }
+metadata: { name: {{ .Release.Name }}, labels: { helm.sh/chart: {{ .Chart.Name }}-{{ .Chart.Version }} } }
 spec:
   replicas: {{ .Values.replicas }}
   selector: { matchLabels: { app: {{ .Release.Name }} } }

@@ -76,7 +76,10 @@ it("stops at the first failure, and says how far it got", async () => {
   expect(await versions("halted")).toEqual(["v2", undefined]);
   await run("apply", "--env", "prod", "--yes");
   const status = await run("status", "--all-envs");
-  expect([status.code, status.stdout]).toEqual([1, expect.stringMatching(/staging .*v2\ncanary +failed\nprod .*v1/)]);
+  expect([status.code, status.stdout]).toEqual([
+    1,
+    expect.stringMatching(/staging .*v2\ncanary +no answer\nprod .*v1/),
+  ]);
   const comment = await run("plan", "--all-envs", "-o", "markdown");
   expect([comment.code, comment.stdout.match(/^### [\w ]+/gm)]).toEqual([
     1,

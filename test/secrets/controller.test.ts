@@ -93,6 +93,26 @@ describe("the controller", () => {
     expect(await tokenIn("later")).toBe("from-vault");
   });
 
+  it("has an apply end at once if it lacks a key, and applies the spec when it gets one", async () => {
+    const stack = stackOn(box, "keyless");
+    writeFiles(stack.dir, { ...tokenChart(), "secrets.yaml": await encrypt({ app: { token: "first" } }) });
+    await box.start({ env: WITHOUT_KEY });
+    await stack.pin({ app: app("keyless") }, FROM_FILE);
+    const { code, stderr } = await lading(["apply", "--yes"], {
+      cwd: stack.dir,
+      env: { ...WITH_KEY, KUBECONFIG: box.kubeconfig },
+    });
+    expect([code, stderr]).toEqual([
+      1,
+      expect.stringMatching(/controller cannot go on: app needs the secret TOKEN.*decryption\.secretRef/s),
+    ]);
+    expect(stderr).not.toContain("SOPS_AGE_KEY_FILE");
+    await others.apply(keys("keyless"));
+    await box.patchSpec("keyless", { decryption: { secretRef: { name: "keyless" } } });
+    await box.verdict("keyless");
+    expect(await tokenIn("keyless")).toBe("first");
+  });
+
   it.skipIf(!hasRegistry)("decrypts a pushed Stack with the keys that its spec names", async ({ onTestFinished }) => {
     const registry = await startRegistry();
     onTestFinished(() => registry.stop());

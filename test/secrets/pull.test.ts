@@ -162,6 +162,14 @@ describe("a pull, which has no key", () => {
     ]);
   });
 
+  it("warns of a name in a chart's values that is nearly a secret's", async () => {
+    const values = { token: "${TOKNE}", host: "${HOSTNAME}", image: "$${TOKEM}" };
+    const dir = project({ operators: { app: app("app", values) }, ...FROM_FILE }, { ...tokenChart(), ...SECRETS });
+    expect((await warningsOf(dir)).map(({ message }) => message)).toEqual([
+      "app has ${TOKNE} in its values, which is no secret and is installed as that text. Did you mean ${TOKEN}?",
+    ]);
+  });
+
   it("says which environments have a secret that this one lacks", async () => {
     const dir = await pulledProject(
       { operators: { app: app("app") }, environments: { prod: FROM_FILE } },

@@ -73,9 +73,25 @@ describe("a plan", () => {
     ],
     ["an address", { fields: [{ path: "metadata.annotations.address", before: "10.0.0.1", after: "10.0.0.2" }] }, true],
     ["a version in a selector", { fields: [{ ...version, path: "spec.selector.matchLabels.version" }] }, true],
+    ["a version label that is new", { fields: [{ ...version, before: undefined }] }, false],
     ["drift in a version label", { drift: true, fields: [version] }, true],
   ])("with %s shows the field: %s", (_, more, isShown) => {
     expect(text(planOf([change("adopt", "Service", "web", more)])).includes(more.fields[0].path)).toBe(isShown);
+  });
+
+  it("fits long paths and values into 80 columns, and shows the entries that move in a list", () => {
+    const [a, b, ...rest] = [..."abcdef"].map((name) => ({ name, value: name.repeat(20) }));
+    const fields = [
+      { path: `spec${".someLongFieldName".repeat(9)}`, after: { list: rest } },
+      { path: "spec.env", before: [a, b, ...rest], after: [b, ...rest, a] },
+    ];
+    const lines = wrapLines(drawPlan(planOf([change("update", "Widget", "w", { fields })])), 80).flatMap((line) =>
+      plainText(line).split("\n"),
+    );
+    expect(lines.filter(({ length }) => length > 80)).toEqual([]);
+    expect(lines.filter((line) => line.includes('{"name"') && !line.includes("list"))).toEqual(
+      ["-", "+"].map((sign) => `        ${sign} ${JSON.stringify(a)}`),
+    );
   });
 
   it("asks a question that names what will happen", () => {

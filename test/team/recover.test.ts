@@ -59,7 +59,7 @@ describe("rollback --only", () => {
     );
 
     const back = await stack.cli("rollback", "--only", "web", "--yes");
-    expect([back.code, back.stdout]).toEqual([0, expect.stringContaining("back to revision 1")]);
+    expect([back.code, back.stdout]).toEqual([0, expect.stringContaining("web 9.0.0 → 1.0.0, back to revision 1")]);
     expect(back.stderr).toMatch(/did not get to prune ConfigMap only-failed\/db-1.*lading apply db/);
     expect(await stack.images()).toEqual(["db:2", "web:1"]);
     expect((await stack.history()).revisions.slice(1)).toMatchObject([
@@ -88,7 +88,7 @@ describe("rollback --only", () => {
     expect(await stack.images()).toEqual(["db:2", "web:3"]);
   });
 
-  it("keeps CRDs, takes back the variables that only that operator uses, and refuses to change another's", async () => {
+  it("keeps CRDs, takes back the variables that only that operator uses, and changes no other operator", async () => {
     const ns = "only-shared";
     const stack = stackOn(box, ns);
     const operators = (fields) => ({
@@ -105,8 +105,15 @@ describe("rollback --only", () => {
     expect(changed(await stack.rollback({ operators: ["a"] }))).toEqual(["update ConfigMap a"]);
     expect((await stack.history()).revisions.at(-1).substitutions).toEqual({ A: "a1", B: "b2", BOTH: "x" });
     await stack.install(operators(newer), {}, { substitutions: { A: "a2", B: "b2", BOTH: "y" } });
+    expect(changed(await stack.rollback({ operators: ["a"] }))).toEqual(["update ConfigMap a"]);
+    expect((await stack.history()).revisions.at(-1).substitutions).toEqual({ A: "a1", B: "b2", BOTH: "y" });
+    expect(stack.warnings()).toContain("a goes back with today's value of BOTH, so that b does not change");
+
+    await stack.install(operators(newer), {}, { substitutions: { A: "a2", B: "b2", BOTH: "y" } });
+    await stack.install(operators(newer), {}, { substitutions: { A: "a2", B: "b2", BOTH: "z" } });
     expect(await failure(stack.rollback({ operators: ["a"] }))).toMatchObject({
       code: "shared-change",
+      summary: expect.stringContaining("only by the variable BOTH"),
       hint: "Name b too.",
     });
   });
@@ -155,6 +162,45 @@ describe("apply --rollback-on-failure", () => {
     const error = await failure(stack.apply({ soak: 600_000, rollbackOnFailure: true, report }));
     expect(error.message).toMatch(/Deployment auto-soak\/web: it did not stay ready.*Rolled back web/s);
     expect(await stack.images()).toEqual(["db:1", "web:1"]);
+    expect((await stack.history()).revisions[1]).toMatchObject({
+      failed: true,
+      failure: expect.stringContaining("did not stay ready"),
+    });
+
+    await (await stack.pin(1, 3)).apply();
+    await stack.pin(1, 4);
+    await box.setWorkloadsIn(stack.name);
+    const breakAgain = (event) =>
+      event.message?.startsWith("Soaking") && box.setWorkloadsIn(stack.name, { image: "web:4", outcome: "unready" });
+    await failure(stack.apply({ soak: 600_000, report: breakAgain }));
+    await (await stack.pin(1, 5)).apply();
+    await stack.rollback();
+    expect(await stack.images()).toEqual(["db:1", "web:3"]);
+  });
+
+  it("leaves a healthy operator alone that shares a variable, and then names a rollback that works", async () => {
+    const ns = "auto-shared";
+    await box.setWorkloadsIn(ns, { image: "*:bad", outcome: "failed" });
+    const stack = stackOn(box, ns);
+    const pin = (image, TAG) =>
+      stack.pin(
+        {
+          db: { namespace: ns, substitute: true, objects: [configMap(ns, "db", { tag: "${TAG}" })] },
+          web: {
+            namespace: ns,
+            substitute: true,
+            objects: [configMap(ns, "web", { tag: "${TAG}" }), job(ns, "migrate", image)],
+          },
+        },
+        { substitutions: { TAG } },
+      );
+    await (await pin("migrate:${TAG}", "one")).apply();
+    const error = await failure((await pin("other:bad", "two")).apply({ rollbackOnFailure: true }));
+    expect(error.message).toContain("Rolled back web");
+    expect((await others.get(configMap(ns, "db"))).data.tag).toBe("two");
+
+    const { hint } = await failure((await pin("migrate:${TAG}", "bad")).apply());
+    expect(hint).toMatch(/To go back: lading rollback --kubeconfig/);
   });
 });
 
@@ -253,7 +299,9 @@ describe("history", () => {
       to: 3,
       changes: [{ action: "delete", name: "extra" }],
     });
-    expect((await stack.cli("history", "7")).stderr).toContain("there is no revision 7: the Stack has 1, 2, 3");
+    expect((await stack.cli("history", "7")).stderr).toContain(
+      "there is no revision 7: the Stack's revisions are 1, 2, 3",
+    );
 
     await stack.apply({ message: "Nothing new" });
     expect(stack.warnings()).toContain("the message is not recorded");

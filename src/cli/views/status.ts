@@ -96,7 +96,7 @@ export function drawFleet(
   );
   const rows = visits.map(({ environment, outcome }) => {
     const status = statuses.get(environment);
-    if (!status) return [environment, "", outcome === "failed" ? red("failed") : dim("not asked")];
+    if (!status) return [environment, "", outcome === "failed" ? red("no answer") : dim("not asked")];
     const doubts = [!status.inForce && "not in force", status.failure && "the last run failed"].filter(Boolean);
     const current = status.currentRevision ?? "none";
     const revision = doubts.length > 0 ? yellow([current, ...doubts].join(", ")) : `${current}`;

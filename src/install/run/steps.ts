@@ -1,5 +1,5 @@
 import { groupBy, unique } from "../../base/collections.js";
-import { describeObject, LadingError } from "../../base/errors.js";
+import { codeOf, describeObject, LadingError } from "../../base/errors.js";
 import { listSome, plural } from "../../base/text.js";
 import { builtinType } from "../../kube/resources.js";
 import type { DesiredObject } from "../model.js";
@@ -83,7 +83,12 @@ export async function runSteps(run: Run): Promise<void> {
     } catch (cause) {
       const error = stage === "ready" ? withWaitingHooks(plan, step.item, cause) : cause;
       changes.finish(step, "failed");
-      reportObject(run, step.item, "failed");
+      reportObject(
+        run,
+        step.item,
+        "failed",
+        codeOf(error) === "not-ready" && !isTimeout(run.connection.signal) ? (error as LadingError).summary : undefined,
+      );
       throw error instanceof LadingError && error.object ? error : errorAbout(run.connection, step.item, error);
     }
     const isHandover = step.kind === "unmanaged";

@@ -98,7 +98,9 @@ export function describePrepared({ cluster, name, redactor }: StackContext, prep
     operators: content.entries
       .filter((entry) => isSelected(plan.request, entry.name))
       .map(({ name, version }) => {
-        const before = plan.request.inventory.operators.get(name)?.version;
+        const record = plan.request.inventory.operators.get(name);
+        // After a failed upgrade, some of the version that was attempted runs.
+        const before = record?.version === version ? (record?.attempted ?? version) : record?.version;
         return {
           name,
           version,

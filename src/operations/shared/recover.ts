@@ -1,6 +1,9 @@
 import { withDeadline } from "../../base/async/deadline.js";
-import { LadingError, messageOf } from "../../base/errors.js";
+import { unique } from "../../base/collections.js";
+import { codeOf, LadingError, messageOf } from "../../base/errors.js";
+import { silent } from "../../base/events.js";
 import { shellWord, shorten } from "../../base/text.js";
+import { warn } from "../../install/object-errors.js";
 import { type ChangeConsents, pickConsents } from "../../install/policy/consents.js";
 import { idOf } from "../../manifest/object.js";
 import type { Config } from "../../project/config/config.js";
@@ -9,12 +12,14 @@ import { overtakenError } from "../../stack/api/overtaken.js";
 import type { StackContext } from "../../stack/api/stack.js";
 import { specForOperatorRollback } from "../../stack/change/specs/rollback-operators.js";
 import { isInterruption } from "../../stack/records/attempts.js";
+import { readRecords } from "../../stack/records/read.js";
+import { recordSoak } from "../../stack/records/soaks.js";
 import { type FailedOperators, findFailedOperators } from "../../stack/rollback/failed-operators.js";
 import { executeChange, type WriteOptions } from "./execute-change.js";
 import type { Plan } from "./plan-result.js";
 import type { ClusterOptions } from "./with-stack.js";
 
-/** The run's own deadline may have passed, so reading how far it got has a short one. */
+/** The run's own deadline may have passed, so each look at its records has a short one. */
 const READ_MILLISECONDS = 5000;
 
 interface FailedRun {
@@ -39,11 +44,16 @@ export async function recoverFrom(error: unknown, run: FailedRun): Promise<unkno
     operator === owner && action !== "unchanged" && !drift ? operator : [],
   );
   const selected = plan.operators.map(({ name }) => name);
-  const found = await withDeadline(READ_MILLISECONDS, options.signal, (signal) =>
-    findFailedOperators(
-      { ...context, signal },
-      { contentID: plan.contentID, selected, unhealthy: run.isApplied ? unhealthy : [] },
-    ),
+  const briefly = <T>(work: (scope: StackContext) => Promise<T>) =>
+    withDeadline(READ_MILLISECONDS, options.signal, (signal) => work({ ...context, signal, report: silent }));
+  if (run.isApplied && unhealthy.length > 0) {
+    const failure = { operators: unique(unhealthy), cause: shorten(context.redactor.text(error.message), 500) };
+    await briefly((scope) => recordSoak(scope, plan.contentID, failure)).catch((cause) =>
+      warn(context, `the history does not record that the soak failed: ${messageOf(cause)}`),
+    );
+  }
+  const found = await briefly((scope) =>
+    findFailedOperators(scope, { contentID: plan.contentID, selected, unhealthy: run.isApplied ? unhealthy : [] }),
   ).catch(() => undefined);
   if (!found || found.recoverable.length === 0)
     return options.rollbackOnFailure
@@ -54,7 +64,14 @@ export async function recoverFrom(error: unknown, run: FailedRun): Promise<unkno
       : error;
 
   const names = found.recoverable.join(", ");
-  const goBack = `To go back: ${rollbackCommand(options, found.recoverable)}`;
+  // If a variable that others use is all that changed, these operators cannot go back alone.
+  const isShared = await briefly(async (scope) =>
+    specForOperatorRollback(scope, await readRecords(scope), found.recoverable, undefined),
+  ).then(
+    () => false,
+    (refusal) => codeOf(refusal) === "shared-change",
+  );
+  const goBack = `To go back: ${rollbackCommand(options, isShared ? [] : found.recoverable)}`;
   if (!options.rollbackOnFailure) return withAdvice([error.hint, goBack].filter(Boolean).join("\n"));
   context.report({ type: "note", message: `Revision ${plan.revision} failed. Rolling back ${names}.` });
   try {
@@ -86,7 +103,7 @@ function rollBack(
       if (records.revisions.at(-1)?.contentID !== plan.contentID && records.stack) throw overtakenError(records.stack);
       return {
         ...(await specForOperatorRollback(again, records, recoverable, undefined)),
-        only: [...recoverable, ...finished],
+        finishes: finished,
       };
     },
   });
@@ -99,5 +116,10 @@ function rollbackCommand(
   const flags = Object.entries({ env: environment, kubeconfig, context }).flatMap(([flag, value]) =>
     value ? `--${flag} ${shellWord(value)}` : [],
   );
-  return ["lading rollback --only", ...names, ...flags, ...(sandbox ? ["--sandbox"] : [])].join(" ");
+  return [
+    "lading rollback",
+    ...(names.length > 0 ? ["--only", ...names] : []),
+    ...flags,
+    ...(sandbox ? ["--sandbox"] : []),
+  ].join(" ");
 }

@@ -29,5 +29,6 @@ export function lastManagerOf(stack: Stack): string | undefined {
   const writers = entriesOf(stack).filter(({ fieldsV1 }) =>
     Object.keys(inputsOf()).some((field) => valueAt(fieldsV1, "f:spec", `f:${field}`)),
   );
-  return sortBy(writers, ({ time = "" }) => time).at(-1)?.manager;
+  // Times are whole seconds. Within one, Lading was not the last, or it would have left its annotation.
+  return sortBy(writers, ({ time = "", manager }) => `${time} ${!manager?.startsWith("lading")}`).at(-1)?.manager;
 }

@@ -15,6 +15,8 @@ export interface DesiredSpec {
   decryption?: StackSpec["decryption"];
   /** The operators to touch. Without it, all. */
   only?: readonly string[] | undefined;
+  /** More operators to touch, whose content stays the same: an earlier run left their pruning undone. */
+  finishes?: readonly string[] | undefined;
   rollback?: Rollback | undefined;
   /** The operators whose objects are let go of instead of deleted. */
   orphan?: readonly string[] | undefined;

@@ -69,7 +69,9 @@ export async function prepareChange(context: StackContext, request: ChangeReques
       hint: "`lading rbac --for plan` prints the roles that it needs.",
     });
   }
-  const only = spec.only && (await withAffectedOperators(context, stack, content, spec.only));
+  const only =
+    spec.only &&
+    unique([...(await withAffectedOperators(context, stack, content, spec.only)), ...(spec.finishes ?? [])]);
   const orphan = unique([...(spec.orphan ?? []), ...approvedOrphans(records, spec, content.contentID)]);
   const planned = await planContent(context, records, content, {
     access,

@@ -28,10 +28,17 @@ export function withAttempt(
     ({ contentID: _, ...rest }) => rest,
   );
   const approvals = known.length + added.length > 0 ? [...known, ...added] : undefined;
-  return { ...records.attempts, [revision.name]: { approvals, ...ended } };
+  return { ...records.attempts, [revision.name]: { approvals, soak: records.attempts[revision.name]?.soak, ...ended } };
 }
 
 /** Whether the operator's content in this revision is known to have been fully applied. */
 export function wasApplied({ applied, attempts }: StackRecords, { name }: Revision, operator: string): boolean {
   return applied.includes(name) || attempts[name]?.unfinished?.includes(operator) === false;
+}
+
+/** Whether that content was also not seen to fail afterwards, so that a rollback may choose it. */
+export function wasGood(records: StackRecords, revision: Revision, operator: string): boolean {
+  return (
+    wasApplied(records, revision, operator) && !records.attempts[revision.name]?.soak?.operators.includes(operator)
+  );
 }

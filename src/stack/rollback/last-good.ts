@@ -1,5 +1,5 @@
 import type { Revision, StackContext } from "../api/stack.js";
-import { wasApplied } from "../records/attempts.js";
+import { wasApplied, wasGood } from "../records/attempts.js";
 import type { StackRecords } from "../records/read.js";
 import { loadStoredComponent } from "../storage/components.js";
 import { ifContentMissing } from "../storage/content.js";
@@ -32,7 +32,7 @@ export async function lastGoodRevision(
       entry &&
       entry.rendered !== present?.rendered &&
       entry.component !== origin &&
-      wasApplied(records, revision, operator)
+      wasGood(records, revision, operator)
     );
   })?.revision;
 }

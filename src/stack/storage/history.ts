@@ -24,6 +24,8 @@ export interface Attempt {
   unfinished?: readonly string[] | undefined;
   /** Why that run failed. Absent if it was interrupted. */
   failure?: string | undefined;
+  /** If it was applied, and failed its last soak: the operators that did not stay ready. */
+  soak?: { operators: readonly string[]; cause: string } | undefined;
 }
 
 /** A damaged copy counts as none, and the next run writes it again. */

@@ -9,10 +9,12 @@ const OWNERSHIP_MARK =
   /^metadata\.(labels|annotations)\["(meta\.helm\.sh\/.*|app\.kubernetes\.io\/managed-by|argocd\.argoproj\.io\/(tracking-id|instance)|(helm|kustomize)\.toolkit\.fluxcd\.io\/name(space)?)"\]$/;
 
 const LABEL = /(^|\.)metadata\.(labels|annotations)[.[]/;
+const STANDARD_VERSION_LABEL = /^metadata\.labels\["(app\.kubernetes\.io\/version|helm\.sh\/chart)"\]$/;
 const VERSION = /v?\d+(\.\d+)+([-+_][\w.-]+)?/g;
 
 function foldedAs({ path, before, after }: FieldChange): "version label" | "ownership mark" | undefined {
   if (OWNERSHIP_MARK.test(path)) return "ownership mark";
+  if (before === undefined && STANDARD_VERSION_LABEL.test(path)) return "version label";
   if (!LABEL.test(path) || typeof before !== "string" || typeof after !== "string") return undefined;
   // An address or a ratio has dots and digits too, so the key must say what it holds.
   const isVersion =

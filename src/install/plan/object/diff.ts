@@ -24,6 +24,8 @@ const NOISE: Path[] = [
   ["metadata", "annotations", LAST_APPLIED],
   ["metadata", "annotations", KEPT_CHECKSUM_ANNOTATION],
   ["metadata", "annotations", KEPT_REVISION_ANNOTATION],
+  // The server counts a DaemonSet's pod templates here.
+  ["metadata", "annotations", "deprecated.daemonset.template.generation"],
   ["metadata", "labels", PART_OF],
 ];
 

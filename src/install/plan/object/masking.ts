@@ -14,6 +14,8 @@ import { diffObjects } from "./diff.js";
 /** Where a built-in kind other than a ConfigMap has free text. */
 const FREE_TEXT = /\b(env|args|command|containers|initContainers)\b(?!.*\.(image|imagePullPolicy)$)|annotations/;
 
+const CREDENTIAL = /passw(or)?d|passphrase|token|api[-_]?key/i;
+
 /** Ten letters and digits that change between capitals, small letters and digits more often than words do. */
 const looksRandom = (word: string) =>
   (word.match(/[A-Za-z\d]{10,}/g) ?? []).some((run) => (run.match(/[A-Z]+|[a-z]+|\d+/g) ?? []).length * 3 > run.length);
@@ -41,12 +43,18 @@ export async function withFormerValuesMasked(
     desired.items.some(({ operator, sensitivePaths }) => operator === item.operator && sensitivePaths);
   const visible = (item.sensitivePaths ?? []).reduce((rest, path) => withValueAt(rest, path, MASK), item.object);
   const known = new Set<string>();
-  mapScalars([visible, earlier.map(({ object }) => object)], (value) => {
+  // What the plan shows as a new value, such as a default of the server, is no secret as an old one.
+  const shown = change.fields.map(({ after }) => after ?? "");
+  mapScalars([visible, earlier.map(({ object }) => object), shown], (value) => {
     for (const word of `${value}`.split(/\s+/)) known.add(word);
   });
-  const maskWord = (word: string) => (!known.has(word) && (isStrict || looksRandom(word)) ? MASK : word);
-  function mask(value: unknown): unknown {
-    if (typeof value === "string") return value.replace(/\S+/g, maskWord).replace(/\*\*\*(\s+\*\*\*)+/g, MASK);
+  function maskLine(line: string, path: string): string {
+    const isSuspect = isStrict || CREDENTIAL.test(`${path} ${line}`);
+    return line.replace(/\S+/g, (word) => (!known.has(word) && (isSuspect || looksRandom(word)) ? MASK : word));
+  }
+  function mask(value: unknown, path: string): unknown {
+    if (typeof value === "string")
+      return value.replace(/.+/g, (line) => maskLine(line, path)).replace(/\*\*\*(\s+\*\*\*)+/g, MASK);
     return heldSecrets && typeof value === "number" && !known.has(`${value}`) ? MASK : value;
   }
   const isFreeText = (path: string) =>
@@ -55,7 +63,9 @@ export async function withFormerValuesMasked(
       ? false
       : item.ref.kind === "ConfigMap" || !BUILTIN_KINDS.has(groupKindOf(item.ref)) || FREE_TEXT.test(path));
   const fields = change.fields.map((field) =>
-    field.before !== undefined && isFreeText(field.path) ? { ...field, before: mapScalars(field.before, mask) } : field,
+    field.before !== undefined && isFreeText(field.path)
+      ? { ...field, before: mapScalars(field.before, (value) => mask(value, field.path)) }
+      : field,
   );
   return { ...change, fields };
 }

@@ -1,13 +1,12 @@
 import { mapLimited } from "../../../base/async/concurrency.js";
 import { unique } from "../../../base/collections.js";
-import { LadingError } from "../../../base/errors.js";
-import { textAt } from "../../../base/json.js";
-import { mentionsVariable, type NamedComponent } from "../../../project/component.js";
+import type { NamedComponent } from "../../../project/component.js";
 import { rollbackOfSome } from "../../api/rollback-mark.js";
-import { type Revision, requireStack, type StackContext, substitutionsOf } from "../../api/stack.js";
+import { requireStack, type StackContext } from "../../api/stack.js";
 import type { StackRecords } from "../../records/read.js";
 import { lastGoodRevision } from "../../rollback/last-good.js";
 import { restoreComponents } from "../../rollback/restore.js";
+import { variablesAfterRollback } from "../../rollback/variables.js";
 import {
   componentsOf,
   type ListedComponent,
@@ -95,29 +94,11 @@ export async function specForOperatorRollback(
   );
   return {
     components: unique(components),
-    substitutions: withVariablesOf(substitutionsOf(stack.spec), targets),
+    substitutions: await variablesAfterRollback(context, stack, targets),
     unmanaged: unmanagedIn(stack.spec),
     only: names,
     rollback: rollbackOfSome(
       Object.fromEntries([...already, ...targets.map(({ name, revision }) => [name, revision.revision])]),
     ),
   };
-}
-
-/** The variables, with those that the old components mention as their revisions had them. */
-function withVariablesOf(
-  present: Readonly<Record<string, string>>,
-  targets: readonly { name: string; revision: Revision; old: NamedComponent }[],
-): Record<string, string> {
-  const keys = unique([present, ...targets.map(({ revision }) => substitutionsOf(revision))].flatMap(Object.keys));
-  const entries = keys.map((key) => {
-    const users = targets.filter(({ old }) => mentionsVariable(old.content, key));
-    const values = unique(users.map(({ revision }) => textAt(substitutionsOf(revision), key)));
-    if (values.length <= 1) return [key, users.length > 0 ? values[0] : present[key]];
-    const names = users.map(({ name }) => name).join(" and ");
-    throw new LadingError("shared-change", `${names} would go back to different values of the variable ${key}`, {
-      hint: "Name one revision for them, as in `lading rollback 3 --only …`.",
-    });
-  });
-  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
 }

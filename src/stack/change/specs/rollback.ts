@@ -87,7 +87,7 @@ export function warnOfDelivery(context: StackContext, stack: Stack): void {
 async function chooseRevision(
   context: StackContext,
   stack: Stack,
-  { applied, uncertain }: StackRecords,
+  { applied, uncertain, attempts }: StackRecords,
   requested: string | undefined,
 ): Promise<Revision> {
   const revisions = stack.status?.revisions ?? [];
@@ -96,7 +96,8 @@ async function chooseRevision(
     current !== desiredRevision(stack)
       ? current
       : (await withoutRotations(context, revisions, current)).findLast(
-          (other) => other !== current && [...applied, ...uncertain].includes(other.name),
+          (other) =>
+            other !== current && [...applied, ...uncertain].includes(other.name) && !attempts[other.name]?.soak,
         );
   if (requested === undefined && fallback && uncertain.includes(fallback.name)) {
     throw new LadingError(
@@ -123,5 +124,7 @@ export function revisionCalled(stack: Stack, requested: string): Revision {
 
 export function noRevisionError({ status }: Stack, cause: string): LadingError {
   const numbers = status?.revisions?.map(({ revision }) => revision).join(", ") || "none";
-  return new LadingError("no-revision", `${cause}: the Stack has ${numbers}`, { hint: "`lading history` lists them." });
+  return new LadingError("no-revision", `${cause}: the Stack's revisions are ${numbers}`, {
+    hint: "`lading history` lists them.",
+  });
 }
