@@ -1,7 +1,15 @@
+import { LadingError } from "../base/errors.js";
+import type { Path } from "../base/json.js";
+import { formatPath, mapScalars, textAt } from "../base/json.js";
+import { listSome } from "../base/text.js";
+import { isCiphertext } from "../manifest/sops-file.js";
+import { compilePattern } from "../schema/pattern.js";
+
 // Flux decrypts manifests itself. Each value is bound to its path, and Flux does not check the MAC over the whole file, so
 // ciphertext can go back into an object that has since been given a namespace or patched.
 
 import { isRecord, sameJson, valueAt, withValueAt } from "../base/json.js";
+import type { KubeObject } from "../manifest/object.js";
 import {
   findSecretFields,
   isNamedSecret,
@@ -52,4 +60,37 @@ function restore(
     item: { ...item, object: { ...object, sops: valueAt(document, "sops") } },
     source: { file: first.file, text },
   };
+}
+
+/** Throws if the object has a plain value where its file's rules have sops decrypt one, as after a patch. */
+export function assertDecryptable(object: KubeObject, { ref, encrypted }: ExportItem): void {
+  const rule = (name: string) => textAt(object, "sops", name) || undefined;
+  const matches = (name: string, path: Path) =>
+    path.some((key) => {
+      const text = rule(name);
+      return (
+        typeof key === "string" &&
+        text !== undefined &&
+        (name.endsWith("suffix") ? key.endsWith(text) : compilePattern(text)?.matcher(key).find())
+      );
+    });
+  // Rules by comments depend on text that the object no longer has.
+  if (!encrypted || rule("encrypted_comment_regex") || rule("unencrypted_comment_regex")) return;
+  const isEncryptedAt = (path: Path) =>
+    ["encrypted_suffix", "encrypted_regex"].every((name) => !rule(name) || matches(name, path)) &&
+    !["unencrypted_suffix", "unencrypted_regex"].some((name) => matches(name, path));
+  const plain: string[] = [];
+  mapScalars(contentOf(object), (value, path) => {
+    if (value !== null && value !== undefined && value !== "" && !isCiphertext(value) && isEncryptedAt(path))
+      plain.push(formatPath(path));
+  });
+  if (plain.length === 0) return;
+  throw new LadingError(
+    "cannot-export",
+    `Flux could not decrypt it, since it has plain values where the rules of ${encrypted.file} encrypt: ${listSome(plain)}`,
+    {
+      object: ref,
+      hint: "Set them in that file with `sops edit`, or encrypt it with --encrypted-regex '^(data|stringData)$'.",
+    },
+  );
 }

@@ -11,6 +11,7 @@ import { runsPods, templatePath } from "../install/workloads.js";
 import { type KubeObject, splitApiVersion } from "../manifest/object.js";
 import { mergeDeep } from "../project/config/operator.js";
 import type { ReadinessRule } from "../project/settings/settings.js";
+import { assertDecryptable } from "./encrypted.js";
 import { fileNames, fileText, HEADER } from "./files.js";
 import { type Stage, stagesOf } from "./flux-stages.js";
 import { runsIn } from "./hooks.js";
@@ -43,9 +44,11 @@ export function fluxFiles(input: ExportInput): ExportFiles {
     for (const item of stage.items) {
       const whole = item.encrypted?.text;
       const sharing = whole === undefined ? [] : input.items.filter((other) => other.encrypted?.text === whole);
-      if (whole === undefined || sharing.some((other) => stageOf.get(other.id) !== stage))
-        texts.set(names.get(item) ?? "", fileText(annotated(input, item)));
-      else if (item === sharing[0]) texts.set(names.get(item) ?? "", HEADER + whole);
+      if (whole === undefined || sharing.some((other) => stageOf.get(other.id) !== stage)) {
+        const object = annotated(input, item);
+        assertDecryptable(object, item);
+        texts.set(names.get(item) ?? "", fileText(object));
+      } else if (item === sharing[0]) texts.set(names.get(item) ?? "", HEADER + whole);
     }
     for (const [name, text] of texts) files.set(`${stage.folder}/${name}`, text);
     files.set(`${stage.folder}/kustomization.yaml`, kustomizationFile([...texts.keys()].sort(compareText)));

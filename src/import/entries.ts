@@ -45,7 +45,7 @@ export function entryOf(release: ExaminedRelease): RawOperator {
       values: sameJson(values, {}) ? undefined : values,
     },
     ...settings,
-    allowPlainValues: unlessEmpty(plainPaths.map(formatPath)),
+    allowPlainValues: unlessEmpty([...plainPaths, ...release.chancePaths].map(formatPath)),
   };
 }
 

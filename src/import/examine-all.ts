@@ -1,6 +1,7 @@
 import { mapLimited } from "../base/async/concurrency.js";
 import { LadingError } from "../base/errors.js";
 import { formatPath } from "../base/json.js";
+import { listSome } from "../base/text.js";
 import { writeYaml } from "../manifest/yaml.js";
 import { environmentNames, resolveConfig } from "../project/config/config.js";
 import type { ConfigFile } from "../project/config/file.js";
@@ -65,10 +66,8 @@ export async function examineAll(
       const examined = await examineRelease(located, name, context);
       // Throws if the config has no way to say this.
       parseConfigFile(writeYaml({ name: "import", operators: { [name]: entryOf(examined) } }), `the entry of ${name}`);
-      if (examined.plainPaths.length > 0) {
-        const message = `${name}: a Secret has the text of these values too. They are written in the clear, since the chart's objects or keys depend on them: ${examined.plainPaths.map(formatPath).join(", ")}`;
-        context.report({ type: "warning", message });
-      }
+      for (const message of secretWarnings(examined))
+        context.report({ type: "warning", message: `${name}: ${message}` });
       return examined;
     } catch (error) {
       context.signal.throwIfAborted();
@@ -94,4 +93,16 @@ export async function examineAll(
     releases: results.flatMap((result) => ("reason" in result || isSkipped(result) ? [] : result)),
     skipped: [...new Map(skipped.map((one) => [describeRelease(one), one])).values()],
   };
+}
+
+function secretWarnings({ secrets, plainPaths, plainKeys }: ExaminedRelease): string[] {
+  const indented = secrets.flatMap(({ name, span, text }) => (span && text.includes("\n ") ? name : []));
+  return [
+    plainPaths.length > 0 &&
+      `a Secret has the text of these values too. They are written in the clear, since the chart's objects or keys depend on them: ${plainPaths.map(formatPath).join(", ")}`,
+    plainKeys.length > 0 &&
+      `these keys come from values that are written in the clear, so check that they hold no credential: ${listSome(plainKeys)}`,
+    indented.length > 0 &&
+      `these secrets stand inside YAML, so a new value for one must have its lines indented as the present one has: ${listSome(indented)}`,
+  ].filter((message) => message !== false);
 }

@@ -26,6 +26,8 @@ export interface FoundRelease {
   secretPaths?: readonly Path[] | undefined;
   /** More keys for its entry. */
   settings?: Pick<RawOperator, "patches" | "exclude"> | undefined;
+  /** Credentials that were left out of the entry, and that the proof must not show. */
+  withheld?: readonly string[] | undefined;
   apiVersions?: readonly string[] | undefined;
   /** Other releases, each as `namespace/name` or `name`. */
   needs?: readonly string[] | undefined;
@@ -99,6 +101,10 @@ export interface ExaminedRelease extends LocatedRelease {
   secrets: SecretValueAt[];
   /** Values that are in a Secret and must stay in the clear, since the chart's objects depend on them. */
   plainPaths: Path[];
+  /** Values whose text a Secret has by chance, which `pull` would take for secrets in the clear. */
+  chancePaths: Path[];
+  /** The keys of Secrets that the values fill, and that none of the secrets changes. */
+  plainKeys: string[];
   /** The names of operators. */
   operatorNeeds: string[];
   /** The APIs that those define. */

@@ -2,7 +2,7 @@ import { relative, resolve } from "node:path";
 import { mapLimited } from "../base/async/concurrency.js";
 import { LadingError } from "../base/errors.js";
 import { silent } from "../base/events.js";
-import { valueAt, withValueAt } from "../base/json.js";
+import { sameJson, valueAt, withValueAt } from "../base/json.js";
 import { normalizedBody } from "../install/apply/body.js";
 import type { Change, FieldChange } from "../install/change.js";
 import { mergeApply } from "../install/plan/local/merge.js";
@@ -45,13 +45,16 @@ export interface Proof {
 const TOOL_MARK =
   /^metadata\.(labels|annotations)\["(helm\.toolkit\.fluxcd\.io\/|argocd\.argoproj\.io\/(tracking-id|instance))/;
 
+/** The server stores an empty list as none. */
+const isEmpty = (value: unknown) => value === undefined || value === null || sameJson(value, []);
+
 /** Pulls the release's entry as a project of its own, fills in its secrets, and compares the result with its reference. */
 export async function proveImport(release: ExaminedRelease, context: ImportContext): Promise<Proof> {
   const { reference, name: operator } = release;
   if (reference.type === "none")
     return { comparedWith: undefined, failure: reference.cause, objects: 0, differences: [] };
   const redactor = new Redactor();
-  redactor.addSecrets(release.secrets.map(({ text }) => text));
+  redactor.addSecrets([...release.secrets.map(({ text }) => text), ...(release.withheld ?? [])]);
   const stored = reference.type === "manifest" ? reference.objects : [];
   const counterpartOf = ({ ref }: RenderedObject) =>
     stored.find(
@@ -70,7 +73,8 @@ export async function proveImport(release: ExaminedRelease, context: ImportConte
       if (!before)
         return isCrd(item.ref) && reference.type === "manifest" ? [] : [{ operator, action: "create", ...item.ref }];
       const fields = changedFields(before, item, installItems, reference.type === "live").filter(
-        ({ path }) => !TOOL_MARK.test(path),
+        ({ path, before, after }) =>
+          !TOOL_MARK.test(path) && !(reference.type === "live" && isEmpty(before) && isEmpty(after)),
       );
       const change: Change = { operator, action: fields.length > 0 ? "update" : "unchanged", ...item.ref, fields };
       if (item.only === "upgrade")

@@ -1,12 +1,13 @@
 import { mapLimited } from "../base/async/concurrency.js";
-import { formatPath, mapScalars, type Path, sameJson, textAt } from "../base/json.js";
-import { isHeldBy, partHeldBy, SHORTEST_PART, type Span, secretKeysOf } from "../pull/check/held-text.js";
+import { formatPath, mapScalars, type Path, sameJson } from "../base/json.js";
+import type { KeyOfSecret } from "../pull/check/held-text.js";
+import { isHeldBy, partsHeldBy, SHORTEST_PART, type Span, secretKeysOf } from "../pull/check/held-text.js";
 import { secretNameFor } from "../pull/check/plain-secrets.js";
 import { compareRenders } from "../sources/helm/renders/variation.js";
 import { sampleText } from "../sources/helm/secrets/samples.js";
 import type { Values } from "../sources/helm/values/layers.js";
 import type { HelmObject } from "../tools/helm/output.js";
-import { credentialsIn, isCredentialAt } from "./credentials.js";
+import { credentialsIn, isCredentialAt, variableAt } from "./credentials.js";
 import { type ExaminedRelease, type FoundRelease, type SecretValueAt, withSecretsReplaced } from "./model.js";
 
 type Render = (values: Values) => Promise<HelmObject[] | undefined>;
@@ -24,46 +25,52 @@ export async function findSecretValuesOf(
   operator: string,
   rendered: readonly HelmObject[],
   render: Render,
-): Promise<Pick<ExaminedRelease, "secrets" | "plainPaths">> {
+): Promise<Pick<ExaminedRelease, "secrets" | "plainPaths" | "chancePaths" | "plainKeys">> {
   const keys = keysIn(rendered);
   const renderWith = (secrets: readonly SecretValueAt[]) =>
     render(withSecretsReplaced(values, secrets, ({ name, example }) => example ?? sampleText(name)));
 
-  /** The parts of a value that the chart really puts into a Secret: with other text there, the Secret's is gone. */
-  async function heldParts(path: Path, text: string): Promise<Span[]> {
-    const found = keys.flatMap((key) => {
-      const span = partHeldBy(key, text);
-      return span ? [{ key, span }] : [];
-    });
-    const confirmed = await mapLimited(found, 2, async ({ key, span }) => {
-      const other = await renderWith([
-        { path, span, name: "part", text, example: exampleLike(text.slice(span.start, span.end)) },
-      ]);
-      return other && keysIn(other).some((one) => sameJson(one, key)) ? [] : [span];
-    });
-    return confirmed.flat();
+  /** Whether these keys have the text by chance: they stay the same with other text in those parts of the value. */
+  async function isByChance(
+    holders: readonly KeyOfSecret[],
+    path: Path,
+    text: string,
+    spans: readonly (Span | undefined)[],
+  ) {
+    const other = await renderWith(
+      spans.map((span) => ({ path, span, name: "", text, example: exampleLike(text.slice(span?.start, span?.end)) })),
+    );
+    return other !== undefined && holders.every((key) => isAmong(key, other));
   }
 
   const scalars: { value: unknown; path: Path }[] = [];
   mapScalars(values, (value, path) => scalars.push({ value, path }));
   const candidates: Candidate[] = [];
+  const chancePaths: Path[] = [];
   for (const { value, path } of scalars) {
     const text = typeof value === "string" || typeof value === "number" || typeof value === "bigint" ? `${value}` : "";
-    // In a list of environment variables, the name beside a value says what it is.
-    const variable = (path.at(-1) === "value" && textAt(values, ...path.slice(0, -1), "name")) || undefined;
-    const isNamed = isCredentialAt(path, variable);
-    if (text === "" || (typeof value !== "string" && text.length < SHORTEST_PART && !isNamed)) continue;
-    const base = secretNameFor(operator, variable ?? formatPath(path));
+    const isMarked = isCredentialAt(values, path, text) || secretPaths.some((secret) => sameJson(secret, path));
+    if (text === "" || (typeof value !== "string" && text.length < SHORTEST_PART && !isMarked)) continue;
+    const base = secretNameFor(operator, variableAt(values, path) ?? formatPath(path));
     function add(span: Span | undefined, isCredential: boolean): void {
       const taken = candidates.filter(({ name }) => name.replace(/__\d+$/, "") === base).length;
       const name = taken > 0 ? `${base}__${taken + 1}` : base;
       candidates.push({ path, span, text: text.slice(span?.start, span?.end), isCredential, name });
     }
     const credentials = credentialsIn(text);
-    const isMarked = isNamed || secretPaths.some((secret) => sameJson(secret, path));
-    if (isMarked || keys.some((key) => isHeldBy(key, text))) add(undefined, isMarked || credentials.length > 0);
-    else if (typeof value === "string")
-      for (const span of joined([...credentials, ...(await heldParts(path, text))])) add(span, true);
+    const holders = keys.filter((key) => isHeldBy(key, text));
+    if (isMarked || (holders.length > 0 && !(await isByChance(holders, path, text, [undefined])))) {
+      add(undefined, isMarked || credentials.length > 0);
+      continue;
+    }
+    const found = keys
+      .map((key) => ({ key, spans: joined(partsHeldBy(key, text)) }))
+      .filter(({ spans }) => spans.length > 0);
+    const parts = await mapLimited(found, 2, async ({ key, spans }) =>
+      (await isByChance([key], path, text, spans)) ? [] : spans,
+    );
+    if (typeof value === "string") for (const span of joined([...credentials, ...parts.flat()])) add(span, true);
+    if (holders.length > 0 || parts.some(({ length }) => length === 0)) chancePaths.push(path);
   }
 
   /** A pull renders the chart with made-up values, which must give the same objects with the same keys. */
@@ -71,19 +78,29 @@ export async function findSecretValuesOf(
     const other = await renderWith(secrets);
     return other !== undefined && compareRenders(rendered, other, () => false).structuralDifferences.length === 0;
   }
-  if (candidates.length === 0 || (await canStandIn(candidates))) return { secrets: candidates, plainPaths: [] };
-
-  const decided = await mapLimited(candidates, 2, async (secret) => {
+  async function decide(secret: Candidate): Promise<Candidate | undefined> {
     const withExample = { ...secret, example: exampleLike(secret.text) };
     if (await canStandIn([secret])) return secret;
     if (await canStandIn([withExample])) return withExample;
     return secret.isCredential ? secret : undefined;
-  });
+  }
+  const decided =
+    candidates.length === 0 || (await canStandIn(candidates)) ? candidates : await mapLimited(candidates, 2, decide);
+  const secrets = decided.filter((secret) => secret !== undefined);
+
+  const filled = keys.filter(({ spellings }) => spellings.some((held) => held.trim() !== ""));
+  const [withSamples, withDefaults] = filled.length > 0 ? await Promise.all([renderWith(secrets), render({})]) : [];
   return {
-    secrets: decided.filter((secret) => secret !== undefined),
+    secrets,
     plainPaths: candidates.flatMap(({ path }, at) => (decided[at] ? [] : [path])),
+    chancePaths,
+    plainKeys: filled.flatMap((key) =>
+      isAmong(key, withSamples ?? []) && !isAmong(key, withDefaults ?? []) ? `${key.key} of ${key.secret}` : [],
+    ),
   };
 }
+
+const isAmong = (key: KeyOfSecret, objects: readonly HelmObject[]) => keysIn(objects).some((one) => sameJson(one, key));
 
 /** In order, and with those that overlap as one. */
 function joined(spans: readonly Span[]): Span[] {
@@ -96,9 +113,10 @@ function joined(spans: readonly Span[]): Span[] {
   return result;
 }
 
-/** Text with the same punctuation and classes of characters. A URL keeps its scheme, and a PEM block its first and last line. */
+/** Other text with the same punctuation and classes of characters. A URL keeps its scheme, and a PEM block its first and last line. */
 function exampleLike(text: string): string {
-  return text.replace(/^\w+:\/\/|-----[A-Z ]+-----|\\[nrt]|[A-Za-z\d]/g, (found) =>
-    found.length > 1 ? found : /\d/.test(found) ? "1" : /[a-z]/.test(found) ? "a" : "A",
+  const example = text.replace(/(^\w+:\/\/|-----[A-Z ]+-----|\\[nrt])|[\p{L}\p{N}]/gu, (found, kept) =>
+    kept ? found : /\d/.test(found) ? "1" : /[A-Z]/.test(found) ? "A" : "a",
   );
+  return example === text ? sampleText("example") : example;
 }

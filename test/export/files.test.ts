@@ -166,6 +166,10 @@ describe("for Flux", () => {
       ]);
     }
     expect(() => exported(dir, "argocd")).toThrow(/Argo CD cannot fill in/);
+
+    const patches = [{ target: { kind: "Secret" }, patch: "[{ op: add, path: /stringData/plain, value: hello }]" }];
+    await repull(dir, undefined, { "lading.yaml": { name: "test", operators: { keys: { path: "a.yaml", patches } } } });
+    expect(() => exported(dir, "flux")).toThrow(/Flux could not decrypt it.*a\.yaml encrypt: stringData\.plain/);
   });
 });
 

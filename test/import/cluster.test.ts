@@ -179,14 +179,27 @@ it("a Flux HelmRelease says where the chart is, and what the release needs", asy
   const repository = await define("source.toolkit.fluxcd.io", "v1", "HelmRepository", "helmrepositories");
   const release = await define("helm.toolkit.fluxcd.io", "v2", "HelmRelease", "helmreleases");
   const chart = (name) => ({ spec: { chart: name, sourceRef: { kind: "HelmRepository", name: "ours" } } });
+  const add = (kind, path, value) => ({ target: { kind }, patch: JSON.stringify([{ op: "add", path, value }]) });
+  const patches = [
+    add("Deployment", "/spec/replicas", 1),
+    add("Secret", "/data/more", "patched-in"),
+    add("Deployment", "/spec/template/spec/containers/0/env", [{ name: "API_TOKEN", value: "patched-in" }]),
+  ];
   await repository("fluxed", "ours", { url: repo.url });
   await release("fluxed", "first", { chart: chart("manager") });
   await release("fluxed", "second", {
     chart: chart("shop"),
     targetNamespace: "fluxed",
     dependsOn: [{ name: "first" }],
+    postRenderers: [{ kustomize: { patches, images: [{ name: "a", newTag: "b" }] } }],
   });
-  expect(await run("import first fluxed-second")).toContain("suspend the HelmRelease fluxed/second");
+  const output = await run("import first second");
+  expect(output).toContain("suspend the HelmRelease fluxed/second");
+  expect(output).toMatch(
+    /`images` of its post-renderers.*patch 2 of .* holds a credential.*patch 3 of .* holds a credential/,
+  );
+  expect(findLeaks([["output", output], ...filesUnder(dir)], ["patched-in"])).toEqual([]);
+  expect(configIn(dir).operators["fluxed-second"].patches).toEqual([patches[0]]);
   expect(configIn(dir).operators).toMatchObject({
     first: { helm: { repo: repo.url, chart: "manager" } },
     "fluxed-second": { needs: ["first"], helm: { repo: repo.url, chart: "shop" } },

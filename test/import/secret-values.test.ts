@@ -57,11 +57,56 @@ const IN_A_SECRET = [
     { extra: "apiVersion: v1\nkind: Secret\nmetadata: { name: b }\nstringData: { a: $, b: $ }" },
   ],
 ];
-const OPEN = { image: "example/postgres:16", address: "https://user:${PASSWORD}@host", args: ["--use-token=true"] };
+const OPEN = {
+  image: "example/postgres:16",
+  address: "https://user:${PASSWORD}@host",
+  page: "http://host:8080/users/@me",
+  args: ["--use-token=true", "--token", "--verbose"],
+  password: "$__file{/etc/secrets/password}",
+  "agent-inject-token": "true",
+  note: "Basic authentication is disabled",
+};
+const FORMS = [
+  "postgres://app:%@db/app",
+  "app:%@tcp(db:3306)/app",
+  "host=db password=% ssl=on",
+  "jdbc:h2://db?password=%&a=b",
+  "-v --tsig-secret=% --fast",
+];
+const manifest = (...values) =>
+  `apiVersion: v1\nkind: Secret\nmetadata:\n  name: b\nstringData:\n${values.map((value, at) => `  key${at}: ${value}\n`).join("")}type: Opaque\n`;
+
+function examine(texts, values) {
+  const files = new Map(Object.entries(texts).map(([path, text]) => [path, Buffer.from(text)]));
+  const release = { release: "app", namespace: "app", values, files, reference: { type: "none" } };
+  return examineRelease(release, "app", { kubernetes: "1.34.3", report() {} });
+}
 
 describe("an import takes out of the values", () => {
   it.each([
     ...IN_A_SECRET,
+    [
+      "short, repeated or a template in a manifest",
+      { extra: manifest("Zq9", "MARKED1", "MARKED1", '"MARKED1-{{ .Release.Name }}"', "|\n    MARKED1\n    two") },
+      { extra: manifest("$", "$", "$", '"$"', "|\n    $") },
+    ],
+    [
+      "a password in any of these forms",
+      {
+        open: FORMS.map((form) => form.replace("%", "$pa@s/MARKED1")).concat(
+          "https://MARKED1token@git",
+          "--db-password",
+          "MARKED1",
+        ),
+      },
+      { open: FORMS.map((form) => form.replace("%", "$")).concat("https://$@git", "--db-password", "$") },
+    ],
+    [
+      "in a Secret, and not the same text elsewhere",
+      { config: { a: "zone=eu-west-1" }, open: { zone: "eu-west-1" } },
+      { config: { a: "$" }, open: { zone: "eu-west-1" } },
+    ],
+    ["like an example, or in another script", { config: { a: "111111", b: "пароль" } }, { config: { a: "$", b: "$" } }],
     ["a plain word", { users: ["zoe:plainword"] }, { users: ["zoe:$"] }],
     [
       "of a credential's form",
@@ -70,9 +115,7 @@ describe("an import takes out of the values", () => {
     ],
     ["nothing else", { open: OPEN }, { open: OPEN }],
   ])("what is %s", async (_, values, expected) => {
-    const files = new Map(Object.entries(FILES).map(([path, text]) => [path, Buffer.from(text)]));
-    const release = { release: "app", namespace: "app", values, files, reference: { type: "none" } };
-    const examined = await examineRelease(release, "app", { kubernetes: "1.34.3", report() {} });
+    const examined = await examine(FILES, values);
     expect(JSON.parse(JSON.stringify(valuesOfEntry(examined)).replace(/\$\{APP_\w+\}/g, "$"))).toEqual(expected);
     expect(withSecretsReplaced(values, examined.secrets, ({ text }) => text)).toEqual(values);
   });
@@ -89,6 +132,22 @@ it("a pull warns of the same values, and of no other", async () => {
   const report = ({ message }) => warned.push(/of (app-\d+) is vendored in the clear/.exec(message)?.[1]);
   await pull({ dir: project({ operators }, inFolder(FILES)), report });
   expect(warned.filter(Boolean).sort()).toEqual(Object.keys(operators).slice(0, -1));
+});
+
+it("an import names the keys of Secrets that no secret accounts for", async () => {
+  const secret =
+    "apiVersion: v1\nkind: Secret\nmetadata: { name: app }\nstringData: { fixed: a, hash: {{ sha256sum .Values.word }} }";
+  const files = chart({ secret }, { "values.yaml": "word: ''\n" });
+  expect((await examine(files, { word: "MARKED1" })).plainKeys).toEqual(["hash of Secret app"]);
+});
+
+it("a pull does not warn of a value whose text came into a Secret with another", async () => {
+  const values = { config: { a: "zone=eu-west-1 key=${TOKEN}" }, open: { zone: "eu-west-1" } };
+  const secrets = { TOKEN: { secretRef: { namespace: "a", name: "b", key: "c" } } };
+  const dir = project({ secrets, operators: { app: { helm: { chart: "chart", values } } } }, inFolder(FILES));
+  const warnings = [];
+  await pull({ dir, report: ({ type, message }) => type === "warning" && warnings.push(message) });
+  expect(warnings).toEqual([]);
 });
 
 describe("an entry", () => {

@@ -1,22 +1,28 @@
+import { qualifiedName } from "../../install/policy/contents.js";
 import type { Cluster } from "../../kube/cluster.js";
+import { refOf } from "../../manifest/object.js";
 import { describeRelease, type FoundRelease, type ImportContext } from "../model.js";
 import { findArgoReleases } from "./argocd.js";
-import { withFluxSettings } from "./flux.js";
+import { listHelmReleases, releaseOf, withFluxSettings } from "./flux.js";
 import { findHelmReleases } from "./helm.js";
 
-/** The releases of Helm and Flux, and Argo CD's Applications that have a chart. `named` may have an Application's name. */
+/** The releases of Helm and Flux, and Argo CD's Applications that have a chart. `named` may have the name of an Application or a HelmRelease. */
 export async function findInCluster(
   cluster: Cluster,
   context: ImportContext,
   named: readonly string[],
   isWanted: (release: Pick<FoundRelease, "namespace" | "release">) => boolean,
 ): Promise<FoundRelease[]> {
+  const managed = await listHelmReleases(cluster, context);
+  const byFluxName = managed
+    .filter((one) => named.includes(refOf(one).name) || named.includes(qualifiedName(one)))
+    .map(releaseOf);
   const [helm, argo] = await Promise.all([
-    findHelmReleases(cluster, context, isWanted),
+    findHelmReleases(cluster, context, (one) => isWanted(one) || byFluxName.includes(describeRelease(one))),
     findArgoReleases(cluster, context),
   ]);
   // Any Application tells where a chart is, also one for another cluster.
-  const releases = (await withFluxSettings(cluster, context, helm)).map((release) => ({
+  const releases = (await withFluxSettings(cluster, context, managed, helm)).map((release) => ({
     ...release,
     location: release.location ?? argo.find(({ found }) => found.chart === release.chart)?.found.location,
   }));

@@ -87,7 +87,9 @@ export async function runSteps(run: Run): Promise<void> {
         run,
         step.item,
         "failed",
-        codeOf(error) === "not-ready" && !isTimeout(run.connection.signal) ? (error as LadingError).summary : undefined,
+        codeOf(error) === "not-ready" && !isTimeout(run.connection.signal)
+          ? (error as LadingError).summary.replace(/^it /, "")
+          : undefined,
       );
       throw error instanceof LadingError && error.object ? error : errorAbout(run.connection, step.item, error);
     }

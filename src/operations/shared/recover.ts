@@ -55,24 +55,28 @@ export async function recoverFrom(error: unknown, run: FailedRun): Promise<unkno
   const found = await briefly((scope) =>
     findFailedOperators(scope, { contentID: plan.contentID, selected, unhealthy: run.isApplied ? unhealthy : [] }),
   ).catch(() => undefined);
-  if (!found || found.recoverable.length === 0)
+  const notRolledBack = (cause: string) => (options.rollbackOnFailure ? [`Nothing was rolled back: ${cause}.`] : []);
+  if (!found || found.recoverable.length === 0) {
+    const isUntouched = run.isApplied && unhealthy.length === 0;
+    const cause = isUntouched ? "this run did not change what failed" : "no operator that failed has earlier content";
     return options.rollbackOnFailure
-      ? withAdvice(
-          error.hint,
-          `Nothing was rolled back: ${found ? "no operator that failed has earlier content" : "the Stack's records could not be read"}.`,
-        )
+      ? withAdvice(error.hint, ...notRolledBack(found ? cause : "the Stack's records could not be read"))
       : error;
+  }
 
   const names = found.recoverable.join(", ");
+  const goBack = (operators: readonly string[]) => `To go back: ${rollbackCommand(options, operators)}`;
   // If a variable that others use is all that changed, these operators cannot go back alone.
-  const isShared = await briefly(async (scope) =>
+  const refusal = await briefly(async (scope) =>
     specForOperatorRollback(scope, await readRecords(scope), found.recoverable, undefined),
   ).then(
-    () => false,
-    (refusal) => codeOf(refusal) === "shared-change",
+    () => undefined,
+    (cause) => (codeOf(cause) === "shared-change" ? messageOf(cause) : undefined),
   );
-  const goBack = `To go back: ${rollbackCommand(options, isShared ? [] : found.recoverable)}`;
-  if (!options.rollbackOnFailure) return withAdvice([error.hint, goBack].filter(Boolean).join("\n"));
+  if (refusal || !options.rollbackOnFailure) {
+    const hint = [error.hint, goBack(refusal ? [] : found.recoverable)].filter(Boolean).join("\n");
+    return withAdvice(hint, ...notRolledBack(refusal ?? ""));
+  }
   context.report({ type: "note", message: `Revision ${plan.revision} failed. Rolling back ${names}.` });
   try {
     const { revision } = await rollBack(run, found, error);
@@ -80,7 +84,10 @@ export async function recoverFrom(error: unknown, run: FailedRun): Promise<unkno
       found.others.length > 0 ? [`Left as they are, with no earlier content: ${found.others.join(", ")}.`] : [];
     return withAdvice("Fix the cause, and run this again.", `Rolled back ${names}, as revision ${revision}.`, ...left);
   } catch (second) {
-    return withAdvice(goBack, `Rolling back ${names} failed too: ${messageOf(second)}`);
+    const consent = second instanceof LadingError && second.code === "consent-needed" ? second.hint : undefined;
+    // Otherwise the cause may lie with what stayed, such as a shared variable, so the whole Stack should go back.
+    const hint = consent ? `${goBack(found.recoverable)}\n${consent}` : goBack([]);
+    return withAdvice(hint, `Rolling back ${names} failed too: ${messageOf(second)}`);
   }
 }
 

@@ -50,11 +50,15 @@ export function isHeldBy(key: KeyOfSecret, text: string): boolean {
 }
 
 /** Where this text has the key's whole value, as when a chart takes a password out of a URL or a key out of JSON. */
-export function partHeldBy(key: KeyOfSecret, text: string): Span | undefined {
+export function partsHeldBy(key: KeyOfSecret, text: string): Span[] {
   return key.spellings
     .filter((held) => held.trim().length >= SHORTEST_PART && held.length < text.length && !isNoSecret(key, held))
-    .map((held) => findText(held, text))
-    .find((span) => span !== undefined);
+    .flatMap((held) => findAll(held, text, 0));
+}
+
+function findAll(part: string, text: string, from: number): Span[] {
+  const found = findText(part, text.slice(from));
+  return found ? [{ start: from + found.start, end: from + found.end }, ...findAll(part, text, from + found.end)] : [];
 }
 
 function isNoSecret({ secret }: KeyOfSecret, text: string): boolean {

@@ -1,5 +1,5 @@
 import type { KeyOfSecret } from "./held-text.js";
-import { isHeldBy, partHeldBy, SHORTEST_PART, secretKeysOf } from "./held-text.js";
+import { isHeldBy, partsHeldBy, SHORTEST_PART, secretKeysOf } from "./held-text.js";
 
 // Finds what the user wrote in the clear and a Secret in the vendored files now holds. It needs neither Helm nor the network.
 
@@ -60,7 +60,9 @@ export function findPlainSecrets(workspace: Workspace): PlainSecret[] {
       ];
       const parts = keys.filter((key) => mayBePartOfValue(key, written));
       for (const { text, isAllowed, ...where } of written) {
-        const holder = keys.find((key) => isHeldBy(key, text)) ?? parts.find((key) => partHeldBy(key, text));
+        const holder =
+          keys.find((key) => isHeldBy(key, text) && !isFromLongerValue(key, text, written)) ??
+          parts.find((key) => partsHeldBy(key, text).length > 0);
         if (holder && !isAllowed) {
           const { secret, key } = holder;
           const name = secretNameFor(operator.name, where.path.startsWith("patches[") ? key : where.path);
@@ -78,6 +80,13 @@ export function findPlainSecrets(workspace: Workspace): PlainSecret[] {
 /** A key that is a whole value, or a plain word such as `postgres`, is in other values by chance. */
 function mayBePartOfValue({ spellings }: KeyOfSecret, written: readonly Written[]): boolean {
   return !spellings.some((held) => /^[-a-z.]*$/.test(held.trim()) || written.some(({ text }) => text === held));
+}
+
+/** Whether the key has this text as a part of another value, as a file of credentials may name a region. */
+function isFromLongerValue(key: KeyOfSecret, text: string, written: readonly Written[]): boolean {
+  return written
+    .flatMap((other) => other.text.split(/\$\{[^}]*\}/))
+    .some((piece) => piece.trim().length > text.trim().length && piece.includes(text) && isHeldBy(key, piece));
 }
 
 function secretKeysIn(workspace: Workspace, { files }: LockedCopy): KeyOfSecret[] {
@@ -103,7 +112,11 @@ function writtenValues({ operator }: Copy, locked: LockedCopy, read: () => Writt
   const { values, placesOf } = all;
   const written: Written[] = [];
   mapScalars(values, (value, path) => {
-    const isDefault = sameJson(valueAt(locked.values?.defaults, formatPath(path)), value);
+    const defaults = locked.values?.defaults ?? {};
+    // A word such as `admin` may be in the Secret as the default of another value.
+    const isDefault = /pass|token|key|secret/i.test(formatPath(path))
+      ? sameJson(valueAt(defaults, formatPath(path)), value)
+      : Object.values(defaults).includes(value);
     const isDead = locked.values?.dead?.some((dead) => startsWith(path, dead.path));
     const isText = typeof value === "string" || (typeof value === "number" && `${value}`.length >= SHORTEST_PART);
     const place = isText && !isDefault && !isDead && path[0] !== "sops" ? placesOf(path).at(-1) : undefined;
