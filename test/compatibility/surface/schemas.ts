@@ -4,6 +4,11 @@ const LOWER_LIMITS = ["minimum", "exclusiveMinimum", "minLength", "minItems", "m
 const UPPER_LIMITS = ["maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"];
 /** These may be dropped, but not added or changed. */
 const RESTRICTIONS = ["pattern", "format", "const", "uniqueItems", "multipleOf", "not", "allOf"];
+/** Released patterns, each with a later one that matches all that it matched. */
+const WIDER_PATTERNS = {
+  // Helm's release names may have dots.
+  "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$": "^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$",
+};
 /** These decide how the API server stores and merges a value. */
 const FIXED = [
   "default",
@@ -31,10 +36,11 @@ function* valueBreaks(old, now, at) {
     if (!now.enum.includes(value)) yield `${at} no longer takes ${value}`;
   }
   const differs = (key) => !isDeepStrictEqual(old[key], now[key]);
+  const isWidened = (key) => key === "pattern" && WIDER_PATTERNS[old.pattern] === now.pattern;
   const changed = [
     ...LOWER_LIMITS.filter((key) => now[key] > (old[key] ?? -Infinity)),
     ...UPPER_LIMITS.filter((key) => now[key] < (old[key] ?? Infinity)),
-    ...RESTRICTIONS.filter((key) => key in now && differs(key)),
+    ...RESTRICTIONS.filter((key) => key in now && differs(key) && !isWidened(key)),
     ...FIXED.filter(differs),
   ];
   for (const key of changed) yield `${at} has another ${key}`;
