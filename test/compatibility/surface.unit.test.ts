@@ -125,6 +125,15 @@ describe("the comparison of schemas", () => {
     expect(schemaBreaks(SCHEMA, wider)).toEqual([]);
   });
 
+  it("passes a pattern that is listed as wider, but not the way back or any other", () => {
+    const label = { pattern: "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$" };
+    const withDots = { pattern: "^[a-z0-9]([-.a-z0-9]{0,61}[a-z0-9])?$" };
+    expect(schemaBreaks(label, withDots)).toEqual([]);
+    expect(schemaBreaks(withDots, label)).toEqual(["$ has another pattern"]);
+    expect(schemaBreaks(label, { pattern: "^[a-z]+$" })).toEqual(["$ has another pattern"]);
+    expect(schemaBreaks({}, withDots)).toEqual(["$ has another pattern"]);
+  });
+
   it.each([
     ["$.mode is removed", ({ properties }) => delete properties.mode],
     ["$.mode no longer takes b", ({ properties }) => properties.mode.enum.pop()],
