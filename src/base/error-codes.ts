@@ -95,6 +95,17 @@ export const ERROR_CODES = {
   "unknown-package": { meaning: "The npm package is not installed" },
   "invalid-package": { meaning: "The package was not made by `lading pack`, or was changed since" },
 
+  // Images, signatures and bundles
+  "unpinned-image": { meaning: "Images are pinned, and one has no digest for the present settings" },
+  "unknown-image": { meaning: "A registry does not have an image, or not for the platform" },
+  "no-mirror": { meaning: "The command needs `images.mirror`, which is not set", exitCode: 2 },
+  "crane-failed": { meaning: "crane could not copy or build an image" },
+  unverified: { meaning: "A signature is missing, or is not the one that is asked for" },
+  "signing-failed": { meaning: "cosign could not sign an artifact" },
+  "invalid-bundle": { meaning: "A bundle is damaged or cut short, or was not made by `lading bundle create`" },
+  "incomplete-bundle": { meaning: "A bundle leaves out images that the mirror does not have" },
+  "cannot-bundle": { meaning: "The project uses a file that a bundle cannot hold" },
+
   // Connecting to a cluster
   "no-cluster": { meaning: "No kubeconfig or context chooses a cluster" },
   "unknown-context": { meaning: "The kubeconfig has no context of that name" },

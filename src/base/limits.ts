@@ -14,6 +14,8 @@ export const LIMITS = {
   unpackedBytes: 256 * MIB,
   /** The files of one commit of a git source, which go to disk and not into memory. */
   checkoutBytes: 2048 * MIB,
+  /** A bundle's list of contents, and each manifest in it. */
+  bundleListBytes: 16 * MIB,
   /** Levels of nesting in one document. */
   depth: 200,
   /** What aliases may add to one file, counting one for each value and one for each character of text. */

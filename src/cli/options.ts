@@ -36,6 +36,12 @@ export function timeoutOption(): Option {
     .argParser(durationArgument);
 }
 
+/** Images can be gigabytes. */
+export const transferTimeoutOption = () => timeoutOption().default(2 * 3_600_000, "2h");
+
+export const platformOption = () =>
+  new Option("--platform <os/arch>", "copy only this platform of images that have no digest");
+
 /** In milliseconds. */
 export function durationArgument(text: string): number {
   const milliseconds = parseDuration(text);

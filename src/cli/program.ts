@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { VERSION } from "../base/version.js";
 import { registerAdd } from "./commands/add.js";
 import { registerApply } from "./commands/apply.js";
+import { registerBundle } from "./commands/bundle.js";
 import { registerCapture } from "./commands/capture.js";
 import { registerCheck } from "./commands/check.js";
 import { registerCompletion } from "./commands/completion.js";
@@ -15,6 +16,7 @@ import { registerHistory } from "./commands/history.js";
 import { registerImages } from "./commands/images.js";
 import { registerImport } from "./commands/import.js";
 import { registerInit } from "./commands/init.js";
+import { registerMirror } from "./commands/mirror.js";
 import { registerOutdated } from "./commands/outdated.js";
 import { registerPack } from "./commands/pack.js";
 import { registerPlan } from "./commands/plan.js";
@@ -61,7 +63,9 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
     registerUninstall,
   ],
 
-  "Know before you apply:": [registerDiff, registerRehearse, registerValidate, registerExplain, registerImages],
+  "Know before you apply:": [registerDiff, registerRehearse, registerValidate, registerExplain],
+
+  "Supply chain and air gap:": [registerImages, registerMirror, registerBundle],
 
   "Write code and publish:": [registerGenerate, registerCapture, registerPack, registerPush, registerExport],
 

@@ -3,6 +3,7 @@ import type { DriftTracker } from "./drift/tracker.js";
 import type { Announce } from "./observability/events.js";
 import type { Log } from "./observability/log.js";
 import type { Metrics } from "./observability/metrics.js";
+import type { ArtifactVerifier } from "./verification.js";
 
 /** What all Stacks share for as long as this replica leads. */
 export interface LeaderContext extends Pick<StackContext, "cluster" | "signal"> {
@@ -13,6 +14,8 @@ export interface LeaderContext extends Pick<StackContext, "cluster" | "signal"> 
   drift: DriftTracker;
   log: Log;
   metrics: Metrics;
+  /** Set if only signed artifacts may be installed. */
+  verifier: ArtifactVerifier | undefined;
   /** Throws once the leader's Lease is lost, or the Stack's in a pass that holds it. */
   assertMayWrite(): void;
 }

@@ -62,6 +62,7 @@ export async function install(context: ReconcileContext, records: Records, known
   await recordShownLosses(context, found, planned.content.contentID, planned.plan.losses);
   if (!request?.regenerate) assertNoLostValues(context.name, planned.lostValues);
   assertApproved(planned);
+  await context.verifier?.assertHooksVerified(context, found, planned);
   // A repair waits for no workload, since further drift would have to wait behind it.
   const settings = {
     wait: request?.wait ?? isRollout,
@@ -95,6 +96,7 @@ export async function repairCurrent(context: ReconcileContext, records: Records)
   if (handedOver > (revision.unmanagedCustomResourceDefinitions?.length ?? 0)) return;
   if (!drift.isTracking(found)) drift.track(found, records.inventory);
   if ((await drift.suspectedComponents(name, signal)).length === 0) return;
+  await context.verifier?.assertVerified(context, found, revision);
   const stack = { ...found, spec: { ...found.spec, ...inputsOf(revision) } };
   const planned = await planDesired(context, { ...records, stack });
   assertNoLostValues(name, planned.lostValues);

@@ -6,7 +6,7 @@ import { isConditionCurrent, reasonFor, writeConditions } from "../stack/api/con
 import { hasFinalizer, setFinalizer } from "../stack/api/finalizer.js";
 import { answerRequest, pendingRequest, requestOn } from "../stack/api/request.js";
 import type { Stack } from "../stack/api/stack.js";
-import { conditionOf, isInForce, isObserved, readStack } from "../stack/api/stack.js";
+import { conditionOf, desiredRevision, isInForce, isObserved, readStack } from "../stack/api/stack.js";
 import { Lease, underLease } from "../stack/lease/lease.js";
 import { isStatusAhead, raiseGeneration } from "../stack/records/generation.js";
 import { assertInstalledFor, isInstalledForAnother } from "../stack/records/origin.js";
@@ -41,10 +41,9 @@ export async function reconcile(context: ReconcileContext): Promise<void> {
     if (!isWatched) return;
     try {
       // The deadline is not cancelled here, since executing the plan later reads stored content under the same signal.
-      driftPlan = await checkDrift(
-        { ...context, signal: startDeadline(context.timeout, context.signal).signal },
-        stack,
-      );
+      const checking = { ...context, signal: startDeadline(context.timeout, context.signal).signal };
+      await context.verifier?.assertVerified(checking, stack, desiredRevision(stack));
+      driftPlan = await checkDrift(checking, stack);
       if (!driftPlan) return;
     } catch {
       context.signal.throwIfAborted();
@@ -138,7 +137,10 @@ async function advance(
     // The repair may have written the inventory.
     records = { ...(await readRecords(context)), stack: found };
   }
+  await context.verifier?.assertVerified(context, found, found.spec);
   const stack = await runRevisionStep(context, found, records);
+  // The revision may be of a newer spec, and a tag may have moved before its artifact was stored.
+  await context.verifier?.assertVerified(context, stack, desiredRevision(stack));
   const revision = stack.status?.desiredRevision;
   if (revision !== found.status?.desiredRevision)
     await context.announce(

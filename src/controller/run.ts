@@ -6,29 +6,40 @@ import { ensureSystem } from "../stack/api/setup.js";
 import { newIdentity } from "../stack/lease/identity.js";
 import { LEADER_LEASE } from "../stack/lease/leader.js";
 import { Lease, underLease } from "../stack/lease/lease.js";
+import { describeSigner, type Trust } from "../tools/cosign.js";
 import { lead } from "./lead.js";
 import { Health } from "./observability/liveness.js";
 import type { Log } from "./observability/log.js";
 import { createMetrics } from "./observability/metrics.js";
 import { type Listen, serveProbes } from "./observability/probes.js";
+import { ArtifactVerifier } from "./verification.js";
 
 export interface ControllerOptions extends KubeconfigOptions {
   listen: Listen;
   /** For one attempt at one Stack, in milliseconds. */
   timeout: number;
+  /** Whose signature an artifact must have, if any. */
+  trust?: Trust | undefined;
   log: Log;
   signal: AbortSignal;
 }
 
 /** Waits to become the leader, and then reconciles. It starts over after any failure, until the signal aborts. */
 export async function runController(options: ControllerOptions): Promise<void> {
-  const { timeout, log, signal } = options;
+  const { timeout, trust, log, signal } = options;
   const cluster = await connectCluster(options);
   const identity = newIdentity("controller");
   const metrics = createMetrics();
+  const verifier = trust && new ArtifactVerifier(trust);
   const health = new Health(cluster, log);
   const probes = await serveProbes(options.listen, metrics, health);
-  log("info", "started", { version: VERSION, identity, server: cluster.server, listen: probes.address });
+  log("info", "started", {
+    version: VERSION,
+    identity,
+    server: cluster.server,
+    listen: probes.address,
+    signer: trust && describeSigner(trust),
+  });
 
   async function electAndLead(): Promise<void> {
     const election = { cluster, name: LEADER_LEASE, signal };
@@ -40,7 +51,16 @@ export async function runController(options: ControllerOptions): Promise<void> {
     health.markWatchCurrent();
     await underLease(election, lease, (held) =>
       lead(
-        { cluster, signal: held.signal, identity, timeout, log, metrics, assertMayWrite: () => lease.assertHeld() },
+        {
+          cluster,
+          signal: held.signal,
+          identity,
+          timeout,
+          log,
+          metrics,
+          verifier,
+          assertMayWrite: () => lease.assertHeld(),
+        },
         () => health.markWatchCurrent(),
       ),
     );

@@ -20,6 +20,7 @@ export async function finalizeStack(
   const planned = await planContent(context, records, nothing, await approvedIn(context, stack, nothing.contentID));
   await recordShownLosses(context, stack, nothing.contentID, planned.plan.losses);
   assertApproved(planned);
+  await context.verifier?.assertHooksVerified(context, stack, planned);
   await writeConditions(context, stack, {
     state: "Reconciling",
     reason: "Uninstalling",

@@ -2,7 +2,7 @@ import { isWebhookConfiguration } from "../install/order/webhooks.js";
 import { isContainer } from "../install/policy/contents.js";
 import { isCustom, isVolume } from "../install/policy/user-data.js";
 import { isWaitedFor } from "../install/readiness/custom.js";
-import { runsPods } from "../install/workloads.js";
+import { runsPods } from "../manifest/workloads.js";
 
 // When an object moves to another Kustomization, the old one may prune it before the new one takes it. So stages are named
 // in a way that few changes affect, and an export that still moves an object says so.
@@ -11,7 +11,7 @@ import { posix } from "node:path";
 import { groupBy } from "../base/collections.js";
 import { sha256 } from "../base/digest.js";
 import { listSome } from "../base/text.js";
-import { isWorkload } from "../install/workloads.js";
+import { isWorkload } from "../manifest/workloads.js";
 import type { Order } from "./levels.js";
 import type { ExportFiles, ExportInput, ExportItem } from "./model.js";
 import { holdsData } from "./protections.js";

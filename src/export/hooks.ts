@@ -6,9 +6,9 @@ import { withValueAt } from "../base/json.js";
 import { listSome } from "../base/text.js";
 import type { DesiredObject } from "../install/model.js";
 import { compareHooks } from "../install/plan/hooks/order.js";
-import { runsPods } from "../install/workloads.js";
 import type { HookEvent } from "../manifest/hooks.js";
 import type { KubeObject } from "../manifest/object.js";
+import { runsPods } from "../manifest/workloads.js";
 import { identify } from "../render/model.js";
 import { type ExportItem, TOOL_NAMES, type Tool } from "./model.js";
 

@@ -9,8 +9,8 @@ import { node, parseNode } from "../install/order/nodes.js";
 import { isWebhookConfiguration } from "../install/order/webhooks.js";
 import { isCustom, isVolume } from "../install/policy/user-data.js";
 import { isWaitedFor } from "../install/readiness/custom.js";
-import { isServer, isWorkload, runsPods } from "../install/workloads.js";
 import { groupKindOf, isCrd } from "../manifest/object.js";
+import { isServer, isWorkload, runsPods } from "../manifest/workloads.js";
 import type { ExportInput, ExportItem } from "./model.js";
 
 export interface Order {

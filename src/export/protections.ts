@@ -6,8 +6,8 @@ import { isPlaceholderValue } from "../install/apply/others-fields.js";
 import type { DesiredState } from "../install/model.js";
 import { isContainer } from "../install/policy/contents.js";
 import { isCustom, isVolume, keepMarkOf } from "../install/policy/user-data.js";
-import { runsPods } from "../install/workloads.js";
 import { groupKindOf, isSecret, type KubeObject } from "../manifest/object.js";
+import { runsPods } from "../manifest/workloads.js";
 import type { ExportItem } from "./model.js";
 
 /**

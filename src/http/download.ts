@@ -2,6 +2,7 @@ import { STATUS_CODES } from "node:http";
 import { LadingError } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { withoutCredentials } from "./address.js";
+import { isGatewayStatus, UnreachableError } from "./failures.js";
 import { type RequestOptions, type Response, request } from "./request.js";
 
 export interface DownloadOptions extends Pick<RequestOptions, "signal" | "headers" | "maxBytes"> {
@@ -35,7 +36,10 @@ export class HttpStatusError extends LadingError {
 export async function download(address: string, options: DownloadOptions = {}): Promise<Download> {
   const shown = withoutCredentials(address);
   const { status, headers, body: bytes, url, movedTo } = await request(address, options);
-  if (status !== 200) throw new HttpStatusError(address, status);
+  if (status !== 200) {
+    const error = new HttpStatusError(address, status);
+    throw isGatewayStatus(status) ? new UnreachableError(error.code, error.summary) : error;
+  }
   if (/^\s*(<!doctype html|<html|<head|<body|<!--)/i.test(bytes.toString("utf8", 0, 1024))) {
     throw new LadingError("download-failed", `${shown}: the server sent a web page, not the file`, {
       hint: "Use the address of the raw file. A proxy's or a login page looks like this too.",

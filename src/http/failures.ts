@@ -1,4 +1,11 @@
-import { codeOf } from "../base/errors.js";
+import { codeOf, LadingError } from "../base/errors.js";
+
+/** An upstream host gave no answer of its own: it cannot be reached, or a gateway answered in its place. */
+export class UnreachableError extends LadingError {}
+
+export const isUnreachable = (error: unknown) => error instanceof UnreachableError;
+
+export const isGatewayStatus = (status: number) => status >= 502 && status <= 504;
 
 /** A request during which nothing was sent or received for too long. */
 export class SilenceError extends Error {}

@@ -3,7 +3,7 @@ import { backoff, formatDuration, pause } from "../base/async/deadline.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { withoutCredentials } from "./address.js";
 import { exchange, type HttpMessage, type HttpReply } from "./exchange.js";
-import { retryAfter, transportFailure } from "./failures.js";
+import { retryAfter, transportFailure, UnreachableError } from "./failures.js";
 import { githubApi, githubToken } from "./github.js";
 import { silenceTimeout } from "./timeouts.js";
 
@@ -71,8 +71,11 @@ function noReply(cause: unknown, shown: string, silence: number): LadingError {
     silent: `the server sent nothing for ${formatDuration(silence)}`,
     unreachable: messageOf(cause) || code,
   }[transportFailure(cause) ?? "unreachable"];
-  const hint = /CERT|UNABLE_TO_VERIFY/.test(code)
-    ? "If the host uses a private CA, name its certificate in SSL_CERT_FILE or NODE_EXTRA_CA_CERTS."
-    : "Check the address and the network. Behind a proxy, set HTTPS_PROXY.";
-  return new LadingError("download-failed", `${shown}: ${withoutCredentials(reason)}`, { hint, cause });
+  const summary = `${shown}: ${withoutCredentials(reason)}`;
+  if (/CERT|UNABLE_TO_VERIFY/.test(code)) {
+    const hint = "If the host uses a private CA, name its certificate in SSL_CERT_FILE or NODE_EXTRA_CA_CERTS.";
+    return new LadingError("download-failed", summary, { hint, cause });
+  }
+  const hint = "Check the address and the network. Behind a proxy, set HTTPS_PROXY.";
+  return new UnreachableError("download-failed", summary, { hint, cause });
 }

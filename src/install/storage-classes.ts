@@ -1,8 +1,8 @@
 import { listAt, textAt, valueAt } from "../base/json.js";
 import type { KubeObject } from "../manifest/object.js";
 import { groupKindOf } from "../manifest/object.js";
+import { isWorkload, podTemplate } from "../manifest/workloads.js";
 import type { DesiredObject } from "./model.js";
-import { isWorkload, podTemplate } from "./workloads.js";
 
 const IS_DEFAULT = "storageclass.kubernetes.io/is-default-class";
 

@@ -6,8 +6,8 @@ import { literalPattern } from "../base/text.js";
 import { builtinType, listObjects } from "../kube/resources.js";
 import type { KubeObject } from "../manifest/object.js";
 import { groupKindOf, idOf, refOf } from "../manifest/object.js";
+import { isWorkload, namedByPods } from "../manifest/workloads.js";
 import type { Connection, DesiredObject } from "./model.js";
-import { isWorkload, namedByPods } from "./workloads.js";
 
 const CLAIMS = builtinType("v1", "PersistentVolumeClaim");
 

@@ -9,7 +9,7 @@ import type { Repository } from "./repository.js";
 
 const MANIFEST = "application/vnd.oci.image.manifest.v1+json";
 // A registry answers 404 for a type that is not accepted, which would make a container image look like a missing tag.
-const ACCEPTED = [
+export const ACCEPTED = [
   MANIFEST,
   "application/vnd.oci.image.index.v1+json",
   "application/vnd.docker.distribution.manifest.v2+json",
@@ -60,7 +60,7 @@ export async function pullManifest(
   return { digest: digestOf(bytes), layers };
 }
 
-async function pullManifestBytes(repository: Repository, tagOrDigest: string): Promise<Buffer> {
+export async function pullManifestBytes(repository: Repository, tagOrDigest: string): Promise<Buffer> {
   const message = { headers: { accept: ACCEPTED }, maxBytes: MANIFEST_BYTES };
   const response = await repository.send(`manifests/${tagOrDigest}`, message);
   if (response.status !== 200) throw repository.refusal(response, `pull ${tagOrDigest}`);

@@ -3,7 +3,9 @@ import { cached } from "../base/collections.js";
 import { codeOf, LadingError } from "../base/errors.js";
 import { listAt, textAt } from "../base/json.js";
 import { shorten } from "../base/text.js";
+import { isGatewayStatus, UnreachableError } from "../http/failures.js";
 import { type RequestOptions, type Response, request } from "../http/request.js";
+import type { RegistryLogin } from "../tools/cosign.js";
 import { answerChallenge, jsonIn } from "./challenge.js";
 import { findLogins, type Login, type LoginOptions } from "./login.js";
 import { isDockerHub, isSafeAddress, type OciReference } from "./reference.js";
@@ -25,6 +27,7 @@ export class Repository {
   /** The registry's last `WWW-Authenticate` header, and the `Authorization` header that it last accepted. */
   #challenge: string | undefined;
   #authorization: string | undefined;
+  #accepted: Login | undefined;
 
   constructor(reference: OciReference, actions: "pull" | "pull,push", options: LoginOptions) {
     const { host, repository } = reference;
@@ -51,6 +54,13 @@ export class Repository {
     return this.#tryLogins(this.#challenge, path, message);
   }
 
+  /** The login that the registry last accepted, in a form that another program can use. */
+  get login(): RegistryLogin | undefined {
+    if (this.#accepted?.type === "password") return this.#accepted;
+    const token = this.#accepted && this.#authorization?.replace(/^Bearer /, "");
+    return token ? { token } : undefined;
+  }
+
   async #tryLogins(challenge: string, path: string, message: RequestOptions): Promise<Response> {
     let lookupFailure: LadingError | undefined;
     let hasLogin = false;
@@ -68,6 +78,7 @@ export class Repository {
       const mayHideFailure = !login && index > 0 && response?.status === 404;
       if (response && !isDenied(response) && !mayHideFailure) {
         this.#authorization = authorization;
+        this.#accepted = login;
         return response;
       }
       if (!login) throw lookupFailure ?? this.#denied(hasLogin);
@@ -93,7 +104,8 @@ export class Repository {
     const reasons = listAt(jsonIn(body), "errors").map((error) => textAt(error, "message") ?? textAt(error, "code"));
     const answer = shorten(reasons.join("; "), 300) || (STATUS_CODES[status] ?? "");
     const code = status === 404 ? "not-found" : "registry-error";
-    return new LadingError(code, `${this.name}: cannot ${doing}: the registry answered ${status} ${answer}`.trim());
+    const summary = `${this.name}: cannot ${doing}: the registry answered ${status} ${answer}`.trim();
+    return new (isGatewayStatus(status) ? UnreachableError : LadingError)(code, summary);
   }
 
   async #exchange(path: string, message: RequestOptions, authorization: string | undefined): Promise<Response> {

@@ -10,6 +10,7 @@ import { type DeadValue, findDeadValues } from "../pull/check/dead-values.js";
 import type { Disagreement } from "../pull/check/disagreement.js";
 import { findPlainSecrets, type PlainSecret } from "../pull/check/plain-secrets.js";
 import { assertReadinessCompiles } from "../pull/check/readiness-rules.js";
+import { unpinnedImages } from "../pull/check/unpinned-images.js";
 import { generatedDisagreements } from "../pull/generated.js";
 import { describeUncheckedAddresses } from "../pull/masked-addresses.js";
 import { assertStacksFit } from "./stack-limits.js";
@@ -35,7 +36,8 @@ export function checkProject({ dir, strict, report = silent }: CheckOptions): Ch
   assertStacksFit(workspace.file, report);
   checkNamedSources(workspace);
   assertReadinessCompiles(workspace.file);
-  const found = findDisagreements(workspace);
+  const inFiles = findDisagreements(workspace);
+  const found = inFiles.length > 0 ? inFiles : unpinnedImages(workspace);
   // The generated code is compared with what the vendored files give, so those must be right first.
   const canGenerate = found.every(({ kind }) => kind === "stray" || kind === "source");
   const disagreements = [

@@ -1,5 +1,6 @@
 import { withDeadline } from "../base/async/deadline.js";
-import { unique } from "../base/collections.js";
+import { cached, unique } from "../base/collections.js";
+import type { LadingError } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
 import { changesFor, prepareListedExports, writeExport } from "../export/folder.js";
 import { unknownName } from "../project/config/config.js";
@@ -32,6 +33,8 @@ export interface PullResult {
   copies: { operator: string; version: string; folder: string; changed: boolean }[];
   written: string[];
   removed: string[];
+  /** The operators whose upstream could not be reached, so that the lock was not compared with it. Absent if there are none. */
+  unreachable?: string[] | undefined;
 }
 
 /** Brings the vendored files and the lock in line with `lading.yaml`, all or nothing. */
@@ -52,8 +55,10 @@ export async function pullWorkspace(onDisk: Workspace, wanted: Workspace, option
   checkNamedSources(wanted);
   assertReadinessCompiles(wanted.file);
 
+  const unreachable = new Map<string, LadingError>();
+  const onUnreachable = (operator: string, error: LadingError) => cached(unreachable, operator, () => error);
   const next = await withDeadline(options.timeout, options.signal, async (signal) => {
-    const staged = await stagePull(wanted, { acceptChanged, signal, report });
+    const staged = await stagePull(wanted, { acceptChanged, onUnreachable, signal, report });
     signal.throwIfAborted();
     return staged;
   });
@@ -62,6 +67,11 @@ export async function pullWorkspace(onDisk: Workspace, wanted: Workspace, option
   exports.forEach(changesFor);
   const committed = [commitWorkspace(onDisk, next, report), ...exports.map(writeExport)];
   const [written, removed] = [committed.flatMap((one) => one.written), committed.flatMap((one) => one.removed)];
+  const skipped = [...unreachable.keys()].sort();
+  for (const operator of skipped) {
+    const message = `${operator}: did not look for changes upstream, which cannot be reached, and kept what the lock has (${unreachable.get(operator)?.summary})`;
+    report({ type: "warning", message });
+  }
   for (const { file, message } of strayFiles(next)) report({ type: "warning", message: `${file} ${message}` });
   const values = findDeadValues(next);
   for (const value of values.dead) report(deadValueWarning(value));
@@ -82,5 +92,6 @@ export async function pullWorkspace(onDisk: Workspace, wanted: Workspace, option
       }),
     written,
     removed,
+    ...(skipped.length > 0 && { unreachable: skipped }),
   };
 }

@@ -4,6 +4,7 @@ import { groupBy } from "../base/collections.js";
 import { LadingError } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
 import { sameJson } from "../base/json.js";
+import { plural } from "../base/text.js";
 import type { KubeObject } from "../manifest/object.js";
 import { pushArtifact } from "../oci/content.js";
 import { formatReference, parseReference } from "../oci/reference.js";
@@ -17,6 +18,7 @@ import { assertInSync } from "../pull/check/check.js";
 import { renderComponents } from "../render/pipeline.js";
 import { buildArtifact, DEFAULT_PROFILE } from "../sources/artifact.js";
 import { inputsFor, stackManifest } from "../stack/api/spec.js";
+import { type Signing, signManifests } from "../tools/cosign.js";
 import { ANY_DIGEST } from "./stack-limits.js";
 
 export interface PushOptions {
@@ -27,6 +29,8 @@ export interface PushOptions {
   environment?: string | undefined;
   /** The artifacts hold the profile of `environment` alone, and are tagged `<version>-<environment>`. */
   onlyEnvironment?: boolean | undefined;
+  /** Sign each artifact with cosign: with `key`, or else keyless. */
+  sign?: Signing | undefined;
   /** In milliseconds. */
   timeout?: number | undefined;
   signal?: AbortSignal | undefined;
@@ -53,10 +57,14 @@ export function push(options: PushOptions): Promise<PushResult> {
 }
 
 async function publish(options: PushOptions): Promise<PushResult> {
-  const { dir, registry, environment, onlyEnvironment, signal, report = silent } = options;
+  const { dir, registry, environment, onlyEnvironment, sign, signal, report = silent } = options;
   if (onlyEnvironment && environment === undefined)
     throw new LadingError("usage", "no environment is chosen to limit the artifacts to", {
       hint: "Name one with --env.",
+    });
+  if (sign?.transparencyLog === false && sign.key === undefined)
+    throw new LadingError("usage", "a keyless signature cannot be verified without a transparency log", {
+      hint: "Sign with a key.",
     });
   const workspace = openWorkspace(dir, environment);
   assertInSync(workspace);
@@ -96,6 +104,16 @@ async function publish(options: PushOptions): Promise<PushResult> {
     }
     return describe(release, digest);
   });
+  if (sign && artifacts.length > 0) {
+    // A token is for one repository. cosign gets others by itself, from Docker's logins.
+    const login = releases.map(({ repository }) => repository.login).find((one) => one && "password" in one);
+    await signManifests(
+      artifacts.map(({ ref }) => ref),
+      sign,
+      { login, signal, report },
+    );
+    report({ type: "note", message: `Signed ${plural(artifacts.length, "artifact")}` });
+  }
   return { artifacts, stack: stackFor(workspace.config, artifacts) };
 }
 

@@ -6,7 +6,13 @@ import type { ChartNotes } from "../manifest/release-forms.js";
 import { formOfFile } from "../manifest/release-forms.js";
 import type { LockedCopy } from "./files/lock.js";
 import { parseSources, type SecretSources } from "./secrets/sources.js";
-import { CHART_FORMAT, formatVersionFor, NEWEST_FORMAT, SECRETS_FORMAT } from "./settings/format-version.js";
+import {
+  CHART_FORMAT,
+  formatVersionFor,
+  NEWEST_FORMAT,
+  SECRETS_FORMAT,
+  SUPPLY_CHAIN_FORMAT,
+} from "./settings/format-version.js";
 import { publishedSettings, type Settings, settingsOf } from "./settings/settings.js";
 
 /** One version of an operator: its manifests and its settings. A cluster and an artifact store it in this form. */
@@ -96,5 +102,6 @@ export function formatVersionOf(locked: LockedCopy): number {
   const { unrendered, ownNeeds } = locked.resolved ?? {};
   const isNew = unrendered || ownNeeds || hasTwoForms(locked) || locked.files.some(({ role }) => role === "notes");
   const hasSecrets = locked.files.some(({ role }) => role === "secrets");
+  if (locked.images ?? locked.verified) return Math.max(formatVersionFor(published), SUPPLY_CHAIN_FORMAT);
   return Math.max(formatVersionFor(published), hasSecrets ? SECRETS_FORMAT : isNew ? CHART_FORMAT : 1);
 }

@@ -10,10 +10,12 @@ import { matchesGlob } from "../manifest/selector.js";
 import { hasTwoForms, type NamedComponent, publishedIn } from "./component.js";
 import { type Config, environmentNames, resolveConfig, unknownName } from "./config/config.js";
 import { type ConfigFile, readConfigFile } from "./config/file.js";
+import type { ImagePolicy } from "./config/supply-chain.js";
 import { allCopies, type Copy, copiesOf, recordedInputs, UNVERSIONED } from "./copies.js";
 import { type Lock, type LockedCopy, matchesDigest, readLock, type WrittenFile } from "./files/lock.js";
 import { readBytes } from "./files/read.js";
 import { settleFiles } from "./files/transaction.js";
+import { imageRulesFor, needsImageRecord } from "./images.js";
 import { namesUsedIn, secretNamesOf } from "./secrets/names.js";
 import { mergeSources, parseSources, sourcesNamed } from "./secrets/sources.js";
 import { CHART_FORMAT, formatVersionFor, SECRETS_FORMAT } from "./settings/format-version.js";
@@ -107,7 +109,17 @@ export function readLockedFile(workspace: Workspace, { path, sha256 }: WrittenFi
 /** Its named secrets have no sources yet: `withNamedSources` reads those. */
 export function loadComponent(workspace: Workspace, name: string, version?: string): NamedComponent {
   const { copy, locked } = findCopy(workspace, name, version);
+  const { content, ...named } = loadVendored(workspace, copy, locked);
+  const lists = { own: copy.operator.images, published: publishedIn(locked).images };
+  const images = imageRulesFor(imagePolicyOf(copy, locked), lists, locked);
+  const formatVersion = Math.max(content.formatVersion, formatVersionFor({ images }));
+  return { ...named, content: { ...content, formatVersion, ...(images && { images }) } };
+}
+
+/** A copy's component, before the project's `images` and the lock's digests are added to it. */
+export function loadVendored(workspace: Workspace, copy: Copy, locked: LockedCopy): NamedComponent {
   const { operator, inputs } = copy;
+  const { name } = operator;
   const textOf = (file: WrittenFile) => decodeText(readLockedFile(workspace, file), file.path);
   const [schemas, chart, render, sources] = ["schemas", "chart", "render", "secrets"].map((role) =>
     locked.files.find((f) => f.role === role),
@@ -154,6 +166,16 @@ export function loadComponent(workspace: Workspace, name: string, version?: stri
         render && { archive: readLockedFile(workspace, chart).toString("base64"), render: textOf(render) },
     },
   };
+}
+
+/** A version that only other environments install has pins only if one of those asks for them. */
+function imagePolicyOf({ operator, inputs, key }: Copy, { images }: LockedCopy): ImagePolicy {
+  const policy = operator.imagePolicy;
+  if (!operator.releases.some(({ version }) => version === inputs.version))
+    return { ...policy, pin: policy.pin && images?.pins !== undefined, platform: undefined, verify: undefined };
+  if (needsImageRecord(policy) && !(policy.pin ? images?.pins : images))
+    throw outOfDate(`${operator.name} ${key} was pulled before \`images\` was set`);
+  return policy;
 }
 
 /** The pinned version of every operator. */

@@ -2,7 +2,7 @@ import { groupBy, unique } from "../base/collections.js";
 import type { Report } from "../base/events.js";
 import { formatVersionOf } from "../project/component.js";
 import type { StagedWorkspace } from "../project/files/commit.js";
-import { LOCK_VERSION } from "../project/files/lock.js";
+import { LOCK_VERSION, type Lock } from "../project/files/lock.js";
 import { loadComponent, type Workspace } from "../project/workspace.js";
 import { renderComponents } from "../render/pipeline.js";
 import { withCurrentCaptures } from "./captures.js";
@@ -12,18 +12,13 @@ import { changedUnderPinError } from "./copies/pins.js";
 import type { CopyUse, PulledUse } from "./copies/pull-copies.js";
 import { copyUses, isPinned, lockEntryOf, pullCopies } from "./copies/pull-copies.js";
 import { explainNewRender } from "./copies/render-causes.js";
+import { isAccepted, type VendorOptions } from "./copies/vendor-copy.js";
 import { generatedEnvironment, stageGenerated } from "./generated.js";
-
-export interface StageOptions {
-  /** Take content that changed upstream under the same pin: for all operators, or for those named. */
-  acceptChanged: boolean | readonly string[];
-  signal: AbortSignal;
-  report: Report;
-}
+import { withSupplyChain } from "./supply-chain.js";
 
 /** The workspace as a pull would leave it. Nothing is written. */
-export async function stagePull(workspace: Workspace, options: StageOptions): Promise<StagedWorkspace> {
-  const { acceptChanged, report } = options;
+export async function stagePull(workspace: Workspace, options: VendorOptions): Promise<StagedWorkspace> {
+  const { report } = options;
   const wanted = copyUses(workspace);
   const nameOf = ({ copy }: CopyUse) => `${copy.operator.name} ${copy.key}`;
   const progress = { type: "progress", task: "Pulling", total: unique(wanted.map(nameOf)).length } as const;
@@ -43,7 +38,7 @@ export async function stagePull(workspace: Workspace, options: StageOptions): Pr
     if (message) report({ type: "note", message });
   }
   const changed = vendored
-    .filter(({ name }) => (typeof acceptChanged === "boolean" ? !acceptChanged : !acceptChanged.includes(name)))
+    .filter(({ name }) => !isAccepted(options, name))
     .flatMap(({ name, upstreamChanges }) => upstreamChanges.map((change) => ({ name, change })));
   if (changed.length > 0) {
     throw changedUnderPinError(unique(changed.map(({ name }) => name)), unique(changed.map(({ change }) => change)));
@@ -53,18 +48,24 @@ export async function stagePull(workspace: Workspace, options: StageOptions): Pr
     name,
     Object.fromEntries(own.map(({ key, locked }) => [key, locked])),
   ]);
-  const lockVersion = Math.max(LOCK_VERSION, ...vendored.map(({ locked }) => formatVersionOf(locked)));
-  const next: StagedWorkspace = {
+  const pulled: StagedWorkspace = {
     ...workspace,
-    lock: { ...workspace.lock, lockVersion, operators: Object.fromEntries(operators) },
+    lock: lockWith(workspace, Object.fromEntries(operators)),
     staged: new Map([...(workspace.staged ?? []), ...vendored.flatMap(({ files }) => [...files])]),
   };
+  const rendered = uses.filter(({ failure }) => !failure);
+  const next = { ...pulled, lock: lockWith(workspace, await withSupplyChain(workspace, pulled, rendered, options)) };
   await checkEnvironments(next, uses, report);
   return stageGenerated(withCurrentCaptures(next), generatedEnvironment(next), report);
 }
 
+function lockWith({ lock }: Workspace, operators: Lock["operators"]): Lock {
+  const copies = Object.values(operators).flatMap((own) => Object.values(own));
+  return { ...lock, lockVersion: Math.max(LOCK_VERSION, ...copies.map(formatVersionOf)), operators };
+}
+
 /** A chart may need values that only the environments give it. Its base copy is then left without files. */
-async function assertRendered(workspace: Workspace, uses: readonly PulledUse[], options: StageOptions): Promise<void> {
+async function assertRendered(workspace: Workspace, uses: readonly PulledUse[], options: VendorOptions): Promise<void> {
   for (const use of uses) {
     const { config, copy, failure } = use;
     if (!failure) continue;

@@ -7,8 +7,10 @@ import { checkSecretFields } from "./transforms/check-secret-fields.js";
 import { collectKinds } from "./transforms/collect-kinds.js";
 import { fitToKeptCrds } from "./transforms/fit-to-kept-crds.js";
 import { markHooks } from "./transforms/hooks.js";
+import { pinAndRelocateImages } from "./transforms/images.js";
 import { addImpliedNamespaces } from "./transforms/implied-namespaces.js";
 import { mergeDuplicates } from "./transforms/merge-duplicates.js";
+import { addPullSecrets } from "./transforms/pull-secrets.js";
 import { repairCrds } from "./transforms/repair.js";
 import { fillRevision } from "./transforms/revision.js";
 import { applyScope } from "./transforms/scope.js";
@@ -19,6 +21,8 @@ import { warnOfEmptyOperators } from "./transforms/warn-of-empty-operators.js";
 /** In order. Each keeps the objects in the order of the components and of their manifests. */
 const TRANSFORMS: readonly Transform[] = [
   parseAndSubstitute,
+  pinAndRelocateImages,
+  addPullSecrets,
   fillRevision,
   repairCrds,
   collectKinds,

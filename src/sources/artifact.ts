@@ -38,9 +38,25 @@ export async function pullComponent(image: ProfileRef, options: LoginOptions = {
 
 /** The component, with the digest of the artifact. */
 export async function pullProfile(
-  { ref, profile = DEFAULT_PROFILE }: ProfileRef,
+  image: ProfileRef,
   options: LoginOptions,
 ): Promise<{ component: Component; digest: string }> {
+  const { digest, readComponent } = await findProfile(image, options);
+  return { component: await readComponent(), digest };
+}
+
+interface FoundProfile {
+  repository: Repository;
+  /** The artifact's. */
+  digest: string;
+  layer: Layer;
+  readComponent(): Promise<Component>;
+}
+
+export async function findProfile(
+  { ref, profile = DEFAULT_PROFILE }: ProfileRef,
+  options: LoginOptions,
+): Promise<FoundProfile> {
   const reference = parseReference(ref);
   const origin = formatReference(reference);
   const repository = new Repository(reference, "pull", options);
@@ -57,6 +73,7 @@ export async function pullProfile(
     const known = profiles.map(nameOf).join(", ");
     throw new LadingError("unknown-profile", `${origin} has no profile ${profile}: it has ${known}`);
   }
-  const bytes = await pullLayer(repository, layer);
-  return { component: decodeComponent(bytes, `profile ${profile} of ${origin}`), digest };
+  const readComponent = async () =>
+    decodeComponent(await pullLayer(repository, layer), `profile ${profile} of ${origin}`);
+  return { repository, digest, layer, readComponent };
 }

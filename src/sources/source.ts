@@ -1,3 +1,4 @@
+import type { LadingError } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import type { Exemptions } from "../manifest/substitute.js";
 import type { CopyInputs } from "../project/copies.js";
@@ -47,6 +48,8 @@ export interface SourceContext {
   neededApis(): Promise<string[]>;
   /** Is given a probe by a chart that reads `.Capabilities.APIVersions`. */
   onApiProbe(probe: ApiProbe): void;
+  /** Is told when upstream could not be reached, and what the lock records was used in its place. */
+  onUnreachable(error: LadingError): void;
   /** Whether the user accepts content that does not match a recorded digest. */
   acceptChanged: boolean;
   signal: AbortSignal;

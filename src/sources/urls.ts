@@ -5,6 +5,7 @@ import { sha256 } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import { withoutCredentials } from "../http/address.js";
 import { downloadFileOrAsset } from "./github-releases.js";
+import { downloadOrReuse } from "./kept-downloads.js";
 import { hasNoObjects, NO_OBJECTS_HINT } from "./no-objects.js";
 import type { Fetched, Part, SourceContext } from "./source.js";
 import { isLockedDownload } from "./source.js";
@@ -22,9 +23,18 @@ export async function fetchUrls(urls: readonly string[], context: SourceContext)
   return { parts, downloads: parts.map(downloadOf) };
 }
 
-export async function fetchUrl(url: string, { signal, report, operator }: SourceContext): Promise<Part> {
+export async function fetchUrl(url: string, context: SourceContext): Promise<Part> {
+  const { signal, report, operator, inputs, lockedCopies } = context;
   const origin = withoutCredentials(url);
-  const { bytes } = await downloadFileOrAsset(url, { signal, report });
+  // Two addresses can be the same once their credentials are masked, so only one without any says what was downloaded.
+  const locked = lockedCopies
+    .filter((copy) => copy.inputs.version === inputs.version)
+    .flatMap(({ downloads = [] }) => downloads)
+    .find((download) => download.url === url);
+  const { bytes } = await downloadOrReuse(context, locked, async () => ({
+    ...(await downloadFileOrAsset(url, { signal, report })),
+    url: origin,
+  }));
   const mutableRef = mutableRefIn(url);
   if (mutableRef) {
     const message = `${operator}: ${origin} can change at any time (${mutableRef}): pin a tag or a commit`;

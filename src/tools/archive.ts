@@ -47,6 +47,8 @@ const parentsOf = (path: string) => [".", ...[...path.matchAll(/\//g)].map(({ in
 
 const BLOCK = 512;
 
+export const TAR_END = Buffer.alloc(2 * BLOCK);
+
 /** A gzipped tar archive that depends on nothing but the paths and bytes of the files. */
 export function writeArchive(files: ReadonlyMap<string, Buffer>): Buffer {
   const sorted = sortBy(files, ([path]) => path);
@@ -56,13 +58,18 @@ export function writeArchive(files: ReadonlyMap<string, Buffer>): Buffer {
 
 /** A tar archive with the files in this order, and no owner in it. */
 export function writeTar(files: readonly (readonly [path: string, bytes: Buffer])[], mtime: Date): Buffer {
-  const blocks = files.flatMap(([path, bytes]) => {
-    const header = new Header({ path, type: "File", size: bytes.length, mode: 0o644, mtime });
-    const block = Buffer.alloc(BLOCK);
-    const longPath = header.encode(block) ? [new Pax({ path }).encode()] : [];
-    return [...longPath, block, bytes, Buffer.alloc((BLOCK - (bytes.length % BLOCK)) % BLOCK)];
-  });
-  return Buffer.concat([...blocks, Buffer.alloc(2 * BLOCK)]);
+  return Buffer.concat([...files.flatMap(([path, bytes]) => tarEntry({ path, mode: 0o644, mtime }, bytes)), TAR_END]);
+}
+
+/** The blocks of one file or folder. */
+export function tarEntry(
+  entry: { path: string; type?: "Directory"; mode: number; mtime: Date },
+  bytes: Buffer = Buffer.alloc(0),
+): Buffer[] {
+  const block = Buffer.alloc(BLOCK);
+  const isLong = new Header({ type: "File", ...entry, size: bytes.length }).encode(block);
+  const padding = Buffer.alloc((BLOCK - (bytes.length % BLOCK)) % BLOCK);
+  return [...(isLong ? [new Pax({ path: entry.path }).encode()] : []), block, bytes, padding];
 }
 
 const isGzip = (bytes: Uint8Array) => bytes[0] === 0x1f && bytes[1] === 0x8b;

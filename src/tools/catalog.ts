@@ -7,6 +7,8 @@ export type ProgramName =
   | "kustomize"
   | "sops"
   | "helmfile"
+  | "crane"
+  | "cosign"
   | "actionlint";
 
 /** A platform as Go names it. */
@@ -121,6 +123,24 @@ export const PROGRAMS: Record<ProgramName, Program> = {
         "helmfile",
       );
     },
+  },
+  crane: {
+    conda: "crane",
+    pins: ["0.21.6"],
+    versionArgs: ["version"],
+    systems: UNIX,
+    release(version, { os, arch }) {
+      const file = `go-containerregistry_${os === "darwin" ? "Darwin" : "Linux"}_${arch.replace("amd64", "x86_64")}.tar.gz`;
+      return github("google/go-containerregistry", `v${version}`, file, "checksums.txt", "crane");
+    },
+  },
+  cosign: {
+    conda: "cosign",
+    pins: ["3.0.4", "2.6.0"],
+    versionArgs: ["version"],
+    systems: UNIX,
+    release: (version, { os, arch }) =>
+      github("sigstore/cosign", `v${version}`, `cosign-${os}-${arch}`, "cosign_checksums.txt"),
   },
   actionlint: {
     conda: "actionlint",

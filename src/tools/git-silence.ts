@@ -1,14 +1,14 @@
 import { readFileSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { formatDuration, startDeadline } from "../base/async/deadline.js";
-import { LadingError } from "../base/errors.js";
+import { UnreachableError } from "../http/failures.js";
 import { credentialProgramTimeout, silenceTimeout } from "../http/timeouts.js";
 import { withScratchFolder } from "./scratch.js";
 
 // Over SSH and git://, git has no setting that limits silence. Its trace of the protocol shows whether the host still sends.
 
 /** A git host has stopped sending. Another request to it would only wait as long again. */
-export class GitSilenceError extends LadingError {}
+export class GitSilenceError extends UnreachableError {}
 
 /** The last line of the trace once the whole pack has arrived. */
 const END_OF_PACK = "sideband< 0000\n";

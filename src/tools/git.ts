@@ -1,5 +1,6 @@
 import { LadingError } from "../base/errors.js";
 import { withoutCredentials } from "../http/address.js";
+import { UnreachableError } from "../http/failures.js";
 import { githubToken } from "../http/github.js";
 import { silenceTimeout } from "../http/timeouts.js";
 import { withSilenceDeadline } from "./git-silence.js";
@@ -10,6 +11,10 @@ const REPOSITORY_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|N
 
 /** Git asks a credential helper only for the host that it is set for, and only when that host requires a login. */
 const TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$LADING_GIT_TOKEN"; }; f';
+
+/** git has one exit code for every failure, so only the words of curl and ssh tell that a host was not reached. */
+const NO_CONNECTION =
+  /could not resolve|(failed|unable|couldn't) (to )?connect|connect to host|timed out|too slow|CONNECT tunnel|after CONNECT|error: 50[234]/i;
 
 const REMOTE_COMMANDS = ["fetch", "ls-remote"];
 
@@ -47,8 +52,12 @@ export async function runGit(
       ? await withSilenceDeadline(withoutCredentials(repo), options.signal, (trace, signal) => git(args, trace, signal))
       : await git(args);
   if (result.code === 0) return result.stdout;
-  throw new LadingError("git-failed", `${withoutCredentials(repo)}: git ${args[0]} failed`, {
-    details: lastLines(withoutCredentials(result.stderr)),
-    hint: "Check the address, and that git can reach it without asking for a password.",
-  });
+  throw new (NO_CONNECTION.test(result.stderr) ? UnreachableError : LadingError)(
+    "git-failed",
+    `${withoutCredentials(repo)}: git ${args[0]} failed`,
+    {
+      details: lastLines(withoutCredentials(result.stderr)),
+      hint: "Check the address, and that git can reach it without asking for a password.",
+    },
+  );
 }

@@ -89,7 +89,7 @@ function cleanVersion(name: ProgramName, version: string | undefined): string | 
 
 const programsFolder = () => join(cacheFolder(), "programs");
 
-function cachedPath(name: ProgramName, version: string): string {
+export function cachedPath(name: ProgramName, version: string): string {
   return join(programsFolder(), `${PROGRAMS[name].conda}-${version}`, "bin", name);
 }
 

@@ -5,6 +5,7 @@ import { findProgram, resolveProgram } from "../../src/tools/programs.js";
 export async function setup() {
   for (const name of Object.keys(PROGRAMS)) await findProgram(name);
   for (const version of ["3", "4"]) await findProgram("helm", { version });
+  for (const version of ["2", "3"]) await findProgram("cosign", { version });
   const { version } = await resolveProgram("kube-apiserver");
   await findProgram("kubectl", { version: version.replace(/\.\d+$/, "") });
 }

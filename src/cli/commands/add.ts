@@ -52,7 +52,10 @@ export function registerAdd(program: Command): void {
 
 async function listCatalog({ output }: OutputFlags): Promise<void> {
   const { CATALOG } = await import("../../project/config/catalog.js");
-  const catalog = Object.entries(CATALOG).map(([name, { prefix: _, ...facts }]) => ({ name, ...facts }));
+  const catalog = Object.entries(CATALOG).map(([name, { prefix: _, compiledIn: __, ...facts }]) => ({
+    name,
+    ...facts,
+  }));
   if (output === "json") printJson({ formatVersion: 1, catalog });
   else print(...table(catalog.map(({ name, title, description }) => [bold(name), title, dim(description)])));
 }

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { unique } from "../../base/collections.js";
-import { plural } from "../../base/text.js";
 import { type EnvironmentFlags, environmentOption, examples, type OutputFlags, outputOption } from "../options.js";
-import { action } from "../run.js";
-import { bold, print, printJson, say, table, yellow } from "../terminal.js";
+import { action, FOUND } from "../run.js";
+import { print, printJson } from "../terminal.js";
+import { printImages } from "../views/images.js";
 
 export function registerImages(program: Command): void {
   program
@@ -11,24 +11,28 @@ export function registerImages(program: Command): void {
     .description("list the images that the pinned operators use")
     .argument("[names...]", "only these operators")
     .addOption(environmentOption())
-    .addOption(outputOption("json", "name"))
-    .addHelpText("after", examples("lading images", "lading images tekton-pipelines -o name"))
+    .option("--exit-code", "exit with 3 if an image is not pinned, or not from the mirror")
+    .addOption(outputOption("json", "name", "cyclonedx"))
+    .addHelpText(
+      "after",
+      examples(
+        "lading images tekton-pipelines -o name",
+        "lading images --env prod --exit-code",
+        "lading images -o cyclonedx > sbom.json",
+      ),
+    )
     .action(
-      action<EnvironmentFlags & OutputFlags>(async ({ dir, args: names, flags }) => {
-        const { listImages } = await import("../../operations/images.js");
-        const images = listImages({ dir, environment: flags.env, names });
-        if (flags.output === "json") return printJson({ formatVersion: 1, images });
-        if (flags.output === "name") return print(...unique(images.map(({ image }) => image)));
-        const rows = images.map(({ operator, image, pinned, uses }) => [
-          operator,
-          pinned ? "yes" : yellow("no"),
-          unique(uses.map(({ source }) => source)).join(", "),
-          image,
-        ]);
-        if (rows.length > 0) print(...table([["OPERATOR", "DIGEST", "FOUND IN", "IMAGE"].map(bold), ...rows]));
-        say(
-          `${plural(images.length, "image")}, ${images.filter(({ pinned }) => !pinned).length} not pinned by digest.`,
-        );
+      action<EnvironmentFlags & OutputFlags & { exitCode?: boolean }>(async ({ dir, args, flags, report }) => {
+        const { images, imagesAsCycloneDx } = await import("../../operations/images.js");
+        const options = { dir, environment: flags.env, operators: args.length > 0 ? args : undefined };
+        const result = images({ ...options, report });
+        if (flags.output === "json") printJson({ formatVersion: 1, ...result });
+        else if (flags.output === "cyclonedx") printJson(imagesAsCycloneDx(options));
+        else if (flags.output === "name") print(...unique(result.images.map(({ image }) => image)));
+        else printImages(result);
+        return flags.exitCode && result.images.some(({ pinned, mirrored }) => !pinned || mirrored === false)
+          ? FOUND
+          : 0;
       }),
     );
 }

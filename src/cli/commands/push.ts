@@ -10,7 +10,8 @@ import {
 import { action } from "../run.js";
 import { print, printJson } from "../terminal.js";
 
-type Flags = EnvironmentFlags & OutputFlags & { timeout: number; onlyEnv?: boolean };
+type Flags = EnvironmentFlags &
+  OutputFlags & { timeout: number; onlyEnv?: boolean; sign?: true; signKey?: string; transparencyLog: boolean };
 
 export function registerPush(program: Command): void {
   program
@@ -19,6 +20,9 @@ export function registerPush(program: Command): void {
     .argument("<registry>", "a registry and path; each operator gets a repository below it")
     .addOption(environmentOption())
     .option("--only-env", "leave the other environments' profiles out of the artifacts")
+    .option("--sign", "sign the artifacts with cosign, keyless")
+    .option("--sign-key <key>", "sign them with this key: a file, or a key service's URI")
+    .option("--no-transparency-log", "keep the signatures out of the public log")
     .addOption(timeoutOption())
     .addOption(outputOption("yaml", "json"))
     .addHelpText(
@@ -26,6 +30,7 @@ export function registerPush(program: Command): void {
       examples(
         "lading push registry.example.com/platform > stack.yaml",
         "lading push registry.example.com/platform --env prod --only-env | kubectl apply -f -",
+        "lading push registry.example.com/platform --sign-key cosign.key > stack.yaml",
       ),
     )
     .action(
@@ -37,6 +42,10 @@ export function registerPush(program: Command): void {
           registry,
           environment: flags.env,
           onlyEnvironment: flags.onlyEnv,
+          sign:
+            flags.sign || flags.signKey !== undefined || !flags.transparencyLog
+              ? { key: flags.signKey, transparencyLog: flags.transparencyLog }
+              : undefined,
           timeout: flags.timeout,
           signal,
           report,

@@ -25,7 +25,7 @@ export function printFiles({ written, removed }: Changed): void {
   print(...table(rows), summary({ written, removed }));
 }
 
-function summary({ written, removed }: Changed): string {
+export function summary({ written, removed }: Changed): string {
   if (written.length + removed.length === 0) return "Nothing to change.";
   return `Wrote ${plural(written.length, "file")}${removed.length > 0 ? ` and removed ${removed.length}` : ""}.`;
 }

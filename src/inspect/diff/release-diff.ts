@@ -3,8 +3,9 @@ import type { ObjectRef } from "../../base/errors.js";
 import { sameJson, textAt } from "../../base/json.js";
 import type { FieldChange } from "../../install/change.js";
 import { diffObjects } from "../../install/plan/object/diff.js";
+import { repositoryOf } from "../../manifest/image-name.js";
 import { idOf, isCrd, type KubeObject, refOf } from "../../manifest/object.js";
-import { findImages, repositoryOf } from "../../render/images.js";
+import { listImages } from "../../render/images/list.js";
 import { type CrdChange, type CrdChangeType, compareCrds } from "../../schema/compare/crds.js";
 import { comparePermissions, type Permission } from "./permissions.js";
 import { maskerFor, type SettingChange } from "./settings.js";
@@ -140,7 +141,7 @@ function kindChange(
 function compareImages(old: readonly KubeObject[], next: readonly KubeObject[]): ImageChange[] {
   const byRepository = (objects: readonly KubeObject[]) =>
     groupBy(
-      findImages(objects).map(({ image }) => image),
+      listImages(objects).images.map(({ image }) => image),
       repositoryOf,
     );
   const [before, after] = [byRepository(old), byRepository(next)];

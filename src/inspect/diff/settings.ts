@@ -50,6 +50,8 @@ export function settingsIn(workspace: Workspace, name: string): Record<string, u
   return {
     [type]: { ...source, values },
     ...settingsOf(operator),
+    images: { ...operator.images, ...operator.imagePolicy, pin: operator.imagePolicy.pin || undefined },
+    verify: operator.verify,
     needs: operator.needs,
     exclude: inputs.exclude,
     patches: inputs.patches.map((patch) => (patch.path ? { ...patch, patch: readTextFile(dir, patch.path) } : patch)),

@@ -1,7 +1,7 @@
 import { listAt, textAt, withValueAt } from "../../base/json.js";
 import { literalPattern } from "../../base/text.js";
 import type { KubeObject } from "../../manifest/object.js";
-import { containerPaths } from "../workloads.js";
+import { containerPaths } from "../../manifest/workloads.js";
 
 /** The indexes of the items whose key comes again later in the list. */
 export function repeatedIn(list: unknown[], keyOf: (item: unknown) => string): number[] {

@@ -1,8 +1,8 @@
 import { groupBy, unique } from "../../base/collections.js";
 import { plural } from "../../base/text.js";
 import { depthsOf } from "../../base/topological.js";
+import { isWorkload } from "../../manifest/workloads.js";
 import type { DesiredObject, DesiredState } from "../model.js";
-import { isWorkload } from "../workloads.js";
 import { Graph, type ReadonlyGraph } from "./graph.js";
 import { node, parseNode } from "./nodes.js";
 

@@ -2,9 +2,9 @@ import { listAt, recordAt, textAt, valueAt } from "../../base/json.js";
 import { BUILTIN_KINDS, definedKind, kindsDefinedBy } from "../../manifest/kinds.js";
 import { groupKindOf, isCrd, isNamespace, type KubeObject, makeId, splitApiVersion } from "../../manifest/object.js";
 import { matchesLabels } from "../../manifest/selector.js";
+import { isServer, podTemplate } from "../../manifest/workloads.js";
 import { crdsOf, usesConversionWebhook } from "../crds.js";
 import type { DesiredObject, DesiredState } from "../model.js";
-import { isServer, podTemplate } from "../workloads.js";
 import type { Graph } from "./graph.js";
 import { node } from "./nodes.js";
 

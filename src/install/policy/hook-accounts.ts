@@ -5,9 +5,9 @@ import { tolerate } from "../../kube/api-error.js";
 import { builtinType, listObjects } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { idOf, refOf } from "../../manifest/object.js";
+import { isWorkload, podTemplate } from "../../manifest/workloads.js";
 import type { Connection, DesiredObject } from "../model.js";
 import { warn } from "../object-errors.js";
-import { isWorkload, podTemplate } from "../workloads.js";
 import type { Grant, ServiceAccount } from "./rbac.js";
 import { grantsTo } from "./rbac.js";
 

@@ -4,10 +4,10 @@ import { recordAt } from "../../base/json.js";
 import { BUILTIN_KINDS } from "../../manifest/kinds.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { groupKindOf, isCrd, isNamespace, isSecret, refOf, splitApiVersion } from "../../manifest/object.js";
+import { isWorkload } from "../../manifest/workloads.js";
 import { fieldsOwnedBy } from "../apply/field-sets.js";
 import type { InventoryEntry } from "../inventory.js";
 import type { Owner } from "../model.js";
-import { isWorkload } from "../workloads.js";
 
 // What counts as users' data. These rules look at one object; assess.ts applies them to all that a deletion takes along.
 

@@ -8,8 +8,8 @@ import type { Cluster } from "../../kube/cluster.js";
 import { builtinType, type ListRequestOptions, listObjects, PODS } from "../../kube/resources.js";
 import { selectName, watchObjects } from "../../kube/watch.js";
 import { type KubeObject, refOf } from "../../manifest/object.js";
+import { containersOf, isWorkload, podTemplate } from "../../manifest/workloads.js";
 import type { Connection } from "../model.js";
-import { containersOf, isWorkload, podTemplate } from "../workloads.js";
 import { crashLog } from "./crash-logs.js";
 import { conditionsOf } from "./rules.js";
 

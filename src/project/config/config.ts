@@ -8,6 +8,7 @@ import { configError } from "./errors.js";
 import type { ConfigFile } from "./file.js";
 import { mergeOperator, type OperatorConfig, resolveOperator } from "./operator.js";
 import { operatorSchema, type RawConfig, type SecretConfig } from "./schema.js";
+import { imagePolicyFor } from "./supply-chain.js";
 
 export type { OperatorConfig, Release, Source } from "./operator.js";
 
@@ -24,6 +25,9 @@ export interface Config {
   secrets: Record<string, SecretConfig>;
   /** The Secret that the controller takes sops' keys from. */
   decryption: { secretRef: { name: string; namespace?: string | undefined } } | undefined;
+  /** These two are from `images`. Each operator has the rest in its `imagePolicy`. */
+  mirror: string | undefined;
+  platform: string | undefined;
   unmanagedCRDs: string[];
   vendorDir: string;
   generate: { out: string } | undefined;
@@ -68,7 +72,9 @@ export function resolveConfig(file: ConfigFile, environment?: string): Config {
   const layers = scopesFor(file, environment).map((scope) => scope.raw);
   const last = <Key extends keyof Scope["raw"]>(key: Key) =>
     layers.findLast((layer) => layer[key] !== undefined)?.[key];
-  const joined = <Key extends "substitutions" | "secrets" | "update">(key: Key): NonNullable<Scope["raw"][Key]> =>
+  const joined = <Key extends "substitutions" | "secrets" | "update" | "images">(
+    key: Key,
+  ): NonNullable<Scope["raw"][Key]> =>
     Object.fromEntries(layers.flatMap((layer) => Object.entries(layer[key] ?? {}))) as NonNullable<Scope["raw"][Key]>;
   const names = unique(layers.flatMap(({ operators }) => Object.keys(operators ?? {})));
   const merged = names.map((name) => {
@@ -87,12 +93,20 @@ export function resolveConfig(file: ConfigFile, environment?: string): Config {
     }
     // A disabled operator is dropped from `needs`: the cluster gets it some other way, or does not need it.
     const needs = unique(entry.needs ?? []).filter((needed) => enabled.some((other) => other.name === needed));
-    return resolveOperator(name, { ...entry, needs, update: { ...joined("update"), ...entry.update } }, (...keys) =>
-      file.placeOf([...path, ...keys]),
-    );
+    const update = { ...joined("update"), ...entry.update };
+    const placeOf = (...keys: Path) => file.placeOf([...path, ...keys]);
+    return resolveOperator(name, { ...entry, needs, update }, placeOf, joined("images"));
   });
+  if (joined("images").pin === false && joined("images").verify) {
+    const place = file.placeOf([...scopeSetting(file, environment, "images", "pin").path, "images", "pin"]);
+    throw new LadingError("invalid-config", "`images.verify` needs `pin`, since a tag can move after it was verified", {
+      place,
+      hint: "Remove `pin: false`, or add `verify: false` beside it.",
+    });
+  }
   const vendorDir = innerFolder(raw.vendorDir ?? "vendored", file.placeOf(["vendorDir"]));
   for (const operator of operators) assertOutsideVendorDir(operator, vendorDir);
+  const { mirror, platform } = imagePolicyFor(joined("images"), undefined);
   return {
     name: raw.name,
     environment,
@@ -102,6 +116,8 @@ export function resolveConfig(file: ConfigFile, environment?: string): Config {
     substitutions: joined("substitutions"),
     secrets: joined("secrets"),
     decryption: last("decryption"),
+    mirror,
+    platform,
     unmanagedCRDs: unique(last("unmanagedCRDs") ?? []),
     vendorDir,
     generate: raw.generate && { out: innerFolder(raw.generate.out, file.placeOf(["generate", "out"])) },

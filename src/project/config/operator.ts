@@ -3,7 +3,15 @@ import { isRecord, listAt, type Path, setOwn, valueAt, withValueAt } from "../..
 import type { Selector } from "../../manifest/selector.js";
 import { normalizeSettings, type Settings } from "../settings/settings.js";
 import { toSelector } from "./common-schemas.js";
-import { type HelmSettings, type PatchConfig, type RawOperator, SOURCE_KEYS, type UpdatePolicy } from "./schema.js";
+import {
+  type HelmSettings,
+  type PatchConfig,
+  type RawConfig,
+  type RawOperator,
+  SOURCE_KEYS,
+  type UpdatePolicy,
+} from "./schema.js";
+import { type ImagePolicy, imagePolicyFor, type Verification } from "./supply-chain.js";
 
 /** Where one version comes from, with `{version}` filled in. */
 export type Source =
@@ -39,17 +47,25 @@ export interface OperatorConfig extends Settings {
   allowDeadValues: string[];
   allowPlainValues: string[];
   volatile: boolean;
+  /** For its source. */
+  verify: Verification | undefined;
+  imagePolicy: ImagePolicy;
   place: Place;
 }
 
 /**
- * Maps merge key by key, and anything else is replaced. Naming another kind of source replaces the source.
+ * Maps merge key by key, and anything else is replaced. Naming another kind of source replaces the source, and a `verify`
+ * replaces the whole of another.
  * `extraValuesFiles` become part of `valuesFiles`.
  */
 export function mergeOperator(base: unknown, override: unknown): unknown {
   const replacesSource = SOURCE_KEYS.some((key) => valueAt(override, key) && !valueAt(base, key));
   const kept = replacesSource ? SOURCE_KEYS.reduce((rest, key) => withValueAt(rest, [key], undefined), base) : base;
-  const merged = mergeDeep(kept, override ?? {});
+  const policies = [["verify"], ["images", "verify"]].filter((path) => valueAt(override, ...path) !== undefined);
+  const merged = mergeDeep(
+    policies.reduce((rest, path) => withValueAt(rest, path, undefined), kept),
+    override ?? {},
+  );
   const extra = listAt(merged, "helm", "extraValuesFiles");
   const files =
     extra.length > 0
@@ -65,7 +81,12 @@ export function mergeDeep(base: unknown, override: unknown): unknown {
   return merged;
 }
 
-export function resolveOperator(name: string, raw: RawOperator, placeOf: (...keys: Path) => Place): OperatorConfig {
+export function resolveOperator(
+  name: string,
+  raw: RawOperator,
+  placeOf: (...keys: Path) => Place,
+  projectImages: RawConfig["images"] = {},
+): OperatorConfig {
   const pinned = resolveRelease(name, raw, placeOf());
   const releases: OperatorConfig["releases"] = [pinned];
   for (const [index, entry] of (raw.alsoVendor ?? []).entries()) {
@@ -79,6 +100,8 @@ export function resolveOperator(name: string, raw: RawOperator, placeOf: (...key
   if (raw.volatile && pinned.source.type !== "helm") {
     throw new LadingError("invalid-config", "only a `helm` source can be `volatile`", { place: placeOf("volatile") });
   }
+  const verify = typeof raw.verify === "object" ? raw.verify : undefined;
+  if (verify) for (const { source } of releases) assertVerifiable(source, verify, placeOf("verify"));
   return {
     ...normalizeSettings(raw),
     name,
@@ -91,8 +114,23 @@ export function resolveOperator(name: string, raw: RawOperator, placeOf: (...key
     allowDeadValues: raw.allowDeadValues ?? [],
     allowPlainValues: raw.allowPlainValues ?? [],
     volatile: raw.volatile ?? false,
+    verify,
+    imagePolicy: imagePolicyFor(projectImages, raw.images),
     place: placeOf(),
   };
+}
+
+function assertVerifiable(source: Source, { keyring }: Verification, place: Place): void {
+  const isChart = source.type === "helm";
+  const isInRegistry = source.type === "oci" || (isChart && (source.repo ?? source.chart).startsWith("oci://"));
+  if (keyring ? isChart : isInRegistry) return;
+  const cause = keyring
+    ? "`verify.keyring` is for a `helm` source"
+    : "cosign verifies only a source that is in a registry";
+  throw new LadingError("invalid-config", cause, {
+    place,
+    hint: `${isChart ? "For a chart's provenance file, use `keyring`. " : ""}For the operator's images, use \`images.verify\`.`,
+  });
 }
 
 function resolveRelease(name: string, raw: RawOperator, place: Place): Release {

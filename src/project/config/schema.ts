@@ -1,7 +1,9 @@
 import * as z from "zod";
 import { parseDuration } from "../../base/async/deadline.js";
+import { SETTINGS } from "../settings/schema.js";
 import { settingKeys } from "../settings/settings.js";
 import { dnsLabel, nonEmpty, objectName, secretRefSchema, selector, text } from "./common-schemas.js";
+import { operatorImages, projectImages, sourceVerification } from "./supply-chain.js";
 
 const operatorName = dnsLabel("an operator's name");
 const environmentName = dnsLabel("an environment's name");
@@ -98,6 +100,8 @@ const operator = z.strictObject({
   ...sourceKeys,
   ...editKeys,
   ...settingKeys,
+  images: operatorImages.optional().describe(SETTINGS.images.description),
+  verify: sourceVerification.optional().describe("Whose signature its chart or artifact must have."),
   allowPrivateKeys: z.array(selector).optional().describe("Objects that may be vendored with a private key in them."),
   allowDeadValues: z
     .array(nonEmpty)
@@ -158,6 +162,7 @@ const overridable = {
     })
     .optional()
     .describe("Where the controller gets the keys that sops needs."),
+  images: projectImages.optional().describe("How images are pinned, mirrored and verified."),
   update: updatePolicy.optional().describe("Which newer versions `lading update` takes."),
   unmanagedCRDs: z
     .array(text.regex(/^[a-z0-9-]+(\.[a-z0-9-]+){2,}$/, "expected a CRD's name, such as clusters.cluster.x-k8s.io"))

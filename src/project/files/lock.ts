@@ -9,6 +9,7 @@ import { lineEndVariants } from "../../base/system/encoding.js";
 import { lineAt } from "../../base/text.js";
 import { withoutQuotedText } from "../../manifest/yaml-messages.js";
 import { NEWEST_FORMAT } from "../settings/format-version.js";
+import { addedImage, imageDigest } from "../settings/images.js";
 import { readTextFile } from "./read.js";
 
 export const LOCK_FILE = "lading.lock";
@@ -42,16 +43,44 @@ const lockedValues = z.object({
   defaults: z.record(z.string(), z.unknown()).optional(),
 });
 
+const localFiles = z.array(z.object({ path: z.string(), sha256: digest }));
+
+const lockedPin = z.object({
+  digest: imageDigest,
+  /** The digest of the manifest for each platform that an environment is limited to. */
+  platforms: z.record(z.string(), imageDigest).optional(),
+});
+
+/** What a pull found out about a copy's images, if an environment pins or mirrors them. */
+const lockedImages = z.object({
+  /** From the catalog. */
+  compiledIn: z.array(addedImage).optional(),
+  /** By the image's full name. */
+  pins: z.record(z.string(), lockedPin).optional(),
+});
+
+/** Signatures that were found to meet one `verify`. */
+const lockedVerification = z.object({
+  policy: z.record(z.string(), z.unknown()),
+  /** The keys and the trusted root that the policy names. */
+  files: localFiles,
+  signer: z.string(),
+  /** Absent if it is the source that was verified. */
+  images: z.array(z.string()).optional(),
+});
+
 const lockedCopy = z.object({
   /** The copy's `CopyInputs`. */
   inputs: z.record(z.string(), z.unknown()),
   /** What was read from upstream. */
   downloads: z.array(z.object({ url: z.string(), sha256: digest })).optional(),
   /** What was read from the user's own files. */
-  localFiles: z.array(z.object({ path: z.string(), sha256: digest })).optional(),
+  localFiles: localFiles.optional(),
   /** What the inputs resolved to: a commit, an artifact's digest, Helm's version. */
   resolved: z.record(z.string(), z.string()).optional(),
   values: lockedValues.optional(),
+  images: lockedImages.optional(),
+  verified: z.array(lockedVerification).optional(),
   files: copyFiles,
 });
 
@@ -83,6 +112,8 @@ const lockSchema = z.object({
 export type Lock = z.infer<typeof lockSchema>;
 export type LockedCopy = z.infer<typeof lockedCopy>;
 export type LockedValues = z.infer<typeof lockedValues>;
+export type LockedPin = z.infer<typeof lockedPin>;
+export type LockedVerification = z.infer<typeof lockedVerification>;
 export type LockedCapture = z.infer<typeof lockedCapture>;
 export type WrittenFile = z.infer<typeof writtenFile>;
 

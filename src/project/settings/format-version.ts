@@ -8,6 +8,9 @@ export const CHART_FORMAT = 2;
 /** The format version that introduced secrets. */
 export const SECRETS_FORMAT = 3;
 
+/** The format version that introduced pinned images and verified signatures in the lock. */
+export const SUPPLY_CHAIN_FORMAT = 4;
+
 /** The newest format version of a component, a package or a revision's content that this release reads. */
 export const NEWEST_FORMAT = Math.max(SECRETS_FORMAT, ...Object.values(SETTINGS).map(({ since }) => since));
 

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Exemptions } from "../../manifest/substitute.js";
 import { dnsLabel, nonEmpty, selector, selectorKeys, toSelector } from "../config/common-schemas.js";
+import { imageRules, normalizeImageRules } from "./images.js";
 
 export interface Setting<Schema extends z.ZodType = z.ZodType, Value = unknown, Reader = "render" | "install"> {
   /** The format version that introduced it. Content that sets it is written with at least this version. */
@@ -89,5 +90,13 @@ export const SETTINGS = {
       }),
     ),
     normalize: (rules) => (rules.length > 0 ? rules : undefined),
+  }),
+
+  images: setting({
+    since: 4,
+    readBy: "render",
+    description: "Images to add to those that its manifests name, images to ignore, and who signs them.",
+    schema: imageRules,
+    normalize: normalizeImageRules,
   }),
 };

@@ -8,6 +8,7 @@ import { LOCK_FILE, lockedFiles, type WrittenFile } from "../../project/files/lo
 import { lockedCopyOf, type Workspace } from "../../project/workspace.js";
 import { chartDisagreements } from "./chart-disagreements.js";
 import type { Disagreement } from "./disagreement.js";
+import { supplyChainDisagreements } from "./supply-chain.js";
 
 /** Where config, lock, local sources and vendored files differ, for every environment. It parses no manifest. */
 export function findDisagreements(workspace: Workspace): Disagreement[] {
@@ -27,6 +28,7 @@ export function findDisagreements(workspace: Workspace): Disagreement[] {
     ...copies.flatMap((copy) => copyDisagreements(workspace, copy)),
     ...superseded,
     ...chartDisagreements(workspace),
+    ...supplyChainDisagreements(workspace),
     ...fileDisagreements(dir, captured, "capture"),
     ...strayFiles(workspace),
   ];

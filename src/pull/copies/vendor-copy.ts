@@ -4,6 +4,7 @@ import type { Report } from "../../base/events.js";
 import { recordAt } from "../../base/json.js";
 import { decodeText, withUniformLineEnds } from "../../base/system/encoding.js";
 import { isWebAddress } from "../../http/address.js";
+import { isUnreachable } from "../../http/failures.js";
 import { secretNamesIn } from "../../manifest/secret-placeholders.js";
 import { type Copy, folderOf, recordedInputs } from "../../project/copies.js";
 import { localFile } from "../../project/files/local-files.js";
@@ -20,7 +21,7 @@ import {
 import { lockedCopyOf, type Workspace } from "../../project/workspace.js";
 import { fetchSource } from "../../sources/fetch-source.js";
 import { warnOfEmptyFiles } from "../../sources/no-objects.js";
-import type { ApiProbe, Fetched, Part, SourceContext } from "../../sources/source.js";
+import type { ApiProbe, Fetched, Part, SourceContext, SourceResult } from "../../sources/source.js";
 import { fetchUrl } from "../../sources/urls.js";
 import { copyDisagreements } from "../check/check.js";
 import { applyEdits } from "../edits/apply.js";
@@ -37,18 +38,20 @@ export interface VendoredCopy {
 export interface VendorOptions {
   /** For all operators, or for those named. */
   acceptChanged?: boolean | readonly string[];
+  /** Is told when upstream could not be reached, and what the lock has for this operator was kept. */
+  onUnreachable?(operator: string, error: LadingError): void;
   signal: AbortSignal;
   report: Report;
 }
 
+export const isAccepted = ({ acceptChanged = false }: Pick<VendorOptions, "acceptChanged">, operator: string) =>
+  typeof acceptChanged === "boolean" ? acceptChanged : acceptChanged.includes(operator);
+
 export type CopyOptions = VendorOptions & Partial<Pick<SourceContext, "neededApis" | "substitutions">>;
 
 /** Gets one copy from its source and makes its files, in memory. */
-export async function vendorCopy(
-  workspace: Workspace,
-  copy: Copy,
-  { acceptChanged = false, signal, report, neededApis = async () => [], substitutions = [] }: CopyOptions,
-): Promise<VendoredCopy> {
+export async function vendorCopy(workspace: Workspace, copy: Copy, options: CopyOptions): Promise<VendoredCopy> {
+  const { signal, report, neededApis = async () => [], substitutions = [] } = options;
   const { operator, inputs } = copy;
   const locked = copyDisagreements(workspace, copy).length === 0 ? lockedCopyOf(workspace, copy) : undefined;
   let apiProbe: ApiProbe | undefined;
@@ -58,7 +61,8 @@ export async function vendorCopy(
     inputs,
     locked,
     lockedCopies: Object.values(recordAt(workspace.lock?.operators, operator.name)) as LockedCopy[],
-    acceptChanged: typeof acceptChanged === "boolean" ? acceptChanged : acceptChanged.includes(operator.name),
+    acceptChanged: isAccepted(options, operator.name),
+    onUnreachable: (error) => options.onUnreachable?.(operator.name, error),
     substitute: operator.substitute,
     neededApis,
     substitutions,
@@ -69,8 +73,13 @@ export async function vendorCopy(
     signal,
     report,
   };
-  const result = await fetchSource(context);
-  if (result === "unchanged") {
+  const fetched = await fetchEdited(copy, context).catch((error: unknown) => {
+    const mayKeep = locked && !context.acceptChanged && !locked.resolved?.unrendered;
+    if (!isUnreachable(error) || !mayKeep) throw error;
+    context.onUnreachable(error);
+    return "unchanged" as const;
+  });
+  if (fetched === "unchanged") {
     const kept = locked as LockedCopy;
     // `allowPrivateKeys` is not among the locked inputs, so an entry may have been removed since the last pull.
     const read = kept.files.map(({ path, role }) => ({ origin: path, role, bytes: readBytes(workspace.dir, path) }));
@@ -82,8 +91,6 @@ export async function vendorCopy(
     return { locked: kept, files: new Map(), apiProbe };
   }
 
-  warnOfEmptyFiles(result.parts, context);
-  const fetched = await withSchemas(await applyEdits(withoutCiphertext(result, context), copy, context), context);
   const { parts, extras = [], secrets, ...lockFields } = fetched;
   // An excluded object's secrets need no key.
   const used =
@@ -108,6 +115,13 @@ export async function vendorCopy(
     files: new Map(files.map(({ path, bytes }) => [path, bytes])),
     apiProbe,
   };
+}
+
+async function fetchEdited(copy: Copy, context: SourceContext): Promise<SourceResult> {
+  const result = await fetchSource(context);
+  if (result === "unchanged") return result;
+  warnOfEmptyFiles(result.parts, context);
+  return withSchemas(await applyEdits(withoutCiphertext(result, context), copy, context), context);
 }
 
 function sourcesFor(parts: readonly Part[], secrets: SecretSources): SecretSources {

@@ -13,6 +13,7 @@ import { localFile } from "../../project/files/local-files.js";
 import { readBytes } from "../../project/files/read.js";
 import type { Fetched, Part, SourceContext } from "../../sources/source.js";
 import { findProgram } from "../../tools/programs.js";
+import { describeHeldImages } from "./held-images.js";
 import { applyPatch, readPatch } from "./patch.js";
 import { matchesTarget } from "./patch-target.js";
 
@@ -55,6 +56,8 @@ export async function applyEdits(fetched: Fetched, copy: Copy, context: SourceCo
   }
 
   const localFiles = [...(fetched.localFiles ?? [])];
+  const isUpgrade =
+    context.lockedCopies.length > 0 && context.lockedCopies.every((old) => old.inputs.version !== inputs.version);
   const kustomize = inputs.patches.length > 0 ? await findProgram("kustomize", context) : "";
   for (const [index, { patch = "", path, target }] of inputs.patches.entries()) {
     const file = path ?? `${operator.name}'s patches[${index}]`;
@@ -72,6 +75,12 @@ export async function applyEdits(fetched: Fetched, copy: Copy, context: SourceCo
           isTarget(one) ? applyPatch(one, step.body, options) : [one],
         );
         document.objects = patched.flat();
+        for (const [at, [after]] of patched.entries()) {
+          for (const held of after ? describeHeldImages(before[at] as KubeObject, after, isUpgrade) : []) {
+            const message = `patches[${index}] of ${operator.name} ${copy.key} keeps ${held}`;
+            context.report({ type: "warning", place: operator.place, message });
+          }
+        }
         return !sameJson(before, document.objects);
       });
       const message = `patches[${index}] changes nothing in ${operator.name} ${copy.key}`;

@@ -1,22 +1,26 @@
 import { sha256 } from "../../base/digest.js";
 import { LadingError } from "../../base/errors.js";
-import { isRecord } from "../../base/json.js";
+import { isRecord, textAt } from "../../base/json.js";
 import { decodeText } from "../../base/system/encoding.js";
+import { withoutCredentials } from "../../http/address.js";
 import { describeRefusal } from "../../manifest/release-forms.js";
 import { writeYaml } from "../../manifest/yaml.js";
 import type { Source } from "../../project/config/config.js";
 import { localFile, portablePath } from "../../project/files/local-files.js";
+import type { LockedCopy } from "../../project/files/lock.js";
 import { readBytes } from "../../project/files/read.js";
 import type { HelmObject } from "../../tools/helm/output.js";
 import { writeRecipe } from "../../tools/helm/recipe.js";
 import type { RenderInputs } from "../../tools/helm/template.js";
 import type { FoundProgram } from "../../tools/programs.js";
 import { resolveProgram } from "../../tools/programs.js";
+import { downloadOrReuse } from "../kept-downloads.js";
 import type { ApiProbe, SourceContext, SourceResult } from "../source.js";
 import { builtinApis, minorNumberOf, NEWEST_KNOWN_MINOR } from "./apis.js";
 import { chartVersion, readLocalChart, unpackChart } from "./archive.js";
 import { digestOfSecretNames, hasConditions, renderConditions } from "./conditions.js";
 import { isExcluded } from "./excluded.js";
+import { listedImages, oldTagWarnings } from "./images.js";
 import { describeDifferences } from "./renders/differences.js";
 import type { Chart } from "./renders/install-render.js";
 import { renderInstall } from "./renders/install-render.js";
@@ -55,7 +59,12 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
   const { dir, operator, inputs, locked, signal, report, substitute } = context;
   const archive = isLocalChart(source)
     ? { ...readLocalChart(dir, source.chart), url: undefined }
-    : { ...(await downloadChart(source, inputs.version ?? "", context)), localFiles: [] };
+    : {
+        ...(await downloadOrReuse(context, lockedArchive(source, context), () =>
+          downloadChart(source, inputs.version ?? "", context),
+        )),
+        localFiles: [],
+      };
   const digest = sha256(archive.bytes);
   const origin = archive.url ?? portablePath(source.chart);
   const files = unpackChart(archive.bytes, origin);
@@ -120,10 +129,13 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
   const isSameChart = !archive.url || locked?.resolved?.chart === digest;
   // An earlier release gave an encrypted file's ciphertext to Helm.
   const hasSameSecrets = locked?.files.some(({ role }) => role === "secrets") === (secrets !== undefined);
-  if (locked?.values && isSameChart && hasSameSecrets && hasConditions(locked, conditions)) return "unchanged";
+  const warn = (warning: string) => report({ type: "warning", message: `${operator}: ${warning}` });
+  const images = listedImages(files, values, warn).join(" ") || undefined;
+  const isSameRender = isSameChart && hasSameSecrets && locked?.resolved?.images === images;
+  if (locked?.values && isSameRender && hasConditions(locked, conditions)) return "unchanged";
 
   assertPinnedVersion(version, origin, context);
-  const warn = (warning: string) => report({ type: "warning", message: `${operator}: ${warning}` });
+  oldTagWarnings(files, layers).forEach(warn);
   if (minorNumberOf(kubernetes) > NEWEST_KNOWN_MINOR) {
     warn(
       `Lading knows the built-in APIs up to Kubernetes 1.${NEWEST_KNOWN_MINOR}, so the chart is not told of any that are new in ${kubernetes}. List those that it checks for in \`helm.apiVersions\`.`,
@@ -180,10 +192,20 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
       helm,
       kubernetes,
       ...conditions,
+      ...(images && { images }),
       ...(upgradeRefusal && { upgradeRefusal }),
     },
     values: findings,
   };
+}
+
+/** The archive that the lock records for this very chart and version. */
+function lockedArchive({ repo, chart }: HelmSource, { inputs, lockedCopies }: SourceContext) {
+  const isSame = ({ inputs: old }: LockedCopy) =>
+    old.version === inputs.version &&
+    textAt(old, "source", "chart") === chart &&
+    textAt(old, "source", "repo") === (repo && withoutCredentials(repo));
+  return lockedCopies.filter(isSame).flatMap(({ downloads }) => downloads?.[0] ?? [])[0];
 }
 
 function assertPinnedVersion(version: string, origin: string, { operator, inputs }: SourceContext): void {

@@ -35,6 +35,7 @@ interface Options {
 type DownloadContext = Pick<SourceContext, "operator" | "acceptChanged" | "lockedCopies" | "signal" | "report">;
 
 const CHART_LAYERS = ["application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"];
+const PROVENANCE_LAYER = "application/vnd.cncf.helm.chart.provenance.v1.prov";
 
 export function isLocalChart({ repo, chart }: ChartLocation): boolean {
   return repo === undefined && !chart.startsWith("oci://");
@@ -48,14 +49,33 @@ export async function listChartVersions(location: ChartLocation, options: Option
   return (await readIndex(location, options)).map((entry) => dated(versionOf(entry), textAt(entry, "created")));
 }
 
+/** Where one version of a chart is. */
+interface LocatedChart {
+  /** Its address as the lock may hold it. */
+  url: string;
+  /** What its repository's index gives. */
+  listedDigest?: string | undefined;
+  /** If it is in a registry: the manifest that lists it, and that a signature is for. */
+  manifest?: { repository: Repository; digest: string } | undefined;
+  readArchive(): Promise<Buffer>;
+  readProvenance(): Promise<Buffer | undefined>;
+}
+
 /** A chart's archive, checked against the digest that its repository gives, and its address as the lock may hold it. */
 export async function downloadChart(
   location: ChartLocation,
   version: string,
   options: DownloadContext,
 ): Promise<{ bytes: Buffer; url: string }> {
+  const { url, listedDigest, readArchive } = await locateChart(location, version, options);
+  const bytes = await readArchive();
+  checkIndexDigest(listedDigest, { url, sha256: sha256(bytes) }, options);
+  return { bytes, url };
+}
+
+export async function locateChart(location: ChartLocation, version: string, options: Options): Promise<LocatedChart> {
   const ref = registryRef(location);
-  if (ref) return pullChart(ref, version, options);
+  if (ref) return locateInRegistry(ref, version, options);
 
   const { repo = "", chart } = location;
   const entries = await readIndex(location, options);
@@ -65,16 +85,19 @@ export async function downloadChart(
     throw new LadingError("unknown-version", `${withoutCredentials(repo)} has no ${chart} ${version}: it has ${there}`);
   }
   const written = textAt(entry, "urls", 0) ?? "";
-  if (written.startsWith("oci://")) return pullChart(written, version, options);
+  if (written.startsWith("oci://")) return locateInRegistry(written, version, options);
   if (!written || !URL.canParse(written, resolveInRepository(repo, "").href)) {
     throw new LadingError("invalid-index", `${withoutCredentials(repo)} gives no address for ${chart} ${version}`);
   }
   const url = URL.canParse(written) ? new URL(written) : resolveInRepository(repo, written);
-  const { bytes } = await fetchFile(repo, url, options);
-  // A query is left out whole, since a signed one differs each time.
-  const shown = url.origin + url.pathname;
-  checkIndexDigest(textAt(entry, "digest"), { url: shown, sha256: sha256(bytes) }, options);
-  return { bytes, url: shown };
+  const provenance = Object.assign(new URL(url), { pathname: `${url.pathname}.prov` });
+  return {
+    // A query is left out whole, since a signed one differs each time.
+    url: url.origin + url.pathname,
+    listedDigest: textAt(entry, "digest"),
+    readArchive: async () => (await fetchFile(repo, url, options)).bytes,
+    readProvenance: async () => (await fetchFile(repo, provenance, options)).bytes,
+  };
 }
 
 /** An index is often left stale when a chart is uploaded again, and Helm never checks it. So a user may override it. */
@@ -122,18 +145,24 @@ function registryRef({ repo, chart }: ChartLocation): string | undefined {
   return repo.startsWith("oci://") ? `${repo.replace(/\/+$/, "")}/${chart}` : undefined;
 }
 
-async function pullChart(ref: string, version: string, options: Options): Promise<{ bytes: Buffer; url: string }> {
+async function locateInRegistry(ref: string, version: string, options: Options): Promise<LocatedChart> {
   const reference = parseReference(ref);
   const repository = new Repository(reference, "pull", options);
   const [tag, otherTag] = reference.tag ? [reference.tag] : versionSpellings(version).map(tagFor);
-  const { layers } = await pullManifest(repository, { ...reference, tag }).catch((error: unknown) => {
+  const { layers, digest } = await pullManifest(repository, { ...reference, tag }).catch((error: unknown) => {
     if (codeOf(error) !== "not-found" || !otherTag) throw error;
     return pullManifest(repository, { ...reference, tag: otherTag }).catch(() => Promise.reject(error));
   });
   const url = `oci://${formatReference({ ...reference, tag })}`;
   const layer = layers.find(({ mediaType }) => CHART_LAYERS.includes(mediaType));
   if (!layer) throw new LadingError("invalid-chart", `${url} is not a Helm chart`);
-  return { bytes: await pullLayer(repository, layer), url };
+  const provenance = layers.find(({ mediaType }) => mediaType === PROVENANCE_LAYER);
+  return {
+    url,
+    manifest: { repository, digest },
+    readArchive: () => pullLayer(repository, layer),
+    readProvenance: async () => provenance && pullLayer(repository, provenance),
+  };
 }
 
 async function readIndex({ repo = "", chart }: ChartLocation, options: Options): Promise<unknown[]> {

@@ -51,7 +51,7 @@ export async function storedDigest(
   return undefined;
 }
 
-async function pullSecrets({ cluster, signal }: StackContext, stack: Stack | undefined): Promise<string[]> {
+export async function pullSecrets({ cluster, signal }: StackContext, stack: Stack | undefined): Promise<string[]> {
   const configs = (stack?.spec?.imagePullSecrets ?? []).map(async ({ name }) => {
     const config = textAt(await getObject(cluster, secretAddress(name), { signal }), "data", ".dockerconfigjson");
     if (config) return Buffer.from(config, "base64").toString();

@@ -4,12 +4,14 @@ import { withFileLock } from "../../base/system/file-lock.js";
 import { isProcessAlive } from "../../base/system/process.js";
 import { isExecutable } from "../search.js";
 import type { Installation } from "./installation.js";
-import { chooseInstaller } from "./installers.js";
+import { chooseInstaller, type Installer } from "./installers.js";
 
 /** Installs into a staging folder and then renames it, so that the cache never holds part of a program. */
-export async function installProgram(installation: Installation): Promise<void> {
+export async function installProgram(
+  installation: Installation,
+  install: Installer = chooseInstaller(installation),
+): Promise<void> {
   const { path, signal, report } = installation;
-  const install = chooseInstaller(installation);
   const home = dirname(dirname(path));
   // Not `.lock`, which an older Lading that shares the cache creates as a symbolic link.
   const lock = join(dirname(home), ".install-lock");

@@ -8,9 +8,11 @@ import { macHint, manualInstallHint } from "./hints.js";
 import type { Installation } from "./installation.js";
 
 /** Puts a program into `<prefix>/bin`. */
-type Installer = (prefix: string) => Promise<void>;
+export type Installer = (prefix: string) => Promise<void>;
 
 const ARCHITECTURES: Record<string, string> = { x64: "amd64", arm64: "arm64" };
+
+export const hostPlatform = (): Platform => ({ os: process.platform, arch: ARCHITECTURES[process.arch] ?? "" });
 
 /** Unless the user has chosen one way, conda-forge is tried first, and the official download if that fails. */
 export function chooseInstaller(installation: Installation): Installer {
@@ -22,7 +24,7 @@ export function chooseInstaller(installation: Installation): Installer {
     throw new LadingError("usage", `LADING_INSTALLER is ${choice}: expected conda, download or none`);
   }
   if (choice === "none") throw refuse("LADING_INSTALLER is none");
-  const platform: Platform = { os: process.platform, arch: ARCHITECTURES[process.arch] ?? "" };
+  const platform = hostPlatform();
   if (!platform.arch || !["linux", "darwin"].includes(platform.os)) {
     throw refuse(`Lading cannot install programs on ${process.platform}/${process.arch}`);
   }

@@ -1,12 +1,12 @@
 import { LadingError } from "../../../base/errors.js";
 import { formatPath, isRecord, listAt, recordAt, valueAt } from "../../../base/json.js";
 import { groupKindOf, isCrd, isSecret } from "../../../manifest/object.js";
+import { containerPaths } from "../../../manifest/workloads.js";
 import { structuralFaults } from "../../../schema/structural.js";
 import { repeatedIn, variableName } from "../../apply/repeated-variables.js";
 import { crdsOf, isUnmanaged } from "../../crds.js";
 import type { Connection, DesiredObject, DesiredState } from "../../model.js";
 import { errorAbout } from "../../object-errors.js";
-import { containerPaths } from "../../workloads.js";
 
 type Output = Pick<Connection, "report" | "redact">;
 

@@ -1,8 +1,8 @@
 import { formatPath, type Path, valueAt } from "../../../base/json.js";
 import type { KubeObject } from "../../../manifest/object.js";
+import { isServer } from "../../../manifest/workloads.js";
 import type { RenderedObject } from "../../../render/model.js";
 import type { Change, FieldChange } from "../../change.js";
-import { isServer } from "../../workloads.js";
 import type { Step } from "../model.js";
 
 /** The step's change, with `restarts` if applying it replaces pods that are running. */

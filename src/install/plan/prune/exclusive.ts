@@ -4,10 +4,10 @@ import { listAt, textAt, valueAt } from "../../../base/json.js";
 import type { ApiError } from "../../../kube/api-error.js";
 import type { KubeObject } from "../../../manifest/object.js";
 import { groupKindOf } from "../../../manifest/object.js";
+import { containersOf, podTemplate } from "../../../manifest/workloads.js";
 import { locate } from "../../apply/field-path.js";
 import { withNotes } from "../../change.js";
 import type { DesiredObject } from "../../model.js";
-import { containersOf, podTemplate } from "../../workloads.js";
 import type { Removal, Step } from "../model.js";
 import { deletionsIn, needsWrite } from "../model.js";
 

@@ -4,10 +4,10 @@ import { tolerate } from "../../../kube/api-error.js";
 import { Discovery } from "../../../kube/discovery.js";
 import type { ResourceType } from "../../../kube/resources.js";
 import { groupKindOf } from "../../../manifest/object.js";
+import { isServer } from "../../../manifest/workloads.js";
 import { crdsOf } from "../../crds.js";
 import type { DesiredObject } from "../../model.js";
 import { isTimeout } from "../../readiness/wait.js";
-import { isServer } from "../../workloads.js";
 import type { Run } from "../context.js";
 import { reportBlocked } from "../context.js";
 

@@ -1,5 +1,6 @@
 import { describeObject, LadingError } from "../../../base/errors.js";
 import { getObject } from "../../../kube/resources.js";
+import { runsPods } from "../../../manifest/workloads.js";
 import type { DesiredObject } from "../../model.js";
 import { errorAbout, warn } from "../../object-errors.js";
 import { accountRisks } from "../../plan/hooks/account-risks.js";
@@ -10,7 +11,6 @@ import { changedSinceConsent } from "../../policy/assess.js";
 import { hookReadiness, readinessWhenGone, removesItself } from "../../readiness/rules.js";
 import { untilReady } from "../../readiness/wait.js";
 import { addressOf, servedType } from "../../resource-types.js";
-import { runsPods } from "../../workloads.js";
 import type { Run } from "../context.js";
 import { reportBlocked, reportObject } from "../context.js";
 import { withWayToSkip } from "./verdicts.js";

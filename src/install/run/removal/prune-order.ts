@@ -4,12 +4,12 @@ import { depthsOf } from "../../../base/topological.js";
 import { BUILTIN_KINDS } from "../../../manifest/kinds.js";
 import type { KubeObject } from "../../../manifest/object.js";
 import { groupKindOf, idOf, isCrd, isNamespace } from "../../../manifest/object.js";
+import { containersOf, isServer, isWorkload } from "../../../manifest/workloads.js";
 import type { DesiredObject } from "../../model.js";
 import { declaredDependencies } from "../../order/edges.js";
 import { isApiService, isWebhookConfiguration } from "../../order/webhooks.js";
 import type { InstallPlan, Removal } from "../../plan/model.js";
 import { deletionsIn } from "../../plan/model.js";
-import { containersOf, isServer, isWorkload } from "../../workloads.js";
 
 /** Whether the object makes the API server call a workload, or refuse requests. */
 const isCaller = ({ entry: { ref } }: Removal) =>

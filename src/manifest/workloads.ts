@@ -1,5 +1,5 @@
 import { listAt, type Path, recordAt, textAt } from "../base/json.js";
-import { groupKindOf, type KubeObject, makeId } from "../manifest/object.js";
+import { groupKindOf, type KubeObject, makeId } from "./object.js";
 
 const TEMPLATE_PATHS: Record<string, Path> = {
   Pod: [],

@@ -1,0 +1,75 @@
+import { LadingError } from "../base/errors.js";
+import type { Report } from "../base/events.js";
+import { listAt, textAt } from "../base/json.js";
+import { formatRepository, type ImageName, inMirror, parseImageName } from "../manifest/image-name.js";
+import { findManifest, findReferrers, type Registries, readManifest } from "../oci/images.js";
+import type { Repository } from "../oci/repository.js";
+import { describeTransfer, type Transfer } from "./transfers.js";
+
+export interface Mirror {
+  /** `images.mirror`. */
+  address: string;
+  registries: Registries;
+  report: Report;
+}
+
+/** Where a transfer's bytes come from: upstream, or a bundle. */
+export interface TransferSource {
+  readManifest(transfer: Transfer): Promise<unknown>;
+  /** Has crane write the transfer to this reference. */
+  write(transfer: Transfer, target: string): Promise<unknown>;
+}
+
+const nameIn = ({ address }: Mirror, { repository }: Transfer) =>
+  inMirror(parseImageName(repository) as ImageName, address);
+
+/** The transfer's address in the mirror, by digest. */
+export const addressIn = (mirror: Mirror, transfer: Transfer) =>
+  `${formatRepository(nameIn(mirror, transfer))}@${transfer.digest}`;
+
+export function isInTarget(mirror: Mirror, transfer: Transfer): Promise<boolean> {
+  return mirror.registries.ask(nameIn(mirror, transfer), (target) => has(target, transfer));
+}
+
+async function has(target: Repository, { digest, tag, isTagOptional, subject }: Transfer): Promise<boolean> {
+  if (tag && !isTagOptional) return (await findManifest(target, tag)) === digest;
+  if (subject) return (await findReferrers(target, subject)).includes(digest);
+  return (await findManifest(target, digest)) !== undefined;
+}
+
+/** Copies a transfer unless the mirror has it, and says whether it did. */
+export function copyToMirror(mirror: Mirror, transfer: Transfer, source: TransferSource): Promise<boolean> {
+  const { digest, tag, isTagOptional, subject } = transfer;
+  return mirror.registries.ask(nameIn(mirror, transfer), async (target) => {
+    if (await has(target, transfer)) return false;
+    const holder = tag && (await findManifest(target, tag));
+    if (holder && subject) {
+      // cosign 2 keeps all signatures of an image in one manifest, to which someone may have added their own.
+      const [present, offered] = [
+        layersOf(await readManifest(target, holder)),
+        layersOf(await source.readManifest(transfer)),
+      ];
+      if (offered.every((layer) => present.includes(layer))) return false;
+      if (present.some((layer) => !offered.includes(layer))) {
+        const message = `${target.name}:${tag} is left as it is, without upstream's signatures, since it has others that would be lost`;
+        mirror.report({ type: "warning", message });
+        return false;
+      }
+    }
+    await source.write(
+      transfer,
+      tag && !(holder && isTagOptional) ? `${target.name}:${tag}` : `${target.name}@${digest}`,
+    );
+    if (await has(target, transfer)) return true;
+    throw new LadingError(
+      "digest-mismatch",
+      `${target.name} does not have ${describeTransfer(transfer)} as ${digest} after it was copied`,
+    );
+  });
+}
+
+/** Two signatures of one image have the same payload, and differ in an annotation. */
+const layersOf = (manifest: unknown) =>
+  listAt(manifest, "layers").map(
+    (layer) => `${textAt(layer, "digest")} ${textAt(layer, "annotations", "dev.cosignproject.cosign/signature")}`,
+  );

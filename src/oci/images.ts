@@ -1,0 +1,102 @@
+// What Lading asks a registry about container images. Copying them is crane's job.
+
+import { cached } from "../base/collections.js";
+import { digestOf } from "../base/digest.js";
+import { LadingError } from "../base/errors.js";
+import { listAt, textAt } from "../base/json.js";
+import { listSome } from "../base/text.js";
+import { isUnreachable } from "../http/failures.js";
+import { nextPage } from "../http/request.js";
+import { jsonIn } from "./challenge.js";
+import { ACCEPTED, pullManifestBytes } from "./content.js";
+import type { LoginOptions } from "./login.js";
+import { DIGEST } from "./reference.js";
+import { Repository } from "./repository.js";
+
+/** The clients for one run. It waits for a host that does not answer only once. */
+export class Registries {
+  readonly #repositories = new Map<string, Repository>();
+  readonly #unreachable = new Map<string, unknown>();
+  readonly #options: LoginOptions;
+
+  constructor(options: LoginOptions) {
+    this.#options = options;
+  }
+
+  async ask<T>({ host, path }: { host: string; path: string }, question: (one: Repository) => Promise<T>): Promise<T> {
+    if (this.#unreachable.has(host)) throw this.#unreachable.get(host);
+    const create = () => new Repository({ host, repository: path }, "pull", this.#options);
+    try {
+      return await question(cached(this.#repositories, `${host}/${path}`, create));
+    } catch (error) {
+      if (isUnreachable(error)) this.#unreachable.set(host, error);
+      throw error;
+    }
+  }
+}
+
+/** The digest of a manifest, or nothing if the repository lacks it. Docker Hub does not count a HEAD against its limit. */
+export async function findManifest(repository: Repository, tagOrDigest: string): Promise<string | undefined> {
+  const response = await repository.send(`manifests/${tagOrDigest}`, { method: "HEAD", headers: { accept: ACCEPTED } });
+  if (response.status === 404) return undefined;
+  if (response.status !== 200) throw repository.refusal(response, `look up ${tagOrDigest}`);
+  // The specification lets a registry leave this header out.
+  const digest = DIGEST.test(tagOrDigest) ? tagOrDigest : (response.headers["docker-content-digest"] ?? "");
+  return DIGEST.test(digest) ? digest : digestOf(await pullManifestBytes(repository, tagOrDigest));
+}
+
+export const readManifest = async (repository: Repository, digest: string) =>
+  jsonIn(await pullManifestBytes(repository, digest));
+
+/** The digest of one platform's manifest in an index. A manifest that is no index is the same for every platform. */
+export async function platformDigest(repository: Repository, digest: string, platform: string): Promise<string> {
+  const entries = listAt(await readManifest(repository, digest), "manifests").map((entry) => ({
+    digest: textAt(entry, "digest") ?? "",
+    platform: ["os", "architecture", "variant"].flatMap((key) => textAt(entry, "platform", key) ?? []).join("/"),
+  }));
+  if (entries.length === 0) return digest;
+  const found =
+    entries.find((entry) => entry.platform === platform) ??
+    entries.find((entry) => entry.platform.startsWith(`${platform}/`));
+  if (found && DIGEST.test(found.digest)) return found.digest;
+  const known = entries.map((entry) => entry.platform).filter((name) => name && !name.startsWith("unknown"));
+  throw new LadingError(
+    "unknown-image",
+    `${repository.name} has no image for ${platform}: it has ${listSome(known, 10)}`,
+  );
+}
+
+/** A signature, an attestation or a bill of materials of an image. cosign 2 gives it a tag, and cosign 3 does not. */
+export interface Attachment {
+  digest: string;
+  tag?: string | undefined;
+}
+
+export async function findAttachments(repository: Repository, digest: string): Promise<Attachment[]> {
+  const stem = digest.replace(":", "-");
+  const tagged: Attachment[] = [];
+  for (const tag of ["sig", "att", "sbom"].map((suffix) => `${stem}.${suffix}`)) {
+    const found = await findManifest(repository, tag);
+    if (found) tagged.push({ digest: found, tag });
+  }
+  return [...tagged, ...(await findReferrers(repository, digest)).map((one) => ({ digest: one }))];
+}
+
+const MOST_PAGES = 100;
+
+/** The manifests whose subject is this digest. A registry without the referrers API lists them under a tag. */
+export async function findReferrers(repository: Repository, digest: string): Promise<string[]> {
+  const pages: unknown[] = [];
+  for (let next: string | undefined = `referrers/${digest}`; next && pages.length < MOST_PAGES; ) {
+    const response = await repository.send(next);
+    if (response.status >= 500) throw repository.refusal(response, `list what refers to ${digest}`);
+    if (response.status !== 200) break;
+    pages.push(jsonIn(response.body));
+    next = nextPage(response);
+  }
+  const listing = pages.length === 0 && (await findManifest(repository, digest.replace(":", "-")));
+  if (listing) pages.push(await readManifest(repository, listing));
+  return pages
+    .flatMap((page) => listAt(page, "manifests").map((entry) => textAt(entry, "digest") ?? ""))
+    .filter((one) => DIGEST.test(one));
+}

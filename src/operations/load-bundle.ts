@@ -1,0 +1,182 @@
+import { existsSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { withDeadline } from "../base/async/deadline.js";
+import { LadingError, messageOf } from "../base/errors.js";
+import { type Report, silent } from "../base/events.js";
+import { LIMITS } from "../base/limits.js";
+import { makeFolder } from "../base/system/folders.js";
+import { listSome } from "../base/text.js";
+import { checkBundle, readContents, unpackBundle } from "../bundle/archive.js";
+import { type BundleContents, invalidBundle } from "../bundle/contents.js";
+import { ImageLayout } from "../bundle/layout.js";
+import { mergeInto } from "../bundle/merge.js";
+import { forEachImage } from "../mirror/each-image.js";
+import { addressIn, copyToMirror, isInTarget, type Mirror } from "../mirror/target.js";
+import { mirrorOf } from "../mirror/transfers.js";
+import { Registries } from "../oci/images.js";
+import { readBytes } from "../project/files/read.js";
+import { changeFiles } from "../project/files/transaction.js";
+import { openWorkspace, type Workspace } from "../project/workspace.js";
+import { assertInSync } from "../pull/check/check.js";
+import { installFromFile, ownPlatform } from "../tools/portable.js";
+import { findProgram } from "../tools/programs.js";
+import { withScratchFolder } from "../tools/scratch.js";
+import type { MirroredResult } from "./mirror.js";
+
+export interface LoadBundleOptions {
+  /** The folder that the project is written into. */
+  dir: string;
+  file: string;
+  /** Whose mirror the images go to. Defaults to the environment that the bundle was made for. */
+  environment?: string | undefined;
+  /** Refuse a bundle that does not have this digest, as `bundle create` gave it. */
+  digest?: string | undefined;
+  /** Replace files that were changed in the folder too. */
+  overwrite?: boolean | undefined;
+  /** In milliseconds. */
+  timeout?: number | undefined;
+  signal?: AbortSignal | undefined;
+  report?: Report | undefined;
+}
+
+export interface LoadBundleResult {
+  digest: string;
+  environment?: string | undefined;
+  written: string[];
+  removed: string[];
+  /** Absent if the bundle lists no images. */
+  mirror?: string | undefined;
+  images: MirroredResult[];
+  /** The programs that were put into the cache. */
+  programs: string[];
+}
+
+interface Unpacked {
+  contents: BundleContents;
+  folder: string;
+  files: Map<string, Buffer>;
+  project: Workspace;
+  layout: ImageLayout;
+}
+
+type Run = { signal: AbortSignal; report: Report };
+
+/** Checks a bundle whole, and only then writes its project and pushes its images. It can be run again after a failure. */
+export function loadBundle(options: LoadBundleOptions): Promise<LoadBundleResult> {
+  const { file, overwrite = false, report = silent } = options;
+  const dir = resolve(options.dir);
+  return withDeadline(options.timeout, options.signal, async (signal) => {
+    const contents = await readContents(file);
+    const digest = await checkBundle(file, signal);
+    if (options.digest !== undefined && digest !== options.digest.replace(/^(sha256:)?/, "sha256:"))
+      throw invalidBundle(file, `the bundle is ${digest}, and not ${options.digest}`);
+    const environment = options.environment ?? contents.environment;
+    return withScratchFolder(async (scratch) => {
+      const run = { signal, report };
+      const unpacked = await unpack(file, contents, scratch, signal);
+      const { kept } = mergeInto(dir, unpacked.files, overwrite);
+      // A site that has changed its own lading.yaml may have named another mirror there.
+      const { name } = unpacked.project.file;
+      const project = openWorkspace(
+        kept.includes(name) && existsSync(join(dir, name)) ? dir : unpacked.project.dir,
+        environment,
+      );
+      const mirror =
+        contents.images.length > 0
+          ? { address: mirrorOf(project), registries: new Registries(run), report }
+          : undefined;
+      if (mirror) await assertNothingMissing(contents, mirror);
+
+      const programs = await installPrograms(unpacked, run);
+      makeFolder(dir);
+      const changes = changeFiles(dir, () => mergeInto(dir, unpacked.files, overwrite).changes);
+      if (kept.length > 0)
+        report({ type: "warning", message: `kept what was changed here since the last load: ${listSome(kept)}` });
+      return {
+        digest,
+        environment,
+        written: changes.flatMap(({ path, bytes }) => (bytes ? path : [])),
+        removed: changes.flatMap(({ path, bytes }) => (bytes ? [] : path)),
+        mirror: mirror?.address,
+        images: mirror ? await pushImages(unpacked, mirror, run) : [],
+        programs,
+      };
+    });
+  });
+}
+
+/** Unpacks into `scratch`, and checks that the bundle has all that it lists, and that its project agrees with its lock. */
+async function unpack(file: string, contents: BundleContents, scratch: string, signal: AbortSignal): Promise<Unpacked> {
+  const folder = join(scratch, "bundle");
+  makeFolder(folder);
+  await unpackBundle(file, folder, signal);
+  const paths = contents.files.map((path) => `project/${path}`);
+  const programs = contents.programs.flatMap(({ name, isLeftOut }) => (isLeftOut ? [] : `programs/${name}`));
+  const layout = new ImageLayout(join(folder, "images"), scratch);
+  const digests = contents.images.flatMap(({ transfers }) =>
+    transfers.flatMap(({ digest, isLeftOut }) => (isLeftOut ? [] : digest)),
+  );
+  const missing =
+    [...paths, ...programs].find((path) => !existsSync(join(folder, path))) ??
+    (await layout.findFault(digests, signal));
+  if (missing !== undefined) throw invalidBundle(file, `the bundle lacks ${missing}, or has it damaged`);
+  if (paths.reduce((sum, path) => sum + statSync(join(folder, path)).size, 0) > LIMITS.unpackedBytes)
+    throw new LadingError("too-large", `the bundle's project is larger than ${LIMITS.unpackedBytes >> 20} MiB`, {
+      place: { file },
+    });
+  try {
+    const project = openWorkspace(join(folder, "project"));
+    assertInSync(project);
+    return {
+      contents,
+      folder,
+      layout,
+      project,
+      files: new Map(contents.files.map((path) => [path, readBytes(project.dir, path)])),
+    };
+  } catch (error) {
+    if (error instanceof LadingError && error.code === "newer-format") throw error;
+    throw invalidBundle(file, `the bundle's project is not whole: ${messageOf(error)}`);
+  }
+}
+
+async function assertNothingMissing({ images }: BundleContents, mirror: Mirror): Promise<void> {
+  const missing: string[] = [];
+  for (const { upstream, transfers } of images)
+    if (transfers[0].isLeftOut && !(await isInTarget(mirror, transfers[0]))) missing.push(upstream);
+  if (missing.length === 0) return;
+  throw new LadingError("incomplete-bundle", `the bundle leaves out images that ${mirror.address} does not have`, {
+    details: missing,
+    hint: "Nothing was written or pushed. Load the earlier bundle first, or make one without --since.",
+  });
+}
+
+async function installPrograms({ contents, folder }: Unpacked, run: Run): Promise<string[]> {
+  const installed: string[] = [];
+  for (const { name, version, platform } of contents.programs.filter(({ isLeftOut }) => !isLeftOut)) {
+    if (platform === ownPlatform()) {
+      await installFromFile(name, { path: join(folder, "programs", name), version }, run);
+      installed.push(name);
+    } else
+      run.report({
+        type: "warning",
+        message: `the bundle's ${name} is for ${platform}, and is not installed on ${ownPlatform()}`,
+      });
+  }
+  return installed;
+}
+
+async function pushImages({ contents, layout }: Unpacked, mirror: Mirror, run: Run): Promise<MirroredResult[]> {
+  const source = layout.asSource({ path: await findProgram("crane", run), signal: run.signal });
+  const retryHint = "The project is written. Another load pushes only what is missing.";
+  return forEachImage(
+    contents.images,
+    { ...run, task: "Pushing images", retryHint },
+    async ({ upstream, transfers }) => {
+      let copied = false;
+      for (const transfer of transfers.filter(({ isLeftOut }) => !isLeftOut))
+        copied = (await copyToMirror(mirror, transfer, source)) || copied;
+      return { upstream, image: addressIn(mirror, transfers[0]), copied, signatures: transfers.length - 1 };
+    },
+  );
+}

@@ -1,0 +1,57 @@
+import { sha256 } from "../base/digest.js";
+import { LadingError } from "../base/errors.js";
+import { recordAt, sameJson } from "../base/json.js";
+import { parseReference } from "../oci/reference.js";
+import { Repository } from "../oci/repository.js";
+import { assertSigned } from "../oci/signatures.js";
+import type { Verification } from "../project/config/supply-chain.js";
+import type { Copy } from "../project/copies.js";
+import { portablePath } from "../project/files/local-files.js";
+import type { LockedCopy, LockedVerification } from "../project/files/lock.js";
+import { readBytes } from "../project/files/read.js";
+import { filesOf, readTrust } from "../project/verification.js";
+import type { Workspace } from "../project/workspace.js";
+import { fetchSignedChart } from "../sources/helm/provenance.js";
+import { locateChart } from "../sources/helm/repository.js";
+import { verifyProvenance } from "../tools/helm/provenance.js";
+import type { VendorOptions } from "./copies/vendor-copy.js";
+
+/** The digest of the artifact, or of the chart's archive, that a copy was made from. */
+const contentOf = ({ resolved }: LockedCopy) => resolved?.digest ?? resolved?.chart;
+
+/**
+ * Checks the signature of what a copy was just made from, unless `workspace`'s lock has the same content verified under
+ * the same policy.
+ */
+export async function verifySource(
+  workspace: Workspace,
+  { copy, locked, policy }: { copy: Copy; locked: LockedCopy; policy: Verification },
+  options: VendorOptions,
+): Promise<LockedVerification> {
+  const files = filesOf(workspace.dir, policy);
+  const known = (Object.values(recordAt(workspace.lock?.operators, copy.operator.name)) as LockedCopy[])
+    .filter((old) => contentOf(old) === contentOf(locked))
+    .flatMap(({ verified = [] }) => verified)
+    .find((old) => !old.images && sameJson(old.policy, policy) && sameJson(old.files, files));
+  if (known) return known;
+  const { source, version = "" } = copy.inputs;
+  if (policy.keyring && source.type === "helm") {
+    const chart = await fetchSignedChart(workspace.dir, source, { version, digest: contentOf(locked) }, options);
+    const keyring = readBytes(workspace.dir, portablePath(policy.keyring));
+    return { policy, files, signer: await verifyProvenance(chart, keyring, options) };
+  }
+  const { trust, signer } = readTrust(workspace.dir, policy);
+  const { repository, digest } = await manifestOf(copy, locked, options);
+  await assertSigned(repository, digest, trust, options);
+  return { policy, files, signer };
+}
+
+async function manifestOf({ inputs: { source, version = "" } }: Copy, locked: LockedCopy, options: VendorOptions) {
+  if (source.type !== "helm") {
+    const repository = new Repository(parseReference(locked.downloads?.[0]?.url ?? ""), "pull", options);
+    return { repository, digest: contentOf(locked) ?? "" };
+  }
+  const { url, manifest, readArchive } = await locateChart(source, version, options);
+  if (manifest && sha256(await readArchive()) === contentOf(locked)) return manifest;
+  throw new LadingError("upstream-changed", `${url} changed while it was pulled`);
+}

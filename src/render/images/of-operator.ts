@@ -1,0 +1,36 @@
+import type { KubeObject } from "../../manifest/object.js";
+import type { NamedComponent } from "../../project/component.js";
+import type { LockedCopy } from "../../project/files/lock.js";
+import { withCompiledIn } from "../../project/images.js";
+import { findCopy, loadComponent, type Workspace } from "../../project/workspace.js";
+import type { RenderInput } from "../model.js";
+import { renderComponents } from "../pipeline.js";
+import { rewriteRulesOf, unpinnedError } from "../transforms/images.js";
+import { findCompiledIn } from "./compiled-in.js";
+import { type ImageList, listImages } from "./list.js";
+
+/** The images in the `helm.sh/images` of a copy's chart. */
+export const chartImagesOf = ({ resolved }: LockedCopy) => resolved?.images?.split(" ") ?? [];
+
+/** A component's objects, in both its forms, before its images are pinned or relocated. */
+export function objectsAsShipped(component: NamedComponent, substitutions: RenderInput["substitutions"]): KubeObject[] {
+  const shipped = { ...component, content: { ...component.content, images: undefined } };
+  const { items, upgradeItems } = renderComponents([shipped], { substitutions });
+  return [...items, ...upgradeItems].map(({ object }) => object);
+}
+
+/** The images of an operator's pinned version, as this environment installs them. */
+export function imagesOfOperator(workspace: Workspace, name: string): ImageList {
+  const component = loadComponent(workspace, name);
+  const { locked } = findCopy(workspace, name);
+  const objects = objectsAsShipped(component, workspace.config.substitutions);
+  const rules = rewriteRulesOf(component.content);
+  // The lock has the compiled-in images only once they are pinned or mirrored.
+  const add = withCompiledIn(rules.add ?? [], locked.images?.compiledIn ?? findCompiledIn(objects));
+  const list = listImages(objects, { ...rules, add }, chartImagesOf(locked));
+  const missing = list.images.flatMap(({ upstream }) =>
+    rules.pin && upstream && !rules.digests?.[upstream] ? upstream : [],
+  );
+  if (missing.length > 0) throw unpinnedError(name, missing);
+  return list;
+}

@@ -1,0 +1,124 @@
+import { createPublicKey } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { unique } from "../base/collections.js";
+import { sha256 } from "../base/digest.js";
+import { LadingError } from "../base/errors.js";
+import { shorten } from "../base/text.js";
+import { type FindOptions, findProgram } from "./programs.js";
+import { lastLines, runProgram } from "./run.js";
+import { withScratchFolder } from "./scratch.js";
+
+/** Whose signature is accepted: that of a public key, or a keyless one by `subject` and `issuer`. Files are given as text. */
+export interface Trust {
+  key?: string | undefined;
+  issuer?: string | undefined;
+  subject?: string | undefined;
+  transparencyLog: boolean;
+  trustedRoot?: string | undefined;
+}
+
+/** A login that the registry has accepted. */
+export type RegistryLogin = { username: string; password: string } | { token: string };
+
+export interface CosignOptions extends Omit<FindOptions, "version"> {
+  login?: RegistryLogin | undefined;
+}
+
+/** Version 2 cannot read the signatures that version 3 makes. */
+export const COSIGN_VERSION = "3";
+
+/** Says who signs under this trust. `keyFile` names the key in errors. */
+export function describeSigner({ key, issuer, subject }: Trust, keyFile = "the key"): string {
+  if (key === undefined) return `${subject} (${issuer})`;
+  // Node would also take a private key, and give its public half.
+  if (key.includes("BEGIN PUBLIC KEY")) {
+    try {
+      return `the key sha256:${sha256(createPublicKey(key).export({ type: "spki", format: "der" }))}`;
+    } catch {}
+  }
+  throw new LadingError("invalid-config", "this is not a public key in PEM", {
+    place: { file: keyFile },
+    hint: "`cosign public-key --key cosign.key` prints the public key of a private one.",
+  });
+}
+
+/** Throws unless the manifest at `ref`, which has a digest, is signed as `trust` asks. */
+export async function verifySignature(ref: string, trust: Trust, options: CosignOptions): Promise<void> {
+  const cosign = await findProgram("cosign", { ...options, version: COSIGN_VERSION });
+  // cosign takes any of its flags from a variable, and no ambient setting may loosen the check.
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(COSIGN|SIGSTORE)_/.test(name));
+  const env = { ...Object.fromEntries(inherited), ...loginVariables(options.login) };
+  const causes = await withScratchFolder(async (folder) => {
+    const flags = trustFlags(trust, folder);
+    const failures: string[] = [];
+    // Once an image has any bundle, such as another party's attestation, cosign looks for no signature of version 2.
+    for (const format of ["--new-bundle-format=true", "--new-bundle-format=false"]) {
+      const { code, stderr } = await runProgram(cosign, ["verify", format, ...flags, "--", ref], { ...options, env });
+      if (code === 0) return [];
+      failures.push(causeIn(stderr));
+    }
+    const distinct = unique(failures);
+    return distinct.length > 1 ? distinct.filter((cause) => cause !== "no signatures found") : distinct;
+  });
+  if (causes.length === 0) return;
+  throw new LadingError("unverified", `${ref} has no valid signature by ${describeSigner(trust)}`, {
+    details: causes.map((cause) => `cosign says: ${cause}`),
+    hint: trust.transparencyLog
+      ? "Check who signs it. A signature that is in no transparency log is accepted only if that is allowed, and without the internet the trusted root must be given as a file."
+      : "Check who signs it, and that its signature was copied along with it.",
+  });
+}
+
+function trustFlags({ key, issuer, subject, transparencyLog, trustedRoot }: Trust, folder: string): string[] {
+  function file(name: string, text: string): string {
+    writeFileSync(join(folder, name), text);
+    return join(folder, name);
+  }
+  return [
+    ...(key === undefined
+      ? [`--certificate-identity=${subject}`, `--certificate-oidc-issuer=${issuer}`]
+      : [`--key=${file("key.pub", key)}`]),
+    ...(transparencyLog ? [] : ["--insecure-ignore-tlog", "--insecure-ignore-sct"]),
+    // Without `--offline`, cosign asks the public log for a signature that carries no proof of its own.
+    ...(trustedRoot === undefined ? [] : [`--trusted-root=${file("trusted-root.json", trustedRoot)}`, "--offline"]),
+  ];
+}
+
+export interface Signing {
+  /** A file or a key service's URI, as cosign takes it. Without one, the signature is keyless. */
+  key?: string | undefined;
+  /** `false` keeps the signature out of the public transparency log. It needs a `key`. */
+  transparencyLog?: boolean | undefined;
+}
+
+/** Signs the manifests at `refs`, which have digests and are in one registry. At a terminal, cosign may ask for a password. */
+export async function signManifests(refs: readonly string[], signing: Signing, options: CosignOptions): Promise<void> {
+  const cosign = await findProgram("cosign", { ...options, version: COSIGN_VERSION });
+  const flags = [
+    ...(signing.key === undefined ? [] : [`--key=${signing.key}`]),
+    ...(signing.transparencyLog === false ? ["--tlog-upload=false", "--use-signing-config=false"] : []),
+  ];
+  const mayAsk = process.stdin.isTTY && process.env.COSIGN_PASSWORD === undefined;
+  const { code, stderr } = await runProgram(cosign, ["sign", "--yes", ...flags, "--", ...refs], {
+    env: { ...process.env, ...loginVariables(options.login) },
+    inherit: mayAsk ? ["stdin", "stderr"] : [],
+    signal: options.signal,
+  });
+  if (code === 0) return;
+  throw new LadingError("signing-failed", "the artifacts are pushed, and cosign could not sign them", {
+    details: stderr ? [`cosign says: ${causeIn(stderr)}`] : [],
+    hint: "cosign reads a key's password from COSIGN_PASSWORD. Push again once it can sign.",
+  });
+}
+
+/** In variables, a login is neither on disk nor in the list of processes. */
+function loginVariables(login: RegistryLogin | undefined): Record<string, string> {
+  if (!login) return {};
+  if ("token" in login) return { COSIGN_REGISTRY_TOKEN: login.token };
+  return { COSIGN_REGISTRY_USERNAME: login.username, COSIGN_REGISTRY_PASSWORD: login.password };
+}
+
+function causeIn(stderr: string): string {
+  return shorten(/^Error: (.*)/m.exec(stderr)?.[1] ?? lastLines(stderr, 1).join(), 400);
+}

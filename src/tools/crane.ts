@@ -1,0 +1,20 @@
+import { LadingError } from "../base/errors.js";
+import { shorten } from "../base/text.js";
+import { withoutCredentials } from "../http/address.js";
+import { lastLines, runProgram } from "./run.js";
+
+export interface Crane {
+  /** The program's file. */
+  path: string;
+  signal: AbortSignal | undefined;
+}
+
+/** Runs crane with the user's Docker logins, and gives what it printed. `doing` follows "could not" in an error. */
+export async function runCrane({ path, signal }: Crane, args: readonly string[], doing: string): Promise<string> {
+  const { code, stdout, stderr } = await runProgram(path, args, { signal });
+  if (code === 0) return stdout.trim();
+  throw new LadingError("crane-failed", `crane could not ${doing}`, {
+    details: lastLines(withoutCredentials(stderr), 1).map((line) => shorten(line, 500)),
+    hint: "crane logs in as `docker login` or `crane auth login` left it, and trusts the CAs in SSL_CERT_FILE.",
+  });
+}
