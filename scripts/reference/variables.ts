@@ -14,15 +14,19 @@ export const VARIABLES = [
   ["DOCKER_CONFIG HELM_REGISTRY_CONFIG", "Where [logins for registries](../artifacts.md#logging-in) are"],
   ["HELM_REPOSITORY_CONFIG HELM_CONFIG_HOME", "Where [logins for chart repositories](../charts.md#private-charts) are"],
   [
-    "LADING_ETCD LADING_KUBE_APISERVER LADING_KUBE_CONTROLLER_MANAGER LADING_HELM LADING_KUSTOMIZE LADING_SOPS LADING_HELMFILE",
+    "LADING_ETCD LADING_KUBE_APISERVER LADING_KUBE_CONTROLLER_MANAGER LADING_HELM LADING_KUSTOMIZE LADING_SOPS LADING_HELMFILE LADING_CRANE LADING_COSIGN",
     "The file of that [program](../programs.md#where-it-looks)",
   ],
   ["SOPS_CONFIG", "The rules by which `import` encrypts, in place of `.sops.yaml`"],
+  ["COSIGN_PASSWORD", "The password of the key that `push --sign-key` signs with"],
   ["LADING_ASSETS KUBEBUILDER_ASSETS", "A folder to search for programs before `PATH`"],
   ["LADING_INSTALLER", "[How programs are installed](../programs.md#how-it-installs): `conda`, `download` or `none`"],
   ["LADING_MIRROR", "A mirror to download programs from"],
   ["LADING_KUBERNETES_VERSION", "The sandbox's version, where nothing else asks for one"],
-  ["LADING_CACHE_DIR", "The [cache](../programs.md#where-it-looks) of installed programs"],
+  [
+    "LADING_CACHE_DIR",
+    "The [cache](../programs.md#where-it-looks) of installed programs, and of downloaded charts and manifests",
+  ],
   [
     "LADING_STATE_DIR",
     "Where `sandbox up` keeps its socket. Defaults to `$XDG_STATE_HOME/lading` or `~/.local/state/lading`",

@@ -62,7 +62,9 @@ export async function readContents(file: string): Promise<BundleContents> {
   const { path, size = 0, cksumValid } = block.length === BLOCK ? new Header(block) : ({} as Partial<Header>);
   if (!cksumValid || path !== CONTENTS_FILE || size === 0 || size > LIMITS.bundleListBytes)
     throw invalidBundle(file, "this is not a bundle, or its start is damaged");
-  return parseContents(await readRange(file, BLOCK, size), file);
+  const bytes = await readRange(file, BLOCK, size);
+  if (bytes.length < size) throw invalidBundle(file, "the bundle is cut short");
+  return parseContents(bytes, file);
 }
 
 /** Gives the bundle's digest, once all its bytes are found to have it. */

@@ -139,7 +139,7 @@ async function advance(
   }
   await context.verifier?.assertVerified(context, found, found.spec);
   const stack = await runRevisionStep(context, found, records);
-  // The revision may be of a newer spec, and a tag may have moved before its artifact was stored.
+  // The spec may have changed meanwhile.
   await context.verifier?.assertVerified(context, stack, desiredRevision(stack));
   const revision = stack.status?.desiredRevision;
   if (revision !== found.status?.desiredRevision)

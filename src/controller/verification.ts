@@ -66,7 +66,7 @@ export class ArtifactVerifier {
     if (stored !== undefined && stored !== layer.digest) {
       const component = await loadStoredComponent(context, stored).catch(ifContentMissing);
       if (!component || !isMadeFrom(component, await readComponent(), layer.digest)) {
-        const cause = `what the cluster has stored for ${spec.name} is not the signed artifact that ${spec.image.ref} is now. Name it by its digest, ${digest}`;
+        const cause = `what the cluster has stored for ${spec.name} is not the content of the signed artifact ${spec.image.ref}`;
         throw new LadingError("unverified", cause);
       }
     }

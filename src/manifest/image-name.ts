@@ -8,7 +8,7 @@ export interface ImageName {
   digest?: string | undefined;
 }
 
-const HOST = /^(?:(?:[a-z\d-]+\.)+[a-z\d-]+(?::\d+)?|[a-z\d-]+:\d+|localhost)(?=\/)/i;
+const HOST = /^(?!-)(?:(?:[a-z\d-]+\.)+[a-z\d-]+(?::\d+)?|[a-z\d-]+:\d+|localhost)(?=\/)/i;
 const PATH_PART = /^[a-z\d]+(?:(?:\.|__?|-+)[a-z\d]+)*$/;
 const REST = /^([^:@]+)(?::(\w[\w.-]{0,127}))?(?:@(sha256:[\da-f]{64}|sha512:[\da-f]{128}))?$/;
 const LONGEST_NAME = 500;

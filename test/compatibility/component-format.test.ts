@@ -33,6 +33,8 @@ const LATER_SETTINGS = {
     settings: { path: "app.yaml", readiness: [{ apiVersion: "v1", kind: "ConfigMap", current: "true" }] },
     formatVersion: 3,
   },
+  images: { settings: { path: "app.yaml", images: { add: ["example.com/a:1"] } }, formatVersion: 4 },
+  verify: { settings: { path: "app.yaml", verify: false }, formatVersion: 1 },
   postHooks: { settings: { path: "app.yaml", postHooks: "before-ready" }, formatVersion: 2 },
   update: { settings: { path: "app.yaml", update: { allow: "patch" } }, formatVersion: 1 },
   allowDeadValues: { settings: { path: "app.yaml", allowDeadValues: ["legacy"] }, formatVersion: 1 },

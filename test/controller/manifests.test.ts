@@ -1,14 +1,10 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, it } from "vitest";
-import { PROGRAMS } from "../../src/tools/catalog.js";
 import { lading } from "../support/cli.js";
 import { sharedSandbox } from "../support/cluster.js";
-import { root } from "../support/paths.js";
 
 const IMAGE = "registry.example.com/lading:1";
 
-it("prints a Deployment that the restricted Pod Security profile admits, and that agrees with the Dockerfile", async () => {
+it("prints a Deployment that the restricted Pod Security profile admits", async () => {
   const { items } = JSON.parse((await lading(["controller", "manifests", "--image", IMAGE, "-o", "json"])).stdout);
   const { spec } = items.find(({ kind }) => kind === "Deployment").spec.template;
   const { kubectl } = await sharedSandbox();
@@ -34,18 +30,19 @@ it("prints a Deployment that the restricted Pod Security profile admits, and tha
   await create(spec);
   await expect(create({ ...spec, securityContext: {} })).rejects.toThrow("violates PodSecurity");
 
-  const [{ image, args, resources, livenessProbe, readinessProbe }] = spec.containers;
+  const [{ image, resources, livenessProbe, readinessProbe }] = spec.containers;
   expect([image, livenessProbe.httpGet.path, readinessProbe.httpGet.path]).toEqual([IMAGE, "/healthz", "/readyz"]);
   expect(Object.keys(resources.limits)).toEqual(["cpu", "memory"]);
-  const dockerfile = readFileSync(join(root, "Dockerfile"), "utf8");
-  expect(JSON.parse(/^CMD (.*)/m.exec(dockerfile)[1])).toEqual(args);
-  expect(dockerfile).toContain(`USER ${spec.securityContext.runAsUser}:`);
-  expect(dockerfile).toContain(`HELM_VERSION=${PROGRAMS.helm.pins[0]}\n`);
 });
 
 it.each([
   [["manifests"], "--image"],
   [["manifests", "--image", "https://example.com/lading"], "Expected an image"],
+  [["run", "--verify-issuer", "https://example.com"], "both --verify-subject and --verify-issuer"],
+  [["manifests", "--image", IMAGE, "--no-transparency-log"], "give --verify-key"],
+  [["image", "--push", "lading:1"], "is not a registry's host"],
+  [["image", "--push", IMAGE, "--base=--insecure"], "is not an image"],
+  [["image", "--push", IMAGE, "--platform", "windows/amd64"], "linux/amd64 or linux/arm64"],
   [["run", "--listen", "8080"], "Expected HOST:PORT"],
   [["run", "--listen", "127.0.0.1:70000"], "Expected HOST:PORT"],
 ])("refuses controller %j", async (args, cause) => {

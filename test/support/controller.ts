@@ -74,6 +74,7 @@ export async function controlledSandbox(options) {
   return {
     ...box,
     account,
+    replicas,
     start,
     killAll,
     until,

@@ -7,6 +7,7 @@ import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { X509CertificateGenerator } from "@peculiar/x509";
+import { createAuthority } from "../../src/sandbox/control-plane/certificates.js";
 import { folder } from "./files.js";
 import { startUpstream } from "./upstream.js";
 
@@ -59,18 +60,30 @@ export function loginEnv(config = {}) {
 
 /**
  * A real registry on loopback. `auth` is `"htpasswd"`, `"token"` or nothing. It gives `host`, a `dockerConfig` that
- * logs in (the text of a pull Secret), `env` with that as the user's own, and `stop()`.
+ * logs in (the text of a pull Secret), `env` with that as the user's own, and `stop()`. With `tls`, `env` also names its CA.
  */
-export async function startRegistry({ auth } = {}) {
+export async function startRegistry({ auth, tls } = {}) {
   const tokens = auth === "token" ? await startTokenService() : undefined;
-  const dir = folder({ htpasswd: HTPASSWD, "issuer.pem": tokens?.certificate ?? "" });
+  const authority = tls && (await createAuthority("test-registry"));
+  const { cert = "", key = "" } = tls ? await authority.issue("CN=registry", ["127.0.0.1"]) : {};
+  const dir = folder({
+    htpasswd: HTPASSWD,
+    "issuer.pem": tokens?.certificate ?? "",
+    cert,
+    key,
+    "ca.pem": authority?.cert ?? "",
+  });
   const service = { realm: tokens?.realm, service: "test", issuer: "test", rootcertbundle: join(dir, "issuer.pem") };
   const methods = { htpasswd: { realm: "test", path: join(dir, "htpasswd") }, token: service };
   const config = {
     version: "0.1",
     log: { accesslog: { disabled: true } },
     storage: { filesystem: { rootdirectory: join(dir, "data") } },
-    http: { addr: "127.0.0.1:0", secret: "test" },
+    http: {
+      addr: "127.0.0.1:0",
+      secret: "test",
+      tls: tls && { certificate: join(dir, "cert"), key: join(dir, "key") },
+    },
     auth: auth && { [auth]: methods[auth] },
   };
   const file = join(folder({ "config.yml": config }), "config.yml");
@@ -82,7 +95,7 @@ export async function startRegistry({ auth } = {}) {
     let log = "";
     child.stderr.on("data", (chunk) => {
       log = (log + chunk).slice(-10_000);
-      const address = /listening on (127\.0\.0\.1:\d+)"/.exec(log)?.[1];
+      const address = /listening on (127\.0\.0\.1:\d+)[",]/.exec(log)?.[1];
       if (address) resolve(address);
     });
     ended.then(() => reject(new Error(`the registry ended: ${log}`)), reject);
@@ -93,7 +106,7 @@ export async function startRegistry({ auth } = {}) {
     storage: join(dir, "data"),
     tokens,
     dockerConfig: JSON.stringify(login),
-    env: loginEnv(login),
+    env: { ...loginEnv(login), ...(tls && { SSL_CERT_FILE: join(dir, "ca.pem") }) },
     async stop() {
       kill();
       await Promise.all([ended, tokens?.close()]);

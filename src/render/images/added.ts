@@ -1,10 +1,12 @@
 // Images that no manifest names, such as those that are compiled into an operator.
 
 import { listAt, type Path, textAt, valueAt, withValueAt } from "../../base/json.js";
-import { repositoryOf } from "../../manifest/image-name.js";
+import { parseImageName, repositoryOf } from "../../manifest/image-name.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { containerPaths } from "../../manifest/workloads.js";
 import type { AddedImage } from "../../project/settings/images.js";
+import { fieldsOf } from "./fields.js";
+import type { Mention } from "./mention.js";
 
 /** The containers that take the variable or the flag which redirects this image. */
 export function containersFor(object: KubeObject, { env, arg, workload, container }: AddedImage): Path[] {
@@ -28,4 +30,18 @@ export function withSetting(object: KubeObject, added: AddedImage): KubeObject {
   return containersFor(object, added)
     .filter((path) => !hasSetting(valueAt(object, ...path), added))
     .reduce((edited, path) => withValueAt(edited, [...path, list], [...listAt(edited, ...path, list), entry]), object);
+}
+
+/** Where the object has that variable or flag. Its name need not say that it holds an image. */
+export function settingMentions(object: KubeObject, added: AddedImage): Mention[] {
+  const key = added.env ?? `${added.arg}=`;
+  return containersFor(object, added)
+    .flatMap((path) =>
+      ["env", "command", "args"].flatMap((list) => fieldsOf(listAt(object, ...path, list), [...path, list])),
+    )
+    .flatMap(({ key: own, slot }): Mention | [] => {
+      if (own !== key || !slot || !parseImageName(slot.text)) return [];
+      if (slot.text !== repositoryOf(slot.text)) return { form: "whole", image: slot.text, slot };
+      return added.withoutTag ? { form: "untagged", image: slot.text, slot, rest: "" } : [];
+    });
 }

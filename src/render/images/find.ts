@@ -12,8 +12,8 @@ export type ImageSource = "container" | "argument" | "environment" | "configmap"
 /** Container images that an admission webhook replaces. Istio's gateways have `auto`. */
 const PLACEHOLDER_IMAGES = ["auto"];
 
-/** Every place where the object names an image, or seems to. */
-export function findMentions(object: KubeObject): Mention[] {
+/** Every place where the object names an image, or seems to. Those that are `known` need no finding. */
+export function findMentions(object: KubeObject, known: readonly Mention[] = []): Mention[] {
   if (isCrd(object) || isSecret(object) || isTestHook(object)) return [];
   const inText = [...search(object, object, [], undefined)];
   const inFields = imagesInFields(fieldsOf(object, []));
@@ -22,7 +22,8 @@ export function findMentions(object: KubeObject): Mention[] {
   );
   const isPart = ({ slot, form }: Mention) =>
     slots.some((other) => overlap(slot, other)) || (form === "untagged" && isEndOfOne(slot, inFields));
-  return [...inText.filter((mention) => !isPart(mention)), ...inFields];
+  const found = [...inText.filter((mention) => !isPart(mention)), ...inFields];
+  return [...found, ...known.filter(({ slot }) => !found.some((other) => overlap(slot, other.slot)))];
 }
 
 /** Whether the slot's text is what follows the registry in one of these images, in the same object. */

@@ -17,7 +17,7 @@ const MESSAGES: Record<Limit, (images: string, place: string) => string> = {
 };
 
 /** A message for each place and each image that pinning and mirroring do not fully reach. */
-export function describeLimits({ images, unresolved }: ImageList): string[] {
+export function describeLimits({ images, unresolved, misplaced }: ImageList): string[] {
   const limited = [
     ...unresolved.map(({ text, ...use }) => ({ name: text, use })),
     ...images.flatMap(({ upstream, uses }) => (upstream ? uses.map((use) => ({ name: upstream, use })) : [])),
@@ -37,5 +37,13 @@ export function describeLimits({ images, unresolved }: ImageList): string[] {
   const tagAdvice = `the operator uses ${listSome(untagged)} with a tag that Lading does not know for this version, so it is neither pinned nor mirrored. List it with its tag in \`images.add\``;
   const ofChart = images.filter((one) => one.listedBy === "chart" && one.upstream && one.mirrored === false);
   const chartAdvice = `the chart lists ${listSome(ofChart.map(({ image }) => image))}, which no object names. It is copied to the mirror, and nothing tells the operator so. List it in \`images.add\` with the setting that redirects it, or in \`images.ignore\``;
-  return [...placed, ...(untagged.length > 0 ? [tagAdvice] : []), ...(ofChart.length > 0 ? [chartAdvice] : [])];
+  return [
+    ...placed,
+    ...misplaced.map(
+      ({ image, container, workload }) =>
+        `\`images.add\` cannot redirect ${image}: ${workload ?? "the operator"} has no container named ${container}`,
+    ),
+    ...(untagged.length > 0 ? [tagAdvice] : []),
+    ...(ofChart.length > 0 ? [chartAdvice] : []),
+  ];
 }

@@ -11,6 +11,8 @@ import {
   repositoryOf,
 } from "../../manifest/image-name.js";
 import { type KubeObject, refOf } from "../../manifest/object.js";
+import type { AddedImage } from "../../project/settings/images.js";
+import { containersFor } from "./added.js";
 import { type ImageSource, sourceOf } from "./find.js";
 import { addedBy, isIgnored, type Limit, type Occurrence, type RewriteRules, rewriteImages } from "./rewrite.js";
 
@@ -47,6 +49,8 @@ export interface ImageList {
   /** Sorted. */
   images: Image[];
   unresolved: UnresolvedImage[];
+  /** The entries of `images.add` whose container no workload has. */
+  misplaced: AddedImage[];
 }
 
 /** The images of one operator. `objects` are as they were before `rules`, and `ofChart` is its chart's own list. */
@@ -63,26 +67,19 @@ export function listImages(
     upstream: own[0]?.upstream && formatImageName(own[0].upstream),
     uses: distinct(own.map(useOf)),
   }));
-  const seen = new Set(used.map(({ upstream }) => upstream));
-  const unused = [
-    ...addedBy(rules).map(({ image }) => ({ image, listedBy: "settings" as const })),
-    ...ofChart.filter((image) => !isIgnored(rules, image)).map((image) => ({ image, listedBy: "chart" as const })),
-  ].flatMap(({ image, listedBy }) => {
-    const name = parseImageName(image);
-    const upstream = name && image !== repositoryOf(image) ? formatImageName(name) : undefined;
-    const isKnown = upstream ? seen.size === seen.add(upstream).size : used.some((one) => one.image === image);
-    if (isKnown) return [];
-    // Nothing redirects an image that only the chart lists. One that the user adds is the user's to refer to.
-    if (!name || !upstream || listedBy === "chart") return { image, upstream, listedBy, uses: [] };
-    const moved = inMirror(name, rules.mirror);
-    const version = formatVersion({ tag: name.tag, digest: textAt(rules.digests, upstream) ?? name.digest });
-    return {
-      image: (moved === name ? repositoryOf(image) : formatRepository(moved)) + version,
-      upstream,
-      listedBy,
-      uses: [],
-    };
-  });
+  const misplaced = addedBy(rules).filter(
+    (added) => added.container !== undefined && objects.every((object) => containersFor(object, added).length === 0),
+  );
+  const listed = [
+    // An image that the user adds with no setting is the user's to refer to.
+    ...addedBy(rules).map((added) => listedImage(added.image, "settings", misplaced.includes(added) ? {} : rules)),
+    // Nothing redirects an image that only the chart lists.
+    ...ofChart.filter((image) => !isIgnored(rules, image)).map((image) => listedImage(image, "chart", {})),
+  ];
+  const keyOf = ({ image, upstream }: Pick<Image, "image" | "upstream">) => upstream ?? image;
+  const unused = [...groupBy(listed, keyOf)].flatMap(([key, [first]]) =>
+    first && !used.some((one) => keyOf(one) === key) ? first : [],
+  );
   const images = sortBy([...used, ...unused], ({ image }) => image).map(({ image, ...rest }) => {
     const name = parseImageName(image);
     const mirrored = rules.mirror === undefined ? undefined : name !== undefined && isInMirror(name, rules.mirror);
@@ -90,7 +87,24 @@ export function listImages(
     return { image, digest, pinned: /@sha\d+:/.test(image), mirrored, ...rest };
   });
   const unresolved = occurrences.filter(({ upstream }) => !upstream);
-  return { images, unresolved: distinct(unresolved.map((one) => ({ text: one.mention.image, ...useOf(one) }))) };
+  return {
+    images,
+    misplaced,
+    unresolved: distinct(unresolved.map((one) => ({ text: one.mention.image, ...useOf(one) }))),
+  };
+}
+
+function listedImage(image: string, listedBy: Image["listedBy"], { mirror, digests }: RewriteRules) {
+  const name = parseImageName(image);
+  if (!name || image === repositoryOf(image)) return { image, upstream: undefined, listedBy, uses: [] };
+  const [upstream, moved] = [formatImageName(name), inMirror(name, mirror)];
+  const version = formatVersion({ tag: name.tag, digest: textAt(digests, upstream) ?? name.digest });
+  return {
+    image: (moved === name ? repositoryOf(image) : formatRepository(moved)) + version,
+    upstream,
+    listedBy,
+    uses: [],
+  };
 }
 
 function useOf({ object, mention: { slot }, limit }: Occurrence): ImageUse {

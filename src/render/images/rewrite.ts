@@ -15,7 +15,7 @@ import type { KubeObject } from "../../manifest/object.js";
 import { hasSecretPlaceholder } from "../../manifest/secret-placeholders.js";
 import { matchesGlob } from "../../manifest/selector.js";
 import type { AddedImage, ImageRules } from "../../project/settings/images.js";
-import { withSetting } from "./added.js";
+import { settingMentions, withSetting } from "./added.js";
 import { findMentions } from "./find.js";
 import type { Mention, Slot } from "./mention.js";
 
@@ -56,13 +56,19 @@ export function rewriteImages(
   rules: RewriteRules,
 ): { objects: KubeObject[]; occurrences: Occurrence[] } {
   const added = addedBy(rules);
-  const redirected = added.filter(({ withoutTag }) => rules.mirror || (rules.pin && !withoutTag));
-  const found = written
-    .map((object) => redirected.reduce(withSetting, object))
-    .map((object) => ({ object, mentions: findMentions(object).filter(({ image }) => !isIgnored(rules, image)) }));
+  const complete = added.filter(({ image }) => image !== repositoryOf(image));
+  const redirected = complete.filter(({ withoutTag }) => rules.mirror || (rules.pin && !withoutTag));
+  const found = written.map((shipped) => {
+    const object = redirected.reduce(withSetting, shipped);
+    const mentions = findMentions(
+      object,
+      added.flatMap((one) => settingMentions(object, one)),
+    );
+    return { object, mentions: mentions.filter(({ image }) => !isIgnored(rules, image)) };
+  });
   const tagged = [
     ...found.flatMap(({ mentions }) => mentions.filter(({ form }) => form === "whole" || form === "split")),
-    ...added.filter(({ image }) => image !== repositoryOf(image)),
+    ...complete,
   ].flatMap(({ image }) => parseImageName(image) ?? []);
   const known = groupBy(tagged, formatRepository);
 
