@@ -3,6 +3,7 @@ export function typeOf(node, nameOf = (_) => undefined) {
   const inner = (part) => typeOf(part, nameOf);
   if (nameOf(node)) return nameOf(node);
   if (node.anyOf) return node.anyOf.map(inner).join(" or ");
+  if (Array.isArray(node.type)) return node.type.map((type) => inner({ type })).join(" or ");
   if (node.enum) return node.enum.map((value) => `\`${value}\``).join(", ");
   if (node.type === "array")
     return node.items.anyOf && !nameOf(node.items) ? `list of (${inner(node.items)})` : `list of ${inner(node.items)}`;

@@ -233,7 +233,7 @@ data: { generated: {{ randAlphaNum 20 | quote }}, password: {{ .Values.password 
     }
     async function pin({ label = "fine", image = "app:1" } = {}) {
       await others.apply([namespace(name), secret(name, "source", { token: mark("referenced") })]);
-      const operator = app(name, { image, referenced: "${REFERENCED}" }, { volatile: true });
+      const operator = app(name, { image, referenced: "${REFERENCED}" }, { volatile: true, images: { ignore: ["*"] } });
       writeFiles(dir, {
         "secrets.yaml": await encrypt({ app: { token: mark("named") } }),
         "values.yaml": await encrypt({
@@ -246,6 +246,7 @@ data: { generated: {{ randAlphaNum 20 | quote }}, password: {{ .Values.password 
           ...DECRYPTION,
           secrets: { ...FROM_FILE.secrets, REFERENCED: fromSecret(name).secrets.TOKEN },
           generate: { out: "generated" },
+          images: { pin: true, mirror: "mirror.example.com" },
           operators: {
             app: { ...operator, helm: { ...operator.helm, valuesFiles: ["values.yaml"] } },
             rest: { path: ["secret.yaml", "crd.yaml"] },
@@ -310,6 +311,10 @@ data: { generated: {{ randAlphaNum 20 | quote }}, password: {{ .Values.password 
       "pack",
       `push ${registry.host}`,
       "images",
+      "images -o cyclonedx",
+      "mirror",
+      "bundle create bundle.tar",
+      "bundle load bundle.tar -C loaded",
       "explain Widget",
       "validate mine.yaml",
       "outdated",

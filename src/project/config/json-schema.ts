@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { unique } from "../../base/collections.js";
 import { isRecord } from "../../base/json.js";
 import { configSchema } from "./schema.js";
 
@@ -16,6 +17,7 @@ export function configJsonSchema(): unknown {
 
 function widen(node: unknown, key?: string): unknown {
   if (key === "type" && typeof node === "string") return AS_EDITORS_SEE[node] ?? node;
+  if (key === "type" && Array.isArray(node)) return unique(node.flatMap((type) => widen(type, key)));
   if (Array.isArray(node)) return node.map((item) => widen(item));
   if (!isRecord(node) || key === "propertyNames") return node;
   return Object.fromEntries(Object.entries(node).map(([name, part]) => [name, widen(part, name)]));
