@@ -62,8 +62,9 @@ await build({
   format: "esm",
   packages: "external",
 });
-const { configJsonSchema } = await import(`../${maker}`);
-writeFileSync("dist/lading.schema.json", `${JSON.stringify(configJsonSchema(), undefined, 2)}\n`);
+const { configJsonSchema, catalogJsonSchema } = await import(`../${maker}`);
+for (const [name, schema] of Object.entries({ lading: configJsonSchema(), catalog: catalogJsonSchema() }))
+  writeFileSync(`dist/${name}.schema.json`, `${JSON.stringify(schema, undefined, 2)}\n`);
 rmSync(maker);
 
 if (!process.argv.includes("--no-types")) {

@@ -3,7 +3,7 @@ import { unique } from "../base/collections.js";
 import { LadingError } from "../base/errors.js";
 import { textAt } from "../base/json.js";
 import { withoutCredentials } from "../http/address.js";
-import { CATALOG } from "../project/config/catalog.js";
+import { readCatalog } from "../project/catalog/catalog.js";
 import { chartVersion, readLocalChart, unpackChart } from "../sources/helm/archive.js";
 import { type ChartLocation, downloadChart, isLocalChart, userRepositories } from "../sources/helm/repository.js";
 import { listVersions } from "../sources/versions.js";
@@ -28,7 +28,7 @@ export async function locateChart(
   const given = repos.map((repo) => ({ repo, chart }));
   const guessed = [
     ...userRepositories().flatMap((entry) => textAt(entry, "url") ?? []),
-    ...Object.values(CATALOG).flatMap(({ entry }) => (entry.helm?.chart === chart ? (entry.helm.repo ?? []) : [])),
+    ...[...readCatalog().values()].flatMap(({ entry }) => (entry.helm?.chart === chart ? (entry.helm.repo ?? []) : [])),
   ].map((repo) => ({ repo, chart }));
   const candidates = found.location ? [found.location, ...given] : [...given, ...guessed];
   const failures: string[] = [];

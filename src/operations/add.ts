@@ -1,7 +1,9 @@
 import { withDeadline } from "../base/async/deadline.js";
+import { cached } from "../base/collections.js";
 import { LadingError } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { valueAt } from "../base/json.js";
+import { dependenciesFirst } from "../base/topological.js";
 import { editConfig } from "../project/config/edit.js";
 import { assertValid } from "../project/config/errors.js";
 import { resolveOperator } from "../project/config/operator.js";
@@ -21,7 +23,7 @@ export interface AddOptions extends EntryRequest {
   report?: Report | undefined;
 }
 
-/** Writes an operator into `lading.yaml`, after any from the catalog that it needs. It pulls nothing. */
+/** Writes an operator into `lading.yaml`, after all from the catalog that it needs, or that those need. It pulls nothing. */
 export async function add(options: AddOptions): Promise<NewEntry[]> {
   const workspace = openWorkspace(options.dir);
   const has = (name: string) => valueAt(workspace.file.raw.operators, name) !== undefined;
@@ -35,7 +37,10 @@ export async function add(options: AddOptions): Promise<NewEntry[]> {
       hint: `To change its version, run \`lading update ${asked.name}@VERSION\`. For a second one, give --name.`,
     });
   }
-  const needed = (asked.entry.needs ?? []).filter((name) => !has(name)).map((what) => newEntry({ what }));
+  const entries = new Map<string, NewEntry>();
+  const missingFor = ({ entry }: NewEntry) =>
+    (entry.needs ?? []).filter((name) => !has(name)).map((what) => cached(entries, what, () => newEntry({ what })));
+  const needed = dependenciesFirst(missingFor(asked), missingFor);
   const listing = { dir: workspace.dir, prereleases: options.prereleases ?? false, report: options.report };
   const added = await withDeadline(options.timeout, options.signal, (signal) =>
     Promise.all([...needed, asked].map((one) => withVersion(one, { ...listing, signal }))),

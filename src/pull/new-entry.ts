@@ -1,8 +1,8 @@
 import { LadingError } from "../base/errors.js";
-import { valueAt } from "../base/json.js";
-import { literalPattern, nearest } from "../base/text.js";
+import { listSome, literalPattern, nearest } from "../base/text.js";
 import { isWebAddress, withoutCredentials } from "../http/address.js";
-import { CATALOG, type CatalogEntry } from "../project/config/catalog.js";
+import { readCatalog, searchCatalog } from "../project/catalog/catalog.js";
+import type { CatalogEntry } from "../project/catalog/schema.js";
 import type { RawOperator } from "../project/config/schema.js";
 
 export interface EntryRequest {
@@ -21,6 +21,8 @@ export interface NewEntry {
   /** It has no `version` if none was given, and none is in its location. */
   entry: RawOperator;
   docs?: string | undefined;
+  /** The chart's values that the user has yet to give. */
+  requiredValues?: CatalogEntry["requiredValues"];
 }
 
 const VERSION =
@@ -37,13 +39,14 @@ export function newEntry(request: EntryRequest): NewEntry {
   }
   if ((isWebAddress(what) || urls.length > 0) && (repo ?? chart))
     throw new LadingError("usage", "give URLs or a chart");
-  const { name, entry, docs } = sourceFor(request);
+  const { name, entry, docs, requiredValues } = sourceFor(request);
   const { version, namespace: catalogNamespace, ...rest } = entry;
   // A chart gets a namespace named after the operator. Plain manifests already name their namespaces.
   const namespace = request.namespace ?? catalogNamespace ?? (entry.helm && (request.name ?? name));
   return {
     name: request.name ?? name,
     docs,
+    requiredValues,
     entry: { version, namespace, ...rest },
   };
 }
@@ -57,15 +60,20 @@ function sourceFor({ what, version, urls = [], repo, chart }: EntryRequest): New
   }
   if (repo ?? chart) return { name: what, entry: { version, helm: { repo, chart: chart ?? what } } };
 
-  const known = valueAt(CATALOG, what) as CatalogEntry | undefined;
+  const known = readCatalog().get(what);
   if (!known) {
-    const guess = nearest(what, Object.keys(CATALOG)) ?? Object.keys(CATALOG).find((name) => name.includes(what));
+    const guess = nearest(what, readCatalog().keys()) ?? listSome(searchCatalog(what).map(([name]) => name));
     throw new LadingError("unknown-operator", `the catalog has no ${what}`, {
       hint: guess ? `Did you mean ${guess}?` : "`lading add` lists the catalog. For others, give --url or --repo.",
     });
   }
   const spelt = version?.replace(/^v?(?=\d)/, known.prefix);
-  return { name: what, docs: known.docs, entry: { version: spelt, ...known.entry } };
+  return {
+    name: what,
+    docs: known.docs,
+    requiredValues: known.requiredValues,
+    entry: { version: spelt, ...known.entry },
+  };
 }
 
 /** The version is written once, so wherever the URLs have it, they get `{version}`. */

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import type { Report } from "../base/events.js";
 import { canonicalJson } from "../base/json.js";
+import { packageFolder } from "../base/system/package-folder.js";
 import { generateCode } from "../codegen/generate.js";
 import { printPackageTypes } from "../codegen/package-types.js";
 import { definedKind, kindsDefinedBy } from "../manifest/kinds.js";
@@ -68,7 +68,7 @@ export function packageFiles(
     ["package.json", `${JSON.stringify(packageJson(identity, config.name), undefined, 2)}\n`],
     [PACKED_INDEX, `${canonicalJson(index, 2)}\n`],
     [LOCK_FILE, formatLock(withoutValueFindings(withoutFingerprints(lock)))],
-    ["index.js", readRuntime()],
+    ["index.js", readFileSync(join(packageFolder(), "dist/packed-runtime.js"), "utf8")],
     ["index.d.ts", printPackageTypes(operators, code, CODE)],
     ...[...code.files].map(([path, text]) => [`${CODE}/${path}`, text] as const),
   ]);
@@ -94,9 +94,4 @@ function packageJson(identity: { name: string; version: string }, project: strin
       "./*": `./${CODE}/*.js`,
     },
   };
-}
-
-function readRuntime(): string {
-  const own = createRequire(import.meta.url).resolve("lading/package.json");
-  return readFileSync(join(own, "../dist/packed-runtime.js"), "utf8");
 }

@@ -33,6 +33,7 @@ const LATER_SETTINGS = {
     settings: { path: "app.yaml", readiness: [{ apiVersion: "v1", kind: "ConfigMap", current: "true" }] },
     formatVersion: 3,
   },
+  upgrade: { settings: { path: "app.yaml", upgrade: { maxMinors: 1 } }, formatVersion: 4 },
   images: { settings: { path: "app.yaml", images: { add: ["example.com/a:1"] } }, formatVersion: 4 },
   verify: { settings: { path: "app.yaml", verify: false }, formatVersion: 1 },
   postHooks: { settings: { path: "app.yaml", postHooks: "before-ready" }, formatVersion: 2 },

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { parse } from "yaml";
 import { LadingError } from "../../src/base/errors.js";
-import { CATALOG } from "../../src/project/config/catalog.js";
+import { readCatalog } from "../../src/project/catalog/catalog.js";
 import { resolveConfig } from "../../src/project/config/config.js";
 import { editConfig } from "../../src/project/config/edit.js";
 import { parseConfigFile } from "../../src/project/config/file.js";
@@ -191,6 +191,9 @@ describe("examples/platform", () => {
       "knative-serving v1.15.0",
       "tekton-pipelines v1.15.0",
     ]);
-    for (const [name, entry] of Object.entries(raw.operators)) expect(entry).toMatchObject(CATALOG[name].entry);
+    for (const [name, entry] of Object.entries(raw.operators)) {
+      const { upgrade, readiness, ...source } = readCatalog().get(name).entry;
+      expect(entry).toMatchObject(source);
+    }
   });
 });

@@ -2,6 +2,7 @@ import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { afterAll, afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import { parse } from "yaml";
+import { dependenciesFirst } from "../../src/base/topological.js";
 import { openProject, pull } from "../../src/index.js";
 import { writeYaml } from "../../src/manifest/yaml.js";
 import { add } from "../../src/operations/add.js";
@@ -10,7 +11,7 @@ import { init } from "../../src/operations/init.js";
 import { outdated } from "../../src/operations/outdated.js";
 import { remove } from "../../src/operations/remove.js";
 import { update } from "../../src/operations/update.js";
-import { CATALOG } from "../../src/project/config/catalog.js";
+import { readCatalog } from "../../src/project/catalog/catalog.js";
 import { openWorkspace } from "../../src/project/workspace.js";
 import { findProgram } from "../../src/tools/programs.js";
 import { runProgram } from "../../src/tools/run.js";
@@ -210,12 +211,13 @@ describe("add and remove", () => {
   it("writes every catalog entry out in full, and removing them gives the file back", async () => {
     const before = "name: test # mine\noperators:\n  own: { path: m } # own\n\n# The end\n";
     const dir = project(before);
-    const names = Object.keys(CATALOG);
+    const catalog = readCatalog();
+    const names = dependenciesFirst([...catalog.keys()], (name) => catalog.get(name).entry.needs ?? []);
     for (const what of names) await add({ dir, what, version: "v1.2.3" });
-    for (const [name, { entry, prefix }] of Object.entries(CATALOG)) {
+    for (const [name, { entry, prefix }] of catalog) {
       expect(operatorsOf(dir)[name]).toEqual({ ...entry, version: `${prefix}1.2.3` });
     }
-    expect(() => remove({ dir, name: "cert-manager" })).toThrow("is needed by cluster-api");
+    expect(() => remove({ dir, name: "cert-manager" })).toThrow(/is needed by .*cluster-api/);
     for (const name of names.toReversed()) remove({ dir, name });
     expect(configOf(dir)).toBe(before);
   });

@@ -36,8 +36,8 @@ async function candidates(position: Position): Promise<string[] | "files" | "fol
     return (await operatorNames(position, listed)).map((name) => [...listed, name].join(","));
   }
   if (command.name() === "add" && placeholder) {
-    const { CATALOG } = await import("../../project/config/catalog.js");
-    return Object.entries(CATALOG).map(([name, { title }]) => `${name}\t${title}`);
+    const { readCatalog } = await import("../../project/catalog/catalog.js");
+    return [...readCatalog()].map(([name, { title }]) => `${name}\t${title}`);
   }
   return placeholder?.startsWith("name") ? operatorNames(position, args) : [];
 }

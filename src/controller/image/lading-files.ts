@@ -1,8 +1,9 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { LadingError } from "../../base/errors.js";
 import { recordAt } from "../../base/json.js";
+import { packageFolder } from "../../base/system/package-folder.js";
 import { listFiles } from "../../project/files/local-files.js";
 
 /** What Node does not read. */
@@ -10,8 +11,8 @@ const UNUSED = /\.(d\.[cm]?ts|map)$|(^|\/)node_modules\//;
 
 /** The running Lading with the packages that it depends on: each file on this machine, by its path in the image's copy. */
 export function ladingFiles(): Map<string, string> {
-  const root = dirname(createRequire(import.meta.url).resolve("lading/package.json"));
-  const own = ["package.json", "LICENSE", ...listFiles(root, "dist")];
+  const root = packageFolder();
+  const own = ["package.json", "LICENSE", ...["catalog", "dist"].flatMap((name) => listFiles(root, name))];
   const files = new Map(own.filter((path) => !UNUSED.test(path)).map((path) => [path, join(root, path)]));
   // However a package manager has laid them out, each package goes to the top, unless another version is there.
   const placed = new Map([["", root]]);

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { unique } from "../../base/collections.js";
 import { isRecord } from "../../base/json.js";
+import { catalogEntrySchema } from "../catalog/schema.js";
 import { configSchema } from "./schema.js";
 
 /** Editors see `1.10` as a number and a key without a value as null. Lading reads them as text, and as absent. */
@@ -13,6 +14,11 @@ const AS_EDITORS_SEE: Record<string, string[]> = {
 /** The JSON Schema of `lading.yaml`, which the build writes into the package. */
 export function configJsonSchema(): unknown {
   return widen({ title: "lading.yaml", ...z.toJSONSchema(configSchema, { target: "draft-7" }) });
+}
+
+/** The same of a file in `catalog/`. */
+export function catalogJsonSchema(): unknown {
+  return { title: "An entry of Lading's catalog", ...z.toJSONSchema(catalogEntrySchema, { target: "draft-7" }) };
 }
 
 function widen(node: unknown, key?: string): unknown {

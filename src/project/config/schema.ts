@@ -2,6 +2,7 @@ import * as z from "zod";
 import { parseDuration } from "../../base/async/deadline.js";
 import { SETTINGS } from "../settings/schema.js";
 import { settingKeys } from "../settings/settings.js";
+import { upgradeKeys } from "../settings/upgrade.js";
 import { dnsLabel, nonEmpty, objectName, secretRefSchema, selector, text } from "./common-schemas.js";
 import { operatorImages, projectImages, sourceVerification } from "./supply-chain.js";
 
@@ -100,6 +101,7 @@ const operator = z.strictObject({
   ...sourceKeys,
   ...editKeys,
   ...settingKeys,
+  upgrade: z.strictObject(upgradeKeys).optional().describe(SETTINGS.upgrade.description),
   images: operatorImages.optional().describe(SETTINGS.images.description),
   verify: sourceVerification.optional().describe("Whose signature its chart or artifact must have."),
   allowPrivateKeys: z.array(selector).optional().describe("Objects that may be vendored with a private key in them."),

@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { Exemptions } from "../../manifest/substitute.js";
 import { dnsLabel, nonEmpty, selector, selectorKeys, toSelector } from "../config/common-schemas.js";
 import { imageRules, normalizeImageRules } from "./images.js";
+import { upgradeRules } from "./upgrade.js";
 
 export interface Setting<Schema extends z.ZodType = z.ZodType, Value = unknown, Reader = "render" | "install"> {
   /** The format version that introduced it. Content that sets it is written with at least this version. */
@@ -90,6 +91,15 @@ export const SETTINGS = {
       }),
     ),
     normalize: (rules) => (rules.length > 0 ? rules : undefined),
+  }),
+
+  upgrade: setting({
+    since: 4,
+    // The revision's index has a copy. With the objects it would make an edit of a rule run the operator's hooks.
+    readBy: "render",
+    description: "Which steps between its versions are allowed, and what each version needs.",
+    schema: upgradeRules,
+    normalize: (rules) => (Object.keys(rules).length > 0 ? rules : undefined),
   }),
 
   images: setting({

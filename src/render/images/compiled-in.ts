@@ -4,7 +4,7 @@ import { parseVersion } from "../../base/semver.js";
 import { parseImageName } from "../../manifest/image-name.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { containerPaths } from "../../manifest/workloads.js";
-import { CATALOG } from "../../project/config/catalog.js";
+import { readCatalog } from "../../project/catalog/catalog.js";
 import type { AddedImage } from "../../project/settings/images.js";
 import { hasSetting } from "./added.js";
 
@@ -14,7 +14,7 @@ import { hasSetting } from "./added.js";
  * know that version of the operator.
  */
 export function findCompiledIn(objects: readonly KubeObject[]): AddedImage[] {
-  const known = Object.values(CATALOG).flatMap(({ compiledIn }) => compiledIn ?? []);
+  const known = [...readCatalog().values()].flatMap(({ compiledIn }) => compiledIn ?? []);
   const found = objects.flatMap((object) =>
     containerPaths(object).flatMap((path) => {
       const container = valueAt(object, ...path);

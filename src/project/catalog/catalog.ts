@@ -1,0 +1,58 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { LadingError } from "../../base/errors.js";
+import { formatPath, type Path } from "../../base/json.js";
+import { packageFolder } from "../../base/system/package-folder.js";
+import { parseYaml } from "../../manifest/yaml.js";
+import { type OperatorConfig, resolveOperator, type Source } from "../config/operator.js";
+import { readTextFile } from "../files/read.js";
+import { type CatalogEntry, catalogEntrySchema } from "./schema.js";
+
+let entries: ReadonlyMap<string, CatalogEntry> | undefined;
+
+/** The entries by name, sorted. Each is a file in the package's `catalog/`. */
+export function readCatalog(): ReadonlyMap<string, CatalogEntry> {
+  entries ??= new Map(
+    readdirSync(join(packageFolder(), "catalog"))
+      .flatMap((file) => /^(.+)\.yaml$/.exec(file)?.[1] ?? [])
+      .sort()
+      .map((name) => [name, readEntry(`catalog/${name}.yaml`)]),
+  );
+  return entries;
+}
+
+function readEntry(file: string): CatalogEntry {
+  const parsed = catalogEntrySchema.safeParse(parseYaml(readTextFile(packageFolder(), file), { file }));
+  if (parsed.success) return parsed.data;
+  throw new LadingError("invalid-config", "this is not a valid entry of the catalog", {
+    place: { file },
+    details: parsed.error.issues.map(({ path, message }) => `${formatPath(path as Path)}: ${message}`),
+  });
+}
+
+/** The entries that have every word of the query in their name, title, description or keywords. */
+export function searchCatalog(query: string): [string, CatalogEntry][] {
+  const words = query.toLowerCase().split(/\s+/);
+  return [...readCatalog()].filter(([name, { title, description, keywords = [] }]) => {
+    const text = [name, title, description, ...keywords].join(" ").toLowerCase();
+    return words.every((word) => text.includes(word));
+  });
+}
+
+/** The entry that an operator was added from: the one with its source, or else the one with its name. */
+export function catalogEntryOf({
+  name,
+  pattern,
+}: Pick<OperatorConfig, "name" | "pattern">): [string, CatalogEntry] | undefined {
+  const all = [...readCatalog()];
+  const own = locationOf(pattern);
+  const sourceOf = ({ entry }: CatalogEntry) =>
+    resolveOperator(name, { ...entry, version: "0" }, () => ({ file: "" })).pattern;
+  return all.find(([, known]) => own && locationOf(sourceOf(known)) === own) ?? all.find(([other]) => other === name);
+}
+
+function locationOf(source: Source): string | undefined {
+  if (source.type === "helm") return source.repo && `${source.repo.replace(/\/+$/, "")}/${source.chart}`;
+  if (source.type === "git") return `${source.repo} ${source.paths}`;
+  return source.type === "urls" ? source.urls[0]?.replaceAll("v{version}", "{version}") : undefined;
+}
