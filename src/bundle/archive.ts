@@ -4,13 +4,15 @@ import { createHash } from "node:crypto";
 import { appendFileSync, createReadStream, createWriteStream, existsSync, statSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import { create, extract, Header, type ReadEntry } from "tar";
+import { create, extract, type ReadEntry } from "tar";
 import { LadingError, messageOf } from "../base/errors.js";
 import { LIMITS } from "../base/limits.js";
 import { innerPath } from "../project/files/lock.js";
 import { type BundleContents, CONTENTS_FILE, invalidBundle, parseContents } from "./contents.js";
 
 const BLOCK = 512;
+/** Where a tar header has its entry's size, in octal. */
+const SIZE_FIELD = 124;
 const READ_SIZE = 2 ** 20;
 const ENTRY =
   /^(bundle\.json|project\/.+|programs\/\w+|images\/(oci-layout|index\.json|blobs\/sha(256|512)\/[\da-f]+))$/s;
@@ -59,9 +61,10 @@ export async function readContents(file: string): Promise<BundleContents> {
       place: { file },
     });
   const block = await readRange(file, 0, BLOCK);
-  const { path, size = 0, cksumValid } = block.length === BLOCK ? new Header(block) : ({} as Partial<Header>);
-  if (!cksumValid || path !== CONTENTS_FILE || size === 0 || size > LIMITS.bundleListBytes)
-    throw invalidBundle(file, "this is not a bundle, or its start is damaged");
+  const isBundle = block.length === BLOCK && block.toString("latin1").startsWith(`${CONTENTS_FILE}\0`);
+  const size = isBundle ? Number.parseInt(block.toString("latin1", SIZE_FIELD, SIZE_FIELD + 12), 8) : 0;
+  if (!(size > 0 && size <= LIMITS.bundleListBytes))
+    throw invalidBundle(file, "this is not a bundle, or it was compressed, or its start is damaged");
   const bytes = await readRange(file, BLOCK, size);
   if (bytes.length < size) throw invalidBundle(file, "the bundle is cut short");
   return parseContents(bytes, file);

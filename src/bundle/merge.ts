@@ -6,51 +6,78 @@ import { sha256 } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import { canonicalJson, recordAt } from "../base/json.js";
 import { jsonIn } from "../oci/challenge.js";
-import { innerPath, matchesDigest } from "../project/files/lock.js";
+import { portablePath } from "../project/files/local-files.js";
+import { innerPath, LOCK_FILE, lockedFiles, matchesDigest, readLock } from "../project/files/lock.js";
 import { readBytes } from "../project/files/read.js";
 import type { FileChange } from "../project/files/transaction.js";
+import type { Workspace } from "../project/workspace.js";
 
 /** The digest of each file as the last load brought it. */
 const LOADED_FILE = ".lading/loaded.json";
 
 export interface Merge {
   changes: FileChange[];
-  /** Files that were changed or deleted in the folder, and that the bundle has as the last one did. */
+  /** The user's files that were changed in the folder, and that the bundle has as the last one did. */
   kept: string[];
+  /** Those that the bundle changes too. It replaces them only if it may overwrite. */
+  conflicts: string[];
 }
 
-/** What makes `dir` hold a bundle's files. With `overwrite`, the bundle wins over every change. */
-export function mergeInto(dir: string, files: ReadonlyMap<string, Buffer>, overwrite: boolean): Merge {
+/** What makes `dir` hold a bundle's `files`, which are those of `project`. */
+export function mergeInto(
+  dir: string,
+  project: Workspace,
+  files: ReadonlyMap<string, Buffer>,
+  overwrite: boolean,
+): Merge {
   const read = (path: string) => (existsSync(join(dir, path)) ? readBytes(dir, path) : undefined);
+  const holds = (path: string, digest: string | undefined) => {
+    const present = read(path);
+    return present && digest ? matchesDigest(present, digest) : !present && !digest;
+  };
   const recorded = read(LOADED_FILE);
+  const digests = new Map([...files].map(([path, bytes]) => [path, sha256(bytes)]));
   const loaded = new Map(
     Object.entries(recordAt(recorded && jsonIn(recorded), "files")).map(([path, digest]) => [path, `${digest}`]),
   );
-  const merge: Merge = { changes: [], kept: [] };
-  const conflicts: string[] = [];
-  for (const path of new Set([...files.keys(), ...loaded.keys()])) {
-    if (!innerPath.safeParse(path).success) continue;
-    const [present, bytes, before] = [read(path), files.get(path), loaded.get(path)];
-    const is = (digest: string | undefined) =>
-      present && digest ? matchesDigest(present, digest) : !present && !digest;
-    if (is(bytes && sha256(bytes))) continue;
-    if (is(before) || overwrite) merge.changes.push({ path, bytes });
-    else if (!bytes || sha256(bytes) === before) merge.kept.push(path);
-    else if (present) conflicts.push(path);
-    else merge.changes.push({ path, bytes });
+
+  // A pull at the site rewrites these. They go together, and another pull makes them again from the site's own files.
+  const folders = [
+    project.config.vendorDir,
+    project.config.generate?.out,
+    ...(project.file.raw.exports ?? []).map(({ out }) => out),
+  ];
+  const isPulled = (path: string) =>
+    loaded.size > 0 &&
+    (path === LOCK_FILE || folders.some((folder) => folder && path.startsWith(`${portablePath(folder)}/`)));
+  const isPulledHere = loaded.size > 0 && read(LOCK_FILE) !== undefined && !holds(LOCK_FILE, loaded.get(LOCK_FILE));
+  const keepsOwnPull = isPulledHere && digests.get(LOCK_FILE) === loaded.get(LOCK_FILE);
+  const ownPull = isPulledHere
+    ? lockedFiles(readLock(dir)).filter(({ path, sha256: digest }) => holds(path, digest))
+    : [];
+
+  const merge: Merge = { changes: [], kept: [], conflicts: [] };
+  for (const path of new Set([...files.keys(), ...loaded.keys(), ...ownPull.map((file) => file.path)])) {
+    if (!innerPath.safeParse(path).success || holds(path, digests.get(path)) || (isPulled(path) && keepsOwnPull))
+      continue;
+    const isUsers = !isPulled(path) && !holds(path, loaded.get(path)) && !holds(path, undefined);
+    if (isUsers && (!files.has(path) || digests.get(path) === loaded.get(path))) merge.kept.push(path);
+    else {
+      if (isUsers) merge.conflicts.push(path);
+      merge.changes.push({ path, bytes: files.get(path) });
+    }
   }
-  if (conflicts.length > 0) {
+  if (merge.conflicts.length > 0 && !overwrite) {
     throw new LadingError(
       "file-in-the-way",
       "the bundle would replace files that no bundle wrote, or that were changed since",
       {
-        details: conflicts,
+        details: merge.conflicts,
         hint: "Nothing was written or pushed. Load it into an empty folder, or commit these files and add --overwrite.",
       },
     );
   }
-  const digests = Object.fromEntries([...files].map(([path, bytes]) => [path, sha256(bytes)]));
-  const record = Buffer.from(`${canonicalJson({ files: digests }, 2)}\n`);
+  const record = Buffer.from(`${canonicalJson({ files: Object.fromEntries(digests) }, 2)}\n`);
   if (!recorded?.equals(record)) merge.changes.push({ path: LOADED_FILE, bytes: record });
   return merge;
 }

@@ -28,6 +28,7 @@ import { registerRehearse } from "./commands/rehearse.js";
 import { registerRemove } from "./commands/remove.js";
 import { registerRender } from "./commands/render.js";
 import { registerRollback } from "./commands/rollback.js";
+import { registerRoute } from "./commands/route.js";
 import { registerSandbox } from "./commands/sandbox.js";
 import { registerStatus } from "./commands/status.js";
 import { registerUninstall } from "./commands/uninstall.js";
@@ -63,7 +64,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
     registerUninstall,
   ],
 
-  "Know before you apply:": [registerDiff, registerRehearse, registerValidate, registerExplain],
+  "Know before you apply:": [registerDiff, registerRehearse, registerRoute, registerValidate, registerExplain],
 
   "Supply chain and air gap:": [registerImages, registerMirror, registerBundle],
 

@@ -53,3 +53,9 @@ export function retryAfter(header: string | string[] | undefined): number | unde
   const wait = /^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
   return Number.isNaN(wait) ? undefined : Math.max(wait, 0);
 }
+
+/** Stands for the request that a run which was told to stay offline does not send. */
+export const offlineError = (upstream: string) =>
+  new UnreachableError("download-failed", `${upstream} is not asked in an offline pull`, {
+    hint: "Pull without --offline.",
+  });

@@ -1,8 +1,9 @@
 import { unique } from "../base/collections.js";
 import { isCustom } from "../install/policy/user-data.js";
+import { apisDefinedBy } from "../manifest/defined-apis.js";
 import type { KubeObject } from "../manifest/object.js";
 import { writeYaml } from "../manifest/yaml.js";
-import { apisDefinedBy, builtinApis } from "../sources/helm/apis.js";
+import { builtinApis } from "../sources/helm/apis.js";
 import { type Chart, ifRefused, renderInstall } from "../sources/helm/renders/install-render.js";
 import { ChartRenderer } from "../sources/helm/renders/renderer.js";
 import { renderUpgrade } from "../sources/helm/renders/upgrade-render.js";

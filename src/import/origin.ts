@@ -4,7 +4,7 @@ import { LadingError } from "../base/errors.js";
 import { textAt } from "../base/json.js";
 import { withoutCredentials } from "../http/address.js";
 import { readCatalog } from "../project/catalog/catalog.js";
-import { chartVersion, readLocalChart, unpackChart } from "../sources/helm/archive.js";
+import { chartMetadata, readLocalChart, unpackChart } from "../sources/helm/archive.js";
 import { type ChartLocation, downloadChart, isLocalChart, userRepositories } from "../sources/helm/repository.js";
 import { listVersions } from "../sources/versions.js";
 import { describeRelease, type FoundRelease, type ImportContext, type LocatedRelease } from "./model.js";
@@ -59,7 +59,7 @@ async function fetchFrom(
 ): Promise<LocatedRelease> {
   if (isLocalChart(location)) {
     const files = unpackChart(readLocalChart(context.dir, location.chart).bytes, location.chart);
-    return { ...found, location, files, version: chartVersion(files, location.chart) };
+    return { ...found, location, files, version: chartMetadata(files, location.chart).version };
   }
   const version = await exactVersion(location, found.version, context);
   const { bytes, url } = await downloadChart(location, version, {

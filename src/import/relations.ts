@@ -1,10 +1,10 @@
 import { cached, unique } from "../base/collections.js";
 import type { Report } from "../base/events.js";
 import { Graph } from "../install/order/graph.js";
+import { apisDefinedBy } from "../manifest/defined-apis.js";
 import { definedKind } from "../manifest/kinds.js";
 import { groupKindOf, isCrd, type KubeObject } from "../manifest/object.js";
 import { joinApis } from "../pull/copies/defined-apis.js";
-import { apisDefinedBy } from "../sources/helm/apis.js";
 import { type ExaminedRelease, namesRelease } from "./model.js";
 
 /** An operator that the project has already. */

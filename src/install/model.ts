@@ -3,6 +3,7 @@ import type { Report } from "../base/events.js";
 import type { Cluster } from "../kube/cluster.js";
 import type { Discovery } from "../kube/discovery.js";
 import type { ReleaseForm } from "../manifest/release-forms.js";
+import type { UpgradeRules } from "../project/settings/upgrade.js";
 import type { RenderedObject, RenderedOperator } from "../render/model.js";
 import type { ReadonlyInventory } from "./inventory.js";
 import { isRotated, type SecretsRecord } from "./inventory.js";
@@ -16,6 +17,9 @@ export interface DesiredObject extends RenderedObject {
 export interface DesiredOperator extends RenderedOperator {
   /** A digest of its objects and settings, but not of its name or version. */
   digest: string;
+  upgrade?: UpgradeRules | undefined;
+  /** The versions of Kubernetes that its chart takes. */
+  kubeVersion?: string | undefined;
   /** The form that is applied, if its chart has two. */
   form?: ReleaseForm | undefined;
   /** What the inventory records of its secrets. Absent if it has none, or if they were not read. */
@@ -60,6 +64,8 @@ export interface ContentHistory {
   objectsOf(digest: string): Promise<DesiredObject[]>;
   /** The delete hooks in that content, with their placeholders filled in. */
   deleteHooksOf(digest: string, operator: string): Promise<DesiredObject[]>;
+  /** The rules that this version of an operator was last installed with. */
+  upgradeRulesOf?(operator: string, version: string): Promise<UpgradeRules | undefined>;
 }
 
 /** What only the files of an operator's chart can tell. They are read on demand, and are empty for other sources. */

@@ -1,4 +1,5 @@
 import { cached } from "../base/collections.js";
+import { textAt } from "../base/json.js";
 import { splitApiVersion } from "../manifest/object.js";
 import { tolerate } from "./api-error.js";
 import type { Cluster } from "./cluster.js";
@@ -55,4 +56,9 @@ export class Discovery {
     const ask = () => this.#cluster.request({ path, signal: this.#signal }).catch(tolerate("not-served", "not-found"));
     return cached(this.#replies, path, ask) as Promise<T | undefined>;
   }
+}
+
+/** Such as `1.31.4`, or `1.31.4-eks-2d5f260`. */
+export async function serverVersion(cluster: Cluster, signal?: AbortSignal): Promise<string> {
+  return textAt(await cluster.request({ path: "/version", signal }), "gitVersion")?.replace(/^v/, "") ?? "";
 }

@@ -56,6 +56,8 @@ export function copyToMirror(mirror: Mirror, transfer: Transfer, source: Transfe
         return false;
       }
     }
+    if (holder && !subject && !isTagOptional)
+      mirror.report({ type: "warning", message: `the tag ${target.name}:${tag} moves from ${holder} to ${digest}` });
     await source.write(
       transfer,
       tag && !(holder && isTagOptional) ? `${target.name}:${tag}` : `${target.name}@${digest}`,

@@ -5,7 +5,7 @@ import { digestOf } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import { listAt, textAt } from "../base/json.js";
 import { listSome } from "../base/text.js";
-import { isUnreachable } from "../http/failures.js";
+import { isUnreachable, UnreachableError } from "../http/failures.js";
 import { nextPage } from "../http/request.js";
 import { jsonIn } from "./challenge.js";
 import { ACCEPTED, pullManifestBytes } from "./content.js";
@@ -16,7 +16,7 @@ import { Repository } from "./repository.js";
 /** The clients for one run. It waits for a host that does not answer only once. */
 export class Registries {
   readonly #repositories = new Map<string, Repository>();
-  readonly #unreachable = new Map<string, unknown>();
+  readonly #unreachable = new Map<string, LadingError>();
   readonly #options: LoginOptions;
 
   constructor(options: LoginOptions) {
@@ -24,7 +24,9 @@ export class Registries {
   }
 
   async ask<T>({ host, path }: { host: string; path: string }, question: (one: Repository) => Promise<T>): Promise<T> {
-    if (this.#unreachable.has(host)) throw this.#unreachable.get(host);
+    const earlier = this.#unreachable.get(host);
+    if (earlier)
+      throw new UnreachableError(earlier.code, `${host} did not answer`, { hint: earlier.hint, cause: earlier });
     const create = () => new Repository({ host, repository: path }, "pull", this.#options);
     try {
       return await question(cached(this.#repositories, `${host}/${path}`, create));

@@ -3,9 +3,9 @@ import { unique } from "../base/collections.js";
 import { sha256 } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import { silent } from "../base/events.js";
-import { textAt } from "../base/json.js";
 import { minorOf } from "../base/semver.js";
 import type { Cluster } from "../kube/cluster.js";
+import { serverVersion } from "../kube/discovery.js";
 import {
   BUILTIN,
   capturablePins,
@@ -111,8 +111,7 @@ async function kubernetesOf(
   pin: string | undefined,
   { sandbox, signal }: Pick<ClusterChoice, "sandbox" | "signal">,
 ): Promise<string> {
-  const reply = await cluster.request({ path: "/version", signal });
-  const running = /\d+\.\d+\.\d+/.exec(textAt(reply, "gitVersion") ?? "")?.[0];
+  const running = /\d+\.\d+\.\d+/.exec(await serverVersion(cluster, signal))?.[0];
   if (!running)
     throw new LadingError("invalid-reply", `the cluster ${cluster.name} does not say which Kubernetes it runs`);
 

@@ -1,4 +1,4 @@
-import { mkdirSync, renameSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync, renameSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { withDeadline } from "../base/async/deadline.js";
 import { LadingError, messageOf } from "../base/errors.js";
@@ -61,6 +61,7 @@ export function createBundle(options: CreateBundleOptions): Promise<CreateBundle
     const wanted = imagesToMirror(workspace, imagesIn(workspace, { report }).images);
     const earlier = options.since === undefined ? undefined : await readContents(options.since);
     const file = resolve(options.file);
+    await assertReplaceable(options);
     const partial = `${file}.${process.pid}.partial`;
     try {
       // A file that cannot be written should not cost a download of every image first.
@@ -104,6 +105,17 @@ export function createBundle(options: CreateBundleOptions): Promise<CreateBundle
       rmSync(partial, { force: true });
     }
   });
+}
+
+/** Only a bundle is replaced, and never the one whose images the new one leaves out. */
+async function assertReplaceable({ file, since }: CreateBundleOptions): Promise<void> {
+  if (!existsSync(file)) return;
+  const isEarlier = since !== undefined && realpathSync(since) === realpathSync(file);
+  if (!isEarlier && (await readContents(file).catch(() => undefined))) return;
+  const cause = isEarlier
+    ? "the new bundle would replace the one that it builds on"
+    : "this exists, and is not a bundle";
+  throw new LadingError("file-in-the-way", cause, { place: { file }, hint: "Name another file." });
 }
 
 async function stageProject(workspace: Workspace, run: Run): Promise<string[]> {

@@ -16,6 +16,8 @@ import { renderOperator } from "./render.js";
 export interface DiffRequest {
   dir: string;
   environment?: string | undefined;
+  /** Also lists the changed fields of an upgrade, which are many. */
+  fields?: boolean | undefined;
   signal?: AbortSignal | undefined;
 }
 
@@ -80,14 +82,23 @@ function inEnvironment(
   return copy && locked && { workspace, copy, locked };
 }
 
-export function diffVersions({ dir, environment }: DiffRequest, name: string, from: string, to: string): ReleaseDiff {
+export function diffVersions(
+  { dir, environment, fields }: DiffRequest,
+  name: string,
+  from: string,
+  to: string,
+): ReleaseDiff {
   const workspace = openWorkspace(dir, environment);
   const [before, after] = [releaseOf(workspace, name, from), releaseOf(workspace, name, to)];
-  return withEnvironments(compare(name, before, after), before, after);
+  return withEnvironments(
+    fields ? compareWithFields(name, before, after, true) : compare(name, before, after),
+    before,
+    after,
+  );
 }
 
 /** Every operator whose pin or settings differ from those at a git revision. Without `environment`, every environment is compared. */
-export function diffSince({ dir, environment, signal }: DiffRequest, ref: string): Promise<ReleaseDiff[]> {
+export function diffSince({ dir, environment, fields, signal }: DiffRequest, ref: string): Promise<ReleaseDiff[]> {
   const { file } = openWorkspace(dir, environment);
   const environments = environment === undefined ? [undefined, ...environmentNames(file)] : [environment];
   const atBase = <T>(read: () => T): T => {
@@ -123,7 +134,7 @@ export function diffSince({ dir, environment, signal }: DiffRequest, ref: string
         const to = after ? read(now, operator) : ABSENT;
         const settings =
           before && after && compareSettings(before.settings, after.settings, [...from.objects, ...to.objects]);
-        diffs.set(key, { ...compareWithFields(operator, from, to), environment: name, settings });
+        diffs.set(key, { ...compareWithFields(operator, from, to, fields), environment: name, settings });
       }
     }
     return [...diffs.values()].sort((a, b) => Number(b.breaking) - Number(a.breaking));
@@ -167,10 +178,13 @@ function releaseIfComplete(workspace: Workspace, name: string): Side {
 }
 
 /** An upgrade changes too many fields to list. A change of settings does not. */
-function compareWithFields(name: string, from: Side, to: Side): ReleaseDiff {
+function compareWithFields(name: string, from: Side, to: Side, ofUpgradesToo = false): ReleaseDiff {
   if (from.isIncomplete || to.isIncomplete)
     return compareReleases(name, { ...from, objects: [] }, { ...to, objects: [] });
-  return { ...compare(name, from, to), fields: from.version === to.version ? compareFields(from, to) : undefined };
+  return {
+    ...compare(name, from, to),
+    fields: ofUpgradesToo || from.version === to.version ? compareFields(from, to) : undefined,
+  };
 }
 
 /**

@@ -2,6 +2,7 @@ import { unique } from "../base/collections.js";
 import type { Report } from "../base/events.js";
 import { type BillOfMaterials, billOfMaterials } from "../inspect/bill-of-materials.js";
 import { openWorkspace, type Workspace } from "../project/workspace.js";
+import { assertInSync } from "../pull/check/check.js";
 import { describeLimits } from "../render/images/limits.js";
 import type { Image, UnresolvedImage } from "../render/images/list.js";
 import { imagesOfOperator } from "../render/images/of-operator.js";
@@ -28,6 +29,8 @@ export function images(options: ImagesOptions): ImagesResult {
 /** The operators, their charts and their images, in CycloneDX. */
 export function imagesAsCycloneDx(options: ImagesOptions): BillOfMaterials {
   const workspace = openWorkspace(options.dir, options.environment);
+  // It names signers, which must be those that the config asks for.
+  assertInSync(workspace);
   return billOfMaterials(workspace, namesIn(workspace, options), imagesIn(workspace, options).images);
 }
 

@@ -5,7 +5,7 @@ import { DEFAULT_TIMEOUT, withDeadline } from "../base/async/deadline.js";
 import { groupBy } from "../base/collections.js";
 import { LadingError } from "../base/errors.js";
 import { silent } from "../base/events.js";
-import { formatPath, textAt, valueAt } from "../base/json.js";
+import { formatPath, valueAt } from "../base/json.js";
 import { makeFolder } from "../base/system/folders.js";
 import { listSome } from "../base/text.js";
 import { withoutCredentials } from "../http/address.js";
@@ -23,6 +23,7 @@ import {
 import { type Proof, proveImport } from "../import/proof.js";
 import { type PresentOperator, withRelations } from "../import/relations.js";
 import { type ClusterFlagsFor, type StoredSecrets, storeSecrets } from "../import/secret-storage.js";
+import { serverVersion } from "../kube/discovery.js";
 import { environmentNames } from "../project/config/config.js";
 import { editConfig, encodeLike } from "../project/config/edit.js";
 import { type ConfigFile, findConfigFile, parseConfigFile } from "../project/config/file.js";
@@ -104,8 +105,8 @@ export async function importReleases(options: ImportOptions = {}): Promise<Impor
       assertFound(named, releases, `the cluster ${cluster.name}`);
       // Charts ask for the version of Kubernetes. Setting it in a project that has some would render those anew.
       const isFree = !workspace?.config.kubernetes && !workspace?.config.operators.length;
-      const reported = textAt(await cluster.request({ path: "/version", signal }), "gitVersion");
-      const kubernetes = isFree ? /1\.\d+\.\d+/.exec(reported ?? "")?.[0] : undefined;
+      const reported = await serverVersion(cluster, signal);
+      const kubernetes = isFree ? /1\.\d+\.\d+/.exec(reported)?.[0] : undefined;
       return importFound(
         { releases, kubernetes },
         workspace,

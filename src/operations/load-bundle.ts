@@ -12,15 +12,16 @@ import { ImageLayout } from "../bundle/layout.js";
 import { mergeInto } from "../bundle/merge.js";
 import { forEachImage } from "../mirror/each-image.js";
 import { addressIn, copyToMirror, isInTarget, type Mirror } from "../mirror/target.js";
-import { mirrorOf } from "../mirror/transfers.js";
+import { imagesToMirror, type MirroredImage, mirrorOf } from "../mirror/transfers.js";
 import { Registries } from "../oci/images.js";
 import { readBytes } from "../project/files/read.js";
 import { changeFiles } from "../project/files/transaction.js";
 import { openWorkspace, type Workspace } from "../project/workspace.js";
-import { assertInSync } from "../pull/check/check.js";
+import { assertInSync, findDisagreements } from "../pull/check/check.js";
 import { installFromFile, ownPlatform } from "../tools/portable.js";
 import { findProgram } from "../tools/programs.js";
 import { withScratchFolder } from "../tools/scratch.js";
+import { imagesIn } from "./images.js";
 import type { MirroredResult } from "./mirror.js";
 
 export interface LoadBundleOptions {
@@ -31,7 +32,7 @@ export interface LoadBundleOptions {
   environment?: string | undefined;
   /** Refuse a bundle that does not have this digest, as `bundle create` gave it. */
   digest?: string | undefined;
-  /** Replace files that were changed in the folder too. */
+  /** Also replace the files that both the folder and the bundle have changed. */
   overwrite?: boolean | undefined;
   /** In milliseconds. */
   timeout?: number | undefined;
@@ -42,6 +43,8 @@ export interface LoadBundleOptions {
 export interface LoadBundleResult {
   digest: string;
   environment?: string | undefined;
+  /** Changes that were made at the site are kept, and the lock does not have them yet. */
+  needsPull: boolean;
   written: string[];
   removed: string[];
   /** Absent if the bundle lists no images. */
@@ -74,7 +77,8 @@ export function loadBundle(options: LoadBundleOptions): Promise<LoadBundleResult
     return withScratchFolder(async (scratch) => {
       const run = { signal, report };
       const unpacked = await unpack(file, contents, scratch, signal);
-      const { kept } = mergeInto(dir, unpacked.files, overwrite);
+      const merge = () => mergeInto(dir, unpacked.project, unpacked.files, overwrite);
+      const { kept, conflicts } = merge();
       // A site that has changed its own lading.yaml may have named another mirror there.
       const { name } = unpacked.project.file;
       const project = openWorkspace(
@@ -86,14 +90,17 @@ export function loadBundle(options: LoadBundleOptions): Promise<LoadBundleResult
           ? { address: mirrorOf(project), registries: new Registries(run), report }
           : undefined;
       if (mirror) await assertNothingMissing(contents, mirror);
+      if (environment !== contents.environment) assertCovers(unpacked, environment);
 
       const programs = await installPrograms(unpacked, run);
       makeFolder(dir);
-      const changes = changeFiles(dir, () => mergeInto(dir, unpacked.files, overwrite).changes);
+      const changes = changeFiles(dir, () => merge().changes);
       if (kept.length > 0)
         report({ type: "warning", message: `kept what was changed here since the last load: ${listSome(kept)}` });
+      if (conflicts.length > 0) report({ type: "warning", message: `replaced, as asked: ${conflicts.join(", ")}` });
       return {
         digest,
+        needsPull: findDisagreements(openWorkspace(dir)).some(({ kind }) => kind !== "stray"),
         environment,
         written: changes.flatMap(({ path, bytes }) => (bytes ? path : [])),
         removed: changes.flatMap(({ path, bytes }) => (bytes ? [] : path)),
@@ -149,6 +156,25 @@ async function assertNothingMissing({ images }: BundleContents, mirror: Mirror):
     details: missing,
     hint: "Nothing was written or pushed. Load the earlier bundle first, or make one without --since.",
   });
+}
+
+/** A bundle holds the images of the environment that it was made for, and another may have other versions. */
+function assertCovers({ project, contents }: Unpacked, environment: string | undefined): void {
+  const workspace = openWorkspace(project.dir, environment);
+  const isHeld = ({ upstream, digest }: MirroredImage) =>
+    contents.images.some(
+      ({ transfers: [own], ...one }) => one.upstream === upstream && (digest ?? own.digest) === own.digest,
+    );
+  const missing = imagesToMirror(workspace, imagesIn(workspace, {}).images).filter((image) => !isHeld(image));
+  if (missing.length === 0) return;
+  throw new LadingError(
+    "incomplete-bundle",
+    `the bundle was not made for ${environment}, and lacks some of its images`,
+    {
+      details: missing.map(({ upstream }) => upstream),
+      hint: `Nothing was written or pushed. Make a bundle with --env ${environment}.`,
+    },
+  );
 }
 
 async function installPrograms({ contents, folder }: Unpacked, run: Run): Promise<string[]> {

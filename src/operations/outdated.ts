@@ -22,6 +22,6 @@ export async function outdated(options: OutdatedOptions): Promise<PinStatus[]> {
       ? [undefined, ...environmentNames(file)].flatMap((name) => ownPinsIn(file, name))
       : pinsIn(file, environment);
   return withDeadline(options.timeout, options.signal, (signal) =>
-    findNewer(pins, { dir, prereleases, signal, report }),
+    findNewer(file, pins, { dir, prereleases, signal, report }),
   );
 }

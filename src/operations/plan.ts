@@ -1,10 +1,13 @@
-import { silent } from "../base/events.js";
+import { type Report, silent } from "../base/events.js";
+import type { Review, RunningOperator } from "../inspect/review.js";
+import type { OperatorRecord, ReadonlyInventory } from "../install/inventory.js";
+import type { DesiredState } from "../install/model.js";
 import { toMermaid } from "../install/order/mermaid.js";
 import { planOffline } from "../install/plan/plan.js";
 import type { ChangeConsents } from "../install/policy/consents.js";
 import { pickConsents } from "../install/policy/consents.js";
 import { assertNoFaults } from "../install/policy/gate.js";
-import { unknownName } from "../project/config/config.js";
+import { type OperatorConfig, unknownName } from "../project/config/config.js";
 import { assertSourced, withNamedSources } from "../project/secrets/named.js";
 import { loadComponents, openWorkspace, type Workspace } from "../project/workspace.js";
 import { assertInSync } from "../pull/check/check.js";
@@ -33,6 +36,8 @@ export interface PlanOptions extends ChangeOptions {
   offline?: boolean | undefined;
   /** Throws unless the plan still has this id, as `apply` would. */
   expect?: string | undefined;
+  /** @internal */
+  onReview?: ((review: Review) => void) | undefined;
 }
 
 /** @internal */
@@ -52,14 +57,39 @@ export function requestToApply(workspace: Workspace, options: ChangeOptions): Ch
   return {
     environment: options.environment,
     consents,
-    desiredSpec: (context, records) => specForApply(context, records, pins, namesIn(options), consents),
+    async desiredSpec(context, records) {
+      const chosen = workspace.config.operators.filter(({ name }) => namesIn(options)?.includes(name) ?? true);
+      await warnOfMissingRules(chosen, records.inventory, context.report);
+      return specForApply(context, records, pins, namesIn(options), consents);
+    },
   };
+}
+
+async function warnOfMissingRules(
+  operators: readonly OperatorConfig[],
+  inventory: ReadonlyInventory,
+  report: Report,
+): Promise<void> {
+  for (const operator of operators) {
+    const [from, to] = [inventory.operators.get(operator.name)?.version, operator.releases[0].version];
+    // The catalog is read only if a version moves.
+    const message =
+      from && to && from !== to && (await import("../pull/next-step.js")).missingRulesWarning(operator, { from, to });
+    if (message) report({ type: "warning", message });
+  }
 }
 
 /** Says what `apply` would change, and writes nothing. It throws if the plan could not be applied whatever is consented to. */
 export async function plan(options: PlanOptions = {}): Promise<Plan> {
   const workspace = openWorkspace(options.dir ?? ".", options.environment);
-  if (options.offline) return (await planWithoutCluster(workspace, options)).result;
+  async function review(running: () => Promise<RunningOperator[]>, desired: DesiredState): Promise<void> {
+    options.onReview?.((await import("../inspect/review.js")).reviewOf(workspace, await running(), desired));
+  }
+  if (options.offline) {
+    const { result, rendered } = await planWithoutCluster(workspace, options);
+    await review(async () => [], rendered);
+    return result;
+  }
   const request = { ...requestToApply(workspace, options), thorough: true, isPreview: true };
   return withStack(options, workspace.config, (timed) =>
     timed(async (context) => {
@@ -67,6 +97,14 @@ export async function plan(options: PlanOptions = {}): Promise<Plan> {
       assertNoFaults(prepared.plan);
       assertExpected(prepared, options.expect);
       warnOfUnreadSecrets(context, prepared);
+      const { inventory, history } = prepared.plan.request;
+      const load = async ([name, { version, digest }]: [string, OperatorRecord]) => ({
+        name,
+        version,
+        digest,
+        items: digest ? await history.objectsOf(digest) : [],
+      });
+      await review(() => Promise.all([...inventory.operators].map(load)), prepared.content.desired);
       return describePrepared(context, prepared);
     }),
   );
@@ -118,5 +156,5 @@ async function planWithoutCluster(workspace: Workspace, options: ChangeOptions) 
     contentID,
   } as const;
   const result: Plan = { ...head, hasChanges: true, operators, ...describeChanges(redactor, planned) };
-  return { result, desired, graph: planned.graph };
+  return { result, rendered, desired, graph: planned.graph };
 }

@@ -21,6 +21,8 @@ export interface PullOptions {
   dir: string;
   /** Take content that changed upstream under the same pin: for all operators, or for those named. */
   acceptChanged?: boolean | readonly string[] | undefined;
+  /** Does what a pull does when upstream cannot be reached, without waiting for it. Only a mirror of images is asked. */
+  offline?: boolean | undefined;
   /** In milliseconds. */
   timeout?: number | undefined;
   signal?: AbortSignal | undefined;
@@ -58,7 +60,7 @@ export async function pullWorkspace(onDisk: Workspace, wanted: Workspace, option
   const unreachable = new Map<string, LadingError>();
   const onUnreachable = (operator: string, error: LadingError) => cached(unreachable, operator, () => error);
   const next = await withDeadline(options.timeout, options.signal, async (signal) => {
-    const staged = await stagePull(wanted, { acceptChanged, onUnreachable, signal, report });
+    const staged = await stagePull(wanted, { acceptChanged, offline: options.offline, onUnreachable, signal, report });
     signal.throwIfAborted();
     return staged;
   });

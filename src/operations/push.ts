@@ -18,7 +18,7 @@ import { assertInSync } from "../pull/check/check.js";
 import { renderComponents } from "../render/pipeline.js";
 import { buildArtifact, DEFAULT_PROFILE } from "../sources/artifact.js";
 import { inputsFor, stackManifest } from "../stack/api/spec.js";
-import { type Signing, signManifests } from "../tools/cosign.js";
+import { assertCanSign, type Signing, signManifests } from "../tools/cosign.js";
 import { ANY_DIGEST } from "./stack-limits.js";
 
 export interface PushOptions {
@@ -62,10 +62,7 @@ async function publish(options: PushOptions): Promise<PushResult> {
     throw new LadingError("usage", "no environment is chosen to limit the artifacts to", {
       hint: "Name one with --env.",
     });
-  if (sign?.transparencyLog === false && sign.key === undefined)
-    throw new LadingError("usage", "a keyless signature cannot be verified without a transparency log", {
-      hint: "Sign with a key.",
-    });
+  if (sign) assertCanSign(sign);
   const workspace = openWorkspace(dir, environment);
   assertInSync(workspace);
   const components = loadComponents(workspace).map((component) => withNamedSources(workspace, component));

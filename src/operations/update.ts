@@ -10,7 +10,7 @@ import { type Move, movePins, moveTo, type UpdateResult } from "./shared/move-pi
 export interface UpdateOptions extends OutdatedOptions {
   /** Only this operator. With `environment`, the version is written under that environment. */
   name?: string | undefined;
-  /** This version of it, whatever its policy allows. */
+  /** This version of it, whatever its policy and its rules allow. */
   version?: string | undefined;
   /** As for `pull`, but only for the operators whose pins move. */
   acceptChanged?: boolean | undefined;
@@ -18,7 +18,7 @@ export interface UpdateOptions extends OutdatedOptions {
 
 type Choice = { updated: Move[] } & Pick<UpdateResult, "skipped">;
 
-/** Moves pins to the newest versions that their policies allow, or one to the version that is named, and then pulls. */
+/** Moves pins to the newest versions that their policies and rules allow, or one to the version that is named, and then pulls. */
 export async function update(options: UpdateOptions): Promise<UpdateResult> {
   const { environment, prereleases = false, acceptChanged, report } = options;
   const workspace = openWorkspace(options.dir);
@@ -40,7 +40,7 @@ async function choose({ file }: Workspace, options: UpdateOptions, listing: Vers
     pins = [pin];
   }
   const free = pins.filter(({ hold }) => hold === undefined);
-  const statuses = await findNewer(free, listing);
+  const statuses = await findNewer(file, free, listing);
   const failed = statuses.flatMap(({ operator, error }) => (error ? `${operator}: ${error}` : []));
   if (failed.length > 0) {
     throw new LadingError("listing-failed", "upstream's versions could not be listed", { details: failed });
@@ -52,15 +52,15 @@ async function choose({ file }: Workspace, options: UpdateOptions, listing: Vers
     });
   }
   return {
-    updated: statuses.flatMap(({ operator, version: from, allowed: to }) =>
-      to ? { operator, environment, from, to } : [],
+    updated: statuses.flatMap(({ operator, version: from, allowed: to, remaining }) =>
+      to ? { operator, environment, from, to, remaining } : [],
     ),
     skipped: [
       ...pins.flatMap(({ operator, version, hold }) =>
         hold === undefined ? [] : { operator: operator.name, version, held: true, reason: hold },
       ),
-      ...statuses.flatMap(({ operator, version, allowed = version, heldBack }) =>
-        heldBack ? { operator, version: allowed, held: false, reason: heldBack } : [],
+      ...statuses.flatMap(({ operator, version, allowed = version, remaining, heldBack }) =>
+        heldBack ? { operator, version: remaining?.at(-1) ?? allowed, held: false, reason: heldBack } : [],
       ),
       ...unknown.map(({ operator, version }) => ({ operator, version, held: false, reason: "no list of versions" })),
     ],

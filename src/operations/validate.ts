@@ -6,7 +6,10 @@ import { formatPath } from "../base/json.js";
 import { readUserFile, type UserObject } from "../inspect/validate/user-files.js";
 import { type Schemas, validateOffline, validateOnServer } from "../inspect/validate/validators.js";
 import { definedKind } from "../manifest/kinds.js";
-import { isCrd, refOf } from "../manifest/object.js";
+import { isCrd, type KubeObject, refOf } from "../manifest/object.js";
+import { describeRemoval, removedApiOf } from "../manifest/removed-apis.js";
+import { assertValid } from "../project/config/errors.js";
+import { kubernetesSchema } from "../project/config/schema.js";
 import { KUSTOMIZATION_FILES, listManifestFiles } from "../project/files/local-files.js";
 import { readBytes } from "../project/files/read.js";
 import { openWorkspace } from "../project/workspace.js";
@@ -21,6 +24,8 @@ export interface ValidateRequest {
   paths: readonly string[];
   /** Manifests that come from no file. */
   input?: Uint8Array | undefined;
+  /** The version whose removed APIs are faults, and that a sandbox runs. Defaults to the project's. */
+  kubernetes?: string | undefined;
   /** Asks a real API server. */
   sandbox?: boolean | undefined;
   timeout?: number | undefined;
@@ -65,12 +70,18 @@ export async function validate(request: ValidateRequest): Promise<Validation> {
       ...knownSchemas(workspace, report),
     ].map((known) => [definedKind(known.crd), known]),
   );
-  const { kubernetes } = workspace.config;
-  const results = request.sandbox
+  if (request.kubernetes !== undefined) assertValid(kubernetesSchema, request.kubernetes);
+  const kubernetes = request.kubernetes?.replace(/^v/, "") ?? workspace.config.kubernetes;
+  const checked = request.sandbox
     ? await withDeadline(request.timeout, request.signal, (signal) =>
         validateOnServer(objects, schemas, { kubernetes, signal, report }),
       )
     : objects.map((object) => validateOffline(object, schemas));
+  const results = checked.map((result, index) => {
+    const removed = kubernetes && removedApiOf(objects[index] as KubeObject, kubernetes);
+    const fault = removed && { at: ["apiVersion"], message: `this is ${describeRemoval(removed)}` };
+    return fault ? { faults: [fault], unchecked: [], onUpdate: [] } : result;
+  });
 
   const messages = (key: "faults" | "unchecked") =>
     written.flatMap((one, index) =>

@@ -25,6 +25,8 @@ export interface Component extends Settings {
   notes?: ChartNotes | undefined;
   /** What Helm said, if the chart fails as an upgrade. */
   upgradeRefusal?: string | undefined;
+  /** The versions of Kubernetes that the chart takes. */
+  kubeVersion?: string | undefined;
   /** Captured kinds, by `Kind.group`. */
   kinds?: Record<string, KindInfo> | undefined;
   /** In order, each with LF line ends. */
@@ -79,11 +81,11 @@ export function decodeComponent(bytes: Buffer, origin: string): Component {
 }
 
 /** What a component from an artifact or a package has beside its files. The lock keeps it as `resolved.settings`. */
-type PublishedMetadata = Settings & Pick<Component, "hooks" | "kinds" | "upgradeRefusal">;
+type PublishedMetadata = Settings & Pick<Component, "hooks" | "kinds" | "upgradeRefusal" | "kubeVersion">;
 
 export function encodePublished(published: PublishedMetadata): string {
-  const { hooks, kinds, upgradeRefusal } = published;
-  return canonicalJson({ ...settingsOf(published), hooks, kinds, upgradeRefusal });
+  const { hooks, kinds, upgradeRefusal, kubeVersion } = published;
+  return canonicalJson({ ...settingsOf(published), hooks, kinds, upgradeRefusal, kubeVersion });
 }
 
 export function publishedIn({ resolved }: LockedCopy): PublishedMetadata {
@@ -102,6 +104,7 @@ export function formatVersionOf(locked: LockedCopy): number {
   const { unrendered, ownNeeds } = locked.resolved ?? {};
   const isNew = unrendered || ownNeeds || hasTwoForms(locked) || locked.files.some(({ role }) => role === "notes");
   const hasSecrets = locked.files.some(({ role }) => role === "secrets");
-  if (locked.images ?? locked.verified) return Math.max(formatVersionFor(published), SUPPLY_CHAIN_FORMAT);
+  if (locked.images ?? locked.verified ?? locked.earlier)
+    return Math.max(formatVersionFor(published), SUPPLY_CHAIN_FORMAT);
   return Math.max(formatVersionFor(published), hasSecrets ? SECRETS_FORMAT : isNew ? CHART_FORMAT : 1);
 }

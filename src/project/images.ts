@@ -26,7 +26,7 @@ export function imageRulesFor(
   });
 }
 
-/** An image that the user adds gives its tag to a compiled-in one of that repository whose tag the catalog lacks. */
+/** The compiled-in images that have a setting, after those that the user adds. An image that the user adds gives its tag to a compiled-in one of that repository whose tag the catalog lacks. */
 export function withCompiledIn(added: readonly AddedImage[], compiledIn: readonly AddedImage[]): AddedImage[] {
   const repository = ({ image }: AddedImage) => {
     const name = parseImageName(image);
@@ -34,7 +34,7 @@ export function withCompiledIn(added: readonly AddedImage[], compiledIn: readonl
   };
   const isReplaced = ({ env, arg }: AddedImage) => added.some((other) => other.env === env && other.arg === arg);
   const known = compiledIn
-    .filter((entry) => !isReplaced(entry))
+    .filter((entry) => entry.container !== undefined && !isReplaced(entry))
     .map((entry) => {
       const hasTag = entry.image !== repositoryOf(entry.image);
       const given = hasTag ? undefined : added.find((other) => repository(other) === repository(entry));

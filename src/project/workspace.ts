@@ -129,7 +129,9 @@ export function loadVendored(workspace: Workspace, copy: Copy, locked: LockedCop
     .map((file) => ({ name: posix.basename(file.path), text: textOf(file) }));
   const published = publishedIn(locked);
   // The settings in lading.yaml override those of a published component.
-  const settings = { ...settingsOf(published), ...settingsOf(operator) };
+  const written = { ...settingsOf(published), ...settingsOf(operator) };
+  const { earlier } = locked;
+  const settings = written.upgrade && earlier ? { ...written, upgrade: { ...written.upgrade, earlier } } : written;
   const kinds = capturedKinds(workspace, manifests);
   const named = secretNamesOf(workspace.file.raw);
   const { substitute } = settings;
@@ -157,6 +159,7 @@ export function loadVendored(workspace: Workspace, copy: Copy, locked: LockedCop
       ...settings,
       hooks,
       upgradeRefusal: locked.resolved?.upgradeRefusal ?? published.upgradeRefusal,
+      kubeVersion: locked.resolved?.kubeVersion ?? published.kubeVersion,
       notes: (install ?? upgrade) === undefined ? undefined : { install, upgrade },
       kinds: published.kinds ? { ...published.kinds, ...kinds } : kinds,
       manifests,

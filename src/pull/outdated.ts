@@ -13,6 +13,8 @@ import {
 import type { ConfigFile } from "../project/config/file.js";
 import type { ListedVersion } from "../sources/listed-version.js";
 import { listVersions, type VersionOptions } from "../sources/versions.js";
+import { brokenStepRules } from "../upgrade/steps.js";
+import { newlyUnmet, rulesWith, versionsIn } from "./next-step.js";
 import { whyNotAllowed } from "./update-policy.js";
 
 /** A version in `lading.yaml`: an operator's own, or an environment's for it. */
@@ -32,9 +34,11 @@ export interface PinStatus {
   status: "current" | "outdated" | "unknown" | "failed";
   /** Newest first. */
   newer: string[];
-  /** The newest of them that the `update` policy allows. */
+  /** The newest of them that the `update` policy and the `upgrade` rules allow in one step. */
   allowed?: string | undefined;
-  /** Why the policy rules out the next version after that. */
+  /** The steps that the rules allow after that one, in order. Absent if there are none. */
+  remaining?: string[] | undefined;
+  /** Why the next version after the last of these steps is ruled out. */
   heldBack?: string | undefined;
   hold?: string | undefined;
   error?: string | undefined;
@@ -79,41 +83,70 @@ export function ownPinsIn(file: ConfigFile, environment: string | undefined): Pi
   return pinsIn(file, environment).filter(isOwn);
 }
 
-/** Asks upstream about each pin. A failure is reported for that pin alone. */
-export function findNewer(pins: Pin[], options: VersionOptions): Promise<PinStatus[]> {
+/**
+ * Asks upstream about each pin. A failure is reported for that pin alone. What is `allowed` holds with the moves of the
+ * pins before it, so that all can be made together.
+ */
+export async function findNewer(file: ConfigFile, pins: Pin[], options: VersionOptions): Promise<PinStatus[]> {
   const listings = new Map<string, Promise<ListedVersion[] | undefined>>();
-  return mapLimited(pins, 4, async ({ operator: { name, pattern, update }, environment, version, hold }) => {
-    const pin = { operator: name, environment, version };
-    const pinned = parseVersion(version);
+  const listed = await mapLimited(pins, 4, async ({ operator: { pattern }, version }) => {
     try {
-      const listed = pinned && (await cached(listings, JSON.stringify(pattern), () => listVersions(pattern, options)));
-      const candidates = listed?.filter((other) => isOlder(version, other.version)) ?? [];
-      const newer = candidates.map((other) => other.version);
-      const unordered =
-        listed?.flatMap((other) => (isUnorderedBuild(version, other.version) ? other.version : [])) ?? [];
-      if (newer.length === 0 && unordered.length > 0) {
-        const message = `${name}: Lading cannot tell whether other builds are newer than ${version}: ${listSome(unordered)}`;
-        options.report?.({ type: "warning", message });
-      }
-      const refusals = candidates.map((other) => whyNotAllowed(update, version, other, Date.now()));
-      const at = refusals.indexOf(undefined);
-      if (update.minimumAge && candidates[at] && candidates[at].published === undefined) {
-        const message = `${name}: upstream gives no date for ${newer[at]}, so \`minimumAge\` does not hold it back`;
-        options.report?.({ type: "warning", message });
-      }
-      const status = !listed?.length ? "unknown" : newer.length > 0 ? "outdated" : "current";
-      return {
-        ...pin,
-        status,
-        newer,
-        allowed: newer[at],
-        heldBack: at === -1 ? refusals.at(-1) : refusals[at - 1],
-        hold,
-      };
+      return (
+        parseVersion(version) && (await cached(listings, JSON.stringify(pattern), () => listVersions(pattern, options)))
+      );
     } catch (error) {
       options.signal?.throwIfAborted();
-      if (!(error instanceof LadingError)) throw error;
-      return { ...pin, status: "failed", newer: [], hold, error: [error.message, error.hint].join("\n").trim() };
+      if (error instanceof LadingError) return error;
+      throw error;
     }
   });
+  const moved = new Map<string | undefined, Map<string, string | undefined>>();
+  return pins.map((pin, at): PinStatus => {
+    const { operator, environment, version, hold } = pin;
+    const [head, own] = [{ operator: operator.name, environment, version, hold }, listed[at]];
+    if (own instanceof LadingError)
+      return { ...head, status: "failed", newer: [], error: [own.message, own.hint].join("\n").trim() };
+    const config = resolveConfig(file, environment);
+    const versions = cached(moved, environment, () => versionsIn(config));
+    const choice = chooseAmong(own ?? [], pin, (other) => newlyUnmet(config, versions, operator.name, other), options);
+    if (choice.allowed && hold === undefined) versions.set(operator.name, choice.allowed);
+    return { ...head, status: !own?.length ? "unknown" : choice.newer.length > 0 ? "outdated" : "current", ...choice };
+  });
+}
+
+function chooseAmong(
+  listed: readonly ListedVersion[],
+  { operator, version }: Pin,
+  unmetBy: (other: ListedVersion) => string[],
+  { report }: VersionOptions,
+): Pick<PinStatus, "newer" | "allowed" | "heldBack" | "remaining"> {
+  const { name, update } = operator;
+  const candidates = listed.filter((other) => isOlder(version, other.version));
+  const newer = candidates.map((other) => other.version);
+  const unordered = listed.flatMap((other) => (isUnorderedBuild(version, other.version) ? other.version : []));
+  if (newer.length === 0 && unordered.length > 0) {
+    const message = `${name}: Lading cannot tell whether other builds are newer than ${version}: ${listSome(unordered)}`;
+    report?.({ type: "warning", message });
+  }
+  const rules = rulesWith(operator, listed);
+  const whyNot = (from: string, other: ListedVersion) =>
+    whyNotAllowed(update, version, other, Date.now()) ??
+    unmetBy(other)[0] ??
+    brokenStepRules(rules, from, other.version)[0];
+  const nextAfter = (from: string) => candidates.find((other) => isOlder(from, other.version) && !whyNot(from, other));
+  const steps: ListedVersion[] = [];
+  for (let next = nextAfter(version); next; next = nextAfter(next.version)) steps.push(next);
+  const [allowed, ...remaining] = steps;
+  if (update.minimumAge && allowed && allowed.published === undefined) {
+    const message = `${name}: upstream gives no date for ${allowed.version}, so \`minimumAge\` does not hold it back`;
+    report?.({ type: "warning", message });
+  }
+  const end = steps.at(-1)?.version ?? version;
+  const beyond = candidates.findLast((other) => isOlder(end, other.version));
+  return {
+    newer,
+    allowed: allowed?.version,
+    remaining: remaining.length > 0 ? remaining.map((other) => other.version) : undefined,
+    heldBack: beyond && whyNot(end, beyond),
+  };
 }

@@ -1,5 +1,6 @@
 import { groupBy, unique } from "../base/collections.js";
 import type { Report } from "../base/events.js";
+import { canonicalJson } from "../base/json.js";
 import { formatVersionOf } from "../project/component.js";
 import type { StagedWorkspace } from "../project/files/commit.js";
 import { LOCK_VERSION, type Lock } from "../project/files/lock.js";
@@ -7,6 +8,7 @@ import { loadComponent, type Workspace } from "../project/workspace.js";
 import { renderComponents } from "../render/pipeline.js";
 import { withCurrentCaptures } from "./captures.js";
 import { unusedRuleWarnings } from "./check/readiness-rules.js";
+import { requirementWarnings } from "./check/requirements.js";
 import { explainFailure, warnOfMissingApis } from "./copies/missing-apis.js";
 import { changedUnderPinError } from "./copies/pins.js";
 import type { CopyUse, PulledUse } from "./copies/pull-copies.js";
@@ -14,7 +16,7 @@ import { copyUses, isPinned, lockEntryOf, pullCopies } from "./copies/pull-copie
 import { explainNewRender } from "./copies/render-causes.js";
 import { isAccepted, type VendorOptions } from "./copies/vendor-copy.js";
 import { generatedEnvironment, stageGenerated } from "./generated.js";
-import { withSupplyChain } from "./supply-chain.js";
+import { withRecords } from "./records.js";
 
 /** The workspace as a pull would leave it. Nothing is written. */
 export async function stagePull(workspace: Workspace, options: VendorOptions): Promise<StagedWorkspace> {
@@ -54,7 +56,7 @@ export async function stagePull(workspace: Workspace, options: VendorOptions): P
     staged: new Map([...(workspace.staged ?? []), ...vendored.flatMap(({ files }) => [...files])]),
   };
   const rendered = uses.filter(({ failure }) => !failure);
-  const next = { ...pulled, lock: lockWith(workspace, await withSupplyChain(workspace, pulled, rendered, options)) };
+  const next = { ...pulled, lock: lockWith(workspace, await withRecords(workspace, pulled, rendered, options)) };
   await checkEnvironments(next, uses, report);
   return stageGenerated(withCurrentCaptures(next), generatedEnvironment(next), report);
 }
@@ -92,6 +94,7 @@ async function checkEnvironments(workspace: Workspace, uses: readonly PulledUse[
       operator.name,
       operator.namespace,
       operator.needs,
+      canonicalJson([operator.upgrade, config.kubernetes]),
       key,
     ]);
     if (seen.size === seen.add(pins.join()).size) continue;
@@ -99,7 +102,11 @@ async function checkEnvironments(workspace: Workspace, uses: readonly PulledUse[
       .filter(({ name }) => rendered.some(({ copy }) => copy.operator.name === name))
       .map(({ name }) => loadComponent({ ...workspace, config }, name));
     const rendering = renderComponents(components, { substitutions: "as-written", report });
-    for (const message of unusedRuleWarnings(rendering)) warnings.add(message);
+    for (const message of [
+      ...unusedRuleWarnings(rendering),
+      ...requirementWarnings(components, rendering, config.kubernetes),
+    ])
+      warnings.add(message);
     await warnOfMissingApis(workspace, rendered, rendering, (message) => warnings.add(message));
   }
   for (const message of warnings) report({ type: "warning", message });

@@ -1,6 +1,7 @@
 import { sha256 } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import { recordAt, sameJson } from "../base/json.js";
+import { offlineError } from "../http/failures.js";
 import { parseReference } from "../oci/reference.js";
 import { Repository } from "../oci/repository.js";
 import { assertSigned } from "../oci/signatures.js";
@@ -35,6 +36,8 @@ export async function verifySource(
     .find((old) => !old.images && sameJson(old.policy, policy) && sameJson(old.files, files));
   if (known) return known;
   const { source, version = "" } = copy.inputs;
+  if (options.offline && locked.downloads)
+    throw offlineError(`the source of ${copy.operator.name}, which has its signature,`);
   if (policy.keyring && source.type === "helm") {
     const chart = await fetchSignedChart(workspace.dir, source, { version, digest: contentOf(locked) }, options);
     const keyring = readBytes(workspace.dir, portablePath(policy.keyring));

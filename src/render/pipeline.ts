@@ -58,6 +58,7 @@ function toOperator({ name, needs, content }: NamedComponent): RenderedOperator 
     hooks,
     notes,
     upgradeRefusal,
+    kubeVersion,
     kinds,
     manifests,
     schemas,

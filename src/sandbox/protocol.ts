@@ -32,6 +32,8 @@ export interface SandboxInfo {
 
 export type Command =
   | { type: "describe" | "stop" | "stop-api-server" | "start-api-server" }
+  /** Restarts the API server and the controller manager as these programs, on the same etcd. */
+  | ({ type: "upgrade" } & Pick<SupervisorConfig, "programs" | "kubernetes">)
   | { type: "set-workloads"; workloads: readonly WorkloadRule[] };
 
 export type SupervisorReply =

@@ -66,6 +66,10 @@ async function start(): Promise<SandboxInfo> {
     else if (command.type === "set-workloads") kubelet.setRules(command.workloads);
     else if (command.type === "stop-api-server") await plane.stopApiServer();
     else if (command.type === "start-api-server") await plane.startApiServer();
+    else if (command.type === "upgrade") {
+      await plane.upgrade(command);
+      info.kubernetes = command.kubernetes;
+    }
     return { info };
   }
   function serve(socket: Socket): void {

@@ -1,3 +1,4 @@
+import { offlineError } from "../http/failures.js";
 import { fetchGit } from "./git/fetch.js";
 import { fetchChart } from "./helm/fetch.js";
 import { fetchKustomize } from "./kustomize/fetch.js";
@@ -11,6 +12,9 @@ import { fetchUrls } from "./urls.js";
 
 export async function fetchSource(context: SourceContext): Promise<SourceResult> {
   const { source } = context.inputs;
+  // These two keep no copy of what they fetch.
+  if (context.offline && (source.type === "git" || source.type === "oci"))
+    throw offlineError(`the source of ${context.operator}`);
   switch (source.type) {
     case "urls":
       return fetchUrls(source.urls, context);

@@ -3,7 +3,7 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../base/digest.js";
-import { isUnreachable } from "../http/failures.js";
+import { isUnreachable, offlineError } from "../http/failures.js";
 import type { LockedCopy } from "../project/files/lock.js";
 import { cacheFolder } from "../tools/folders.js";
 import type { SourceContext } from "./source.js";
@@ -12,7 +12,7 @@ import type { SourceContext } from "./source.js";
 export const BUNDLED_DOWNLOADS = ".lading/downloads";
 
 type Download = { url: string; bytes: Buffer };
-type Context = Pick<SourceContext, "dir" | "lockedCopies" | "acceptChanged" | "onUnreachable">;
+type Context = Pick<SourceContext, "dir" | "lockedCopies" | "operator" | "offline" | "acceptChanged" | "onUnreachable">;
 
 /**
  * Downloads a file and keeps a copy. If upstream cannot be reached, it gives the kept copy of `locked`, which is what
@@ -24,6 +24,7 @@ export async function downloadOrReuse(
   download: () => Promise<Download>,
 ): Promise<Download> {
   try {
+    if (context.offline) throw offlineError(`the source of ${context.operator}`);
     const fresh = await download();
     keep(fresh.bytes);
     return fresh;

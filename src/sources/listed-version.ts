@@ -3,6 +3,8 @@ export interface ListedVersion {
   version: string;
   /** When it came out, as `Date.now()` counts. Git and registries do not say. */
   published?: number | undefined;
+  /** From a chart repository's index. */
+  kubeVersion?: string | undefined;
 }
 
 export const undated = (versions: readonly string[]): ListedVersion[] => versions.map((version) => ({ version }));

@@ -23,6 +23,7 @@ const settings = z.intersection(
   z.object({
     hooks: z.literal(true).optional(),
     upgradeRefusal: z.string().optional(),
+    kubeVersion: z.string().optional(),
     kinds: z.record(z.string(), z.object({ plural: z.string(), namespaced: z.boolean() })).optional(),
   }),
 );

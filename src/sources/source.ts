@@ -48,6 +48,9 @@ export interface SourceContext {
   neededApis(): Promise<string[]>;
   /** Is given a probe by a chart that reads `.Capabilities.APIVersions`. */
   onApiProbe(probe: ApiProbe): void;
+  /** Is told of a chart before it is rendered. */
+  onChart?(metadata: { kubeVersion: string | undefined }): void;
+  offline?: boolean | undefined;
   /** Is told when upstream could not be reached, and what the lock records was used in its place. */
   onUnreachable(error: LadingError): void;
   /** Whether the user accepts content that does not match a recorded digest. */

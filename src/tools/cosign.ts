@@ -1,5 +1,5 @@
 import { createPublicKey } from "node:crypto";
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { unique } from "../base/collections.js";
 import { sha256 } from "../base/digest.js";
@@ -62,7 +62,10 @@ export async function verifySignature(ref: string, trust: Trust, options: Cosign
     return distinct.length > 1 ? distinct.filter((cause) => cause !== "no signatures found") : distinct;
   });
   if (causes.length === 0) return;
-  throw new LadingError("unverified", `${ref} has no valid signature by ${describeSigner(trust)}`, {
+  const verdict = causes.some((cause) => /tuf|trusted root is required/i.test(cause))
+    ? "could not be checked for a signature, since Sigstore's trusted root cannot be had"
+    : `has no valid signature by ${describeSigner(trust)}`;
+  throw new LadingError("unverified", `${ref} ${verdict}`, {
     details: causes.map((cause) => `cosign says: ${cause}`),
     hint: trust.transparencyLog
       ? "Check who signs it. A signature that is in no transparency log is accepted only if that is allowed, and without the internet the trusted root must be given as a file."
@@ -90,6 +93,16 @@ export interface Signing {
   key?: string | undefined;
   /** `false` keeps the signature out of the public transparency log. It needs a `key`. */
   transparencyLog?: boolean | undefined;
+}
+
+/** Refuses what is sure to fail, so that nothing is pushed first. */
+export function assertCanSign({ key, transparencyLog }: Signing): void {
+  if (key === undefined && transparencyLog === false)
+    throw new LadingError("usage", "only a signature with a key can stay out of the transparency log", {
+      hint: "Give the key with --sign-key.",
+    });
+  if (key !== undefined && !key.includes("://") && !key.startsWith("pkcs11:") && !existsSync(key))
+    throw new LadingError("unreadable-file", "there is no such key", { place: { file: key } });
 }
 
 /** Signs the manifests at `refs`, which have digests and are in one registry. At a terminal, cosign may ask for a password. */
@@ -120,5 +133,6 @@ function loginVariables(login: RegistryLogin | undefined): Record<string, string
 }
 
 function causeIn(stderr: string): string {
-  return shorten(/^Error: (.*)/m.exec(stderr)?.[1] ?? lastLines(stderr, 1).join(), 400);
+  // An error in signing starts with every reference.
+  return shorten(/^Error: (?:signing \[.*?\]: )?(.*)/m.exec(stderr)?.[1] ?? lastLines(stderr, 1).join(), 400);
 }

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { afterEach, describe, expect, it, onTestFinished, vi } from "vitest";
-import { listImages } from "../../src/operations/images.js";
+import { images } from "../../src/operations/images.js";
 import { openProject } from "../../src/operations/open-project.js";
 import { pack } from "../../src/operations/pack.js";
 import { pull } from "../../src/operations/pull.js";
@@ -64,7 +64,7 @@ spec: { template: { spec: { containers: [{ name: a, image: "example.test/migrate
     const { at } = result.upgraded().inner.data;
     expect(at).toBeGreaterThan(1);
     expect(Object.keys(result.upgraded()).sort()).toEqual(["inner", `migrate-${at}`, "same"]);
-    expect(JSON.stringify(listImages({ dir: result.dir, names: [] }))).toContain("example.test/migrate");
+    expect(JSON.stringify(images({ dir: result.dir }))).toContain("example.test/migrate");
     expect((await openProject(result.dir)).manifestPaths("demo").join()).not.toContain("on-upgrade");
     expect(openWorkspace(result.dir).lock.lockVersion).toBe(2);
   });

@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { render } from "../../src/operations/render.js";
 import { readArchive, TAR_END, tarEntry } from "../../src/tools/archive.js";
-import { archive, chart } from "../support/charts.js";
+import { archive, chart, configMap } from "../support/charts.js";
 import { lading } from "../support/cli.js";
 import { folder, snapshot, writeFiles } from "../support/files.js";
 import {
@@ -18,7 +19,7 @@ import {
   sign,
   startGateway,
 } from "../support/images.js";
-import { project, pulledProject } from "../support/project.js";
+import { project, pulledProject, repull } from "../support/project.js";
 import { hasRegistry, startRegistry } from "../support/registry.js";
 import { encrypt } from "../support/sops.js";
 import { startUpstream } from "../support/upstream.js";
@@ -137,8 +138,44 @@ describe.skipIf(!hasRegistry)("bundle", () => {
     expect(await crane(["ls", mirrored(`${site.host}/since`, images[0]).replace(/:1$/, "")], site.env)).toMatch(
       /^(1\n2|2\n1)$/,
     );
-    await cli(there, `bundle load ${second.file} --overwrite`);
-    expect(snapshot(there)).toMatchObject(snapshot(dir));
+
+    writeFiles(there, { "a.yaml": "# ours\n" });
+    rmSync(join(there, "vendored"), { recursive: true });
+    expect((await cli(there, `bundle load ${first.file} --overwrite`)).stderr).toContain("replaced, as asked: a.yaml");
+    expect([snapshot(there)["lading.yaml"], (await cli(there, "check")).code]).toEqual([ownConfig, 0]);
+    for (const [target, flags] of [
+      ["lading.yaml", ""],
+      [first.file, ` --since ${first.file}`],
+    ])
+      expect(await cli(dir, `bundle create ${target}${flags}`)).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining("Name another file"),
+      });
+  });
+
+  it("keeps a site's values across a new lock, and is not loaded for an environment whose images it lacks", async () => {
+    const images = ["1", "2"].map((tag) => `${upstream.host}/values/app:${tag}`);
+    await Promise.all(images.map((image) => pushImage(image)));
+    const files = { "1.yaml": podWith(images[0]), "2.yaml": podWith(images[1]), "own.yaml": configMap("own", "a: b") };
+    const config = (version) => ({
+      name: "test",
+      images: { mirror: `${site.host}/values` },
+      operators: { app: { version, path: "{version}.yaml" }, own: { path: "own.yaml" } },
+      environments: { old: { operators: { app: { version: "1" } } } },
+    });
+    const [dir, there] = [await pulledProject(config("1"), files), folder()];
+    await cli(there, `bundle load ${(await bundleOf(dir)).file}`);
+    await repull(there, undefined, { "own.yaml": configMap("own", "a: site") });
+    const { file } = await bundleOf(await repull(dir, config("2")));
+    expect((await cli(there, `bundle load ${file} --env old`)).stderr).toMatch(
+      /lacks some of its images\n.*values\/app:1/,
+    );
+    expect(await cli(there, `bundle load ${file}`)).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining("Run `lading pull`"),
+    });
+    const [pod, own] = render({ dir: await repull(there) });
+    expect([pod.spec.containers[0].image, own.data]).toEqual([expect.stringMatching(/app:2$/), { a: "site" }]);
   });
 
   describe("that is not as it was made", () => {
@@ -167,6 +204,7 @@ describe.skipIf(!hasRegistry)("bundle", () => {
 
     it.each([
       ["empty", () => Buffer.alloc(0), "not a bundle"],
+      ["compressed", () => gzipSync(bytes), "it was compressed"],
       ["cut in its list", () => bytes.subarray(0, 600), "cut short"],
       ["cut in half", () => bytes.subarray(0, bytes.length >> 1), "cut short"],
       ["short of one byte", () => bytes.subarray(0, -1), "cut short"],

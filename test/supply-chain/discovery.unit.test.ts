@@ -108,6 +108,10 @@ describe("images in parts", () => {
     [custom({ repo: "team/service", image: "golang:1.22" }), "golang:1.22"],
     [custom({ registry: "txt", worker: { image: "busybox:1" } }), "busybox:1"],
     [custom({ images: ["a/b:1"] }), "a/b:1"],
+    [custom({ podTemplate: "spec:\n  containers:\n    - image: quay.io/a/b:1\n" }), "quay.io/a/b:1"],
+    [pod({ args: ["crane pull $(echo quay.io/a/b:1); skopeo inspect docker://quay.io/a/b:1;"] }), "quay.io/a/b:1"],
+    [configMap({ json: '{"helper":"quay.io\\/a\\/b:1"}' }), "quay.io/a/b:1"],
+    [custom({ volumes: [{ name: "a", image: { reference: "a/b:1" } }] }), "a/b:1"],
   ])("%j names %s", (object, image) => {
     expect(names(object)).toEqual([image]);
   });
@@ -115,6 +119,7 @@ describe("images in parts", () => {
   it.each([
     custom({ repository: "github.com/team/service", version: "v1" }),
     custom({ repository: "team/service", tag: "v1" }),
+    pod({ env: [{ name: "IMAGE_CACHE_ADDR", value: "memcached:11211" }], args: ["--cache=redis.default.svc/db:0"] }),
     custom({ repository: "https://charts.example.com", name: "a", version: "1.0.0" }),
     custom({ name: "a/b", version: "1", useImage: "true" }),
     pod({ args: ["--taint=node.example.com/not-ready:NoSchedule", "--selector", "example.com/team:a"] }),
@@ -135,7 +140,8 @@ describe("images in parts", () => {
     [custom({ image: "ubuntu", version: "22.04" }), "ubuntu:22.04", "incomplete"],
     [custom({ hub: "quay.io/mesh", tag: "1" }), "quay.io/mesh", "incomplete"],
     [configMap({ template: "image: quay.io/a/b:{{ .version }}" }), "quay.io/a/b:", "incomplete"],
-    [pod({ args: ["quay.io/a/b:$(TAG)"] }), "quay.io/a/b:$(TAG)", "incomplete"],
+    [pod({ args: ["quay.io/a/b:$(TAG)"] }), "quay.io/a/b:$", "incomplete"],
+    [pod({ env: [{ name: "WORKER", value: "$(REGISTRY)/a/b:1" }] }), "/a/b:1", "incomplete"],
     [pod({ image: "auto" }), "auto", "incomplete"],
     [configMap({ dbRepository: "quay.io/a/db" }), "quay.io/a/db", "unknown-tag"],
   ])("%j is reported for %s", (object, text, limit) => {

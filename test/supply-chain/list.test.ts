@@ -73,7 +73,7 @@ it("reads helm.sh/images, as far as the values turn its entries on, and says tha
   const cwd = project({ operators, environments }, listingChart);
   const { stderr } = await lading(["pull"], { cwd });
   expect(stderr).toContain('has an entry that names no image: {"name":"broken"}');
-  expect(stderr).toMatch(/app: the chart lists example.com\/agent@\S+, example.com\/debug:1, which no object names/);
+  expect(stderr).toMatch(/app: it may use example.com\/agent@\S+, example.com\/debug:1, which no object names/);
   const listed = (environment) =>
     images({ dir: cwd, environment }).images.map(({ image, listedBy }) => [image, listedBy]);
   const agent = [`example.com/agent@${digest}`, "chart"];

@@ -132,6 +132,12 @@ describe.skipIf(!hasRegistry)("mirror", () => {
       { operators: { app: { path: "a.yaml" } }, environments },
       { "a.yaml": podWith(image) },
     );
+    const platforms = { ...environments, arm: { extends: "site", images: { platform: "linux/arm64" } } };
+    const shared = await pulledProject(
+      { operators: { app: { path: "a.yaml" } }, environments: platforms },
+      { "a.yaml": podWith(image) },
+    );
+    expect((await cli(shared, "mirror --env arm")).stderr).toContain("site has the same mirror for other platforms");
     expect(await cli(dir, "mirror")).toMatchObject({ code: 2, stderr: expect.stringContaining("with --env: site") });
     expect(await cli(dir, "mirror --env site", loginEnv())).toMatchObject({
       code: 1,

@@ -31,6 +31,8 @@ describe("pull with upstream unreachable", () => {
   it("keeps the lock and says so, and renders new values and patches from what it downloaded before", async () => {
     const upstream = await serve();
     const dir = await pulledProject(config(upstream, 1));
+    upstream.requests.length = 0;
+    expect([skippedIn((await cli(dir, "pull --offline")).stderr), upstream.requests]).toEqual([["chart", "plain"], []]);
     await upstream.close();
     const before = snapshot(dir);
     const same = await cli(dir, "pull -o json");
@@ -99,7 +101,10 @@ describe("pull with upstream unreachable", () => {
         app: { path: "a.yaml" },
         tools: { version: "1", oci: { ref: `${gateway.host}/artifacts/tools` } },
       };
-      const dir = await pulledProject({ images: { pin: true, mirror }, operators }, { "a.yaml": podWith(known) });
+      const dir = await pulledProject(
+        { images: { pin: true }, operators, environments: { site: { images: { mirror } } } },
+        { "a.yaml": podWith(known) },
+      );
 
       gateway.intercept = (_, response) => response.writeHead(503).end();
       writeFiles(dir, { "a.yaml": podWith(known, added) });
@@ -107,7 +112,9 @@ describe("pull with upstream unreachable", () => {
       await registry.stop();
       expect(skippedIn(stderr)).toEqual(["app", "tools"]);
       expect(stderr).toContain(`what the lock has of ${added} is from the mirror`);
-      expect(render({ dir })[0].spec.containers[1].image).toBe(`${mirrored(mirror, added)}@${digest}`);
+      expect(render({ dir, environment: "site" })[0].spec.containers[1].image).toBe(
+        `${mirrored(mirror, added)}@${digest}`,
+      );
     },
   );
 });

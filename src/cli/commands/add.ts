@@ -12,6 +12,7 @@ interface Flags extends OutputFlags {
   repo?: string;
   chart?: string;
   search?: string;
+  show?: boolean;
   prereleases?: boolean;
   timeout: number;
 }
@@ -22,6 +23,7 @@ export function registerAdd(program: Command): void {
     .description("add an operator to lading.yaml, or list the catalog")
     .argument("[name[@version]]", "from the catalog, a manifest's URL or an oci:// chart; by default the newest")
     .option("--search <words>", "list only the catalog's entries that have these words")
+    .option("--show", "print the entry, and write nothing")
     .option("--url <url>", "a manifest to download (repeatable)", (url, urls: string[] = []) => [...urls, url])
     .option("--repo <url>", "a chart repository")
     .option("--chart <chart>", "the chart's name there, or a local chart")
@@ -45,6 +47,7 @@ export function registerAdd(program: Command): void {
         if (argument === undefined) return listCatalog(flags);
         if (flags.search !== undefined)
           throw new LadingError("usage", "--search lists the catalog, and takes no operator to add");
+        if (flags.show) return showEntry(argument, flags);
         const { add } = await import("../../operations/add.js");
         const { name: what, version } = splitPin(argument);
         const added = await add({ ...flags, dir, what, version, urls: flags.url, signal, report });
@@ -81,4 +84,15 @@ async function listCatalog({ output, search = "" }: Flags): Promise<void> {
   else if (catalog.length === 0)
     advise("hint", `The catalog has nothing for "${search}". For others, give --url or --repo.`);
   else print(...table(catalog.map(({ name, title, description }) => [bold(name), title, dim(description)])));
+}
+
+async function showEntry(argument: string, flags: Flags): Promise<void> {
+  const [{ newEntry }, { writeYaml }] = await Promise.all([
+    import("../../pull/new-entry.js"),
+    import("../../manifest/yaml.js"),
+  ]);
+  const { name: what, version } = splitPin(argument);
+  const shown = newEntry({ ...flags, what, version, urls: flags.url });
+  if (flags.output === "json") printJson({ formatVersion: 1, ...shown });
+  else print(writeYaml({ [shown.name]: shown.entry }).trimEnd());
 }

@@ -74,7 +74,7 @@ export function registerBundle(program: Command): void {
     .argument("<file>", "a file from `lading bundle create`")
     .addOption(environmentOption())
     .option("--digest <digest>", "refuse a bundle that has another digest")
-    .option("--overwrite", "also replace files that were changed in this folder")
+    .option("--overwrite", "replace the files that both this folder and the bundle changed")
     .addOption(transferTimeoutOption())
     .addOption(outputOption("json"))
     .addHelpText(
@@ -97,7 +97,9 @@ export function registerBundle(program: Command): void {
           );
           advise(
             "next",
-            `\`lading plan${environment ? ` --env ${environment}` : ""}\` shows what it does to a cluster.`,
+            result.needsPull
+              ? "Run `lading pull`, to vendor what was changed here again."
+              : `\`lading plan${environment ? ` --env ${environment}` : ""}\` shows what it does to a cluster.`,
           );
         },
       ),

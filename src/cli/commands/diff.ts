@@ -21,7 +21,7 @@ export function registerDiff(program: Command): void {
     .option("--all", "list every change, however long that is")
     .option("--exit-code", "exit with 3 if a change can break users")
     .addOption(environmentOption())
-    .addOption(outputOption("json", "markdown"))
+    .addOption(outputOption("json", "markdown", "html"))
     .addHelpText(
       "after",
       examples("lading diff cloudnative-pg 1.25.2 1.30.0", "lading diff --base origin/main -o markdown"),
@@ -36,11 +36,12 @@ export function registerDiff(program: Command): void {
         const { diffSince, diffVersions } = await import("../../operations/diff.js");
         const { diffLines, diffMarkdown } = await import("../views/diff.js");
         const [name = "", from = "", to = ""] = args;
-        const request = { dir, environment: flags.env, signal };
+        const request = { dir, environment: flags.env, fields: flags.output === "html", signal };
         const diffs =
           flags.base === undefined ? [diffVersions(request, name, from, to)] : await diffSince(request, flags.base);
         const breaking = diffs.some((diff) => diff.breaking);
         if (flags.output === "json") printJson({ formatVersion: 1, breaking, operators: diffs });
+        else if (flags.output === "html") print((await import("../views/html/diff.js")).diffPage(diffs, flags.base));
         else if (diffs.length === 0) print("No pin has changed, and no setting.");
         else if (flags.output === "markdown") print(diffMarkdown(diffs, flags.all === true));
         else print(...diffs.flatMap((diff) => ["", ...diffLines(diff, flags.all)]).slice(1));

@@ -11,7 +11,7 @@ export function registerImages(program: Command): void {
     .description("list the images that the pinned operators use")
     .argument("[names...]", "only these operators")
     .addOption(environmentOption())
-    .option("--exit-code", "exit with 3 if an image is not pinned, or not from the mirror")
+    .option("--exit-code", "exit with 3 if an image is not pinned, not from the mirror, or unclear")
     .addOption(outputOption("json", "name", "cyclonedx"))
     .addHelpText(
       "after",
@@ -30,9 +30,9 @@ export function registerImages(program: Command): void {
         else if (flags.output === "cyclonedx") printJson(imagesAsCycloneDx(options));
         else if (flags.output === "name") print(...unique(result.images.map(({ image }) => image)));
         else printImages(result);
-        return flags.exitCode && result.images.some(({ pinned, mirrored }) => !pinned || mirrored === false)
-          ? FOUND
-          : 0;
+        const isOpen =
+          result.unresolved.length > 0 || result.images.some(({ pinned, mirrored }) => !pinned || mirrored === false);
+        return flags.exitCode && isOpen ? FOUND : 0;
       }),
     );
 }

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { LadingError } from "../../base/errors.js";
 import type { Report } from "../../base/events.js";
+import type { Review } from "../../inspect/review.js";
 import type { ChangeConsents } from "../../install/policy/consents.js";
 import { type StackFlags, stackOptionsOf, withStackOptions } from "../cluster-run.js";
 import { withConsentOptions } from "../consent-options.js";
@@ -27,7 +28,7 @@ export function registerPlan(program: Command): void {
     .option("--exit-code", "exit with 3 if there are changes")
     .option("--graph", "print the install order as Mermaid instead")
     .addOption(allFieldsOption());
-  withConsentOptions(withFleetOptions(withStackOptions(command, "markdown")))
+  withConsentOptions(withFleetOptions(withStackOptions(command, "markdown", "html")))
     .addHelpText(
       "after",
       examples(
@@ -35,6 +36,7 @@ export function registerPlan(program: Command): void {
         "lading plan cert-manager --offline -o json",
         "lading plan --all-envs --exit-code",
         "lading plan --all-envs -o markdown",
+        "lading plan -o html > plan.html",
         "lading plan --graph",
       ),
     )
@@ -47,6 +49,7 @@ async function runPlan(fleetRun: CommandContext<FleetFlags<PlanFlags>>): Promise
   const { plan, planGraph } = await import("../../operations/plan.js");
   const { fleetPlanId } = await import("../../operations/fleet.js");
   const { drawPlan } = await import("../views/plan/text.js");
+  const isDocument = flags.output === "markdown" || flags.output === "html";
   const reports: PlanReport[] = [];
   const plans = () => reports.flatMap((report) => ("plan" in report ? report.plan : []));
   const fleetId = () =>
@@ -58,13 +61,15 @@ async function runPlan(fleetRun: CommandContext<FleetFlags<PlanFlags>>): Promise
       if (event.type === "warning") warnings.add(event.message);
       run.report(event);
     };
-    const options = { ...stackOptionsOf(run), report, operators: run.args, offline: flags.offline };
+    const reviews: Review[] = [];
+    const onReview = flags.output === "html" ? (review: Review) => reviews.push(review) : undefined;
+    const options = { ...stackOptionsOf(run), report, operators: run.args, offline: flags.offline, onReview };
     if (flags.graph) return print(await planGraph(options));
     const outcome = await plan(options).then(
       (plan) => ({ plan }),
       (error: unknown) => ({ error }),
     );
-    reports.push({ environment: run.flags.env, warnings: [...warnings], ...outcome });
+    reports.push({ environment: run.flags.env, warnings: [...warnings], review: reviews[0], ...outcome });
     if ("error" in outcome) throw outcome.error;
     run.settle();
     if (flags.output === "json") emit(outcome.plan);
@@ -73,18 +78,19 @@ async function runPlan(fleetRun: CommandContext<FleetFlags<PlanFlags>>): Promise
 
   try {
     await forEachEnvironment(fleetRun, planOne, {
-      // A comment tells of every environment, also if one cannot be planned.
-      isSurvey: flags.output === "markdown",
+      // A comment or a page tells of every environment, also if one cannot be planned.
+      isSurvey: isDocument,
       fields: () => ({ id: fleetId() }),
       summarise: () => !flags.output && fleetId() && print("", `To apply exactly these plans: --expect ${fleetId()}`),
     });
   } finally {
-    if (flags.output === "markdown" && reports.length > 0) {
-      const { planComment } = await import("../views/plan/markdown.js");
+    if (isDocument && reports.length > 0) {
       const order = isFleet(flags) ? await environmentsOf(fleetRun) : [];
       reports.sort((a, b) => order.indexOf(a.environment ?? "") - order.indexOf(b.environment ?? ""));
       fleetRun.settle();
-      print(planComment(reports, flags, fleetId() && `To apply exactly these plans: \`--expect ${fleetId()}\``));
+      const footer = fleetId() && `To apply exactly these plans: \`--expect ${fleetId()}\``;
+      if (flags.output === "html") print((await import("../views/html/plan.js")).planPage(reports, flags, footer));
+      else print((await import("../views/plan/markdown.js")).planComment(reports, flags, footer));
     }
   }
   return flags.exitCode && plans().some(({ hasChanges }) => hasChanges) ? FOUND : 0;

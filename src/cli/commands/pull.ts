@@ -4,13 +4,14 @@ import { action } from "../run.js";
 import { advise, printJson } from "../terminal.js";
 import { printPullResult } from "../views/files.js";
 
-type Flags = OutputFlags & { timeout: number; acceptChanged?: true | string };
+type Flags = OutputFlags & { timeout: number; acceptChanged?: true | string; offline?: boolean };
 
 export function registerPull(program: Command): void {
   program
     .command("pull")
     .description("bring the vendored files and the lock in line with lading.yaml")
     .option("--accept-changed [names]", "take content that changed upstream under the same pin")
+    .option("--offline", "do not ask upstream; it works if the lock needs nothing new")
     .addOption(timeoutOption())
     .addOption(outputOption("json"))
     .addHelpText("after", examples("lading pull", "lading pull --accept-changed=cert-manager"))
@@ -19,7 +20,14 @@ export function registerPull(program: Command): void {
         const { pull } = await import("../../operations/pull.js");
         const accepted = flags.acceptChanged;
         const acceptChanged = typeof accepted === "string" ? accepted.split(",") : accepted;
-        const result = await pull({ dir, acceptChanged, timeout: flags.timeout, signal, report });
+        const result = await pull({
+          dir,
+          acceptChanged,
+          offline: flags.offline,
+          timeout: flags.timeout,
+          signal,
+          report,
+        });
         settle();
         if (flags.output === "json") return printJson({ formatVersion: 1, ...result });
         printPullResult(result);

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { plural } from "../../base/text.js";
 import type { UpdateResult } from "../../operations/shared/move-pins.js";
 import {
   type EnvironmentFlags,
@@ -38,8 +39,13 @@ export function registerUpdate(program: Command): void {
 }
 
 export async function printUpdateResult(result: UpdateResult): Promise<void> {
-  for (const { operator, from, to, environments } of result.updated)
+  for (const { operator, from, to, environments, remaining } of result.updated) {
     print([bold(operator), ` ${from} → ${to}`, environments.length > 0 ? ` in ${environments.join(", ")}` : ""]);
+    if (remaining)
+      print(
+        `  Apply this, and update again. ${plural(remaining.length, "step remains", "steps remain")}: ${remaining.join(" → ")}`,
+      );
+  }
   for (const { operator, version, held, reason } of result.skipped)
     print([bold(operator), ` stays at ${version}${held ? ", on hold" : ""}: ${reason}`]);
   if (result.updated.length === 0) print("No pin was moved.");

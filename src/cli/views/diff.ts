@@ -19,11 +19,11 @@ function fitInto(sections: readonly Section[], limit: number): (Section & { hidd
       .slice(0, limit)
       .map(({ entry }) => entry),
   );
-  return sections.map(({ title, entries }) => {
+  return sections.map(({ topic, title, entries }) => {
     const fitting = entries.filter((entry) => kept.has(entry));
     // A line that says "1 more" would take as much space as the entry that it hides.
     const shown = entries.length - fitting.length === 1 ? entries : fitting;
-    return { title, entries: shown, hidden: entries.length - shown.length };
+    return { topic, title, entries: shown, hidden: entries.length - shown.length };
   });
 }
 

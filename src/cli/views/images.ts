@@ -4,7 +4,7 @@ import type { ImagesResult } from "../../operations/images.js";
 import type { MirrorResult } from "../../operations/mirror.js";
 import { bold, dim, green, print, say, table, yellow } from "../terminal.js";
 
-export function printImages({ images }: ImagesResult): void {
+export function printImages({ images, unresolved }: ImagesResult): void {
   const hasMirror = images.some(({ mirrored }) => mirrored !== undefined);
   const answer = (isSo: boolean | undefined) => (isSo ? "yes" : yellow("no"));
   const rows = images.map(({ operator, image, pinned, mirrored, listedBy, uses }) => [
@@ -18,7 +18,9 @@ export function printImages({ images }: ImagesResult): void {
   if (rows.length > 0) print(...table([head.map(bold), ...rows]));
   const unpinned = images.filter(({ pinned }) => !pinned).length;
   const elsewhere = hasMirror ? `, ${images.filter(({ mirrored }) => !mirrored).length} not from the mirror` : "";
-  say(`${plural(images.length, "image")}, ${unpinned} not pinned by digest${elsewhere}.`);
+  const incomplete = unresolved.filter(({ limit }) => limit === "incomplete").length;
+  const unclear = incomplete > 0 ? ` ${incomplete} could not be put together.` : "";
+  say(`${plural(images.length, "image")}, ${unpinned} not pinned by digest${elsewhere}.${unclear}`);
 }
 
 export function printMirrored({ mirror, images }: MirrorResult): void {

@@ -15,7 +15,12 @@ export interface SummaryLine {
   text: string;
 }
 
+/** What a section is about, for filters. */
+export type Topic =
+  "breaking" | "settings" | "fields" | "values" | "permissions" | "webhooks" | "images" | "objects" | "schemas";
+
 export interface Section {
+  topic: Topic;
   title: string;
   /** Worst first. */
   entries: SummaryLine[];
@@ -50,34 +55,55 @@ export function summarise(diff: ReleaseDiff, everything: boolean): Summary {
   const compatible = crds.filter(({ breaking }) => !breaking);
   const objectEntries = (type: keyof typeof marks) =>
     objects[type].map((ref) => ({ mark: marks[type], text: describeObject(ref) }));
-  const sections = {
-    "CRD changes that can break users": crdEntries(
-      crds.filter(({ breaking }) => breaking),
-      everything,
-    ),
-    Settings: settings.map(({ path, from, to }) => valueEntry(path, from, to)),
-    "Changed fields": (fields ?? []).map(({ object, path, before, after }) =>
-      valueEntry(`${describeObject(object)} ${path}`, before, after),
-    ),
-    "Your values": [
-      ...(values?.dead ?? []).map((value) => dyingValueEntry(value, to)),
-      ...(values?.unchecked
-        ? [{ mark: "~", text: `values and defaults were not all compared: ${values.unchecked}` } as const]
-        : []),
+  const sections: [Topic, string, SummaryLine[]][] = [
+    [
+      "breaking",
+      "CRD changes that can break users",
+      crdEntries(
+        crds.filter(({ breaking }) => breaking),
+        everything,
+      ),
     ],
-    "Chart defaults that you do not override": (values?.defaults ?? []).map(defaultEntry),
-    Permissions: [
-      ...permissionEntries(permissions.gained, "gains", everything),
-      ...permissionEntries(permissions.lost, "loses", everything),
+    ["settings", "Settings", settings.map(({ path, from, to }) => valueEntry(path, from, to))],
+    [
+      "fields",
+      "Changed fields",
+      (fields ?? []).map(({ object, path, before, after }) =>
+        valueEntry(`${describeObject(object)} ${path}`, before, after),
+      ),
     ],
-    "Webhooks and admission policies": webhooks.map(({ type, kind, name, message }) => ({
-      mark: marks[type],
-      text: `${name} (${kind}) ${message}`,
-    })),
-    Images: images.map(imageEntry),
-    Objects: [...objectEntries("removed"), ...objectEntries("added"), ...(everything ? objectEntries("changed") : [])],
-    "Other CRD changes": crdEntries(compatible.filter(isListed), everything),
-  };
+    [
+      "values",
+      "Your values",
+      [
+        ...(values?.dead ?? []).map((value) => dyingValueEntry(value, to)),
+        ...(values?.unchecked
+          ? [{ mark: "~", text: `values and defaults were not all compared: ${values.unchecked}` } as const]
+          : []),
+      ],
+    ],
+    ["settings", "Chart defaults that you do not override", (values?.defaults ?? []).map(defaultEntry)],
+    [
+      "permissions",
+      "Permissions",
+      [
+        ...permissionEntries(permissions.gained, "gains", everything),
+        ...permissionEntries(permissions.lost, "loses", everything),
+      ],
+    ],
+    [
+      "webhooks",
+      "Webhooks and admission policies",
+      webhooks.map(({ type, kind, name, message }) => ({ mark: marks[type], text: `${name} (${kind}) ${message}` })),
+    ],
+    ["images", "Images", images.map(imageEntry)],
+    [
+      "objects",
+      "Objects",
+      [...objectEntries("removed"), ...objectEntries("added"), ...(everything ? objectEntries("changed") : [])],
+    ],
+    ["schemas", "Other CRD changes", crdEntries(compatible.filter(isListed), everything)],
+  ];
   const unlisted = compatible.filter((change) => !isListed(change));
   const added = unlisted.filter(({ type }) => type === "field-added").length;
   const counts: [number, string][] = [
@@ -90,7 +116,7 @@ export function summarise(diff: ReleaseDiff, everything: boolean): Summary {
     from === undefined ? `${to} is added` : to === undefined ? `${from} is removed` : unique([from, to]).join(" → ");
   return {
     title: `${operator} ${versions}${environment ? ` in ${[environment, ...(diff.alsoIn ?? [])].join(", ")}` : ""}`,
-    sections: Object.entries(sections).flatMap(([title, entries]) => (entries.length > 0 ? [{ title, entries }] : [])),
+    sections: sections.flatMap(([topic, title, entries]) => (entries.length > 0 ? [{ topic, title, entries }] : [])),
     rest: counts.flatMap(([count, noun]) => (count > 0 ? [plural(count, noun)] : [])).join(", "),
   };
 }

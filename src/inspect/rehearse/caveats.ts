@@ -6,7 +6,11 @@ import { webhooksOf } from "../diff/webhooks.js";
 import type { ClusterSnapshot } from "./cluster-snapshot.js";
 
 /** What a rehearsal of this upgrade does not test. */
-export function notProved({ kubernetes, next, affected }: ClusterSnapshot, sandboxVersion: string): string[] {
+export function notProved(
+  { kubernetes, next, affected }: ClusterSnapshot,
+  sandboxVersion: string,
+  movesKubernetes: boolean,
+): string[] {
   const items = next.desired.items.filter(({ operator }) => next.only?.includes(operator) ?? true);
   const hooks = [...webhooksOf(items.map(({ object }) => object)).values()].filter(({ kind }) => kind !== "policy");
   const converted = affected.filter(({ crd, next = crd }) => [crd, next].some(usesConversionWebhook));
@@ -23,6 +27,11 @@ export function notProved({ kubernetes, next, affected }: ClusterSnapshot, sandb
       ? ["Secrets had made-up values, and no chart was rendered with the real ones."]
       : []),
     "No pod ran: images, start-up, Jobs and what the new operator does with these resources are untried.",
+    ...(movesKubernetes
+      ? [
+          "Only the API server and the controller manager were upgraded: no node, and nothing that Lading did not install.",
+        ]
+      : []),
     ...(minorOf(kubernetes) === minorOf(sandboxVersion)
       ? []
       : [`The sandbox ran Kubernetes ${sandboxVersion}, and the cluster runs ${kubernetes}.`]),

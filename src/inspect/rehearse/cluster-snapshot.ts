@@ -1,11 +1,10 @@
 import { mapLimited } from "../../base/async/concurrency.js";
 import { unique } from "../../base/collections.js";
 import { LadingError } from "../../base/errors.js";
-import { textAt } from "../../base/json.js";
 import { crdAddress, crdsOf, versionNames } from "../../install/crds.js";
 import type { DesiredObject, DesiredState } from "../../install/model.js";
 import { isApiError } from "../../kube/api-error.js";
-import { Discovery } from "../../kube/discovery.js";
+import { Discovery, serverVersion } from "../../kube/discovery.js";
 import { getObject, NAMESPACES } from "../../kube/resources.js";
 import { BUILTIN_KINDS } from "../../manifest/kinds.js";
 import {
@@ -62,15 +61,17 @@ export interface SnapshotRequest {
   environment: string | undefined;
   only: readonly string[] | undefined;
   pageSize: number | undefined;
+  /** Also takes the resources of kinds whose CRDs the pins leave as they are, since something else will change. */
+  hasEveryKind: boolean;
 }
 
 /** Reads the cluster, with nothing but GET requests. */
 export async function takeClusterSnapshot(
   context: StackContext,
-  { pins, environment, only, pageSize }: SnapshotRequest,
+  { pins, environment, only, pageSize, hasEveryKind }: SnapshotRequest,
 ): Promise<ClusterSnapshot> {
   const { cluster, signal } = context;
-  const [version, records] = await Promise.all([cluster.request({ path: "/version", signal }), readRecords(context)]);
+  const [kubernetes, records] = await Promise.all([serverVersion(cluster, signal), readRecords(context)]);
   const { stack } = records;
   assertEnvironment(stack, environment);
   const revision = currentRevision(stack);
@@ -100,7 +101,7 @@ export async function takeClusterSnapshot(
     if (!item || next.unmanaged.includes(name) || !(only?.includes(item.operator) ?? true)) continue;
     const wanted = next.desired.items.includes(item) ? item.object : undefined;
     const isSame = wanted && compareCrds(crd, wanted).every(({ type }) => type === "description-changed");
-    if (isSame || versionNames(crd, "served").length === 0) continue;
+    if ((isSame && !hasEveryKind) || versionNames(crd, "served").length === 0) continue;
     const kind = await readLiveKind(cluster, crd, { ...context, pageSize }).catch((cause) => {
       if (!isApiError(cause)) throw cause;
       throw new LadingError(cause.code, `the ${name} in ${cluster.name} cannot be listed`, {
@@ -113,7 +114,7 @@ export async function takeClusterSnapshot(
   }
   const namespaces = await externalNamespaces(context, items);
   return {
-    kubernetes: textAt(version, "gitVersion")?.replace(/^v/, "") ?? "",
+    kubernetes,
     current,
     next,
     crds,

@@ -1,14 +1,19 @@
 import { LadingError } from "../../base/errors.js";
 import { isCrd } from "../../manifest/object.js";
 import { isApplied, recordOf } from "../inventory.js";
-import type { DesiredOperator, InstallRequest } from "../model.js";
+import type { Connection, DesiredOperator, InstallRequest } from "../model.js";
 import { isRolledBack, isSelected } from "../model.js";
 import type { Risk } from "../policy/consents.js";
+import { adoptedVersion } from "./adopted-version.js";
 import type { Findings, Step } from "./model.js";
 import { needsWrite } from "./model.js";
 
-/** Checks what concerns an operator as a whole: that what it needs is there, and that it does not go back a version. */
-export async function checkOperators(request: InstallRequest, steps: readonly Step[]): Promise<Findings> {
+/** Checks what concerns an operator as a whole: that what it needs is there, and that it may go to this version. */
+export async function checkOperators(
+  connection: Connection,
+  request: InstallRequest,
+  steps: readonly Step[],
+): Promise<Findings> {
   const { desired, inventory } = request;
   const selected = desired.operators.filter(({ name }) => isSelected(request, name));
   const unfinished = desired.operators.filter(
@@ -23,9 +28,15 @@ export async function checkOperators(request: InstallRequest, steps: readonly St
         return new LadingError("missing-operator", cause, { hint: `Name ${name} too.` });
       }),
   );
-  const upgraded = selected.filter(({ name }) => !isRolledBack(request, name));
+  const upgraded = selected.filter(({ name, upgrade }) => !isRolledBack(request, name) && upgrade?.downgrade !== true);
   const risks = await Promise.all(upgraded.map((one) => downgradeRisks(request, one, steps)));
-  return { faults, risks: risks.flat() };
+  // Semver's ranges are loaded only if a rule needs them. A rollback may be bound by the rules of what it leaves.
+  const hasRules =
+    Boolean(request.isRollback) || desired.operators.some(({ upgrade, kubeVersion }) => upgrade ?? kubeVersion);
+  const ofRules = hasRules
+    ? await (await import("./upgrade-rules.js")).upgradeRuleRisks(connection, request, steps)
+    : [];
+  return { faults, risks: [...risks.flat(), ...ofRules] };
 }
 
 async function downgradeRisks(
@@ -48,14 +59,4 @@ async function downgradeRisks(
   const newer = others.find((other) => isOlder(version, other ?? ""));
   const reason = `${version} is older than ${newer}, which the cluster has`;
   return newer ? [{ consent: "allowBreaking", operator: name, reason }] : [];
-}
-
-/** The version of the chart that installed an object, if its label `helm.sh/chart` says so and the pinned chart sets that too. */
-function adoptedVersion({ item, live }: Step, pinned: string | undefined): string | undefined {
-  // A label cannot hold the `+` of a version, so charts write `_`.
-  const [ours, theirs] = [item.object, live].map((object) =>
-    object?.metadata.labels?.["helm.sh/chart"]?.replace("_", "+"),
-  );
-  const chart = pinned && ours?.endsWith(`-${pinned}`) ? ours.slice(0, -pinned.length) : undefined;
-  return chart && theirs?.startsWith(chart) ? theirs.slice(chart.length) : undefined;
 }

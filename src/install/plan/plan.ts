@@ -86,7 +86,7 @@ export async function planInstall(
   const graph = laterCrds.size > 0 ? buildGraph(desired, laterCrds) : graphWithCrdsFirst;
   warnOfCrdsBeforeHooks(connection, graph, steps, laterCrds);
 
-  const findings: Findings[] = [...objects, await checkOperators(request, steps), pruning, ...hookFindings];
+  const findings: Findings[] = [...objects, await checkOperators(connection, request, steps), pruning, ...hookFindings];
   const { removals, forgotten } = pruning;
   const objectRisks = findings.flatMap((found) => found.risks ?? []);
   const deletions = { request, removals, forgotten, hooks, losses: grantedLosses(request, objectRisks) };

@@ -50,6 +50,8 @@ export interface Requirement {
   granted: boolean;
   /** The risk is a hook's, so it is also gone if the operator's hooks are skipped. */
   isAboutHook?: true;
+  /** For a breaking change of a CRD: the first hundred live resources that it touches. */
+  touches?: string[] | undefined;
 }
 
 /** A requirement before it is compared with the consents. */

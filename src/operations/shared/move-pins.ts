@@ -7,10 +7,12 @@ import { editConfig, encodeLike } from "../../project/config/edit.js";
 import { assertValid } from "../../project/config/errors.js";
 import type { ConfigFile } from "../../project/config/file.js";
 import { versionSchema } from "../../project/config/schema.js";
-import type { Workspace } from "../../project/workspace.js";
+import { copiesFor, lockedCopyOf, openWorkspace, type Workspace } from "../../project/workspace.js";
+import { missingRulesWarning } from "../../pull/next-step.js";
 import { type Pin, pinOwnerFor } from "../../pull/outdated.js";
 import { StaleIndexError } from "../../sources/helm/repository.js";
 import { followsVersion } from "../../sources/versions.js";
+import { brokenStepRules } from "../../upgrade/steps.js";
 import { prepareDiffs } from "../diff.js";
 import { type PullResult, pullWorkspace } from "../pull.js";
 
@@ -20,6 +22,8 @@ export interface Move {
   environment?: string | undefined;
   from: string;
   to: string;
+  /** The steps that the operator's `upgrade` rules leave for later, in order. Absent if there are none. */
+  remaining?: string[] | undefined;
 }
 
 export interface UpdateResult extends PullResult {
@@ -67,13 +71,30 @@ export async function movePins(
       (name) => versionIn(workspace.file, name, move.operator) !== versionIn(file, name, move.operator),
     ),
   }));
-  for (const message of updated.flatMap((move) => overtakings(file, move))) report?.({ type: "warning", message });
+  for (const message of updated.flatMap((move) => [...ruleWarnings(dir, move), ...overtakings(file, move)]))
+    report?.({ type: "warning", message });
   return { updated, ...pulled, diffs: diffs() };
 }
 
 /** @internal The version that an environment installs, if it has the operator. */
 export function versionIn(file: ConfigFile, environment: string | undefined, operator: string): string | undefined {
   return resolveConfig(file, environment).operators.find(({ name }) => name === operator)?.releases[0].version;
+}
+
+/** What the operator's rules, or the catalog's, have against a move that has been pulled. */
+function ruleWarnings(dir: string, move: Move): string[] {
+  const workspace = openWorkspace(dir, move.environment);
+  const operator = workspace.config.operators.find(({ name }) => name === move.operator);
+  if (!operator) return [];
+  const { earlier } = lockedCopyOf(workspace, copiesFor(workspace, operator.name)[0]) ?? {};
+  const broken = brokenStepRules(operator.upgrade && { ...operator.upgrade, earlier }, move.from, move.to);
+  return [
+    ...broken.map(
+      (rule) =>
+        `${operator.name}'s upgrade rules: ${rule}. A cluster at ${move.from} will need --allow-breaking, and \`lading route\` gives the steps`,
+    ),
+    ...[missingRulesWarning(operator, move) ?? []].flat(),
+  ];
 }
 
 /** A warning for each environment with its own pin that the moved ones have passed. One that is named may lead those after it. */

@@ -11,9 +11,11 @@ const compiledInImage = z
     withoutTag: z.boolean().optional().describe("The variable or the flag takes no tag."),
     tags: z
       .record(nonEmpty, nonEmpty.nullable())
-      .describe("Its tag, by a range of the operator image's versions. `null` is for versions without the setting."),
+      .describe(
+        "Its tag, by a range of the operator image's versions. `null` is for versions that this entry is not about.",
+      ),
   })
-  .refine(({ env, arg }) => !env !== !arg, "it takes `env` or `arg`");
+  .refine(({ env, arg }) => !env || !arg, "it takes `env` or `arg`, or neither if nothing redirects it");
 
 const upstreamFiles = z
   .array(text.regex(/^[\w.-]+\/[\w.-]+@[\w./+-]+:\S+$/, "expected owner/repository@tag-or-commit:path"))

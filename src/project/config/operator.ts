@@ -47,6 +47,8 @@ export interface OperatorConfig extends Settings {
   allowDeadValues: string[];
   allowPlainValues: string[];
   volatile: boolean;
+  /** It has `upgrade`, perhaps with no rule in it. */
+  hasUpgradeKey: boolean;
   /** For its source. */
   verify: Verification | undefined;
   imagePolicy: ImagePolicy;
@@ -114,6 +116,7 @@ export function resolveOperator(
     allowDeadValues: raw.allowDeadValues ?? [],
     allowPlainValues: raw.allowPlainValues ?? [],
     volatile: raw.volatile ?? false,
+    hasUpgradeKey: raw.upgrade !== undefined,
     verify,
     imagePolicy: imagePolicyFor(projectImages, raw.images),
     place: placeOf(),

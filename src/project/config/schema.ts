@@ -213,6 +213,7 @@ export const configSchema = z.strictObject({
 
 export const operatorSchema = operator;
 export const nameSchema = operatorName;
+export const kubernetesSchema = kubernetes;
 export const versionSchema = version;
 export const SOURCE_KEYS = Object.keys(sourceKeys) as (keyof typeof sourceKeys)[];
 

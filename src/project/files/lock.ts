@@ -81,6 +81,8 @@ const lockedCopy = z.object({
   values: lockedValues.optional(),
   images: lockedImages.optional(),
   verified: z.array(lockedVerification).optional(),
+  /** The newest patch of each earlier minor version, if the `upgrade` rules need that. */
+  earlier: z.array(z.string()).optional(),
   files: copyFiles,
 });
 

@@ -8,7 +8,7 @@ export const CHART_FORMAT = 2;
 /** The format version that introduced secrets. */
 export const SECRETS_FORMAT = 3;
 
-/** The format version that introduced pinned images and verified signatures in the lock. */
+/** The format version that introduced pinned images, verified signatures and earlier versions in the lock. */
 export const SUPPLY_CHAIN_FORMAT = 4;
 
 /** The newest format version of a component, a package or a revision's content that this release reads. */

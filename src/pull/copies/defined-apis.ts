@@ -1,11 +1,11 @@
 import { unique } from "../../base/collections.js";
 import { parseJson } from "../../base/json.js";
 import { decodeText } from "../../base/system/encoding.js";
+import { apisDefinedBy } from "../../manifest/defined-apis.js";
 import { type ChunkParser, readManifests } from "../../manifest/read.js";
 import { parseKeepingExpressions } from "../../manifest/substitute.js";
 import type { LockedCapture, LockedCopy, WrittenFile } from "../../project/files/lock.js";
 import { describeAsCrds, type OpenApiCapture } from "../../schema/openapi.js";
-import { apisDefinedBy } from "../../sources/helm/apis.js";
 
 const onlyDefinitions: ChunkParser = (chunk, place) =>
   /kind\W+(CustomResourceDefinition|APIService)\b/.test(chunk.text) ? parseKeepingExpressions(chunk, place) : null;

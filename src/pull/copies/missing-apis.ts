@@ -2,10 +2,10 @@
 import { cached, groupBy, unique } from "../../base/collections.js";
 import { codeOf, LadingError, messageOf } from "../../base/errors.js";
 import { silent } from "../../base/events.js";
+import { apisDefinedBy } from "../../manifest/defined-apis.js";
 import { capturesOf, neededBy } from "../../project/needs.js";
 import { readLockedFile, type Workspace } from "../../project/workspace.js";
 import type { Rendering } from "../../render/model.js";
-import { apisDefinedBy } from "../../sources/helm/apis.js";
 import { apisIn, joinApis } from "./defined-apis.js";
 import { isPinned, type PulledUse } from "./pull-copies.js";
 import { type VendorOptions, vendorCopy } from "./vendor-copy.js";

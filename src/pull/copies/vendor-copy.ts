@@ -38,6 +38,8 @@ export interface VendoredCopy {
 export interface VendorOptions {
   /** For all operators, or for those named. */
   acceptChanged?: boolean | readonly string[];
+  /** Treats upstream as unreachable, without waiting for it. */
+  offline?: boolean | undefined;
   /** Is told when upstream could not be reached, and what the lock has for this operator was kept. */
   onUnreachable?(operator: string, error: LadingError): void;
   signal: AbortSignal;
@@ -47,7 +49,7 @@ export interface VendorOptions {
 export const isAccepted = ({ acceptChanged = false }: Pick<VendorOptions, "acceptChanged">, operator: string) =>
   typeof acceptChanged === "boolean" ? acceptChanged : acceptChanged.includes(operator);
 
-export type CopyOptions = VendorOptions & Partial<Pick<SourceContext, "neededApis" | "substitutions">>;
+export type CopyOptions = VendorOptions & Partial<Pick<SourceContext, "neededApis" | "substitutions" | "onChart">>;
 
 /** Gets one copy from its source and makes its files, in memory. */
 export async function vendorCopy(workspace: Workspace, copy: Copy, options: CopyOptions): Promise<VendoredCopy> {
@@ -62,10 +64,12 @@ export async function vendorCopy(workspace: Workspace, copy: Copy, options: Copy
     locked,
     lockedCopies: Object.values(recordAt(workspace.lock?.operators, operator.name)) as LockedCopy[],
     acceptChanged: isAccepted(options, operator.name),
+    offline: options.offline,
     onUnreachable: (error) => options.onUnreachable?.(operator.name, error),
     substitute: operator.substitute,
     neededApis,
     substitutions,
+    ...(options.onChart && { onChart: options.onChart }),
     secretNames: secretNamesOf(workspace.file.raw),
     onApiProbe(probe) {
       apiProbe = probe;

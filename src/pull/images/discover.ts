@@ -6,7 +6,7 @@ import type { AddedImage, ImageRules } from "../../project/settings/images.js";
 import { loadVendored, type Workspace } from "../../project/workspace.js";
 import { findCompiledIn } from "../../render/images/compiled-in.js";
 import { type ImageList, listImages } from "../../render/images/list.js";
-import { chartImagesOf, objectsAsShipped } from "../../render/images/of-operator.js";
+import { fixedImagesOf, objectsAsShipped } from "../../render/images/of-operator.js";
 import type { CopyUse } from "../copies/pull-copies.js";
 
 /** One environment's use of a copy, with the images that it has there. */
@@ -44,6 +44,7 @@ export function discoverImages(workspace: Workspace, use: CopyUse, locked: Locke
     copy,
     compiledIn,
     published: published?.digests ?? {},
-    listWith: (digests) => listImages(objects, { ...rules, digests, isRenderedAgain }, chartImagesOf(locked)),
+    listWith: (digests) =>
+      listImages(objects, { ...rules, digests, isRenderedAgain }, fixedImagesOf(locked, compiledIn)),
   };
 }

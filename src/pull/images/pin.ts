@@ -20,7 +20,7 @@ import { ImageResolver } from "./resolve.js";
 interface Wanted {
   use: DiscoveredUse;
   image: string;
-  mirror: string | undefined;
+  mirrors: string[];
   found: Image;
 }
 
@@ -38,11 +38,13 @@ export async function pinImages(
   uses: readonly DiscoveredUse[],
   options: VendorOptions,
 ): Promise<(sharing: readonly DiscoveredUse[]) => ImageRecord> {
+  // Every environment is pulled, also at a site that reaches only its own mirror.
+  const mirrors = unique(uses.flatMap(({ config }) => config.mirror ?? []));
   const wanted = uses
     .filter(({ copy }) => copy.operator.imagePolicy.pin)
     .flatMap((use) =>
       [...groupBy(use.listWith(undefined).images, ({ upstream }) => upstream)].flatMap(([image, [found]]) =>
-        image && found ? { use, image, found, mirror: use.copy.operator.imagePolicy.mirror } : [],
+        image && found ? { use, image, found, mirrors } : [],
       ),
     );
   const pinned = await resolveAll(workspace, wanted, options);
@@ -63,13 +65,17 @@ export async function pinImages(
 async function resolveAll(workspace: Workspace, wanted: readonly Wanted[], options: VendorOptions): Promise<Pinned[]> {
   const resolver = new ImageResolver(options);
   const moved: { operator: string; change: string }[] = [];
-  const progress = { type: "progress", task: "Pinning images", total: wanted.length } as const;
-  let done = 0;
+  const progress = {
+    type: "progress",
+    task: "Pinning images",
+    total: unique(wanted.map(({ image }) => image)).length,
+  } as const;
+  const done = new Set<string>();
 
-  async function digestOf({ use, image, mirror }: Wanted): Promise<string> {
+  async function digestOf({ use, image, mirrors }: Wanted): Promise<string> {
     const { name } = use.copy.operator;
     const [published, locked] = [textAt(use.published, image), lockedPins(workspace.lock, name, image)[0]?.digest];
-    if (published || !locked) return published ?? resolver.digest({ image, mirror });
+    if (published || !locked) return published ?? resolver.digest({ image, mirrors });
     try {
       const digest = await resolver.currentDigest(image);
       if (digest !== locked && !isAccepted(options, name))
@@ -102,7 +108,7 @@ async function resolveAll(workspace: Workspace, wanted: readonly Wanted[], optio
       if (!(error instanceof LadingError) || error.place) throw error;
       failures.push({ one, error });
     });
-    options.report({ ...progress, done: ++done });
+    options.report({ ...progress, done: done.add(one.image).size });
     return result ? [result] : [];
   });
   if (failures.length > 0) throw failureOf(failures.sort((a, b) => wanted.indexOf(a.one) - wanted.indexOf(b.one)));

@@ -2,34 +2,34 @@
 
 import { cached } from "../../base/collections.js";
 import { codeOf, LadingError } from "../../base/errors.js";
-import type { Report } from "../../base/events.js";
 import { canonicalJson } from "../../base/json.js";
-import { isUnreachable } from "../../http/failures.js";
+import { isUnreachable, offlineError } from "../../http/failures.js";
 import { type ImageName, inMirror, parseImageName } from "../../manifest/image-name.js";
 import { findManifest, platformDigest, Registries } from "../../oci/images.js";
 import type { Repository } from "../../oci/repository.js";
 import { assertSigned } from "../../oci/signatures.js";
 import type { Trust } from "../../tools/cosign.js";
+import type { VendorOptions } from "../copies/vendor-copy.js";
 
-/** An image by its full name, and the mirror of the environment that uses it. */
+/** An image by its full name, and the mirrors that may have it. */
 export interface WantedImage {
   image: string;
-  mirror: string | undefined;
+  mirrors: readonly string[];
 }
 
 export class ImageResolver {
   readonly #registries: Registries;
   readonly #answers = new Map<string, Promise<unknown>>();
-  readonly #options: { signal: AbortSignal; report: Report };
+  readonly #options: VendorOptions;
 
-  constructor(options: { signal: AbortSignal; report: Report }) {
+  constructor(options: VendorOptions) {
     this.#registries = new Registries(options);
     this.#options = options;
   }
 
   /** What the image's tag stands for upstream, now. */
   currentDigest(image: string): Promise<string> {
-    return this.digest({ image, mirror: undefined });
+    return this.digest({ image, mirrors: [] });
   }
 
   digest(wanted: WantedImage): Promise<string> {
@@ -55,17 +55,22 @@ export class ImageResolver {
     const ask = (name: ImageName) =>
       cached(this.#answers, canonicalJson([name, subject]), () => this.#registries.ask(name, question)) as Promise<T>;
     const name = nameOf(wanted);
-    const mirrored = inMirror(name, wanted.mirror);
     try {
+      if (this.#options.offline) throw offlineError(name.host);
       return await ask(name);
     } catch (error) {
-      if (!isUnreachable(error) || mirrored === name) throw error;
-      const answer = await ask(mirrored).catch((second: unknown) => {
-        throw codeOf(second) === "unverified" ? second : error;
-      });
-      const message = `${name.host} cannot be reached, so what the lock has of ${wanted.image} is from the mirror`;
-      this.#options.report({ type: "warning", message });
-      return answer;
+      if (!isUnreachable(error)) throw error;
+      for (const mirror of wanted.mirrors) {
+        const found = await ask(inMirror(name, mirror)).then(
+          (answer) => ({ answer }),
+          (second: unknown) => (codeOf(second) === "unverified" ? Promise.reject(second) : undefined),
+        );
+        if (!found) continue;
+        const message = `${name.host} cannot be reached, so what the lock has of ${wanted.image} is from the mirror ${mirror}`;
+        this.#options.report({ type: "warning", message });
+        return found.answer;
+      }
+      throw error;
     }
   }
 }

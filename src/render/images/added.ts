@@ -18,7 +18,7 @@ export function containersFor(object: KubeObject, { env, arg, workload, containe
 export function hasSetting(container: unknown, { env, arg }: Pick<AddedImage, "env" | "arg">): boolean {
   if (env !== undefined) return listAt(container, "env").some((variable) => textAt(variable, "name") === env);
   return [...listAt(container, "command"), ...listAt(container, "args")].some(
-    (word) => `${word}`.split("=")[0] === arg,
+    (word) => typeof word === "string" && word.split("=")[0] === arg,
   );
 }
 

@@ -1,5 +1,5 @@
 import satisfies from "semver/functions/satisfies.js";
-import { canonicalJson, textAt, valueAt } from "../../base/json.js";
+import { canonicalJson, startsWith, textAt, valueAt } from "../../base/json.js";
 import { parseVersion } from "../../base/semver.js";
 import { parseImageName } from "../../manifest/image-name.js";
 import type { KubeObject } from "../../manifest/object.js";
@@ -7,6 +7,7 @@ import { containerPaths } from "../../manifest/workloads.js";
 import { readCatalog } from "../../project/catalog/catalog.js";
 import type { AddedImage } from "../../project/settings/images.js";
 import { hasSetting } from "./added.js";
+import { findMentions } from "./find.js";
 
 /**
  * The images that the catalog knows to be compiled into these objects' containers, unless a container already names
@@ -18,16 +19,20 @@ export function findCompiledIn(objects: readonly KubeObject[]): AddedImage[] {
   const found = objects.flatMap((object) =>
     containerPaths(object).flatMap((path) => {
       const container = valueAt(object, ...path);
-      const name = parseImageName(textAt(container, "image") ?? "");
-      const version = parseVersion(name?.tag ?? "");
-      return known
-        .filter((entry) => `/${name?.path}`.endsWith(`/${entry.into}`) && !hasSetting(container, entry))
-        .flatMap(({ into: _, repository, tags, ...setting }) => {
-          const tag = Object.entries(tags).find(([range]) => version && satisfies(version, range))?.[1];
-          if (tag === null) return [];
-          const place = { workload: object.metadata.name, container: textAt(container, "name") };
-          return { image: tag ? `${repository}:${tag}` : repository, ...setting, ...place };
-        });
+      // A patch may have replaced the container's own image, while a variable still names upstream's.
+      const names = findMentions(object).flatMap(
+        ({ image, slot }) => (startsWith(slot.path, path) && parseImageName(image)) || [],
+      );
+      return known.flatMap(({ into, repository, tags, ...setting }): AddedImage | [] => {
+        const name = names.find((one) => `/${one.path}`.endsWith(`/${into}`));
+        if (!name || hasSetting(container, setting)) return [];
+        const version = parseVersion(name.tag ?? "");
+        const tag = Object.entries(tags).find(([range]) => version && satisfies(version, range))?.[1];
+        if (tag === null) return [];
+        const image = tag ? `${repository}:${tag}` : repository;
+        const place = { workload: object.metadata.name, container: textAt(container, "name") };
+        return (setting.env ?? setting.arg) ? { image, ...setting, ...place } : { image };
+      });
     }),
   );
   return [...new Map(found.map((added) => [canonicalJson(added), added])).values()];

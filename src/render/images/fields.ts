@@ -18,7 +18,10 @@ const MAY_HOLD_IMAGE = /(image|repository|hub)["']?\s*:/i;
 export const isSkipped = (path: Path) =>
   path.at(-1) === "metadata" || (path.length === 2 && path[0] === "data" && `${path[1]}`.startsWith("_"));
 
-export const isContainerImage = (path: Path) => path.at(-1) === "image" && /containers$/i.test(`${path.at(-3)}`);
+/** A container's image, or that of an image volume. */
+export const isContainerImage = (path: Path) =>
+  (path.at(-1) === "image" && /containers$/i.test(`${path.at(-3)}`)) ||
+  (path.at(-1) === "reference" && path.at(-2) === "image" && path.at(-4) === "volumes");
 
 export const isArgumentList = (key: unknown) => key === "args" || key === "command";
 
@@ -31,7 +34,7 @@ export function fieldsOf(value: unknown, path: Path): Field[] {
     const at = [...path, index];
     const variable = key === "env" && textAt(item, "name");
     if (variable) return fieldOf(variable, textAt(item, "value"), [...at, "value"]);
-    const [, flag, text = ""] = (isArgumentList(key) && FLAG_WITH_VALUE.exec(item)) || [];
+    const [, flag, text = ""] = (isArgumentList(key) && typeof item === "string" && FLAG_WITH_VALUE.exec(item)) || [];
     if (flag) return { key: flag, slot: { path: at, text, span: { start: flag.length, end: item.length } } };
     return typeof item === "object" ? fieldOf(key, item, at) : [];
   });

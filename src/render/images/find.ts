@@ -66,6 +66,6 @@ function mentionsIn(object: KubeObject, text: string, path: Path, parent: unknow
     case "configmap":
       return imagesInText(text, path, `${key}`);
     case "field":
-      return /\s/.test(text) ? [] : imagesInText(text, path, `${typeof key === "number" ? path.at(-2) : key}`);
+      return imagesInText(text, path, `${typeof key === "number" ? path.at(-2) : key}`);
   }
 }

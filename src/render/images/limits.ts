@@ -35,8 +35,10 @@ export function describeLimits({ images, unresolved, misplaced }: ImageList): st
   });
   const untagged = images.filter(({ listedBy, upstream }) => listedBy && !upstream).map(({ image }) => image);
   const tagAdvice = `the operator uses ${listSome(untagged)} with a tag that Lading does not know for this version, so it is neither pinned nor mirrored. List it with its tag in \`images.add\``;
-  const ofChart = images.filter((one) => one.listedBy === "chart" && one.upstream && one.mirrored === false);
-  const chartAdvice = `the chart lists ${listSome(ofChart.map(({ image }) => image))}, which no object names. It is copied to the mirror, and nothing tells the operator so. List it in \`images.add\` with the setting that redirects it, or in \`images.ignore\``;
+  const fixed = images.filter(
+    (one) => one.listedBy && one.listedBy !== "settings" && one.upstream && one.mirrored === false,
+  );
+  const fixedAdvice = `it may use ${listSome(fixed.map(({ image }) => image))}, which no object names and no known setting redirects. The mirror gets a copy. Name that in your own resources and list the image in \`images.add\`, or else in \`images.ignore\``;
   return [
     ...placed,
     ...misplaced.map(
@@ -44,6 +46,6 @@ export function describeLimits({ images, unresolved, misplaced }: ImageList): st
         `\`images.add\` cannot redirect ${image}: ${workload ?? "the operator"} has no container named ${container}`,
     ),
     ...(untagged.length > 0 ? [tagAdvice] : []),
-    ...(ofChart.length > 0 ? [chartAdvice] : []),
+    ...(fixed.length > 0 ? [fixedAdvice] : []),
   ];
 }

@@ -35,14 +35,20 @@ export interface Image {
   pinned: boolean;
   /** Whether it is read from the mirror. Absent if there is none. */
   mirrored?: boolean | undefined;
-  /** For an image that no object names: the chart's `helm.sh/images`, or `images.add` and the catalog. */
-  listedBy?: "chart" | "settings" | undefined;
+  /** For an image that no object names: `images.add` and what redirects a compiled-in one, the chart, or the catalog alone. */
+  listedBy?: "settings" | FixedImage["listedBy"] | undefined;
   uses: ImageUse[];
 }
 
 /** Text that looks like an image, and could not be put together. */
 export interface UnresolvedImage extends ImageUse {
   text: string;
+}
+
+/** An image that no object names, and that no setting redirects. */
+export interface FixedImage {
+  image: string;
+  listedBy: "chart" | "catalog";
 }
 
 export interface ImageList {
@@ -53,11 +59,11 @@ export interface ImageList {
   misplaced: AddedImage[];
 }
 
-/** The images of one operator. `objects` are as they were before `rules`, and `ofChart` is its chart's own list. */
+/** The images of one operator. `objects` are as they were before `rules`. */
 export function listImages(
   objects: readonly KubeObject[],
   rules: RewriteRules = {},
-  ofChart: readonly string[] = [],
+  fixed: readonly FixedImage[] = [],
 ): ImageList {
   const { occurrences } = rewriteImages(objects, rules);
   const isListed = ({ object, mention, limit }: Occurrence) =>
@@ -73,8 +79,9 @@ export function listImages(
   const listed = [
     // An image that the user adds with no setting is the user's to refer to.
     ...addedBy(rules).map((added) => listedImage(added.image, "settings", misplaced.includes(added) ? {} : rules)),
-    // Nothing redirects an image that only the chart lists.
-    ...ofChart.filter((image) => !isIgnored(rules, image)).map((image) => listedImage(image, "chart", {})),
+    ...fixed
+      .filter(({ image }) => !isIgnored(rules, image))
+      .map(({ image, listedBy }) => listedImage(image, listedBy, {})),
   ];
   const keyOf = ({ image, upstream }: Pick<Image, "image" | "upstream">) => upstream ?? image;
   const unused = [...groupBy(listed, keyOf)].flatMap(([key, [first]]) =>

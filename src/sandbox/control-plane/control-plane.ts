@@ -16,7 +16,7 @@ type Name = keyof SupervisorConfig["programs"];
 export class ControlPlane {
   readonly kubeconfig: string;
   readonly #dir: string;
-  readonly #config: SupervisorConfig;
+  #config: SupervisorConfig;
   readonly #daemons = new Map<Name, Daemon>();
   #ports: Ports = { etcd: 0, peer: 0, api: 0 };
   #admin: Dispatcher | undefined;
@@ -48,6 +48,17 @@ export class ControlPlane {
       rmSync(join(this.#dir, "etcd"), { recursive: true, force: true });
       return this.start(attemptsLeft - 1);
     }
+    await this.#startControllers();
+  }
+
+  async upgrade({ programs, kubernetes }: Pick<SupervisorConfig, "programs" | "kubernetes">): Promise<void> {
+    await this.#daemons.get("kube-controller-manager")?.stop();
+    this.#config = { ...this.#config, programs, kubernetes };
+    await this.startApiServer();
+    await this.#startControllers();
+  }
+
+  async #startControllers(): Promise<void> {
     // Pods are refused until the controllers have made this account.
     const account = "/api/v1/namespaces/default/serviceaccounts/default";
     await this.#run("kube-controller-manager", CONTROLLER_MANAGER_FLAGS, account);

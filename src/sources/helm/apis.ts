@@ -1,8 +1,6 @@
-import { unique } from "../../base/collections.js";
-import { listAt, textAt, valueAt } from "../../base/json.js";
 import { BUILTIN_KINDS } from "../../manifest/kinds.js";
-import type { KubeObject } from "../../manifest/object.js";
-import { groupKindOf, isCrd, joinApiVersion } from "../../manifest/object.js";
+import { joinApiVersion } from "../../manifest/object.js";
+import { minorNumberOf } from "../../manifest/removed-apis.js";
 
 /** The minor version of Kubernetes from which a kind or a group is served as v1, if that is later than 1.22. */
 const STABLE_SINCE: Record<string, number> = {
@@ -23,11 +21,6 @@ const STABLE_SINCE: Record<string, number> = {
   LeaseCandidate: Infinity,
   PodSecurityPolicy: Infinity,
 };
-
-/** The newest minor version of Kubernetes that `STABLE_SINCE` was checked against. */
-export const NEWEST_KNOWN_MINOR = 37;
-
-export const minorNumberOf = (kubernetes: string) => Number(kubernetes.split(".")[1]);
 
 /**
  * Stable kinds that `BUILTIN_KINDS` does not have. Adding them there would change how their objects are scoped, and so
@@ -54,19 +47,4 @@ export function builtinApis(kubernetes: string): string[] {
     "apiregistration.k8s.io/v1",
     ...(minor >= 37 ? ["storagemigration.k8s.io/v1"] : []),
   ];
-}
-
-/** What Helm lists in `.Capabilities.APIVersions` for the CRDs among these objects, sorted. */
-export function apisDefinedBy(objects: readonly KubeObject[]): string[] {
-  const apis = objects.filter(isCrd).flatMap((crd) =>
-    listAt(crd, "spec", "versions")
-      .filter((version) => valueAt(version, "served") === true)
-      .map((version) => `${textAt(crd, "spec", "group")}/${textAt(version, "name")}`)
-      .flatMap((apiVersion) => [apiVersion, `${apiVersion}/${textAt(crd, "spec", "names", "kind")}`]),
-  );
-  // An aggregated API is served too, though only a cluster knows its kinds.
-  const aggregated = objects
-    .filter((object) => groupKindOf(object) === "APIService.apiregistration.k8s.io")
-    .map((object) => `${textAt(object, "spec", "group")}/${textAt(object, "spec", "version")}`);
-  return unique([...apis, ...aggregated]).sort();
 }

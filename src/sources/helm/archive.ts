@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { posix, resolve } from "node:path";
 import { LadingError } from "../../base/errors.js";
-import { valueAt } from "../../base/json.js";
+import { textAt, valueAt } from "../../base/json.js";
 import { LIMITS } from "../../base/limits.js";
 import { decodeText, withUnixLineEnds } from "../../base/system/encoding.js";
 import { parseYaml } from "../../manifest/yaml.js";
@@ -66,9 +66,14 @@ export function unpackChart(archive: Buffer, origin: string): Map<string, Buffer
   return files;
 }
 
-export function chartVersion(files: ReadonlyMap<string, Buffer>, origin: string): string {
+/** The chart's version, and the versions of Kubernetes that it takes. */
+export function chartMetadata(
+  files: ReadonlyMap<string, Buffer>,
+  origin: string,
+): { version: string; kubeVersion: string | undefined } {
   const metadata = files.get("Chart.yaml");
   if (!metadata) throw new LadingError("invalid-chart", `${origin} is not a Helm chart: it has no Chart.yaml`);
   const file = `${origin}/Chart.yaml`;
-  return String(valueAt(parseYaml(decodeText(metadata, file), { file }), "version") ?? "");
+  const parsed = parseYaml(decodeText(metadata, file), { file });
+  return { version: String(valueAt(parsed, "version") ?? ""), kubeVersion: textAt(parsed, "kubeVersion") || undefined };
 }

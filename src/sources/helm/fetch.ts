@@ -4,6 +4,7 @@ import { isRecord, textAt } from "../../base/json.js";
 import { decodeText } from "../../base/system/encoding.js";
 import { withoutCredentials } from "../../http/address.js";
 import { describeRefusal } from "../../manifest/release-forms.js";
+import { minorNumberOf, NEWEST_KNOWN_MINOR } from "../../manifest/removed-apis.js";
 import { writeYaml } from "../../manifest/yaml.js";
 import type { Source } from "../../project/config/config.js";
 import { localFile, portablePath } from "../../project/files/local-files.js";
@@ -16,8 +17,8 @@ import type { FoundProgram } from "../../tools/programs.js";
 import { resolveProgram } from "../../tools/programs.js";
 import { downloadOrReuse } from "../kept-downloads.js";
 import type { ApiProbe, SourceContext, SourceResult } from "../source.js";
-import { builtinApis, minorNumberOf, NEWEST_KNOWN_MINOR } from "./apis.js";
-import { chartVersion, readLocalChart, unpackChart } from "./archive.js";
+import { builtinApis } from "./apis.js";
+import { chartMetadata, readLocalChart, unpackChart } from "./archive.js";
 import { digestOfSecretNames, hasConditions, renderConditions } from "./conditions.js";
 import { isExcluded } from "./excluded.js";
 import { listedImages, oldTagWarnings } from "./images.js";
@@ -68,7 +69,8 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
   const digest = sha256(archive.bytes);
   const origin = archive.url ?? portablePath(source.chart);
   const files = unpackChart(archive.bytes, origin);
-  const version = chartVersion(files, origin);
+  const { version, kubeVersion } = chartMetadata(files, origin);
+  context.onChart?.({ kubeVersion });
   const valuesFiles = (source.valuesFiles ?? [])
     .map(portablePath)
     .map((path) => ({ path, bytes: readBytes(dir, path) }));
@@ -193,6 +195,7 @@ export async function fetchChart(source: HelmSource, context: SourceContext): Pr
       kubernetes,
       ...conditions,
       ...(images && { images }),
+      ...(kubeVersion && { kubeVersion }),
       ...(upgradeRefusal && { upgradeRefusal }),
     },
     values: findings,

@@ -46,7 +46,10 @@ export async function listChartVersions(location: ChartLocation, options: Option
   if (isLocalChart(location)) return [];
   const ref = registryRef(location);
   if (ref) return undated((await listTags(ref, options)).map((tag) => tag.replaceAll("_", "+")));
-  return (await readIndex(location, options)).map((entry) => dated(versionOf(entry), textAt(entry, "created")));
+  return (await readIndex(location, options)).map((entry) => ({
+    ...dated(versionOf(entry), textAt(entry, "created")),
+    kubeVersion: textAt(entry, "kubeVersion"),
+  }));
 }
 
 /** Where one version of a chart is. */

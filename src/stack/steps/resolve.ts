@@ -15,7 +15,7 @@ import type { StackRecords } from "../records/read.js";
 import { loadStoredComponent } from "../storage/components.js";
 import { ifContentMissing } from "../storage/content.js";
 import { readPendingValues } from "../storage/pending-values.js";
-import { loadIndex, loadObjects } from "../storage/revision-content.js";
+import { loadIndex, loadIndexes, loadObjects } from "../storage/revision-content.js";
 import type { IndexEntry, RevisionContent, StoredObjects } from "../storage/revision-encoding.js";
 import { describeNewValues } from "./lost-values.js";
 import { applySecretsOutcomes, type ResolvedSecrets, unreadError } from "./secrets.js";
@@ -91,6 +91,10 @@ export function contentHistory(context: StackContext, { revisions, inventory }: 
 
   return {
     objectsOf: async (digest) => (await load(digest))?.items ?? [],
+    async upgradeRulesOf(operator, version) {
+      const entries = (await loadIndexes(context, revisions)).flatMap((one) => one.entries ?? []);
+      return entries.findLast((entry) => entry.name === operator && entry.version === version)?.upgrade;
+    },
     async deleteHooksOf(digest, operator) {
       const form = inventory.operators.get(operator)?.form ?? "upgrade";
       const items = (await load(digest))?.items

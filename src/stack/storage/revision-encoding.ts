@@ -11,6 +11,7 @@ import type { ReleaseForm } from "../../manifest/release-forms.js";
 import { type Component, encodeComponent, type NamedComponent } from "../../project/component.js";
 import { CHART_FORMAT, formatVersionFor, NEWEST_FORMAT } from "../../project/settings/format-version.js";
 import { type InstallSettings, installSettingsOf, type ReadinessRule } from "../../project/settings/settings.js";
+import type { UpgradeRules } from "../../project/settings/upgrade.js";
 import { identify, type RenderedObject, type Rendering } from "../../render/model.js";
 import type { RevisionInputs } from "../api/stack.js";
 import { substitutionsOf } from "../api/stack.js";
@@ -35,6 +36,9 @@ export interface IndexEntry {
   hasNotes?: true | undefined;
   /** A copy of its setting, so that its health can be followed without loading its objects. */
   readiness?: ReadinessRule[] | undefined;
+  /** Copies from its component. They are no part of the content's ID, so editing a rule makes no revision. */
+  upgrade?: UpgradeRules | undefined;
+  kubeVersion?: string | undefined;
 }
 
 /** What is stored under an index entry's `rendered` digest. */
@@ -88,6 +92,8 @@ export function encodeRevision(
       releaseRevision: component.content.secrets && releaseRevision,
       hasNotes: component.content.notes && true,
       readiness: settings.readiness,
+      upgrade: component.content.upgrade,
+      kubeVersion: component.content.kubeVersion,
     };
     blobs.set(entry.rendered, bytes).set(entry.component, encoded(component).bytes);
     return { entry, ...objects };
@@ -159,11 +165,13 @@ export function describeContent(
   const unmanaged = (inputs.unmanagedCustomResourceDefinitions ?? []).toSorted(compareText);
   const all = operators.flatMap(({ items }) => items);
   const desired: DesiredState = {
-    operators: operators.map(({ entry: { name, version, needs, rendered }, settings }) => ({
+    operators: operators.map(({ entry: { name, version, needs, rendered, upgrade, kubeVersion }, settings }) => ({
       name,
       version,
       needs,
       digest: rendered,
+      upgrade,
+      kubeVersion,
       settings,
     })),
     items: all.filter(({ only }) => only !== "upgrade"),

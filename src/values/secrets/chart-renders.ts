@@ -3,11 +3,11 @@
 import { LadingError } from "../../base/errors.js";
 import type { Report } from "../../base/events.js";
 import { mapScalars } from "../../base/json.js";
+import { apisDefinedBy } from "../../manifest/defined-apis.js";
 import { readExpression, type Variables } from "../../manifest/expression.js";
 import type { KubeObject } from "../../manifest/object.js";
 import type { SecretValue } from "../../manifest/secret-placeholders.js";
 import { writeYaml } from "../../manifest/yaml.js";
-import { apisDefinedBy } from "../../sources/helm/apis.js";
 import { unpackChart } from "../../sources/helm/archive.js";
 import { isExcluded } from "../../sources/helm/excluded.js";
 import { ChartRenderer, type RenderVariant } from "../../sources/helm/renders/renderer.js";

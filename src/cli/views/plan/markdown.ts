@@ -1,5 +1,6 @@
 import { messageOf } from "../../../base/errors.js";
 import { shorten } from "../../../base/text.js";
+import type { Review } from "../../../inspect/review.js";
 import type { Plan } from "../../../operations/shared/plan-result.js";
 import { type Line, plainText } from "../../terminal.js";
 import { type OperatorSummary, summarise } from "./summary.js";
@@ -9,10 +10,11 @@ import { conclusionOf, consentGroups, drawDetails, type PlanView } from "./text.
 const LONGEST_COMMENT = 64_000;
 
 /** One environment's plan, or why there is none. */
-export type PlanReport = { environment: string | undefined; warnings: readonly string[] } & (
-  | { plan: Plan }
-  | { error: unknown }
-);
+export type PlanReport = {
+  environment: string | undefined;
+  warnings: readonly string[];
+  review?: Review | undefined;
+} & ({ plan: Plan } | { error: unknown });
 
 /** Names and messages come from upstream, so none of their characters may act as markup or mention anyone. */
 const escaped = (text: string) =>

@@ -54,6 +54,7 @@ export async function planCrdChange(context: PlanContext, candidate: Candidate, 
       consent: "allowBreaking",
       operator: item.operator,
       reason: `CRD ${name}: ${found.message}, which touches ${count}`,
+      touches: names?.slice(0, 100),
     };
   });
   const harmless = breaking.filter((found) => !touched.has(found) && found.type !== "storage-changed");

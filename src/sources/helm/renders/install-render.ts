@@ -2,9 +2,9 @@
 
 import { pause } from "../../../base/async/deadline.js";
 import { codeOf, LadingError } from "../../../base/errors.js";
+import { apisDefinedBy } from "../../../manifest/defined-apis.js";
 import type { KubeObject } from "../../../manifest/object.js";
 import type { HelmObject } from "../../../tools/helm/output.js";
-import { apisDefinedBy } from "../apis.js";
 import type { ChartTraits } from "../templates/traits.js";
 import { maskGenerated } from "../vendored/notes.js";
 import { isFromCrdsFolder } from "../vendored/parts.js";

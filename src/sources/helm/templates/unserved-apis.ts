@@ -2,8 +2,8 @@
 // On a cluster the chart would not find them. So the name in each check for one is replaced by one that Helm does not list.
 import { BUILTIN_KINDS } from "../../../manifest/kinds.js";
 import { splitApiVersion } from "../../../manifest/object.js";
+import { minorNumberOf } from "../../../manifest/removed-apis.js";
 import type { RenderInputs } from "../../../tools/helm/template.js";
-import { minorNumberOf } from "../apis.js";
 import { type ChartFiles, isTemplate } from "./template-calls.js";
 
 const BUILTIN_GROUPS = new Set([

@@ -7,6 +7,7 @@ import { needsImageRecord } from "../project/images.js";
 import { lockedCopyOf, type Workspace } from "../project/workspace.js";
 import type { CopyUse } from "./copies/pull-copies.js";
 import type { VendorOptions } from "./copies/vendor-copy.js";
+import { earlierVersions } from "./earlier-versions.js";
 import { discoverImages } from "./images/discover.js";
 import { pinImages } from "./images/pin.js";
 import { verifySource } from "./verify-source.js";
@@ -14,10 +15,10 @@ import { verifySource } from "./verify-source.js";
 const keyOf = ({ copy }: CopyUse) => `${copy.operator.name} ${copy.key}`;
 
 /**
- * The lock's copies with their signers and their images. `before` has the lock from before the pull, and `next` the
+ * The lock's copies with their signers, their images and their earlier versions. `before` has the lock from before the pull, and `next` the
  * copies that it has vendored.
  */
-export async function withSupplyChain(
+export async function withRecords(
   before: Workspace,
   next: StagedWorkspace,
   uses: readonly CopyUse[],
@@ -40,12 +41,15 @@ export async function withSupplyChain(
   const recordFor = await pinImages(before, discovered, options);
 
   let { operators } = next.lock;
-  for (const [key, [use]] of groupBy(uses, keyOf)) {
+  for (const [key, own] of groupBy(uses, keyOf)) {
+    const [use] = own;
     if (!use) continue;
     const sharing = discovered.filter((one) => keyOf(one) === key);
     const { images, verified: ofImages = [] } = sharing.length > 0 ? recordFor(sharing) : {};
     const verified = [...sources.flat().flatMap((one) => (one.key === key ? one.verified : [])), ...ofImages];
-    const locked = { ...lockedOf(use), images, verified: verified.length > 0 ? verified : undefined };
+    let earlier: string[] | undefined;
+    for (const { copy } of own) earlier ??= await earlierVersions(before, copy, options);
+    const locked = { ...lockedOf(use), earlier, images, verified: verified.length > 0 ? verified : undefined };
     operators = withValueAt(operators, [use.copy.operator.name, use.copy.key], locked);
   }
   return operators;
