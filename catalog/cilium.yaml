@@ -1,5 +1,6 @@
 title: Cilium
 description: Pod networking and network policy with eBPF
+keywords: [cni]
 docs: https://docs.cilium.io/
 prefix: ""
 entry:
@@ -8,7 +9,10 @@ entry:
   helm:
     repo: https://helm.cilium.io
     chart: cilium
+  upgrade: { maxMinors: 1, latestPatchFirst: true, downgrade: true }
 from:
   source:
-    - to/do@0:x
-tried: "0"
+    - cilium/charts@009b5e9:cilium-1.20.0.tgz
+  upgrade:
+    - cilium/cilium@001784924625:Documentation/operations/upgrade.rst
+tried: 1.20.0

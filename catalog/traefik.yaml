@@ -9,5 +9,5 @@ entry:
     chart: traefik
 from:
   source:
-    - to/do@0:x
-tried: "0"
+    - traefik/traefik-helm-chart@v41.3.0:README.md
+tried: 41.3.0
