@@ -1,11 +1,28 @@
 title: CloudNativePG
 description: Runs PostgreSQL clusters, with failover and backups
+keywords: [cnpg, postgres, database, sql]
 docs: https://cloudnative-pg.io/docs/
 prefix: ""
 entry:
   namespace: cnpg-system
   urls:
     - https://github.com/cloudnative-pg/cloudnative-pg/releases/download/v{version}/cnpg-{version}.yaml
+  upgrade:
+    maxMinors: 1
+    requires:
+      - { versions: "1.30", kubernetes: ">=1.34 <1.37" }
+      - { versions: "1.29", kubernetes: ">=1.33 <1.36" }
+      - { versions: "1.28", kubernetes: ">=1.32 <1.36" }
+      - { versions: "1.27", kubernetes: ">=1.31 <1.34" }
+      - { versions: "1.26", kubernetes: ">=1.30 <1.34" }
+      - { versions: "1.25", kubernetes: ">=1.29 <1.33" }
+  readiness:
+    - apiVersion: postgresql.cnpg.io/v1
+      kind: Cluster
+      current: status.phase in ['Cluster in healthy state', 'Cluster upgrade delayed', 'Waiting for user action']
+      failed: >-
+        status.phase.startsWith('Cluster is unrecoverable') &&
+        !status.phaseReason.startsWith('No pods are active')
 compiledIn:
   - into: cloudnative-pg/cloudnative-pg
     repository: ghcr.io/cloudnative-pg/postgresql
@@ -26,7 +43,27 @@ compiledIn:
     tags:
       <1.26.3 || 1.27.0 - 1.27.1: null
       1.26.3 - 1.30.0: 1.25.1
+readinessExamples:
+  - { kind: Cluster, is: ready, status: { phase: Cluster in healthy state } }
+  - { kind: Cluster, is: ready, status: { phase: Cluster upgrade delayed } }
+  - { kind: Cluster, is: waiting, status: { phase: Setting up primary } }
+  - kind: Cluster
+    is: waiting
+    status: { phase: Cluster is unrecoverable and needs manual intervention, phaseReason: No pods are active }
+  - kind: Cluster
+    is: failed
+    status: { phase: Cluster is unrecoverable and needs manual intervention, phaseReason: Instance creation failed }
 from:
   source:
-    - to/do@0:x
-tried: "0"
+    - cloudnative-pg/cloudnative-pg@v1.30.0:docs/src/installation_upgrade.md
+  upgrade:
+    - cloudnative-pg/cloudnative-pg@v1.30.0:docs/src/installation_upgrade.md
+    - cloudnative-pg/cloudnative-pg@v1.30.0:docs/src/supported_releases.md
+  readiness:
+    - cloudnative-pg/cloudnative-pg@v1.30.0:api/v1/cluster_types.go
+    - cloudnative-pg/cloudnative-pg@v1.30.0:internal/controller/cluster_controller.go
+    - argoproj/argo-cd@37ee0097cf85:resource_customizations/postgresql.cnpg.io/Cluster/testdata
+  compiledIn:
+    - cloudnative-pg/cloudnative-pg@v1.30.0:pkg/versions/versions.go
+    - cloudnative-pg/cloudnative-pg@v1.30.0:internal/configuration/configuration.go
+tried: 1.30.0
