@@ -1,11 +1,22 @@
 title: Prometheus Operator
 description: Runs Prometheus and Alertmanager from custom resources
+keywords: [monitoring, metrics, alerts, thanos]
 docs: https://prometheus-operator.dev/
 prefix: v
 entry:
   namespace: default
   urls:
     - https://github.com/prometheus-operator/prometheus-operator/releases/download/{version}/bundle.yaml
+  upgrade:
+    requires:
+      - { versions: ">=0.84", kubernetes: ">=1.25" }
+      - { versions: ">=0.75 <0.84", kubernetes: ">=1.16" }
+  readiness:
+    - apiVersion: monitoring.coreos.com/v1
+      kind: Prometheus
+      current: >-
+        spec.paused ||
+        ['Available', 'Reconciled'].all(t, status.conditions.exists(c, c.type == t && c.status == 'True'))
 compiledIn:
   - into: prometheus-operator/prometheus-operator
     repository: quay.io/prometheus/prometheus
@@ -59,7 +70,30 @@ compiledIn:
       0.88.0 - 0.89.0: v0.40.1
       0.90.0 - 0.92.1: v0.41.0
       0.93.0: v0.42.2
+readinessExamples:
+  - kind: Prometheus
+    is: ready
+    status:
+      conditions:
+        - { type: Available, status: "True" }
+        - { type: Reconciled, status: "True" }
+  - { kind: Prometheus, is: ready, spec: { paused: true } }
+  - kind: Prometheus
+    is: waiting
+    status:
+      conditions:
+        - { type: Available, status: "Degraded" }
+        - { type: Reconciled, status: "True" }
 from:
   source:
-    - to/do@0:x
-tried: "0"
+    - prometheus-operator/prometheus-operator@v0.93.0:Documentation/getting-started/installation.md
+  upgrade:
+    - prometheus-operator/prometheus-operator@v0.93.0:Documentation/getting-started/compatibility.md
+  readiness:
+    - prometheus-operator/prometheus-operator@v0.93.0:pkg/apis/monitoring/v1/types.go
+    - prometheus-operator/prometheus-operator@v0.93.0:pkg/apis/monitoring/v1/prometheus_types.go
+    - argoproj/argo-cd@37ee0097cf85:resource_customizations/monitoring.coreos.com/Prometheus/testdata
+  compiledIn:
+    - prometheus-operator/prometheus-operator@v0.93.0:pkg/operator/defaults.go
+    - prometheus-operator/prometheus-operator@v0.93.0:cmd/operator/main.go
+tried: v0.93.0
