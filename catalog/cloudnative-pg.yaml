@@ -43,6 +43,14 @@ compiledIn:
     tags:
       <1.26.3 || 1.27.0 - 1.27.1: null
       1.26.3 - 1.30.0: 1.25.1
+  # Older versions have no setting for it.
+  - into: cloudnative-pg/cloudnative-pg
+    repository: ghcr.io/cloudnative-pg/pgbouncer
+    tags:
+      1.24.0 - 1.24.2 || 1.25.0: 1.23.0
+      1.24.3 || 1.25.1: 1.24.0
+      1.24.4 || 1.25.2 - 1.25.4 || 1.26.0 - 1.26.2 || 1.27.0 - 1.27.1: 1.24.1
+      "*": null
 readinessExamples:
   - { kind: Cluster, is: ready, status: { phase: Cluster in healthy state } }
   - { kind: Cluster, is: ready, status: { phase: Cluster upgrade delayed } }
@@ -66,4 +74,5 @@ from:
   compiledIn:
     - cloudnative-pg/cloudnative-pg@v1.30.0:pkg/versions/versions.go
     - cloudnative-pg/cloudnative-pg@v1.30.0:internal/configuration/configuration.go
+    - cloudnative-pg/cloudnative-pg@v1.27.1:pkg/specs/pgbouncer/deployments.go
 tried: 1.30.0

@@ -12,7 +12,7 @@ const compiledInImage = z
     tags: z
       .record(nonEmpty, nonEmpty.nullable())
       .describe(
-        "Its tag, by a range of the operator image's versions. `null` is for versions that this entry is not about.",
+        "Its tag, by a range of the operator image's versions. `{version}` is that version, without a `v`. `null` is for versions that this entry is not about.",
       ),
   })
   .refine(({ env, arg }) => !env || !arg, "it takes `env` or `arg`, or neither if nothing redirects it");

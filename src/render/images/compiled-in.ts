@@ -29,7 +29,7 @@ export function findCompiledIn(objects: readonly KubeObject[]): AddedImage[] {
         const version = parseVersion(name.tag ?? "");
         const tag = Object.entries(tags).find(([range]) => version && satisfies(version, range))?.[1];
         if (tag === null) return [];
-        const image = tag ? `${repository}:${tag}` : repository;
+        const image = tag ? `${repository}:${tag.replace("{version}", `${version}`)}` : repository;
         const place = { workload: object.metadata.name, container: textAt(container, "name") };
         return (setting.env ?? setting.arg) ? { image, ...setting, ...place } : { image };
       });
