@@ -13,8 +13,8 @@ entry:
       inProgress: status.conditions.exists(c, c.type == 'ErrorOccurred' && c.status == 'True')
       current: status.conditions.exists(c, c.type == 'ResourcesUpToDate' && c.status == 'True')
 readinessExamples:
-  - {kind: ApplicationSet, is: ready, status: {conditions: [{type: ResourcesUpToDate, status: "True"}]}}
-  - {kind: ApplicationSet, is: waiting, status: {conditions: [{type: ResourcesUpToDate, status: "False"}]}}
+  - { kind: ApplicationSet, is: ready, status: { conditions: [{ type: ResourcesUpToDate, status: "True" }] } }
+  - { kind: ApplicationSet, is: waiting, status: { conditions: [{ type: ResourcesUpToDate, status: "False" }] } }
 from:
   source:
     - argoproj/argo-cd@v3.5.1:docs/getting_started.md

@@ -15,15 +15,15 @@ entry:
       current: status.phase in ['Healthy', 'Paused']
       failed: status.phase == 'Degraded' && status.abort == true
 readinessExamples:
-  - {kind: Rollout, is: ready, status: {phase: Healthy}}
-  - {kind: Rollout, is: ready, status: {phase: Paused}}
-  - {kind: Rollout, is: waiting, status: {phase: Progressing}}
-  - {kind: Rollout, is: waiting, status: {phase: Degraded}}
+  - { kind: Rollout, is: ready, status: { phase: Healthy } }
+  - { kind: Rollout, is: ready, status: { phase: Paused } }
+  - { kind: Rollout, is: waiting, status: { phase: Progressing } }
+  - { kind: Rollout, is: waiting, status: { phase: Degraded } }
   - kind: Rollout
     is: waiting
-    metadata: {annotations: {rollout.argoproj.io/workload-generation: "2"}}
-    status: {phase: Healthy, workloadObservedGeneration: "1"}
-  - {kind: Rollout, is: failed, status: {phase: Degraded, abort: true}}
+    metadata: { annotations: { rollout.argoproj.io/workload-generation: "2" } }
+    status: { phase: Healthy, workloadObservedGeneration: "1" }
+  - { kind: Rollout, is: failed, status: { phase: Degraded, abort: true } }
 from:
   source:
     - argoproj/argo-rollouts@v1.9.1:docs/installation.md

@@ -15,11 +15,11 @@ entry:
     maxMinors: 1
     latestPatchFirst: true
     requires:
-      - {versions: "1.16", kubernetes: ">=1.25 <1.33"}
-      - {versions: "1.17 || 1.18", kubernetes: ">=1.29 <1.34"}
-      - {versions: "1.19", kubernetes: ">=1.31 <1.36"}
-      - {versions: "1.20", kubernetes: ">=1.32 <1.36"}
-      - {versions: "1.21", kubernetes: ">=1.33 <1.37"}
+      - { versions: "1.16", kubernetes: ">=1.25 <1.33" }
+      - { versions: "1.17 || 1.18", kubernetes: ">=1.29 <1.34" }
+      - { versions: "1.19", kubernetes: ">=1.31 <1.36" }
+      - { versions: "1.20", kubernetes: ">=1.32 <1.36" }
+      - { versions: "1.21", kubernetes: ">=1.33 <1.37" }
   readiness:
     - apiVersion: cert-manager.io/v1
       kind: Certificate
@@ -31,12 +31,12 @@ entry:
       kind: ClusterIssuer
       current: status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')
 readinessExamples:
-  - {kind: Certificate, is: ready, status: {conditions: [{type: Ready, status: "True"}]}}
-  - {kind: Certificate, is: waiting, status: {conditions: [{type: Ready, status: "False"}]}}
-  - {kind: Issuer, is: ready, status: {conditions: [{type: Ready, status: "True"}]}}
-  - {kind: Issuer, is: waiting, status: {conditions: [{type: Ready, status: "False"}]}}
-  - {kind: ClusterIssuer, is: ready, status: {conditions: [{type: Ready, status: "True"}]}}
-  - {kind: ClusterIssuer, is: waiting, status: {conditions: [{type: Ready, status: "False"}]}}
+  - { kind: Certificate, is: ready, status: { conditions: [{ type: Ready, status: "True" }] } }
+  - { kind: Certificate, is: waiting, status: { conditions: [{ type: Ready, status: "False" }] } }
+  - { kind: Issuer, is: ready, status: { conditions: [{ type: Ready, status: "True" }] } }
+  - { kind: Issuer, is: waiting, status: { conditions: [{ type: Ready, status: "False" }] } }
+  - { kind: ClusterIssuer, is: ready, status: { conditions: [{ type: Ready, status: "True" }] } }
+  - { kind: ClusterIssuer, is: waiting, status: { conditions: [{ type: Ready, status: "False" }] } }
 from:
   source:
     - cert-manager/website@776e5dba:content/docs/installation/helm.md

@@ -5,13 +5,13 @@ docs: https://kubernetes-sigs.github.io/external-dns/
 prefix: ""
 entry:
   namespace: external-dns
-  helm: {repo: "https://kubernetes-sigs.github.io/external-dns/", chart: external-dns}
+  helm: { repo: "https://kubernetes-sigs.github.io/external-dns/", chart: external-dns }
   upgrade:
     requires:
-      - {versions: ">=1.15 <1.18", kubernetes: ">=1.19 <1.33"}
-      - {versions: ">=1.18", kubernetes: ">=1.21"}
+      - { versions: ">=1.15 <1.18", kubernetes: ">=1.19 <1.33" }
+      - { versions: ">=1.18", kubernetes: ">=1.21" }
 requiredValues:
-  - {path: provider.name, description: The DNS provider. The chart's default is aws., example: cloudflare}
+  - { path: provider.name, description: The DNS provider. The chart's default is aws., example: cloudflare }
   - path: policy
     description: "What it may do to records: create-only, upsert-only, or sync, which also deletes them."
     example: upsert-only

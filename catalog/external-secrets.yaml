@@ -5,8 +5,8 @@ docs: https://external-secrets.io/latest/
 prefix: ""
 entry:
   namespace: external-secrets
-  helm: {repo: "https://charts.external-secrets.io", chart: external-secrets}
-  upgrade: {maxMinors: 1}
+  helm: { repo: "https://charts.external-secrets.io", chart: external-secrets }
+  upgrade: { maxMinors: 1 }
   readiness:
     - apiVersion: external-secrets.io/v1
       kind: ExternalSecret
@@ -18,12 +18,12 @@ entry:
       kind: ClusterSecretStore
       current: status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')
 readinessExamples:
-  - {kind: ExternalSecret, is: ready, status: {conditions: [{type: Ready, status: "True"}]}}
-  - {kind: ExternalSecret, is: waiting, status: {conditions: [{type: Ready, status: "False"}]}}
-  - {kind: SecretStore, is: ready, status: {conditions: [{type: Ready, status: "True"}]}}
-  - {kind: SecretStore, is: waiting, status: {conditions: [{type: Ready, status: "False"}]}}
-  - {kind: ClusterSecretStore, is: ready, status: {conditions: [{type: Ready, status: "True"}]}}
-  - {kind: ClusterSecretStore, is: waiting, status: {conditions: [{type: Ready, status: "False"}]}}
+  - { kind: ExternalSecret, is: ready, status: { conditions: [{ type: Ready, status: "True" }] } }
+  - { kind: ExternalSecret, is: waiting, status: { conditions: [{ type: Ready, status: "False" }] } }
+  - { kind: SecretStore, is: ready, status: { conditions: [{ type: Ready, status: "True" }] } }
+  - { kind: SecretStore, is: waiting, status: { conditions: [{ type: Ready, status: "False" }] } }
+  - { kind: ClusterSecretStore, is: ready, status: { conditions: [{ type: Ready, status: "True" }] } }
+  - { kind: ClusterSecretStore, is: waiting, status: { conditions: [{ type: Ready, status: "False" }] } }
 from:
   source:
     - external-secrets/external-secrets@helm-chart-2.9.0:docs/introduction/getting-started.md

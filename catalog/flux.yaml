@@ -9,11 +9,11 @@ entry:
     - https://github.com/fluxcd/flux2/releases/download/{version}/install.yaml
   upgrade:
     requires:
-      - {versions: "2.4", kubernetes: ">=1.28"}
-      - {versions: "2.5", kubernetes: ">=1.30"}
-      - {versions: "2.6", kubernetes: ">=1.31"}
-      - {versions: "2.7", kubernetes: ">=1.32"}
-      - {versions: "2.8 || 2.9", kubernetes: ">=1.33"}
+      - { versions: "2.4", kubernetes: ">=1.28" }
+      - { versions: "2.5", kubernetes: ">=1.30" }
+      - { versions: "2.6", kubernetes: ">=1.31" }
+      - { versions: "2.7", kubernetes: ">=1.32" }
+      - { versions: "2.8 || 2.9", kubernetes: ">=1.33" }
   readiness:
     - apiVersion: source.toolkit.fluxcd.io/v1
       kind: GitRepository
@@ -31,18 +31,18 @@ entry:
       failed: >-
         !(has(spec.suspend) && spec.suspend) && status.conditions.exists(c, c.type == 'Stalled' && c.status == 'True')
 readinessExamples:
-  - {kind: GitRepository, is: ready, status: {conditions: [{type: Ready, status: "True"}]}}
-  - {kind: GitRepository, is: waiting, status: {conditions: [{type: Ready, status: "False"}]}}
-  - {kind: GitRepository, is: ready, spec: {suspend: true}}
-  - {kind: GitRepository, is: failed, spec: {}, status: {conditions: [{type: Stalled, status: "True"}]}}
-  - {kind: Kustomization, is: ready, status: {conditions: [{type: Ready, status: "True"}]}}
-  - {kind: Kustomization, is: waiting, status: {conditions: [{type: Ready, status: "False"}]}}
-  - {kind: Kustomization, is: ready, spec: {suspend: true}}
-  - {kind: Kustomization, is: failed, spec: {}, status: {conditions: [{type: Stalled, status: "True"}]}}
-  - {kind: HelmRelease, is: ready, status: {conditions: [{type: Ready, status: "True"}]}}
-  - {kind: HelmRelease, is: waiting, status: {conditions: [{type: Ready, status: "False"}]}}
-  - {kind: HelmRelease, is: ready, spec: {suspend: true}}
-  - {kind: HelmRelease, is: failed, spec: {}, status: {conditions: [{type: Stalled, status: "True"}]}}
+  - { kind: GitRepository, is: ready, status: { conditions: [{ type: Ready, status: "True" }] } }
+  - { kind: GitRepository, is: waiting, status: { conditions: [{ type: Ready, status: "False" }] } }
+  - { kind: GitRepository, is: ready, spec: { suspend: true } }
+  - { kind: GitRepository, is: failed, spec: {}, status: { conditions: [{ type: Stalled, status: "True" }] } }
+  - { kind: Kustomization, is: ready, status: { conditions: [{ type: Ready, status: "True" }] } }
+  - { kind: Kustomization, is: waiting, status: { conditions: [{ type: Ready, status: "False" }] } }
+  - { kind: Kustomization, is: ready, spec: { suspend: true } }
+  - { kind: Kustomization, is: failed, spec: {}, status: { conditions: [{ type: Stalled, status: "True" }] } }
+  - { kind: HelmRelease, is: ready, status: { conditions: [{ type: Ready, status: "True" }] } }
+  - { kind: HelmRelease, is: waiting, status: { conditions: [{ type: Ready, status: "False" }] } }
+  - { kind: HelmRelease, is: ready, spec: { suspend: true } }
+  - { kind: HelmRelease, is: failed, spec: {}, status: { conditions: [{ type: Stalled, status: "True" }] } }
 from:
   source:
     - fluxcd/website@6da0f383:content/en/flux/installation/_index.md

@@ -5,7 +5,7 @@ docs: https://open-policy-agent.github.io/gatekeeper/
 prefix: ""
 entry:
   namespace: gatekeeper-system
-  helm: {repo: "https://open-policy-agent.github.io/gatekeeper/charts", chart: gatekeeper}
+  helm: { repo: "https://open-policy-agent.github.io/gatekeeper/charts", chart: gatekeeper }
 from:
   source:
     - open-policy-agent/gatekeeper@v3.23.0:website/docs/install.md

@@ -5,12 +5,12 @@ docs: https://keda.sh/docs/
 prefix: ""
 entry:
   namespace: keda
-  helm: {repo: "https://kedacore.github.io/charts", chart: keda}
+  helm: { repo: "https://kedacore.github.io/charts", chart: keda }
   upgrade:
     requires:
-      - {versions: "2.15 || 2.16", kubernetes: ">=1.27"}
-      - {versions: "2.17", kubernetes: ">=1.29"}
-      - {versions: ">=2.18 <2.21", kubernetes: ">=1.30"}
+      - { versions: "2.15 || 2.16", kubernetes: ">=1.27" }
+      - { versions: "2.17", kubernetes: ">=1.29" }
+      - { versions: ">=2.18 <2.21", kubernetes: ">=1.30" }
   readiness:
     - apiVersion: keda.sh/v1alpha1
       kind: ScaledObject
@@ -19,10 +19,10 @@ entry:
       kind: ScaledJob
       current: status.conditions.exists(c, c.type == 'Ready' && c.status == 'True')
 readinessExamples:
-  - {kind: ScaledObject, is: ready, status: {conditions: [{type: Ready, status: "True"}]}}
-  - {kind: ScaledObject, is: waiting, status: {conditions: [{type: Ready, status: "False"}]}}
-  - {kind: ScaledJob, is: ready, status: {conditions: [{type: Ready, status: "True"}]}}
-  - {kind: ScaledJob, is: waiting, status: {conditions: [{type: Ready, status: "False"}]}}
+  - { kind: ScaledObject, is: ready, status: { conditions: [{ type: Ready, status: "True" }] } }
+  - { kind: ScaledObject, is: waiting, status: { conditions: [{ type: Ready, status: "False" }] } }
+  - { kind: ScaledJob, is: ready, status: { conditions: [{ type: Ready, status: "True" }] } }
+  - { kind: ScaledJob, is: waiting, status: { conditions: [{ type: Ready, status: "False" }] } }
 from:
   source:
     - kedacore/charts@v2.20.2:keda/README.md

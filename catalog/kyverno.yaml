@@ -5,15 +5,15 @@ docs: https://kyverno.io/docs/
 prefix: ""
 entry:
   namespace: kyverno
-  helm: {repo: "https://kyverno.github.io/kyverno/", chart: kyverno}
+  helm: { repo: "https://kyverno.github.io/kyverno/", chart: kyverno }
   upgrade:
     requires:
-      - {versions: "3.3", kubernetes: ">=1.28 <1.32"}
-      - {versions: "3.4", kubernetes: ">=1.29 <1.33"}
-      - {versions: "3.5", kubernetes: ">=1.30 <1.34"}
-      - {versions: "3.6", kubernetes: ">=1.31 <1.35"}
-      - {versions: "3.7", kubernetes: ">=1.32 <1.36"}
-      - {versions: "3.8", kubernetes: ">=1.33 <1.36"}
+      - { versions: "3.3", kubernetes: ">=1.28 <1.32" }
+      - { versions: "3.4", kubernetes: ">=1.29 <1.33" }
+      - { versions: "3.5", kubernetes: ">=1.30 <1.34" }
+      - { versions: "3.6", kubernetes: ">=1.31 <1.35" }
+      - { versions: "3.7", kubernetes: ">=1.32 <1.36" }
+      - { versions: "3.8", kubernetes: ">=1.33 <1.36" }
   readiness:
     - apiVersion: kyverno.io/v1
       kind: ClusterPolicy
@@ -28,15 +28,15 @@ entry:
         status.conditionStatus.ready == true ||
         status.conditionStatus.conditions.exists(c, c.type == 'WebhookConfigured' && c.status == 'True')
 readinessExamples:
-  - {kind: ClusterPolicy, is: ready, status: {conditions: [{type: Ready, status: "True"}]}}
-  - {kind: ClusterPolicy, is: waiting, status: {conditions: [{type: Ready, status: "False"}]}}
-  - {kind: Policy, is: ready, status: {conditions: [{type: Ready, status: "True"}]}}
-  - {kind: Policy, is: waiting, status: {conditions: [{type: Ready, status: "False"}]}}
-  - {kind: ValidatingPolicy, is: ready, status: {conditionStatus: {ready: true}}}
+  - { kind: ClusterPolicy, is: ready, status: { conditions: [{ type: Ready, status: "True" }] } }
+  - { kind: ClusterPolicy, is: waiting, status: { conditions: [{ type: Ready, status: "False" }] } }
+  - { kind: Policy, is: ready, status: { conditions: [{ type: Ready, status: "True" }] } }
+  - { kind: Policy, is: waiting, status: { conditions: [{ type: Ready, status: "False" }] } }
+  - { kind: ValidatingPolicy, is: ready, status: { conditionStatus: { ready: true } } }
   - kind: ValidatingPolicy
     is: ready
-    status: {conditionStatus: {ready: false, conditions: [{type: WebhookConfigured, status: "True"}]}}
-  - {kind: ValidatingPolicy, is: waiting, status: {conditionStatus: {ready: false}}}
+    status: { conditionStatus: { ready: false, conditions: [{ type: WebhookConfigured, status: "True" }] } }
+  - { kind: ValidatingPolicy, is: waiting, status: { conditionStatus: { ready: false } } }
 from:
   source:
     - kyverno/kyverno@v1.19.0:charts/kyverno/README.md

@@ -5,12 +5,12 @@ docs: https://github.com/kubernetes-sigs/metrics-server
 prefix: ""
 entry:
   namespace: kube-system
-  helm: {repo: "https://kubernetes-sigs.github.io/metrics-server/", chart: metrics-server}
+  helm: { repo: "https://kubernetes-sigs.github.io/metrics-server/", chart: metrics-server }
   upgrade:
     requires:
-      - {versions: ">=3.8 <3.12", kubernetes: ">=1.25"}
-      - {versions: "3.12", kubernetes: ">=1.27"}
-      - {versions: "3.13", kubernetes: ">=1.31"}
+      - { versions: ">=3.8 <3.12", kubernetes: ">=1.25" }
+      - { versions: "3.12", kubernetes: ">=1.27" }
+      - { versions: "3.13", kubernetes: ">=1.31" }
 from:
   source:
     - kubernetes-sigs/metrics-server@v0.9.0:charts/metrics-server/README.md

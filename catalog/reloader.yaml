@@ -5,7 +5,7 @@ docs: https://github.com/stakater/Reloader
 prefix: ""
 entry:
   namespace: reloader
-  helm: {repo: "https://stakater.github.io/stakater-charts", chart: reloader}
+  helm: { repo: "https://stakater.github.io/stakater-charts", chart: reloader }
 from:
   source:
     - stakater/Reloader@chart-v2.2.16:README.md

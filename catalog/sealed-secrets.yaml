@@ -9,14 +9,14 @@ entry:
     repo: https://bitnami.github.io/sealed-secrets
     chart: sealed-secrets
     # The name that kubeseal looks for.
-    values: {fullnameOverride: sealed-secrets-controller}
+    values: { fullnameOverride: sealed-secrets-controller }
   readiness:
     - apiVersion: bitnami.com/v1alpha1
       kind: SealedSecret
       current: status.conditions.exists(c, c.type == 'Synced' && c.status == 'True')
 readinessExamples:
-  - {kind: SealedSecret, is: ready, status: {conditions: [{type: Synced, status: "True"}]}}
-  - {kind: SealedSecret, is: waiting, status: {conditions: [{type: Synced, status: "False"}]}}
+  - { kind: SealedSecret, is: ready, status: { conditions: [{ type: Synced, status: "True" }] } }
+  - { kind: SealedSecret, is: waiting, status: { conditions: [{ type: Synced, status: "False" }] } }
 from:
   source:
     - bitnami/sealed-secrets@helm-v2.19.1:README.md

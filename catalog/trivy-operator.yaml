@@ -5,7 +5,7 @@ docs: https://aquasecurity.github.io/trivy-operator/
 prefix: ""
 entry:
   namespace: trivy-system
-  helm: {repo: "https://aquasecurity.github.io/helm-charts/", chart: trivy-operator}
+  helm: { repo: "https://aquasecurity.github.io/helm-charts/", chart: trivy-operator }
 from:
   source:
     - aquasecurity/trivy-operator@v0.32.0:README.md

@@ -6,14 +6,14 @@ prefix: v
 entry:
   namespace: cert-manager
   needs: [cert-manager]
-  helm: {repo: "oci://quay.io/jetstack/charts", chart: trust-manager}
+  helm: { repo: "oci://quay.io/jetstack/charts", chart: trust-manager }
   readiness:
     - apiVersion: trust.cert-manager.io/v1alpha1
       kind: Bundle
       current: status.conditions.exists(c, c.type == 'Synced' && c.status == 'True')
 readinessExamples:
-  - {kind: Bundle, is: ready, status: {conditions: [{type: Synced, status: "True"}]}}
-  - {kind: Bundle, is: waiting, status: {conditions: [{type: Synced, status: "False"}]}}
+  - { kind: Bundle, is: ready, status: { conditions: [{ type: Synced, status: "True" }] } }
+  - { kind: Bundle, is: waiting, status: { conditions: [{ type: Synced, status: "False" }] } }
 from:
   source:
     - cert-manager/website@776e5dba:content/docs/trust/trust-manager/installation.md

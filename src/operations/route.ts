@@ -147,6 +147,7 @@ async function planRoute(workspace: Workspace, options: RouteOptions, run: Run):
         ? [`Lading knows the removed APIs only up to Kubernetes 1.${NEWEST_KNOWN_MINOR}`]
         : []),
       ...(isFound ? found.alreadyBroken : []).map((message) => `Before the first step, ${message}`),
+      ...(isFound ? found.stillBroken : []).map((message) => `On the way, ${message}`),
       ...available.flatMap(([, { warnings }]) => warnings),
     ],
   };

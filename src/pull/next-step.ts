@@ -4,7 +4,7 @@ import { parseVersion } from "../base/semver.js";
 import { catalogEntryOf } from "../project/catalog/catalog.js";
 import type { Config, OperatorConfig } from "../project/config/config.js";
 import type { ListedVersion } from "../sources/listed-version.js";
-import { describeUnmet, unmetRequirements } from "../upgrade/requirements.js";
+import { describeUnmet, mayBeOutdated, unmetRequirements } from "../upgrade/requirements.js";
 import { brokenStepRules, newestPatches } from "../upgrade/steps.js";
 
 /** The versions that the operators have, by name. */
@@ -37,8 +37,10 @@ export function newlyUnmet(
       ),
     );
   const before = unmetWith(versions, undefined).map(({ need }) => need);
+  const { upgrade } = config.operators.find((operator) => operator.name === name) ?? {};
+  const isCatchingUp = mayBeOutdated({ name, upgrade, version: versions.get(name) }, config.kubernetes ?? "");
   return unmetWith(new Map([...versions, [name, version]]), kubeVersion)
-    .filter(({ need }) => !before.includes(need))
+    .filter(({ need, isOutdated }) => !before.includes(need) && !(isOutdated && isCatchingUp))
     .map(describeUnmet);
 }
 

@@ -1,6 +1,6 @@
 import { cached } from "../base/collections.js";
 import { type Blocker, candidatesOf, type RouteOperator } from "./candidates.js";
-import { describeUnmet, isProviderOf, type Surroundings, unmetRequirements } from "./requirements.js";
+import { describeUnmet, isProviderOf, mayBeOutdated, type Surroundings, unmetRequirements } from "./requirements.js";
 import type { Space, State } from "./search.js";
 import { brokenStepRules } from "./steps.js";
 
@@ -10,6 +10,8 @@ interface Violation extends Blocker {
 }
 
 const NOTHING_KNOWN = { versionOf: () => undefined, isServed: () => undefined };
+
+const outdatedKey = (operator: string, kubernetes: string) => `${operator} is too old for ${kubernetes}`;
 
 const providersOf = (api: string, operators: readonly RouteOperator[]) =>
   operators.filter(({ facts }) => [...(facts?.values() ?? [])].some(({ apis = [] }) => isProviderOf(api, apis)));
@@ -47,7 +49,11 @@ export class OperatorGroup {
       const fitting = versions.findLastIndex((_, version) => this.whyNotOnLastKubernetes(at, version).length === 0);
       return operators[at]?.isGoal ? (fitting === -1 ? versions.length - 1 : fitting) : undefined;
     });
-    this.#tolerated = new Set(this.violations([0, ...operators.map(() => 0)]).map(({ key }) => key));
+    const [today = ""] = kubernetes;
+    this.#tolerated = new Set([
+      ...this.violations([0, ...operators.map(() => 0)]).map(({ key }) => key),
+      ...operators.flatMap((one) => (mayBeOutdated(one, today) ? outdatedKey(one.name, today) : [])),
+    ]);
   }
 
   whyNotOnLastKubernetes(at: number, version: number): string[] {
@@ -158,7 +164,9 @@ export class OperatorGroup {
         return {
           operator: release.name,
           message: describeUnmet(unmet),
-          key: `${unmet.need} ${isWorsened ? kubernetes : ""}`,
+          key: unmet.isOutdated
+            ? outdatedKey(release.name, kubernetes)
+            : `${unmet.need} ${isWorsened ? kubernetes : ""}`,
         };
       }),
       ...(release.faults?.get(kubernetes) ?? []).map((fault) => ({ ...fault, key: `${fault.message} ${kubernetes}` })),

@@ -25,6 +25,8 @@ export interface UnmetRequirement {
   found?: string | undefined;
   /** What would have to change. */
   subject: { kubernetes: "older" | "newer" } | { operator: string } | { api: string };
+  /** Kubernetes is newer than the rules allow. A chart's own limit does not count, since Helm enforces that. */
+  isOutdated?: boolean | undefined;
 }
 
 export const describeUnmet = ({ need, found }: UnmetRequirement) =>
@@ -48,7 +50,9 @@ export function unmetRequirements(
     ...ranges.flatMap((range): UnmetRequirement | [] => {
       const position = range && kubernetes ? positionOfKubernetes(range, kubernetes) : undefined;
       const subject = { kubernetes: position === "below" ? "newer" : "older" } as const;
-      return isOutside(position) ? { need: `${who} needs Kubernetes ${range}`, found: kubernetes, subject } : [];
+      const isOutdated = position === "above" && range !== operator.kubeVersion;
+      const need = `${who} needs Kubernetes ${range}`;
+      return isOutside(position) ? { need, found: kubernetes, subject, isOutdated } : [];
     }),
     ...requirements
       .flatMap(({ operators = {} }) => Object.entries(operators))
@@ -63,6 +67,15 @@ export function unmetRequirements(
       .filter((api) => isServed(api) === false || (kubernetes && isRemoved(api, kubernetes)))
       .map((api) => ({ need: `${who} needs ${api}`, subject: { api } })),
   ];
+}
+
+/**
+ * Whether the rules leave open that this version is too old for Kubernetes. Then it may step up to versions that are
+ * `isOutdated` too, since there may be no other way to one that fits.
+ */
+export function mayBeOutdated(operator: VersionedOperator, kubernetes: string): boolean {
+  const ranges = requirementsOf(operator).flatMap((one) => one.kubernetes ?? []);
+  return ranges.length === 0 || ranges.some((range) => positionOfKubernetes(range, kubernetes) === "above");
 }
 
 /** Splits `group/version/Kind`, whose group and kind may be left out. */

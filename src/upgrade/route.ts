@@ -1,3 +1,4 @@
+import { unique } from "../base/collections.js";
 import type { Blocker, RouteOperator } from "./candidates.js";
 import { groupsOf, type OperatorGroup } from "./group.js";
 import { type State, search } from "./search.js";
@@ -16,6 +17,8 @@ export interface FoundRoute {
   heldBack: { operator: string; version: string; reason: string }[];
   /** The rules that are broken before the first step. */
   alreadyBroken: string[];
+  /** The versions on the way that are still too old for today's Kubernetes. */
+  stillBroken: string[];
 }
 
 /** The shortest sequence of steps that keeps every rule. `kubernetes` has each version to go through, from today's. */
@@ -37,15 +40,18 @@ export function findRoute(operators: readonly RouteOperator[], kubernetes: reado
   const blockers = whole.flatMap(({ group, path, isComplete }) =>
     isComplete ? [] : group.blockersAt(path.at(-1) ?? []),
   );
+  const brokenAlong = whole.map(({ group, path }) =>
+    path.map((state) => group.violations(state).map(({ message }) => message)),
+  );
+  const alreadyBroken = brokenAlong.flatMap(([atStart = []]) => atStart);
   return {
     moves,
     blockers: [
       ...new Map(blockers.map(({ operator, message, api }) => [message, { operator, message, api }])).values(),
     ],
     heldBack: groups.flatMap(heldBackIn),
-    alreadyBroken: whole.flatMap(({ group, path: [start = []] }) =>
-      group.violations(start).map(({ message }) => message),
-    ),
+    alreadyBroken,
+    stillBroken: unique(brokenAlong.flat(2)).filter((message) => !alreadyBroken.includes(message)),
   };
 }
 

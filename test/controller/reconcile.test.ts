@@ -99,6 +99,24 @@ describe.concurrent("a change of the spec", () => {
     expect(await events("edited")).toContain("Normal NewRevision generation 2 is revision 2-");
   });
 
+  it("that skips a version stalls until it is approved", async () => {
+    const at = (name, version) => {
+      const [config, files] = appProject(name, [configMap("settings", { colour: version })]);
+      Object.assign(config.operators.app, { version, upgrade: { maxMinors: 1 } });
+      return [config, files];
+    };
+    const dir = await pulledProject(...at("skipped", "1.2.0"));
+    await apply({ dir, kubeconfig: box.kubeconfig });
+    const { components } = (await box.get(stackAddress("skipped"))).spec;
+    await apply({ dir: await repull(dir, ...at("skipped", "1.0.0")), kubeconfig: box.kubeconfig, allowBreaking: true });
+    await box.patchSpec("skipped", { components, approvals: null });
+    const { message } = conditionOf(await box.verdict("skipped", "Stalled", /AllowBreaking/), "Stalled");
+    expect(message).toContain("1.0.0 to 1.2.0 is 2 minor versions, and one step may cross 1");
+    expect((await box.get(configMapAt("skipped", "settings"))).data.colour).toBe("1.0.0");
+    await box.patchSpec("skipped", { approvals: [JSON.parse(/spec\.approvals: (.*)/.exec(message)[1])] });
+    await colourBecomes("skipped", "1.2.0");
+  });
+
   it("is observed also if it needs no revision, and never before its revision is listed", async () => {
     await installed("observed", [settings]);
     await box.patchSpec("observed", values({ UNUSED: "x" }));

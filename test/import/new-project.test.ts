@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { CATALOG } from "../../src/project/config/catalog.js";
+import { readCatalog } from "../../src/project/catalog/catalog.js";
 import { runProgram } from "../../src/tools/run.js";
 import { archive, helmProgram } from "../support/charts.js";
 import { lading } from "../support/cli.js";
@@ -13,7 +13,7 @@ import { chartsFor, configIn } from "./support.js";
 it("an import without names starts a project with every release, and finds their chart in the catalog", async ({
   onTestFinished,
 }) => {
-  const { repo, chart } = CATALOG.cilium.entry.helm;
+  const { repo, chart } = readCatalog().get("cilium").entry.helm;
   const files = { ...chartsFor("new").manager, "Chart.yaml": `apiVersion: v2\nname: ${chart}\nversion: 1.2.0\n` };
   const { host } = new URL(repo);
   const index = { apiVersion: "v1", entries: { [chart]: [{ name: chart, version: "1.2.0", urls: ["chart.tgz"] }] } };

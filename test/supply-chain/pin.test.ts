@@ -131,6 +131,7 @@ describe.skipIf(!hasRegistry)("images.pin", () => {
       const internet = await startInternet(["ghcr.io"], new Proxy({}, { get: () => forwardTo(registry.host) }));
       await pushImage(`${registry.host}/cloudnative-pg/cloudnative-pg:1.25.2`);
       const { digest } = await pushImage(`${registry.host}/cloudnative-pg/postgresql:17.5`);
+      await pushImage(`${registry.host}/cloudnative-pg/pgbouncer:1.24.1`);
       const mirror = `${registry.host}/site`;
       const dir = project({
         images: { pin: true, mirror },
@@ -143,7 +144,10 @@ describe.skipIf(!hasRegistry)("images.pin", () => {
       expect(JSON.parse(copied.stdout).images.map(({ image }) => image)).toContain(`${postgres}@${digest}`);
       const { env } = render({ dir }).find(({ kind }) => kind === "Deployment").spec.template.spec.containers[0];
       expect(env).toContainEqual({ name: "POSTGRES_IMAGE_NAME", value: `${postgres}:17.5@${digest}` });
-      expect((await cli(dir, "images --exit-code")).code).toBe(0);
+      // This version has no setting for the image of its poolers.
+      expect(JSON.parse(copied.stdout).images).toHaveLength(3);
+      const { code, stderr } = await cli(dir, "images --exit-code");
+      expect([code, stderr]).toEqual([3, expect.stringContaining("pgbouncer:1.24.1, which no object names")]);
     },
   );
 });

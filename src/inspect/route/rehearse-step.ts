@@ -1,3 +1,4 @@
+import { silent } from "../../base/events.js";
 import { isCrd } from "../../manifest/object.js";
 import type { Move } from "../../upgrade/route.js";
 import { type StepResult, skipped } from "../rehearse/change.js";
@@ -23,7 +24,8 @@ export async function rehearseStep(
   { move, before, after }: { move: Move | undefined; before: LoadedSpec | undefined; after: LoadedSpec },
   copied: readonly AffectedKind[],
 ): Promise<RehearsedStep> {
-  const { context } = copy;
+  // The steps are the progress that is shown.
+  const context = { ...copy.context, report: silent };
   const crds = new Map(after.desired.items.flatMap(({ ref, object }) => (isCrd(ref) ? [[ref.name, object]] : [])));
   const own = copied.filter(({ operator }) => !move?.operator || operator === move.operator);
   const kinds = (await copy.readKinds(own)).map((kind) => ({ ...kind, next: crds.get(kind.crd.metadata.name ?? "") }));

@@ -7,6 +7,7 @@ import { apisDefinedBy } from "../../manifest/defined-apis.js";
 import {
   describeUnmet,
   isProviderOf,
+  mayBeOutdated,
   parseApi,
   requirementsOf,
   unmetRequirements,
@@ -71,7 +72,7 @@ async function stepRisks(
 /** A requirement that this plan does not bring about was not met before it either. That is a warning, and stops no repair. */
 async function requirementRisks(
   connection: Connection,
-  { desired }: InstallRequest,
+  { desired, inventory }: InstallRequest,
   moving: readonly DesiredOperator[],
 ): Promise<Risk[]> {
   const { cluster, signal } = connection;
@@ -101,6 +102,14 @@ async function requirementRisks(
     versionOf: (name: string) => desired.operators.find((one) => one.name === name)?.version,
     isServed: (api: string) => served.get(api),
   };
+  const isCatchingUp = (operator: DesiredOperator) => {
+    const { version } = recordOf(inventory, operator, desired.operators) ?? {};
+    return (
+      version &&
+      isOlder(version, operator.version ?? "") &&
+      mayBeOutdated({ ...operator, version }, surroundings.kubernetes)
+    );
+  };
   return checked.flatMap((operator) =>
     unmetRequirements(operator, surroundings).flatMap((unmet): Risk | [] => {
       const { subject } = unmet;
@@ -109,7 +118,8 @@ async function requirementRisks(
           ? providersOf(subject.api)
           : desired.operators.filter(({ name }) => "operator" in subject && name === subject.operator);
       const cause = [operator, ...others].find((one) => moving.includes(one));
-      if (cause) return { consent: "allowBreaking", operator: cause.name, reason: describeUnmet(unmet) };
+      if (cause && !(unmet.isOutdated && isCatchingUp(operator)))
+        return { consent: "allowBreaking", operator: cause.name, reason: describeUnmet(unmet) };
       warn(connection, describeUnmet(unmet));
       return [];
     }),

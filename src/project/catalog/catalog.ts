@@ -54,5 +54,7 @@ export function catalogEntryOf({
 function locationOf(source: Source): string | undefined {
   if (source.type === "helm") return source.repo && `${source.repo.replace(/\/+$/, "")}/${source.chart}`;
   if (source.type === "git") return `${source.repo} ${source.paths}`;
-  return source.type === "urls" ? source.urls[0]?.replaceAll("v{version}", "{version}") : undefined;
+  const url = source.type === "urls" ? source.urls[0] : undefined;
+  // Any file of a project's releases is that project.
+  return url?.replace(/\/releases\/download\/.*/, "").replaceAll("v{version}", "{version}");
 }
