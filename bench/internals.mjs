@@ -5,7 +5,9 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { build } from "esbuild";
 
 const MODULES = [
-  ...["cli", "cluster", "files", "paths", "project", "proxy", "registry"].map((name) => `test/support/${name}`),
+  ...["browser", "cli", "cluster", "files", "git", "paths", "project", "proxy", "registry"].map(
+    (name) => `test/support/${name}`,
+  ),
   ...["connect", "discovery", "resources", "watch"].map((name) => `src/kube/${name}`),
   ...["install/crds", "manifest/yaml", "stack/api/stack", "tools/folders", "tools/programs"].map(
     (name) => `src/${name}`,

@@ -5,6 +5,7 @@ import { benchController } from "./controller.mjs";
 import { benchGenerate } from "./generate.mjs";
 import { benchHelm, benchInstall, benchLatency, benchTenfold } from "./install.mjs";
 import internals from "./internals.mjs";
+import { benchPage } from "./page.mjs";
 import { benchStart } from "./start.mjs";
 
 const PARTS = {
@@ -12,6 +13,7 @@ const PARTS = {
   install: benchInstall,
   helm: benchHelm,
   generate: benchGenerate,
+  page: benchPage,
   latency: benchLatency,
   tenfold: benchTenfold,
   controller: benchController,

@@ -85,11 +85,13 @@ describe("rehearse", () => {
       stdout
         .replace(/Invalid value: ("object": )?/, "")
         .split("\n")
-        .slice(1, 10),
+        .slice(1, 12),
     ).toEqual([
       "  widgets 1 → 2",
       "",
       "Upgrade: works, and needs --allow-breaking=widgets",
+      "  widgets: CRD widgets.three.example.com: spec has a new rule: a widget's size is at most 5, which touches 1 live resource: default/large",
+      "  widgets: CRD widgets.three.example.com: spec.colour is removed, which touches 1 live resource: default/coloured",
       "Rollback: works",
       "Resources: 1 would be refused, 1 would lose fields, 1 fine",
       "  ✗ Widget default/large would be refused",

@@ -1,8 +1,9 @@
-import { groupBy } from "../../../base/collections.js";
+import { groupBy, unique } from "../../../base/collections.js";
 import { describeObject } from "../../../base/errors.js";
 import { plural } from "../../../base/text.js";
 import type { ReleaseDiff } from "../../../inspect/diff/release-diff.js";
 import { summarise } from "../../../inspect/diff/summary.js";
+import { isServer } from "../../../manifest/workloads.js";
 import { drawField } from "../plan/change.js";
 import type { Card, Group } from "./model.js";
 import { writePage } from "./page.js";
@@ -20,8 +21,16 @@ export function diffGroups(diff: ReleaseDiff): Pick<Card, "groups" | "remark"> {
       lines: own.flatMap((field) => drawField(field, true)),
     })),
   };
+  const restarted = (diff.fields ?? []).filter(
+    ({ object, path }) => isServer(object) && path.startsWith("spec.template."),
+  );
+  const restarts: Group = {
+    topic: "restarts",
+    title: "Restarts",
+    entries: unique(restarted.map(({ object }) => describeObject(object))).map((text) => ({ mark: "~", text })),
+  };
   return {
-    groups: [...sections.filter(({ topic }) => topic !== "fields"), fields],
+    groups: [...sections.filter(({ topic }) => topic !== "fields"), restarts, fields],
     remark: rest ? `Not listed: ${rest}.` : undefined,
   };
 }

@@ -26,6 +26,8 @@ export interface Card {
   /** Such as `v1.2.0 → v1.3.0`. */
   change?: string | undefined;
   tone: Tone;
+  /** Such as `2 to create, 14 to update`. */
+  counts?: string | undefined;
   /** A few words on how it went. */
   status?: string | undefined;
   /** The number that a timeline gives it. */

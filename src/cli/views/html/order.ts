@@ -3,8 +3,8 @@ import { html, type Markup } from "./markup.js";
 
 const SHORT_NAMES: Record<string, string> = {
   CustomResourceDefinition: "CRD",
-  MutatingWebhookConfiguration: "Webhook",
-  ValidatingWebhookConfiguration: "Webhook",
+  MutatingWebhookConfiguration: "MutatingWebhook",
+  ValidatingWebhookConfiguration: "ValidatingWebhook",
   HorizontalPodAutoscaler: "Autoscaler",
   PodDisruptionBudget: "DisruptionBudget",
 };

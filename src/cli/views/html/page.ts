@@ -79,7 +79,7 @@ function overview(cards: readonly Card[], timeline: string | undefined): Markup 
   return html`<nav aria-labelledby="overview"><h2 id="overview">${timeline ?? "Operators"}</h2><ol class="overview${timeline ? " timeline" : ""}">${rows}</ol></nav>`;
 }
 
-function badges({ groups, status, tone }: Card): Markup {
+function badges({ groups, counts: own, status, tone }: Card): Markup {
   const count = (topic: Topic, isAny = false) =>
     groups.flatMap((group) => (group.topic === topic ? group.entries : [])).filter(({ mark }) => isAny || mark === "!")
       .length;
@@ -91,6 +91,7 @@ function badges({ groups, status, tone }: Card): Markup {
     [count("restarts", true), "restart"],
   ];
   return html`${counts.map(([number, one, many]) => number > 0 && html`<span class="badge">${plural(number, one, many)}</span>`)}
+    ${own && html`<span class="badge">${own}</span>`}
     ${status && html`<span class="badge status">${tone !== "plain" && `${SIGNS[tone]} `}${status}</span>`}`;
 }
 

@@ -80,9 +80,9 @@ function cardFor(
   const isOwn = ({ operator }: { operator: string }) => operator === name;
   const { shown, remark } = all ? { shown: changes, remark: undefined } : foldChanges(changes);
   const diff = review?.diffs.find(isOwn);
-  // The plan has the objects and their fields, as the server sees them.
+  // The plan has the objects, their fields and their restarts, as the server sees them.
   const ofRelease = diff
-    ? diffGroups(diff).groups.filter(({ topic }) => topic !== "fields" && topic !== "objects")
+    ? diffGroups(diff).groups.filter(({ topic }) => !["fields", "objects", "restarts"].includes(topic))
     : [];
   const hooks = plan.hooks
     .filter(isOwn)
@@ -90,7 +90,8 @@ function cardFor(
   return {
     change: versions,
     tone: needs.length > 0 ? "bad" : restarts.length + deletions.length > 0 ? "warn" : "good",
-    status: counts,
+    counts,
+    status: needs.length > 0 ? "needs consent" : undefined,
     groups: [
       consentGroup(plan.consents.filter(isOwn)),
       ...ofRelease,

@@ -49,6 +49,7 @@ export function routePage(route: Route, order: InstallOrder | undefined): string
 function cardFor({ operator, kubernetes, from, to, before, diff, rehearsal }: RouteStep, at: number): Card {
   const rehearsed = rehearsal && rehearsedParts(rehearsal);
   const { groups = [], remark } = diff ? diffGroups(diff) : {};
+  const tried = rehearsal?.resourcesTried ?? 0;
   // A rehearsal shows whether a breaking change touches anything.
   const tone = rehearsed?.tone ?? (diff?.breaking ? "warn" : "plain");
   return {
@@ -63,7 +64,8 @@ function cardFor({ operator, kubernetes, from, to, before, diff, rehearsal }: Ro
       ...(rehearsed?.groups ?? []),
       ...groups,
     ],
-    remark,
+    remark:
+      [tried > 0 && `It was tried with ${tried} of your resources.`, remark].filter(Boolean).join(" ") || undefined,
   };
 }
 

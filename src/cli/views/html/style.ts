@@ -85,7 +85,8 @@ pre { margin: .3rem 0; padding: .6rem .8rem; border-radius: 6px; background: var
 pre .red { color: var(--bad); } pre .green { color: var(--good); } pre .yellow { color: var(--warn); } pre .dim { color: var(--soft); }
 .remark { padding: .5rem 0 0; color: var(--soft); font-size: .84rem; }
 article > .remark { padding: .5rem 1rem; border-top: 1px solid var(--line); }
-.notes ul { padding-left: 1.1rem; }
+.notes ul { padding-left: 1.1rem; font-size: .9rem; }
+.notes li + li { margin-top: .3rem; }
 
 .lanes { overflow-x: auto; border: 1px solid var(--line); border-radius: 12px; background: var(--card); }
 table { width: 100%; border-collapse: collapse; overflow-wrap: normal; }
@@ -105,8 +106,9 @@ td, thead th + th { border-left: 1px dashed var(--line); }
   body { padding: 1rem .7rem 2rem; }
   .verdict { gap: .7rem; padding: .9rem; }
   .verdict h1 { font-size: 1.15rem; line-height: 1.4; }
-  .overview a { grid-template-columns: 1.65rem auto 1fr; }
-  .overview .badges { grid-column: 2 / -1; }
+  .overview a { display: flex; flex-wrap: wrap; gap: .1rem .6rem; padding-left: 3.3rem; }
+  .overview .dot { position: absolute; left: 1rem; }
+  .overview .badges { flex-basis: 100%; }
   .badges { justify-content: start; }
 }
 @media print {
