@@ -36,7 +36,7 @@ export function registerAdd(program: Command): void {
       "after",
       examples(
         "lading add --search postgres",
-        "lading add cert-manager@v1.17.0",
+        "lading add cert-manager@v1.21.1",
         "lading add https://github.com/kedacore/keda/releases/download/v2.16.1/keda-2.16.1.yaml",
         "lading add keda --repo https://kedacore.github.io/charts",
         "lading add oci://ghcr.io/traefik/helm/traefik@34.4.1",
