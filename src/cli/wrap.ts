@@ -1,7 +1,7 @@
 import { type Line, print, Styled, say } from "./terminal.js";
 
 /** A word, a run of spaces, or a line end. A command counts as one word, so that it can be copied. */
-const TOKEN = /\n| +|\S*`[^`\n]*`\S*|(?<=: )(?:kubectl|lading) [^\n]*|[^ \n]+/g;
+const TOKEN = /\n| +|[^\s`]*`[^`\n]*`[^\s`]*|(?<=: )(?:kubectl|lading) [^\n]*|[^ \n]+/g;
 
 /** Output that goes to a file or a pipe is wrapped as for the usual terminal. */
 export const widthOf = (stream: NodeJS.WriteStream) => (stream.isTTY && stream.columns) || 80;

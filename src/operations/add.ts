@@ -43,7 +43,7 @@ export async function add(options: AddOptions): Promise<NewEntry[]> {
   const needed = dependenciesFirst(missingFor(asked), missingFor);
   const listing = { dir: workspace.dir, prereleases: options.prereleases ?? false, report: options.report };
   const added = await withDeadline(options.timeout, options.signal, (signal) =>
-    Promise.all([...needed, asked].map((one) => withVersion(one, { ...listing, signal }))),
+    Promise.all([...needed, asked].map((one) => withVersion(one, one !== asked, { ...listing, signal }))),
   );
   const file = added.reduce(
     (edited, { name, entry }) => editConfig(edited, ["operators", name], entry),
@@ -55,10 +55,12 @@ export async function add(options: AddOptions): Promise<NewEntry[]> {
   return added;
 }
 
-async function withVersion(added: NewEntry, options: VersionOptions): Promise<NewEntry> {
+async function withVersion(added: NewEntry, isNeeded: boolean, options: VersionOptions): Promise<NewEntry> {
   const { name, entry } = added;
   if (entry.version !== undefined || (entry.helm && isLocalChart(entry.helm))) return added;
-  const hint = `Name the version of ${name}: \`lading add …@VERSION\`.`;
+  const hint = isNeeded
+    ? `Add ${name} first, with its version: \`lading add ${name}@VERSION\`.`
+    : `Name the version of ${name}, by adding \`@VERSION\` to the argument.`;
   const { pattern } = resolveOperator(name, { ...entry, version: "0" }, () => ({ file: "lading.yaml" }));
   const versions = await listVersions(pattern, options).catch((cause: unknown) => {
     if (!(cause instanceof LadingError) || cause.code !== "download-failed") throw cause;

@@ -46,7 +46,7 @@ export async function rehearse(options: RehearseOptions = {}): Promise<Rehearsal
   const { dir = ".", environment, pageSize } = options;
   const workspace = openWorkspace(dir, environment);
   const request = { pins: pinsOf(workspace), environment, only: namesIn(options), pageSize };
-  return withStack(options, workspace.config, (timed) =>
+  return withStack({ ...options, anySandboxVersion: true }, workspace.config, (timed) =>
     timed(async (context): Promise<Rehearsal> => {
       const { cluster, signal, report } = context;
       report({ type: "note", message: `Reading ${cluster.name} (${cluster.server}).` });
@@ -88,6 +88,7 @@ export async function rehearse(options: RehearseOptions = {}): Promise<Rehearsal
         };
         return { ...head, sandbox: { kubernetes }, hasFindings, ...steps, ...rest };
       }
+      options.onStage?.(resultWith({}));
       report({ type: "note", message: `Starting a sandbox with Kubernetes ${kubernetes}.` });
       return withScratchCluster({ kubernetes, signal, report }, async (sandbox, info) => {
         let finished: Partial<RehearsalSteps> = {};

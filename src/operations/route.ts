@@ -3,15 +3,15 @@ import { DEFAULT_TIMEOUT, withDeadline } from "../base/async/deadline.js";
 import { codeOf, LadingError } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
 import { minorOf } from "../base/semver.js";
-import { compareFields, compareReleases } from "../inspect/diff/release-diff.js";
-import { compareValues } from "../inspect/diff/values.js";
 import { kubernetesSteps } from "../inspect/rehearse/rehearsal.js";
+import { describeStep } from "../inspect/route/describe-step.js";
 import { explore, positionsAlong } from "../inspect/route/explore.js";
 import type { Route, RouteStep } from "../inspect/route/model.js";
+import { assumedApiWarnings, outsideApis } from "../inspect/route/outside-apis.js";
 import { rehearseRoute, specAt } from "../inspect/route/rehearse-route.js";
-import { type Position, Releases } from "../inspect/route/releases.js";
+import { Releases } from "../inspect/route/releases.js";
 import { availableVersions } from "../inspect/route/versions.js";
-import { describeWriter, findWriters, type RemovedApiWriter } from "../inspect/route/writers.js";
+import { findWriters } from "../inspect/route/writers.js";
 import { type InstallOrder, installOrderOf } from "../install/order/stages.js";
 import { loadAccess } from "../kube/connect.js";
 import { serverVersion } from "../kube/discovery.js";
@@ -24,8 +24,6 @@ import { kubernetesFor } from "../sources/helm/fetch.js";
 import { assertEnvironment } from "../stack/api/environment.js";
 import type { StackContext } from "../stack/api/stack.js";
 import { readRecords } from "../stack/records/read.js";
-import { positionIn } from "../upgrade/ranges.js";
-import type { Move } from "../upgrade/route.js";
 import { pinsOf } from "./plan.js";
 import { type ClusterOptions, withStack } from "./shared/with-stack.js";
 
@@ -60,7 +58,7 @@ export async function route(options: RouteOptions = {}): Promise<Route> {
       planRoute(workspace, options, { context: undefined, signal, report }),
     );
   }
-  return withStack(options, workspace.config, (timed) =>
+  return withStack({ ...options, anySandboxVersion: true }, workspace.config, (timed) =>
     timed((context) => planRoute(workspace, options, { ...context, context })),
   );
 }
@@ -104,7 +102,8 @@ async function planRoute(workspace: Workspace, options: RouteOptions, run: Run):
     return [operator, { ...(await availableVersions(operator, listing)), isGoal }] as const;
   });
   const releases = new Releases(workspace, signal);
-  const found = await explore(new Map(available), kubernetes, releases, report);
+  const isOutside = await outsideApis(config.operators, context);
+  const found = await explore(new Map(available), { kubernetes, isOutside }, releases, report);
   const positions = positionsAlong(config.operators, start, found.moves);
   const writers = context ? await findWriters(context, from, to) : [];
   const steps: RouteStep[] = [];
@@ -113,6 +112,7 @@ async function planRoute(workspace: Workspace, options: RouteOptions, run: Run):
       await describeStep(move, [positions[at] ?? [], positions[at + 1] ?? []], {
         releases,
         writers,
+        context,
         hasFields: !!options.onOrder,
       }),
     );
@@ -148,6 +148,7 @@ async function planRoute(workspace: Workspace, options: RouteOptions, run: Run):
         : []),
       ...(isFound ? found.alreadyBroken : []).map((message) => `Before the first step, ${message}`),
       ...(isFound ? found.stillBroken : []).map((message) => `On the way, ${message}`),
+      ...assumedApiWarnings(positions.at(-1) ?? [], releases.knownApis(), isOutside),
       ...available.flatMap(([, { warnings }]) => warnings),
     ],
   };
@@ -184,45 +185,7 @@ async function differencesFromPins(context: StackContext, { config }: Workspace)
   return config.operators.flatMap(({ name, releases: [{ version }] }) => {
     const running = inventory.operators.get(name)?.version;
     return running && running !== version
-      ? `${context.cluster.name} runs ${name} ${running}, and the route starts from its pin, ${version}. Apply that first`
+      ? `${context.cluster.name} runs ${name} ${running}, and the route starts from its pin, ${version}. \`lading plan\` shows the step to that`
       : [];
   });
-}
-
-async function describeStep(
-  move: Move,
-  around: [Position[], Position[]],
-  { releases, writers, hasFields }: { releases: Releases; writers: readonly RemovedApiWriter[]; hasFields: boolean },
-): Promise<RouteStep> {
-  if (move.kubernetes)
-    return {
-      ...move,
-      from: minorOf(move.from),
-      before: writers.filter(({ removedIn }) => removedIn === minorOf(move.to)).map(describeWriter),
-    };
-  const [from, to] = around.map((positions) => positions.find(({ operator }) => operator.name === move.operator)) as [
-    Position,
-    Position,
-  ];
-  const stops = (from.operator.upgrade?.stops ?? []).filter(
-    ({ version }) => positionIn(version, move.from) === "inside" && positionIn(version, move.to) === "above",
-  );
-  // A pin that cannot be rendered for today's Kubernetes has nothing to be compared with.
-  const [old, next] = [
-    await releases.load(from).catch(() => undefined),
-    await releases.load(to).catch(() => undefined),
-  ];
-  const sides =
-    old &&
-    next &&
-    ([
-      { version: move.from, objects: old.objects },
-      { version: move.to, objects: next.objects },
-    ] as const);
-  const diff = sides && {
-    ...compareReleases(move.operator, ...sides),
-    values: compareValues(old.locked, next.workspace, { ...next, environment: next.workspace.config.environment }),
-    fields: hasFields ? compareFields(...sides) : undefined,
-  };
-  return { ...move, before: stops.map(({ reason }) => reason), diff };
 }

@@ -8,7 +8,7 @@ import { loadComponent, type Workspace } from "../project/workspace.js";
 import { renderComponents } from "../render/pipeline.js";
 import { withCurrentCaptures } from "./captures.js";
 import { unusedRuleWarnings } from "./check/readiness-rules.js";
-import { requirementWarnings } from "./check/requirements.js";
+import { requirementWarnings, unknownOperatorWarnings } from "./check/requirements.js";
 import { explainFailure, warnOfMissingApis } from "./copies/missing-apis.js";
 import { changedUnderPinError } from "./copies/pins.js";
 import type { CopyUse, PulledUse } from "./copies/pull-copies.js";
@@ -87,7 +87,7 @@ async function assertRendered(workspace: Workspace, uses: readonly PulledUse[], 
 /** Renders every environment, to find now what no apply could install, such as two different CRDs of one name. */
 async function checkEnvironments(workspace: Workspace, uses: readonly PulledUse[], report: Report): Promise<void> {
   const seen = new Set<string>();
-  const warnings = new Set<string>();
+  const warnings = new Set(unknownOperatorWarnings(uses.map(({ copy }) => copy.operator)));
   for (const [config, own] of groupBy(uses, ({ config }) => config)) {
     const rendered = own.filter((use) => isPinned(use) && !use.failure);
     const pins = rendered.map(({ copy: { operator, key } }) => [

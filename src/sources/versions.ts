@@ -8,6 +8,7 @@ import { listGitTags } from "./git/refs.js";
 import { githubListing, listGithubTags } from "./github-releases.js";
 import { isLocalChart, listChartVersions } from "./helm/repository.js";
 import { type ListedVersion, undated } from "./listed-version.js";
+import { listLocalVersions } from "./local-versions.js";
 
 export interface VersionOptions {
   /** The project's folder. */
@@ -41,9 +42,13 @@ async function listUnordered(pattern: Source, options: VersionOptions): Promise<
       return listReleases(pattern.urls, options);
     case "helm": {
       const location = { repo: pattern.repo, chart: pattern.chart.replace(/:\{version\}$/, "") };
-      const isListed = !isLocalChart(location) && !JSON.stringify(location).includes("{version}");
-      return isListed ? listChartVersions(location, options) : undefined;
+      if (isLocalChart(location)) return listLocalVersions(options.dir, [pattern.chart]);
+      return JSON.stringify(location).includes("{version}") ? undefined : listChartVersions(location, options);
     }
+    case "path":
+      return listLocalVersions(options.dir, pattern.paths);
+    case "kustomize":
+      return listLocalVersions(options.dir, [pattern.path]);
     case "git":
       if (!pattern.ref.includes("{version}")) return undefined;
       return versionsIn(undated(await listGitTags(pattern.repo, options)), pattern.ref.replace(/^refs\/tags\//, ""));

@@ -4,6 +4,7 @@ import { parseVersion } from "../base/semver.js";
 import type { RemovedApi } from "../manifest/removed-apis.js";
 import type { UpgradeRules } from "../project/settings/upgrade.js";
 import { positionIn } from "./ranges.js";
+import { positionAtStop } from "./steps.js";
 
 /** One reason why an operator cannot be at a version, or cannot get there. */
 export interface Blocker {
@@ -40,7 +41,6 @@ export interface RouteOperator {
 export function candidatesOf(operator: RouteOperator, all: readonly RouteOperator[]): (string | undefined)[] {
   const { name, newer, upgrade } = operator;
   const ranges = [
-    ...(upgrade?.stops ?? []).map(({ version }) => version),
     ...(upgrade?.requires ?? []).flatMap(({ versions }) => versions ?? []),
     ...all.flatMap((other) => other.upgrade?.requires ?? []).flatMap(({ operators }) => operators?.[name] ?? []),
   ];
@@ -49,6 +49,7 @@ export function candidatesOf(operator: RouteOperator, all: readonly RouteOperato
     return canonicalJson([
       major,
       minor,
+      (upgrade?.stops ?? []).map((stop) => positionAtStop(stop.version, version)),
       ranges.map((range) => positionIn(range, version)),
       operator.listedKubeVersions?.get(version),
     ]);

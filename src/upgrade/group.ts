@@ -1,6 +1,13 @@
 import { cached } from "../base/collections.js";
 import { type Blocker, candidatesOf, type RouteOperator } from "./candidates.js";
-import { describeUnmet, isProviderOf, mayBeOutdated, type Surroundings, unmetRequirements } from "./requirements.js";
+import {
+  describeUnmet,
+  isProviderOf,
+  mayBeOutdated,
+  parseApi,
+  type Surroundings,
+  unmetRequirements,
+} from "./requirements.js";
 import type { Space, State } from "./search.js";
 import { brokenStepRules } from "./steps.js";
 
@@ -13,21 +20,35 @@ const NOTHING_KNOWN = { versionOf: () => undefined, isServed: () => undefined };
 
 const outdatedKey = (operator: string, kubernetes: string) => `${operator} is too old for ${kubernetes}`;
 
-const providersOf = (api: string, operators: readonly RouteOperator[]) =>
+/** Whether an API is served on a version of Kubernetes without the project's operators. Gives nothing if that is not known. */
+export type OutsideApis = (api: string, kubernetes: string) => boolean | undefined;
+
+const definersOf = (api: string, operators: readonly RouteOperator[]) =>
   operators.filter(({ facts }) => [...(facts?.values() ?? [])].some(({ apis = [] }) => isProviderOf(api, apis)));
 
+/** Those that define an API in any version that is known. Or else those with its group, whose later versions may. */
+function providersOf(api: string, operators: readonly RouteOperator[]) {
+  const definers = definersOf(api, operators);
+  const isSure = definers.length > 0;
+  return { isSure, providers: isSure ? definers : definersOf(parseApi(api).apiVersion, operators) };
+}
+
 /** Divides operators so that no rule ties one group to another. Each group can then be searched by itself. */
-export function groupsOf(operators: readonly RouteOperator[], kubernetes: readonly string[]): OperatorGroup[] {
+export function groupsOf(
+  operators: readonly RouteOperator[],
+  kubernetes: readonly string[],
+  isOutside: OutsideApis,
+): OperatorGroup[] {
   const groups = new Map(operators.map((operator) => [operator, [operator]]));
   for (const operator of operators) {
     const tied = (operator.upgrade?.requires ?? []).flatMap(({ operators: named = {}, apis = [] }) => [
       ...operators.filter(({ name }) => Object.hasOwn(named, name)),
-      ...apis.flatMap((api) => providersOf(api, operators)),
+      ...apis.flatMap((api) => providersOf(api, operators).providers),
     ]);
     const joined = operators.filter((one) => [operator, ...tied].some((other) => groups.get(other)?.includes(one)));
     for (const one of joined) groups.set(one, joined);
   }
-  return [...new Set(groups.values())].map((members) => new OperatorGroup(members, kubernetes));
+  return [...new Set(groups.values())].map((members) => new OperatorGroup(members, kubernetes, isOutside));
 }
 
 /** Operators whose rules name each other, as a space to search. */
@@ -37,12 +58,14 @@ export class OperatorGroup {
   /** For each operator that has a goal: the newest version that can run on the last Kubernetes, or else its newest. */
   readonly targets: readonly (number | undefined)[];
   readonly #kubernetes: readonly string[];
-  readonly #providers = new Map<string, RouteOperator[]>();
+  readonly #providers = new Map<string, ReturnType<typeof providersOf>>();
+  readonly #isOutside: OutsideApis;
   /** What is broken at the start may stay so on the way, but not at the end. */
   readonly #tolerated: ReadonlySet<string>;
 
-  constructor(operators: readonly RouteOperator[], kubernetes: readonly string[]) {
+  constructor(operators: readonly RouteOperator[], kubernetes: readonly string[], isOutside: OutsideApis) {
     this.operators = operators;
+    this.#isOutside = isOutside;
     this.#kubernetes = kubernetes;
     this.versions = operators.map((operator) => candidatesOf(operator, operators));
     this.targets = this.versions.map((versions, at) => {
@@ -89,10 +112,10 @@ export class OperatorGroup {
       return this.versions[at]?.[versions[at] ?? 0];
     };
     const isServed = (api: string) => {
-      const providers = cached(this.#providers, api, () => providersOf(api, this.operators));
+      const { isSure, providers } = cached(this.#providers, api, () => providersOf(api, this.operators));
       return (
-        providers.length === 0 ||
-        providers.some(({ name, facts }) => facts?.get(versionOf(name))?.apis?.includes(api) ?? true)
+        providers.some(({ name, facts }) => facts?.get(versionOf(name))?.apis?.includes(api) ?? true) ||
+        (!isSure && this.#isOutside(api, this.#kubernetes[kubernetes] ?? "") !== false)
       );
     };
     const surroundings = { kubernetes: this.#kubernetes[kubernetes], versionOf, isServed };

@@ -1,6 +1,6 @@
 import { unique } from "../base/collections.js";
 import type { Blocker, RouteOperator } from "./candidates.js";
-import { groupsOf, type OperatorGroup } from "./group.js";
+import { groupsOf, type OperatorGroup, type OutsideApis } from "./group.js";
 import { type State, search } from "./search.js";
 
 /** One operator's upgrade, or one minor version of Kubernetes. */
@@ -22,8 +22,12 @@ export interface FoundRoute {
 }
 
 /** The shortest sequence of steps that keeps every rule. `kubernetes` has each version to go through, from today's. */
-export function findRoute(operators: readonly RouteOperator[], kubernetes: readonly string[]): FoundRoute {
-  const groups = groupsOf(operators, kubernetes);
+export function findRoute(
+  operators: readonly RouteOperator[],
+  kubernetes: readonly string[],
+  isOutside: OutsideApis = () => undefined,
+): FoundRoute {
+  const groups = groupsOf(operators, kubernetes, isOutside);
   const whole = groups.map((group) => ({ group, ...search(group.space(kubernetes.length - 1)) }));
   const reachedBy = ({ path }: { path: State[] }) => path.at(-1)?.[0] ?? 0;
   const reached = Math.min(kubernetes.length - 1, ...whole.map(reachedBy));

@@ -2,7 +2,7 @@ import type SemVer from "semver/classes/semver.js";
 import { compareVersions, isOlder, parseVersion } from "../base/semver.js";
 import { plural } from "../base/text.js";
 import type { UpgradeRules } from "../project/settings/upgrade.js";
-import { positionIn } from "./ranges.js";
+import { type Position, positionIn } from "./ranges.js";
 
 const isSameMinor = (a: SemVer, b: SemVer) => a.major === b.major && a.minor === b.minor;
 
@@ -17,7 +17,7 @@ export function brokenStepRules(rules: UpgradeRules | undefined, from: string, t
   const isDown = isOlder(to, from);
   const distance = isDown ? minorsBetween(end, start, earlier) : minorsBetween(start, end, earlier);
   const passed = stops.filter(({ version }) => {
-    const sides = [positionIn(version, from), positionIn(version, to)];
+    const sides = [positionAtStop(version, from), positionAtStop(version, to)];
     return sides.includes("below") && sides.includes("above");
   });
   const newestPatch = mustLeaveFromNewestPatch(rules, from, to) ? newestPatchFor(rules, from) : undefined;
@@ -33,9 +33,22 @@ export function brokenStepRules(rules: UpgradeRules | undefined, from: string, t
   ];
 }
 
+/** A prerelease is not yet at a stop, unless the stop is that very version. */
+export function positionAtStop(stop: string, text: string): Position | undefined {
+  const [position, version] = [positionIn(stop, text), parseVersion(text)];
+  if (!version?.prerelease.length) return position;
+  return parseVersion(stop)?.version === version.version ? "inside" : position === "inside" ? "below" : position;
+}
+
 export function mustLeaveFromNewestPatch({ latestPatchFirst }: UpgradeRules, from: string, to: string): boolean {
   const [start, end] = [parseVersion(from), parseVersion(to)];
   return latestPatchFirst === true && !!start && !!end && isOlder(from, to) && !isSameMinor(start, end);
+}
+
+/** Whether a step that `maxMinors` seems to allow may still skip some, since it is not known where a major version ends. */
+export function crossesUnknownMajor(rules: UpgradeRules, from: string, to: string): boolean {
+  const isOtherMajor = parseVersion(from)?.major !== parseVersion(to)?.major;
+  return !!rules.maxMinors && !rules.earlier && isOtherMajor && brokenStepRules(rules, from, to).length === 0;
 }
 
 /** The newest patch of this version's minor, if the rules know it. */

@@ -51,7 +51,11 @@ describe.each([...catalog])("%s", (name, known) => {
     );
     for (const { repository, tags } of compiledIn) {
       expect(Object.keys(tags).filter((range) => !validRange(range))).toEqual([]);
-      expect(Object.values(tags).filter((tag) => tag && !parseImageName(`${repository}:${tag}`))).toEqual([]);
+      expect(
+        Object.values(tags).filter(
+          (tag) => tag && !parseImageName(`${repository}:${tag.replace("{version}", "1.0.0")}`),
+        ),
+      ).toEqual([]);
     }
   });
 

@@ -154,13 +154,16 @@ describe("compiled-in images", () => {
   const compiledInto = (object) => findCompiledIn([object]).map(({ image }) => image.replace(/.*\//, ""));
 
   it("follow the version of the operator's own image, from any registry", () => {
-    expect(compiledInto(manager("1.25.1"))).toEqual(["postgresql:17.4"]);
+    expect(compiledInto(manager("1.25.1"))).toEqual(["postgresql:17.4", "pgbouncer:1.24.0"]);
     expect(compiledInto(manager("1.28.0"))).toEqual(["postgresql:18.1-system-trixie", "pgbouncer:1.25.1"]);
+    expect(compiledInto(pod({ image: "quay.io/argoproj/workflow-controller:v4.9.1" }))).toEqual(["argoexec:v4.9.1"]);
   });
 
   it("have no tag for a version that the catalog does not know, and are left to a container that sets its own", () => {
     expect(compiledInto(manager("9.0.0"))).toEqual(["postgresql", "pgbouncer"]);
-    expect(compiledInto(manager("1.25.1", [{ name: "POSTGRES_IMAGE_NAME", value: "a/b:1" }]))).toEqual([]);
+    expect(compiledInto(manager("1.25.1", [{ name: "POSTGRES_IMAGE_NAME", value: "a/b:1" }]))).toEqual([
+      "pgbouncer:1.24.0",
+    ]);
   });
 
   it.skipIf(!hasCorpus)("are found in the real Prometheus Operator", () => {

@@ -43,10 +43,25 @@ afterAll(async () => {
 });
 
 describe("with a cluster", () => {
-  it("route names who else writes an API that it removes, before that step", async () => {
+  it("route names who else writes an API that it removes, and the resources that a step touches", async () => {
     const { steps, writers } = await route({ dir, kubeconfig: proxy.kubeconfig, kubernetes: "1.32" });
     expect(writers).toMatchObject([{ manager: "terraform", objects: ["FlowSchema theirs"], removedIn: "1.32" }]);
+    expect(steps.flatMap(({ to, touches = [] }) => touches.map((change) => ({ to, ...change })))).toEqual([
+      { to: "1.3.0", kind: "Widget", message: "spec.colour is removed", resources: ["default/red"] },
+    ]);
     expect(steps[1].before).toEqual([expect.stringMatching(/^terraform writes FlowSchema theirs as .*v1beta3/)]);
+  });
+
+  it("route is blocked by a required API that neither the cluster nor the project has", async () => {
+    const needing = async (api) => {
+      const operators = { other: pinned("other", "1.0.0", { requires: [{ versions: ">=1.1", apis: [api] }] }) };
+      const own = await pulledProject({ name: "other", operators }, releasesOf("other", ["1.0.0", "1.1.0"]));
+      return route({ dir: own, kubeconfig: proxy.kubeconfig });
+    };
+    expect((await needing(`${GROUP}/v1/Widget`)).found).toBe(true);
+    expect((await needing(`${GROUP}/v1/Gadget`)).blockers).toMatchObject([
+      { message: `other cannot go from 1.0.0 to 1.1.0: other 1.1.0 needs ${GROUP}/v1/Gadget, which is not served` },
+    ]);
   });
 
   it("route --rehearse takes the steps on one etcd up to the first that loses something, and only reads", async () => {
@@ -77,6 +92,7 @@ describe("with a cluster", () => {
       if (stage.kubernetesUpgrade) stop.abort(new Error("enough"));
     };
     await failure(rehearse({ dir, kubeconfig: proxy.kubeconfig, signal: stop.signal, onStage }));
+    expect(stages[0].unfinished).toEqual(["kubernetesUpgrade", "upgrade", "resources", "rollback"]);
     expect(stages.at(-1)).toMatchObject({
       hasFindings: true,
       kubernetesUpgrade: {

@@ -67,6 +67,15 @@ Below their newest version
     ]);
   });
 
+  it("waits for the Kubernetes that brings a required API, and says which APIs it has to assume", async () => {
+    const apis = ["resource.k8s.io/v1", "absent.example.com/v1"];
+    const operators = { app: pinned("app", "1.0.0", { requires: [{ versions: ">=1.1", apis }] }) };
+    const dir = await pulledProject({ kubernetes: "1.33", operators }, releasesOf("app", ["1.0.0", "1.1.0"]));
+    const { steps, warnings } = await routeOf(dir, { kubernetes: "1.34" });
+    expect(titlesOf(steps)).toEqual(["Kubernetes 1.33 1.34", "app 1.0.0 1.1.0"]);
+    expect(warnings).toEqual([expect.stringContaining("app 1.1.0 needs absent.example.com/v1, which no operator")]);
+  });
+
   it("keeps to holds and update policies, and exits 3 with the removed API if one is in the way", async () => {
     const files = releasesOf("app", MINORS, (version) => [flowSchema("app", version < "1.2" ? "v1beta3" : "v1")]);
     const projectWith = (rest) =>

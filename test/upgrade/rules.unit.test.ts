@@ -36,6 +36,7 @@ describe("a step", () => {
       "1.5.0",
       "1.4.1 must first go to its newest patch, 1.4.3, and only then to 1.5.0",
     ],
+    [{ stops }, "1.5.0-rc.1", "1.6.0", "1.5.0-rc.1 to 1.6.0 passes the required stop at 1.5: migrate the data"],
     [{ downgrade: false }, "1.4.1", "1.4.0", "it may not go down, from 1.4.1 to 1.4.0"],
   ])("breaks %j from %s to %s", (rules, from, to, message) => {
     expect(brokenStepRules(rules, from, to)).toEqual([message]);

@@ -4,7 +4,8 @@ import { openWorkspace } from "../../src/project/workspace.js";
 import { lading } from "../support/cli.js";
 import { startInternet } from "../support/internet.js";
 import { configMap } from "../support/objects.js";
-import { project } from "../support/project.js";
+import { project, pulledProject } from "../support/project.js";
+import { pinned, releasesOf } from "./support.js";
 
 const internet = await startInternet(["github.com", "api.github.com"]);
 afterAll(() => internet.close());
@@ -51,6 +52,19 @@ describe("update", () => {
     );
   });
 
+  it("finds the versions of a local path beside the pinned one, and where a major version ends", async () => {
+    const files = releasesOf("app", ["1.1.0", "1.2.0", "1.3.0", "2.0.0", "2.1.0-rc.1"]);
+    const dir = await pulledProject({ operators: { app: pinned("app", "1.1.0", { maxMinors: 1 }) } }, files);
+    expect((await cli(dir, "update --prereleases")).stdout).toContain("3 steps remain: 1.3.0 → 2.0.0 → 2.1.0-rc.1");
+    expect((await cli(dir, "update app@2.0.0")).warnings).toContain("1.2.0 to 2.0.0 is 2 minor versions");
+  });
+
+  it("warns of a rule about an operator that neither the project nor the catalog has", async () => {
+    const upgrade = { requires: [{ operators: { "cert-manger": ">=1", "cert-manager": ">=1" } }] };
+    const dir = project({ operators: { app: { version: "v1.0.0", urls: app, upgrade } } });
+    expect((await cli(dir, "pull")).warnings.match(/names \S+/g)).toEqual(["names cert-manger,"]);
+  });
+
   it("stops before a version that needs a newer Kubernetes, or that another operator does not allow", async () => {
     const requires = [{ versions: ">=1.2", kubernetes: ">=1.32" }, { operators: { base: "<1.1" } }];
     const operators = {
@@ -61,8 +75,8 @@ describe("update", () => {
     expect(stdout.split("\n").slice(0, 4)).toEqual([
       "app v1.0.0 → v1.1.1",
       "base v1.0.0 → v1.0.1",
-      "app stays at v1.1.1: app v1.2.0 needs Kubernetes >=1.32, not 1.31",
-      "base stays at v1.0.1: app v1.1.1 needs base <1.1, not v1.1.0",
+      "app goes no further than v1.1.1: app v1.2.0 needs Kubernetes >=1.32, not 1.31",
+      "base goes no further than v1.0.1: app v1.1.1 needs base <1.1, not v1.1.0",
     ]);
   });
 

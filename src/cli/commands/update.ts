@@ -46,8 +46,10 @@ export async function printUpdateResult(result: UpdateResult): Promise<void> {
         `  Apply this, and update again. ${plural(remaining.length, "step remains", "steps remain")}: ${remaining.join(" → ")}`,
       );
   }
-  for (const { operator, version, held, reason } of result.skipped)
-    print([bold(operator), ` stays at ${version}${held ? ", on hold" : ""}: ${reason}`]);
+  for (const { operator, version, held, reason } of result.skipped) {
+    const verb = result.updated.some((move) => move.operator === operator) ? "goes no further than" : "stays at";
+    print([bold(operator), ` ${verb} ${version}${held ? ", on hold" : ""}: ${reason}`]);
+  }
   if (result.updated.length === 0) print("No pin was moved.");
   printPullResult(result);
   const { diffLines } = await import("../views/diff.js");

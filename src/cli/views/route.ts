@@ -1,7 +1,8 @@
-import { plural } from "../../base/text.js";
+import { listSome, plural } from "../../base/text.js";
 import { summarise, type Topic } from "../../inspect/diff/summary.js";
 import type { Route, RouteStep } from "../../inspect/route/model.js";
 import { isBlocking, type RehearsedStep } from "../../inspect/route/rehearse-step.js";
+import type { TouchingChange } from "../../inspect/route/touched.js";
 import { describeWriter } from "../../inspect/route/writers.js";
 import { bold, dim, green, type Line, red, yellow } from "../terminal.js";
 import { countOutcomes, resourceLines, stepLines } from "./rehearsal.js";
@@ -66,7 +67,9 @@ export function routeLines(route: Route): Line[] {
           ),
         ],
         ...step.before.map((note) => ["      ", yellow("first:"), ` ${note}`]),
-        ...(step.rehearsal && step.rehearsal.outcome !== "skipped" ? rehearsedLines(step.rehearsal) : []),
+        ...(step.rehearsal && step.rehearsal.outcome !== "skipped"
+          ? rehearsedLines(step.rehearsal)
+          : (step.touches ?? []).map(touchingLine)),
       ]),
     ),
     ...section("Still written as removed APIs", found ? [] : writers.map((writer) => `  ${describeWriter(writer)}`)),
@@ -80,6 +83,14 @@ export function routeLines(route: Route): Line[] {
     ),
     ...section("Not proved", rehearsal?.notProved.map((line) => dim(`  ${line}`)) ?? []),
   ];
+}
+
+export const describeTouching = ({ kind, message, resources }: TouchingChange) =>
+  `${kind}: ${message}, which touches ${resources ? plural(resources.length, "live resource") : "resources that could not be read"}`;
+
+function touchingLine(change: TouchingChange): Line {
+  const names = change.resources ? `: ${listSome(change.resources, 3)}` : "";
+  return ["      ", yellow("!"), ` ${describeTouching(change)}${names}`];
 }
 
 function rehearsedLines(step: RehearsedStep): Line[] {

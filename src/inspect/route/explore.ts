@@ -2,6 +2,7 @@ import { mapLimited } from "../../base/async/concurrency.js";
 import type { Report } from "../../base/events.js";
 import type { OperatorConfig } from "../../project/config/config.js";
 import type { RouteOperator } from "../../upgrade/candidates.js";
+import type { OutsideApis } from "../../upgrade/group.js";
 import { type FoundRoute, findRoute, type Move } from "../../upgrade/route.js";
 import type { Position, Releases } from "./releases.js";
 
@@ -32,13 +33,13 @@ export function positionsAlong(
  */
 export async function explore(
   operators: ReadonlyMap<OperatorConfig, Omit<RouteOperator, "name" | "facts">>,
-  kubernetes: readonly string[],
+  { kubernetes, isOutside }: { kubernetes: readonly string[]; isOutside: OutsideApis },
   releases: Releases,
   report: Report,
 ): Promise<FoundRoute> {
   const known = [...operators].map(([{ name }, operator]) => ({ ...operator, name, facts: releases.factsOf(name) }));
   for (let [done, total] = [0, 0]; ; ) {
-    const found = findRoute(known, kubernetes);
+    const found = findRoute(known, kubernetes, isOutside);
     const positions = new Set(positionsAlong([...operators.keys()], kubernetes[0] ?? "", found.moves).flat());
     const unknown = [...positions].filter((position) => !releases.isExamined(position));
     if (unknown.length === 0) return found;

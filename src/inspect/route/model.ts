@@ -2,6 +2,7 @@ import type { Blocker } from "../../upgrade/candidates.js";
 import type { FoundRoute, Move } from "../../upgrade/route.js";
 import type { ReleaseDiff } from "../diff/release-diff.js";
 import type { RehearsedStep } from "./rehearse-step.js";
+import type { TouchingChange } from "./touched.js";
 import type { RemovedApiWriter } from "./writers.js";
 
 /** It has `operator`, or else `kubernetes: true`. */
@@ -10,6 +11,8 @@ export type RouteStep = Move & {
   before: string[];
   /** For an operator: what changes. */
   diff?: ReleaseDiff | undefined;
+  /** For an operator, if a cluster was read: the breaking changes that touch its resources. */
+  touches?: TouchingChange[] | undefined;
   rehearsal?: RehearsedStep | undefined;
 };
 

@@ -1,3 +1,4 @@
+import { LadingError } from "../../base/errors.js";
 import { type Report, silent } from "../../base/events.js";
 import { findControlPlane } from "../../sandbox/control-plane/programs.js";
 import { inputsFor } from "../../stack/api/spec.js";
@@ -45,7 +46,18 @@ export async function rehearseRoute(route: Route, run: RouteRun): Promise<Route>
   const kubernetes = await nearestKubernetes(route.cluster?.kubernetes ?? route.kubernetes.from, { signal, report });
   // A version that cannot be had should not show only after an hour of steps.
   for (const step of route.steps) if (step.kubernetes) await findControlPlane({ kubernetes: step.to, signal, report });
-  const first = await specAt(positions[0] ?? [], releases, pins);
+  const first = await specAt(positions[0] ?? [], releases, pins).catch((cause: unknown) => {
+    if (!(cause instanceof LadingError) || signal.aborted) throw cause;
+    throw new LadingError(
+      "rehearsal-failed",
+      `the pins cannot be rendered for Kubernetes ${route.kubernetes.from}, where the route starts`,
+      {
+        cause,
+        details: [cause.summary, ...cause.details],
+        hint: "If they are ahead of the cluster, `lading rehearse` tries the step to them. For the whole route, pin what the cluster runs.",
+      },
+    );
+  });
   const snapshot: ClusterSnapshot = source
     ? await takeClusterSnapshot(source, {
         pins,
@@ -62,10 +74,11 @@ export async function rehearseRoute(route: Route, run: RouteRun): Promise<Route>
     "Resources stayed as they were copied. What you or an operator would change between two steps was not done.",
   ];
 
-  function resultWith([start = notRehearsed(""), ...results]: readonly RehearsedStep[]): Route {
+  function resultWith(finished: readonly RehearsedStep[]): Route {
+    const [start = notRehearsed("the run ended before this step"), ...results] = finished;
     const failedStep = [start, ...results].findIndex(isBlocking);
     const outcome: RouteRehearsal["outcome"] =
-      failedStep !== -1 ? "failed" : results.length === route.steps.length ? "proved" : "unfinished";
+      failedStep !== -1 ? "failed" : finished.length > route.steps.length ? "proved" : "unfinished";
     const why = outcome === "failed" ? "an earlier step failed" : "the run ended before this step";
     return {
       ...route,
@@ -80,6 +93,7 @@ export async function rehearseRoute(route: Route, run: RouteRun): Promise<Route>
     };
   }
 
+  run.onStage?.(resultWith([]));
   note(`Starting a sandbox with Kubernetes ${kubernetes}.`);
   return withScratchCluster({ kubernetes, signal, report }, async (cluster, sandbox) => {
     const context = { name: route.stack, signal, report, redactor: source?.redactor ?? new Redactor(), cluster };

@@ -61,6 +61,11 @@ export class Releases {
     return cached(this.#facts, operator, () => new Map());
   }
 
+  /** The APIs that any version defines which has been pulled. */
+  knownApis(): string[] {
+    return [...this.#facts.values()].flatMap((versions) => [...versions.values()].flatMap(({ apis = [] }) => apis));
+  }
+
   isExamined({ operator, version, kubernetes }: Position): boolean {
     return this.factsOf(operator.name).get(version)?.faults.has(kubernetes) ?? false;
   }

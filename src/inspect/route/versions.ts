@@ -1,9 +1,5 @@
-import { existsSync, readdirSync } from "node:fs";
-import { posix, resolve } from "node:path";
 import { compareVersions, isOlder, parseVersion } from "../../base/semver.js";
-import { literalPattern } from "../../base/text.js";
-import type { OperatorConfig, Source } from "../../project/config/config.js";
-import { portablePath } from "../../project/files/local-files.js";
+import type { OperatorConfig } from "../../project/config/config.js";
 import { missingRulesWarning, rulesWith } from "../../pull/next-step.js";
 import { whyNotAllowed } from "../../pull/update-policy.js";
 import { type ListedVersion, undated } from "../../sources/listed-version.js";
@@ -16,15 +12,14 @@ export interface AvailableVersions extends Pick<RouteOperator, "version" | "newe
   warnings: string[];
 }
 
-/** The versions that an operator may go to: upstream's, those that are vendored, and those beside a local source. */
+/** The versions that an operator may go to: upstream's, and those that are vendored. */
 export async function availableVersions(operator: OperatorConfig, options: VersionOptions): Promise<AvailableVersions> {
   const { name, pattern, releases, update, hold } = operator;
   const { version } = releases[0];
   const warnings = [missingRulesWarning(operator) ?? []].flat();
   const fixed = { version, newer: [], upgrade: operator.upgrade, heldBack: hold && `it is on hold: ${hold}`, warnings };
   if (version === undefined || hold !== undefined) return fixed;
-  const upstream =
-    parseVersion(version) && ((await listVersions(pattern, options)) ?? localVersions(options.dir, pattern));
+  const upstream = parseVersion(version) && (await listVersions(pattern, options));
   if (!upstream && releases.length === 1)
     return {
       ...fixed,
@@ -51,25 +46,4 @@ export async function availableVersions(operator: OperatorConfig, options: Versi
 function oldestFirst(...both: [ListedVersion, ListedVersion]): number {
   const [a, b] = both.map(({ version }) => parseVersion(version));
   return a && b ? compareVersions(a, b) : 0;
-}
-
-/** For a path with `{version}` in it: the versions that the files or folders in its place have. */
-function localVersions(dir: string, pattern: Source): ListedVersion[] | undefined {
-  const paths =
-    pattern.type === "path"
-      ? pattern.paths
-      : pattern.type === "kustomize"
-        ? [pattern.path]
-        : pattern.type === "helm" && !pattern.repo
-          ? [pattern.chart]
-          : [];
-  const [, folder = "", before = "", after = ""] =
-    /^(.*?\/)??([^/]*)\{version\}([^/]*)/.exec(portablePath(paths.find((path) => path.includes("{version}")) ?? "")) ??
-    [];
-  if (!paths.some((path) => path.includes("{version}")) || !existsSync(resolve(dir, folder))) return undefined;
-  const name = new RegExp(`^${literalPattern(before)}(.+)${literalPattern(after)}$`);
-  const found = readdirSync(resolve(dir, posix.normalize(folder))).flatMap((entry) => name.exec(entry)?.[1] ?? []);
-  const isWhole = (version: string) =>
-    paths.every((path) => existsSync(resolve(dir, portablePath(path.replaceAll("{version}", version)))));
-  return undated(found.filter((version) => parseVersion(version)?.prerelease.length === 0 && isWhole(version)));
 }

@@ -57,6 +57,6 @@ async function downgradeRisks(
   if (!version || others.length === 0) return [];
   const { isOlder } = await import("../../base/semver.js");
   const newer = others.find((other) => isOlder(version, other ?? ""));
-  const reason = `${version} is older than ${newer}, which the cluster has`;
+  const reason = `${name} ${version} is older than ${newer}, which the cluster has`;
   return newer ? [{ consent: "allowBreaking", operator: name, reason }] : [];
 }

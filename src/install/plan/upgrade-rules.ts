@@ -8,17 +8,23 @@ import {
   describeUnmet,
   isProviderOf,
   mayBeOutdated,
-  parseApi,
   requirementsOf,
   unmetRequirements,
 } from "../../upgrade/requirements.js";
-import { brokenStepRules, hasStepRules, mustLeaveFromNewestPatch, newestPatchFor } from "../../upgrade/steps.js";
+import {
+  brokenStepRules,
+  crossesUnknownMajor,
+  hasStepRules,
+  mustLeaveFromNewestPatch,
+  newestPatchFor,
+} from "../../upgrade/steps.js";
 import { recordOf } from "../inventory.js";
 import { type Connection, type DesiredOperator, type InstallRequest, isSelected } from "../model.js";
 import { warn } from "../object-errors.js";
 import type { Risk } from "../policy/consents.js";
 import { adoptedVersion, labelledVersion } from "./adopted-version.js";
 import { isAdoption, type Step } from "./model.js";
+import { isInCluster } from "./served-apis.js";
 
 export async function upgradeRuleRisks(
   connection: Connection,
@@ -61,6 +67,11 @@ async function stepRisks(
         connection,
         `${name}: upstream's versions were not listed when ${version} was pulled, so it is not known whether ${running} is the newest patch`,
       );
+    if (rules && crossesUnknownMajor(rules, running, version))
+      warn(
+        connection,
+        `${name}: upstream's versions were not listed when it was pulled, so it is not known how many minor versions lie between ${running} and ${version}`,
+      );
   }
   return unique(reasons).map((reason) => ({
     consent: "allowBreaking",
@@ -94,7 +105,7 @@ async function requirementRisks(
       api,
       providers.length > 0
         ? providers.some((one) => definedBy.get(one)?.includes(api))
-        : await isInCluster(connection, api),
+        : await isInCluster(connection.discovery, api),
     );
   }
   const surroundings = {
@@ -124,9 +135,4 @@ async function requirementRisks(
       return [];
     }),
   );
-}
-
-async function isInCluster({ discovery }: Connection, api: string): Promise<boolean> {
-  const { apiVersion, kind } = parseApi(api);
-  return (await discovery.types(apiVersion)).some((type) => !kind || type.kind === kind);
 }

@@ -29,7 +29,9 @@ export function adoptionRisk({ operator, ref }: Pick<DesiredObject, "operator" |
 
 /** The first few requirements as lines. `suffix` ends each line. */
 export function listReasons(requirements: readonly Requirement[], suffix = ""): string[] {
-  const lines = requirements.slice(0, MOST_REASONS).map(({ operator, reason }) => `${operator}: ${reason}`);
+  const lines = requirements
+    .slice(0, MOST_REASONS)
+    .map(({ operator, reason }) => (/^[\w-]*/.exec(reason)?.[0] === operator ? reason : `${operator}: ${reason}`));
   const rest = requirements.length - lines.length;
   return [...lines, ...(rest > 0 ? [`and ${rest} more`] : [])].map((line) => line + suffix);
 }

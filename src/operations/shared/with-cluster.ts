@@ -8,6 +8,8 @@ import type { Config } from "../../project/config/config.js";
 export interface ClusterChoice extends KubeconfigOptions {
   /** Uses the sandbox that `lading sandbox up` left running, or else one that lasts for this call. */
   sandbox?: boolean | undefined;
+  /** @internal A running sandbox need not have the project's version of Kubernetes, which it is about to move to. */
+  anySandboxVersion?: boolean | undefined;
   signal?: AbortSignal | undefined;
   report?: Report | undefined;
 }
@@ -30,5 +32,7 @@ export async function withCluster<T>(
   if (!target.sandbox) return workOn({ kubeconfig, context: context || config?.context });
   if (kubeconfig || context) throw new LadingError("usage", "choose the sandbox, or a kubeconfig or context, not both");
   const { withSandbox } = await import("../../sandbox/with-sandbox.js");
-  return withSandbox({ kubernetes: config?.kubernetes, signal, report }, (path) => workOn({ kubeconfig: path }));
+  return withSandbox({ kubernetes: config?.kubernetes, anyVersion: target.anySandboxVersion, signal, report }, (path) =>
+    workOn({ kubeconfig: path }),
+  );
 }

@@ -34,6 +34,8 @@ export interface ClusterOptions {
 export interface StackOptions extends ClusterOptions {
   /** The Stack's name, where there is no project to give it. */
   stack?: string | undefined;
+  /** @internal */
+  anySandboxVersion?: boolean | undefined;
 }
 
 /** @internal Runs a phase of work under what is left of the run's time. Time outside it, as when someone is asked, does not count. */

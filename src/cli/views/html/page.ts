@@ -49,7 +49,7 @@ export function writePage(page: Page): string {
         <p class="subject"><b>Lading ${kind.toLowerCase()}</b>${subject.map((part) => html`<span>${part}</span>`)}</p>
         <div class="verdict ${verdict.tone}">
           <span class="sign" aria-hidden="true">${SIGNS[verdict.tone]}</span>
-          <div><h1>${verdict.headline}</h1>${verdict.details.length > 0 && html`<ul>${verdict.details.map((line) => html`<li>${line}</li>`)}</ul>`}</div>
+          <div><h1>${verdict.headline.split(/(--[\w-]+)/).map((part, at) => (at % 2 ? html`<span class="flag">${part}</span>` : part))}</h1>${verdict.details.length > 0 && html`<ul>${verdict.details.map((line) => html`<li>${line}</li>`)}</ul>`}</div>
         </div>
       </header>
       <main>

@@ -3,7 +3,7 @@ import type { Route, RouteStep } from "../../../inspect/route/model.js";
 import { isBlocking, type RehearsedStep } from "../../../inspect/route/rehearse-step.js";
 import { describeWriter } from "../../../inspect/route/writers.js";
 import type { InstallOrder } from "../../../install/order/stages.js";
-import { routeVerdict } from "../route.js";
+import { describeTouching, routeVerdict } from "../route.js";
 import { diffGroups } from "./diff.js";
 import type { Card } from "./model.js";
 import { writePage } from "./page.js";
@@ -46,7 +46,10 @@ export function routePage(route: Route, order: InstallOrder | undefined): string
   });
 }
 
-function cardFor({ operator, kubernetes, from, to, before, diff, rehearsal }: RouteStep, at: number): Card {
+function cardFor(
+  { operator, kubernetes, from, to, before, diff, touches = [], rehearsal }: RouteStep,
+  at: number,
+): Card {
   const rehearsed = rehearsal && rehearsedParts(rehearsal);
   const { groups = [], remark } = diff ? diffGroups(diff) : {};
   const tried = rehearsal?.resourcesTried ?? 0;
@@ -62,6 +65,16 @@ function cardFor({ operator, kubernetes, from, to, before, diff, rehearsal }: Ro
     groups: [
       { topic: "consents", title: "Before this step", entries: before.map((text) => ({ mark: "!", text })) },
       ...(rehearsed?.groups ?? []),
+      {
+        topic: "resources",
+        title: "Your resources",
+        // A rehearsal has the server's own verdict on them.
+        entries: (tried > 0 ? [] : touches).map((one) => ({
+          mark: "!",
+          text: describeTouching(one),
+          resources: one.resources,
+        })),
+      },
       ...groups,
     ],
     remark:

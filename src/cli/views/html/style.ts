@@ -34,6 +34,7 @@ small { color: var(--soft); font-weight: 400; }
 .subject b { color: var(--text); }
 .verdict { display: flex; gap: 1rem; padding: 1.2rem 1.3rem; border: 1px solid var(--tone); border-radius: 12px; background: var(--fill); }
 .verdict h1 { font-size: 1.4rem; line-height: 2.2rem; }
+.flag { white-space: nowrap; }
 .verdict ul { margin-top: .2rem; list-style: none; }
 .verdict li + li { margin-top: .25rem; }
 .sign, .dot { display: inline-grid; flex: none; place-items: center; border-radius: 50%; font-weight: 700; overflow-wrap: normal; }

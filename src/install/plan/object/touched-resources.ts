@@ -6,7 +6,7 @@ import { idOf, refOf } from "../../../manifest/object.js";
 import type { CrdChange } from "../../../schema/compare/crds.js";
 import { fieldsOwnedBy, withoutFields } from "../../apply/field-sets.js";
 import { typeDefinedBy, versionNames } from "../../crds.js";
-import type { Owner } from "../../model.js";
+import type { Connection, Owner } from "../../model.js";
 import { qualifiedName } from "../../policy/contents.js";
 import type { PlanContext } from "../context.js";
 import { withoutDefaults } from "./crd-defaults.js";
@@ -20,16 +20,10 @@ export async function findTouched(
   crd: KubeObject,
   changes: readonly CrdChange[],
 ): Promise<Map<CrdChange, string[] | undefined>> {
-  const { cluster, owner, signal } = connection;
+  const { owner } = connection;
   const { touches } = await loadComparison();
-  const touched = new Map<CrdChange, string[] | undefined>();
-  const served = versionNames(crd, "served");
   const desired = new Set(request.desired.items.map(({ id }) => id));
-  // To count the resources that a removed version touches, any version will do, and the stored one needs no conversion.
-  const readAt = ({ version = "", path }: CrdChange) =>
-    path !== undefined && served.includes(version) ? version : undefined;
-
-  function isTouched(change: CrdChange, resource: KubeObject): boolean {
+  return listTouched(connection, crd, changes, (change, resource) => {
     const isRewritten = desired.has(idOf(refOf(resource)));
     if (change.type === "field-removed") {
       const chosen = withoutDefaults(resource, crd);
@@ -38,8 +32,21 @@ export async function findTouched(
     // This run rewrites its own resources, but it cannot apply over a value of the wrong type.
     const isFixedByRun = isRewritten && change.path !== undefined && change.type !== "type-changed";
     return !isFixedByRun && touches(change, resource);
-  }
+  });
+}
 
+/** As `findTouched`, by another test. */
+export async function listTouched(
+  { cluster, signal }: Pick<Connection, "cluster" | "signal">,
+  crd: KubeObject,
+  changes: readonly CrdChange[],
+  isTouched: (change: CrdChange, resource: KubeObject) => boolean,
+): Promise<Map<CrdChange, string[] | undefined>> {
+  const touched = new Map<CrdChange, string[] | undefined>();
+  const served = versionNames(crd, "served");
+  // To count the resources that a removed version touches, any version will do, and the stored one needs no conversion.
+  const readAt = ({ version = "", path }: CrdChange) =>
+    path !== undefined && served.includes(version) ? version : undefined;
   for (const [version, group] of served.length > 0 ? groupBy(changes, readAt) : []) {
     try {
       for await (const { items } of listPages(cluster, { type: typeDefinedBy(crd, version) }, { signal })) {
