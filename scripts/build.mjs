@@ -17,7 +17,7 @@ const entries = {
 
 // Most commands need these, and to load their 300 files one by one would take longer than all else at start. They stay
 // among the dependencies, where an audit sees them.
-const INLINED = ["commander", "diff", "js-yaml", "undici", "yaml", "zod"];
+const INLINED = ["@marcbachmann/cel-js", "commander", "diff", "js-yaml", "semver", "undici", "yaml", "zod"];
 // The build of `yaml` for Node is CommonJS, which cannot be trimmed.
 const YAML = "./node_modules/yaml/browser/index.js";
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));

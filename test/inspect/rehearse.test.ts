@@ -10,6 +10,7 @@ import { lading } from "../support/cli.js";
 import { freshSandbox } from "../support/cluster.js";
 import { corpusObjects } from "../support/crds.js";
 import { folder } from "../support/files.js";
+import { isLong } from "../support/long.js";
 import { hasCorpus } from "../support/paths.js";
 import { corpusOperator, pulledProject, repull } from "../support/project.js";
 import { startProxy } from "../support/proxy.js";
@@ -204,7 +205,7 @@ describe("rehearse", () => {
     });
   });
 
-  it.skipIf(!hasCorpus)("takes CloudNativePG from 1.25.2 to 1.30.0 and back with its examples", async () => {
+  it.runIf(hasCorpus && isLong)("takes CloudNativePG from 1.25.2 to 1.30.0 and back with its examples", async () => {
     const config = (version) => ({
       name: "postgres",
       operators: { "cloudnative-pg": corpusOperator("cloudnative-pg", version) },

@@ -1,8 +1,10 @@
 // A model-based test. CONTRIBUTING.md says how to run more seeds, and how to replay one sequence.
+
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { sharedSandbox } from "../support/cluster.js";
+import { isLong } from "../support/long.js";
 import { root } from "../support/paths.js";
 import { stackOn } from "../support/stack.js";
 import { weakenedBuild } from "../support/weakened.js";
@@ -18,7 +20,7 @@ const {
   LADING_MODEL_LOG: log,
   LADING_MODEL_SHRINK: shrinks,
 } = process.env;
-const [first, last = first] = (range ?? "1-6").split("-").map(Number);
+const [first, last = first] = (range ?? (isLong ? "1-6" : "1-3")).split("-").map(Number);
 const SEQUENCES = replay
   ? [["the given sequence", JSON.parse(replay)]]
   : Array.from({ length: last - first + 1 }, (_, index) => [`seed ${first + index}`, sequenceOf(first + index)]);

@@ -7,6 +7,7 @@ import { runProgram } from "../../src/tools/run.js";
 import { compile } from "../support/compile.js";
 import { folder, snapshot } from "../support/files.js";
 import { commit, git, repository } from "../support/git.js";
+import { isLong } from "../support/long.js";
 import { root } from "../support/paths.js";
 
 const CONSUMER = `
@@ -59,7 +60,7 @@ describe.runIf(process.env.CI)("installed outside the checkout", () => {
     "a git URL": async () => `git+${pathToFileURL(copy)}`,
   };
 
-  test.each(Object.keys(sources))(
+  test.each(Object.keys(sources).slice(0, isLong ? undefined : 1))(
     "from %s, the CLI installs a project and the entry points have their types",
     async (from) => {
       const dir = folder({ "package.json": '{ "type": "module" }' });
@@ -67,7 +68,7 @@ describe.runIf(process.env.CI)("installed outside the checkout", () => {
       const shipped = readdirSync(join(dir, "node_modules/lading")).filter(
         (name) => !/^(README|node_modules)/.test(name),
       );
-      expect(shipped).toEqual(["LICENSE", "dist", "docs", "package.json"]);
+      expect(shipped).toEqual(["LICENSE", "catalog", "dist", "docs", "package.json"]);
 
       for (const name of ["lading.yaml", "releases"]) {
         cpSync(join(root, "examples/quickstart", name), join(dir, name), { recursive: true });

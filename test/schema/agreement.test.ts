@@ -12,12 +12,13 @@ import { validateResource } from "../../src/schema/validate/resource.js";
 import { compileRule } from "../../src/schema/validate/rules.js";
 import { freshSandbox } from "../support/cluster.js";
 import { corpusObjects } from "../support/crds.js";
+import { isLong } from "../support/long.js";
 import { chooser, mutate } from "../support/mutations.js";
 import { hasCorpus } from "../support/paths.js";
 import { corpusReleases } from "../support/schemas.js";
 
 // `npm run test:agreement` raises this, and prints the figures that docs/inspecting.md gives.
-const MUTATIONS = Number(process.env.LADING_MUTATIONS ?? 1000);
+const MUTATIONS = Number(process.env.LADING_MUTATIONS ?? (isLong ? 1000 : 500));
 const figure = (text) => process.env.LADING_MUTATIONS && process.stdout.write(`${text}\n`);
 
 function examplesWithTheirCrds() {

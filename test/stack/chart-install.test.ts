@@ -3,7 +3,7 @@ import { createLimiter } from "../../src/base/async/concurrency.js";
 import { apply } from "../../src/operations/apply.js";
 import { uninstall } from "../../src/operations/uninstall.js";
 import { runProgram } from "../../src/tools/run.js";
-import { fixtureChart, HELMS, helmProgram, inFolder } from "../support/charts.js";
+import { fixtureChart, HELMS_ON_CLUSTER, helmProgram, inFolder } from "../support/charts.js";
 import { sharedSandbox } from "../support/cluster.js";
 import { folder } from "../support/files.js";
 import { pulledProject, repull } from "../support/project.js";
@@ -30,34 +30,37 @@ const renamed = (files, name) =>
     ),
   );
 
-it.concurrent.each(HELMS)("runs a chart's hooks in their phases and keeps its CRDs, under Helm %s", async (version) => {
-  const { kubeconfig, kubectl } = await sharedSandbox();
-  const name = `hooks-${version}`;
-  const files = renamed(fixtureChart("crds-and-hooks"), name);
-  const dir = await withHelm(version, () =>
-    pulledProject({ name, operators: { demo: { namespace: name, helm: { chart: "chart" } } } }, files),
-  );
-  async function doneBy(operation) {
-    const done = [];
-    const report = ({ object, state }) =>
-      state === "done" && /Job|ServiceAccount|Pod/.test(object.kind) && done.push(object.name);
-    await operation({ dir, kubeconfig, report });
-    return done;
-  }
-  expect(await doneBy(apply)).toEqual(["prepare", "no-namespace", "check"]);
-  expect(await kubectl(["get", "serviceaccount/no-namespace", "-n", name, "-o", "name"])).toContain("no-namespace");
-  expect(await doneBy(apply)).not.toContain("prepare");
+it.concurrent.each(HELMS_ON_CLUSTER)(
+  "runs a chart's hooks in their phases and keeps its CRDs, under Helm %s",
+  async (version) => {
+    const { kubeconfig, kubectl } = await sharedSandbox();
+    const name = `hooks-${version}`;
+    const files = renamed(fixtureChart("crds-and-hooks"), name);
+    const dir = await withHelm(version, () =>
+      pulledProject({ name, operators: { demo: { namespace: name, helm: { chart: "chart" } } } }, files),
+    );
+    async function doneBy(operation) {
+      const done = [];
+      const report = ({ object, state }) =>
+        state === "done" && /Job|ServiceAccount|Pod/.test(object.kind) && done.push(object.name);
+      await operation({ dir, kubeconfig, report });
+      return done;
+    }
+    expect(await doneBy(apply)).toEqual(["prepare", "no-namespace", "check"]);
+    expect(await kubectl(["get", "serviceaccount/no-namespace", "-n", name, "-o", "name"])).toContain("no-namespace");
+    expect(await doneBy(apply)).not.toContain("prepare");
 
-  await withHelm(version, () =>
-    repull(dir, undefined, {
-      "chart/Chart.yaml": files["chart/Chart.yaml"].replace("version: 0.1.0", "version: 0.2.0"),
-    }),
-  );
-  expect((await doneBy(apply)).filter((one) => one !== "no-namespace")).toEqual(["prepare"]);
-  expect(await doneBy(uninstall)).toEqual(["wipe", "no-namespace"]);
-  const crds = (await kubectl(["get", "crds", "-o", "name"])).match(new RegExp(`\\w+(?=\\.${name}\\.)`, "g"));
-  expect(crds).toEqual(["bolts", "nuts", "washers"]);
-});
+    await withHelm(version, () =>
+      repull(dir, undefined, {
+        "chart/Chart.yaml": files["chart/Chart.yaml"].replace("version: 0.1.0", "version: 0.2.0"),
+      }),
+    );
+    expect((await doneBy(apply)).filter((one) => one !== "no-namespace")).toEqual(["prepare"]);
+    expect(await doneBy(uninstall)).toEqual(["wipe", "no-namespace"]);
+    const crds = (await kubectl(["get", "crds", "-o", "name"])).match(new RegExp(`\\w+(?=\\.${name}\\.)`, "g"));
+    expect(crds).toEqual(["bolts", "nuts", "washers"]);
+  },
+);
 
 it("adopts what `helm install` made, with the secrets that it generated", async () => {
   const { kubeconfig, kubectl } = await sharedSandbox();

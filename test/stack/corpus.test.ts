@@ -3,6 +3,7 @@ import { gte } from "semver";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { readManifests } from "../../src/manifest/read.js";
 import { freshSandbox } from "../support/cluster.js";
+import { isLong } from "../support/long.js";
 import { BENCH_STACK, corpus, hasCorpus } from "../support/paths.js";
 import { corpusOperator } from "../support/project.js";
 import { startProxy } from "../support/proxy.js";
@@ -133,25 +134,28 @@ describe.skipIf(!hasCorpus)("real operators", { timeout }, () => {
     expect(writesOf(proxy)).toEqual([]);
   });
 
-  it("installs the rest of the corpus, and takes Gateway API up and back although it forbids older CRDs", async () => {
-    const rest = stackOn(env, "rest");
-    const operators = (gateway) => ({
-      argo: operator("argo-workflows", "v4.1.2"),
-      cilium: operator("cilium", "main-2026-01-16"),
-      // Its rules use CEL's `format` library, which Kubernetes has since 1.32.
-      ...(gte(env.sandbox.kubernetes, "1.32.0") && { openshift: operator("openshift-clusterapi", "2a3d739") }),
-      gateway: operator("gateway-api", gateway),
-    });
-    // Traefik brought older Gateway API CRDs, which move to this Stack.
-    await bench.uninstall({ operators: ["traefik"], orphan: true });
-    await rest.install(operators("v1.4.1"), { timeout, adopt: ["gateway"] });
-    await rest.install(operators("v1.5.1"), { timeout });
-    const upgraded = await crdVersions();
-    expect(changed(await rest.rollback())).toEqual([
-      expect.stringMatching(/^delete ValidatingAdmissionPolicy /),
-      expect.stringMatching(/^delete ValidatingAdmissionPolicyBinding /),
-    ]);
-    expect(await rest.rollback()).toMatchObject({ hasChanges: false });
-    expect(await crdVersions()).toEqual(upgraded);
-  });
+  it.runIf(isLong)(
+    "installs the rest of the corpus, and takes Gateway API up and back although it forbids older CRDs",
+    async () => {
+      const rest = stackOn(env, "rest");
+      const operators = (gateway) => ({
+        argo: operator("argo-workflows", "v4.1.2"),
+        cilium: operator("cilium", "main-2026-01-16"),
+        // Its rules use CEL's `format` library, which Kubernetes has since 1.32.
+        ...(gte(env.sandbox.kubernetes, "1.32.0") && { openshift: operator("openshift-clusterapi", "2a3d739") }),
+        gateway: operator("gateway-api", gateway),
+      });
+      // Traefik brought older Gateway API CRDs, which move to this Stack.
+      await bench.uninstall({ operators: ["traefik"], orphan: true });
+      await rest.install(operators("v1.4.1"), { timeout, adopt: ["gateway"] });
+      await rest.install(operators("v1.5.1"), { timeout });
+      const upgraded = await crdVersions();
+      expect(changed(await rest.rollback())).toEqual([
+        expect.stringMatching(/^delete ValidatingAdmissionPolicy /),
+        expect.stringMatching(/^delete ValidatingAdmissionPolicyBinding /),
+      ]);
+      expect(await rest.rollback()).toMatchObject({ hasChanges: false });
+      expect(await crdVersions()).toEqual(upgraded);
+    },
+  );
 });

@@ -7,7 +7,7 @@ import { apply } from "../../src/operations/apply.js";
 import { plan } from "../../src/operations/plan.js";
 import { rollback } from "../../src/operations/rollback.js";
 import { uninstall } from "../../src/operations/uninstall.js";
-import { chart, fixtureChart, HELMS, helmProgram, inFolder } from "../support/charts.js";
+import { chart, fixtureChart, HELMS_ON_CLUSTER, helmProgram, inFolder } from "../support/charts.js";
 import { sharedSandbox } from "../support/cluster.js";
 import { snapshot } from "../support/files.js";
 import { pulledProject, repull } from "../support/project.js";
@@ -33,47 +33,53 @@ async function stored() {
   return values.map((bytes) => (bytes[0] === 0x1f ? gunzipSync(bytes) : bytes)).join("\n");
 }
 
-it.each(HELMS)("keeps a chart's secrets from install to uninstall and shows none, under Helm %s", async (version) => {
-  vi.stubEnv("LADING_HELM", await helmProgram(version));
-  const name = `gate-${version}`;
-  const files = fixtureChart("random-secrets");
-  // The control plane is shared, and this name has no namespace.
-  files["templates/all.yaml"] = files["templates/all.yaml"].replace("name: gate\nwebhooks", `name: ${name}\nwebhooks`);
-  const dir = await pulledProject(config(name), inFolder(files));
-  const seen = [];
-  const options = { dir, kubeconfig, report: (event) => seen.push(event) };
-  const { id } = await plan(options);
-  seen.push(await apply({ ...options, expect: id }));
-  const state = async () => ({
-    ...(await secret(name, "gate-login")),
-    ...(await secret(name, "gate-ca")),
-    checksum: (await get("apps/v1", "Deployment", name, "gate")).spec.template.metadata.annotations["checksum/login"],
-    bundle: (await get("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", undefined, name))
-      .webhooks[0].clientConfig.caBundle,
-  });
-  const first = await state();
-  expect([first.checksum, first.bundle]).toEqual([sha256(first.password), first["tls.crt"]]);
-  expect(changed(await plan(options))).toEqual([]);
+it.each(HELMS_ON_CLUSTER)(
+  "keeps a chart's secrets from install to uninstall and shows none, under Helm %s",
+  async (version) => {
+    vi.stubEnv("LADING_HELM", await helmProgram(version));
+    const name = `gate-${version}`;
+    const files = fixtureChart("random-secrets");
+    // The control plane is shared, and this name has no namespace.
+    files["templates/all.yaml"] = files["templates/all.yaml"].replace(
+      "name: gate\nwebhooks",
+      `name: ${name}\nwebhooks`,
+    );
+    const dir = await pulledProject(config(name), inFolder(files));
+    const seen = [];
+    const options = { dir, kubeconfig, report: (event) => seen.push(event) };
+    const { id } = await plan(options);
+    seen.push(await apply({ ...options, expect: id }));
+    const state = async () => ({
+      ...(await secret(name, "gate-login")),
+      ...(await secret(name, "gate-ca")),
+      checksum: (await get("apps/v1", "Deployment", name, "gate")).spec.template.metadata.annotations["checksum/login"],
+      bundle: (await get("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", undefined, name))
+        .webhooks[0].clientConfig.caBundle,
+    });
+    const first = await state();
+    expect([first.checksum, first.bundle]).toEqual([sha256(first.password), first["tls.crt"]]);
+    expect(changed(await plan(options))).toEqual([]);
 
-  await repull(
-    dir,
-    undefined,
-    inFolder({ "templates/all.yaml": files["templates/all.yaml"].replace("gate:1", "gate:2") }),
-  );
-  vi.stubEnv("LADING_HELM", "/no/helm");
-  for (const change of [apply, rollback]) {
-    seen.push(await change(options));
-    expect(changed(seen.at(-1)).map(({ kind }) => kind)).toEqual(["Deployment"]);
-    expect(await state()).toEqual(first);
-  }
-  const everything = JSON.stringify([seen, snapshot(dir), await stored()]);
-  expect(everything).toContain("<volatile:gate-ca/tls.key>");
-  const secrets = [first.password, atob(first.password), first["tls.key"], atob(first["tls.key"]).split("\n")[2]];
-  expect(secrets.filter((value) => everything.includes(value))).toEqual([]);
+    await repull(
+      dir,
+      undefined,
+      inFolder({ "templates/all.yaml": files["templates/all.yaml"].replace("gate:1", "gate:2") }),
+    );
+    vi.stubEnv("LADING_HELM", "/no/helm");
+    for (const change of [apply, rollback]) {
+      seen.push(await change(options));
+      expect(changed(seen.at(-1)).map(({ kind }) => kind)).toEqual(["Deployment"]);
+      expect(await state()).toEqual(first);
+    }
+    const everything = JSON.stringify([seen, snapshot(dir), await stored()]);
+    expect(everything).toContain("<volatile:gate-ca/tls.key>");
+    const secrets = [first.password, atob(first.password), first["tls.key"], atob(first["tls.key"]).split("\n")[2]];
+    expect(secrets.filter((value) => everything.includes(value))).toEqual([]);
 
-  await uninstall(options);
-  expect(await secret(name, "gate-login")).toEqual({ password: first.password });
-});
+    await uninstall(options);
+    expect(await secret(name, "gate-login")).toEqual({ password: first.password });
+  },
+);
 
 describe("with hooks", () => {
   const TEMPLATE = `{{- $ca := genCAWithKey "ca" 30 (genPrivateKey "ecdsa") }}

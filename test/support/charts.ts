@@ -1,9 +1,13 @@
 import { packChart } from "../../src/tools/helm/pack.js";
 import { findProgram } from "../../src/tools/programs.js";
 import { snapshot } from "./files.js";
+import { isLong } from "./long.js";
 import { fixture } from "./paths.js";
 
 export const HELMS = ["3", "4"];
+
+/** For tests that install what Helm rendered. How the two versions render is tested without a cluster. */
+export const HELMS_ON_CLUSTER = isLong ? HELMS : ["4"];
 
 export const helmProgram = (version) => findProgram("helm", { version });
 

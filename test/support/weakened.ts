@@ -23,7 +23,7 @@ export function weakenedBuild(name) {
   const dir = folder({ "package.json": readFileSync(join(root, "package.json"), "utf8") });
   const dist = join(dir, "dist");
   cpSync(join(root, "dist"), dist, { recursive: true });
-  symlinkSync(join(root, "node_modules"), join(dir, "node_modules"));
+  for (const name of ["catalog", "node_modules"]) symlinkSync(join(root, name), join(dir, name));
   const files = readdirSync(dist)
     .filter((file) => file.endsWith(".js"))
     .map((file) => join(dist, file));

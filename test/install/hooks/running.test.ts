@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { beforeAll, describe, expect, it, vi } from "vitest";
-import { HELMS, helmProgram } from "../../support/charts.js";
+import { HELMS_ON_CLUSTER, helmProgram } from "../../support/charts.js";
 import { sharedSandbox } from "../../support/cluster.js";
 import { folder, writeFiles } from "../../support/files.js";
 import {
@@ -36,7 +36,7 @@ const untilJob = (ns, name, type) =>
   );
 
 describe.concurrent("order", () => {
-  it.for(HELMS)("is that of Helm %s: by weight, name, kind and template", async (version, context) => {
+  it.for(HELMS_ON_CLUSTER)("is that of Helm %s: by weight, name, kind and template", async (version, context) => {
     const ns = `hook-order-${version}`;
     const pre = (name, options?) => ({ name, ...hook("pre-install", options) });
     const rbac = "rbac.authorization.k8s.io/v1";
