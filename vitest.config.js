@@ -1,11 +1,12 @@
 import { defineConfig } from "vitest/config";
+import { isLong, LONG_FILES } from "./test/support/long.js";
 import { localFiles, OwnControlPlanesFirst } from "./test/support/suite.js";
 
 const local = localFiles();
 
 // `npm test` runs these two side by side.
 const PARTS = {
-  cluster: { exclude: local },
+  cluster: { exclude: [...local, ...(isLong ? [] : LONG_FILES)] },
   local: { include: local, maxWorkers: 1 },
 };
 

@@ -3,13 +3,12 @@ import { deleteObject } from "../../src/kube/resources.js";
 import { plan } from "../../src/operations/plan.js";
 import { lading } from "../support/cli.js";
 import { controlledSandbox, deploymentAt } from "../support/controller.js";
-import { isLong } from "../support/long.js";
 import { BENCH_STACK, hasCorpus } from "../support/paths.js";
 import { corpusOperator, pulledProject } from "../support/project.js";
 import { hasRegistry, loginEnv, startRegistry } from "../support/registry.js";
 
 it.skipIf(!hasCorpus || !hasRegistry)(
-  "installs real releases from a registry, upgrades Knative and repairs a deleted Deployment",
+  "installs the bench stack from a registry, upgrades Knative and repairs a deleted Deployment",
   { timeout: 600_000 },
   async ({ onTestFinished }) => {
     // Every release of the bench stack ships the Secrets that its pods require, or marks them optional.
@@ -18,7 +17,7 @@ it.skipIf(!hasCorpus || !hasRegistry)(
     const env = loginEnv();
     await box.start({ env });
     async function deploy(knative) {
-      const pins = Object.entries({ ...(isLong && BENCH_STACK), "knative-serving": { version: knative } });
+      const pins = Object.entries({ ...BENCH_STACK, "knative-serving": { version: knative } });
       const operators = Object.fromEntries(
         pins.map(([name, pin]) => [name, { ...pin, ...corpusOperator(name, pin.version) }]),
       );

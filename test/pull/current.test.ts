@@ -229,6 +229,16 @@ describe("add and remove", () => {
     expect(stdout).toMatch(/^Added cert-manager v1.17.2 .*\nAdded cluster-api v1.14.0 /);
   });
 
+  it("follows needs all the way", async ({ onTestFinished }) => {
+    const catalog = readCatalog();
+    const needing = { ...catalog.get("istio-base"), entry: { urls: [WIDGET], needs: ["cluster-api"] } };
+    catalog.set("provider", needing);
+    onTestFinished(() => void catalog.delete("provider"));
+    listing("kubernetes-sigs/cluster-api/releases", releases("v1.14.0"));
+    const added = await add({ dir: project({}), what: "provider" });
+    expect(added.map(({ name }) => name)).toEqual(["cert-manager", "cluster-api", "provider"]);
+  });
+
   const download = "https://github.com/acme/widget/releases/download";
   it.each([
     [{ what: `${download}/v1.2.0/a.yaml` }, { widget: { version: "v1.2.0", urls: [WIDGET] } }],

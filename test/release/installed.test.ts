@@ -7,7 +7,6 @@ import { runProgram } from "../../src/tools/run.js";
 import { compile } from "../support/compile.js";
 import { folder, snapshot } from "../support/files.js";
 import { commit, git, repository } from "../support/git.js";
-import { isLong } from "../support/long.js";
 import { root } from "../support/paths.js";
 
 const CONSUMER = `
@@ -44,7 +43,7 @@ async function succeed(cwd, program, ...args) {
   return stdout.trim();
 }
 
-// These need npm's registry, so they run in CI and by `npm run test:install`.
+// These need npm's registry, so they run only by `npm run test:install` and `npm run test:long`.
 describe.runIf(process.env.CI)("installed outside the checkout", () => {
   // Both ways build the package, which would take `dist` from under the other tests. So they start from a copy.
   const copy = folder();
@@ -60,7 +59,7 @@ describe.runIf(process.env.CI)("installed outside the checkout", () => {
     "a git URL": async () => `git+${pathToFileURL(copy)}`,
   };
 
-  test.each(Object.keys(sources).slice(0, isLong ? undefined : 1))(
+  test.each(Object.keys(sources))(
     "from %s, the CLI installs a project and the entry points have their types",
     async (from) => {
       const dir = folder({ "package.json": '{ "type": "module" }' });

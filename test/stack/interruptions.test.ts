@@ -3,15 +3,11 @@ import { stringifyJson } from "../../src/base/json.js";
 import { ownerOf } from "../../src/stack/api/stack.js";
 import { startLading } from "../support/cli.js";
 import { sharedSandbox } from "../support/cluster.js";
-import { isLong } from "../support/long.js";
 import { startProxy } from "../support/proxy.js";
 import { api, configMap, deployment, job, namespace, stackOn, widget, widgetCrd } from "../support/stack.js";
 
 // `npm run interruptions` sets this to 200.
-const SEEDS = Array.from(
-  { length: Number(process.env.LADING_TEST_SEEDS ?? (isLong ? 4 : 2)) },
-  (_, index) => index + 1,
-);
+const SEEDS = Array.from({ length: Number(process.env.LADING_TEST_SEEDS ?? 4) }, (_, index) => index + 1);
 
 function randomFrom(seed) {
   let state = seed * 2654435761;

@@ -19,6 +19,7 @@ import {
   sign,
   startGateway,
 } from "../support/images.js";
+import { isLong } from "../support/long.js";
 import { project, pulledProject, repull } from "../support/project.js";
 import { hasRegistry, startRegistry } from "../support/registry.js";
 import { encrypt } from "../support/sops.js";
@@ -274,7 +275,7 @@ describe.skipIf(!hasRegistry)("bundle", () => {
   // LADING_BUNDLE_MB=2000 gives the figure in docs/performance.md.
   const megabytes = Number(process.env.LADING_BUNDLE_MB ?? 320);
 
-  it.skipIf(process.platform !== "linux")(
+  it.runIf(process.platform === "linux" && (isLong || process.env.LADING_BUNDLE_MB))(
     "streams: an image that is larger than 300 MB takes less memory than that",
     async () => {
       const image = `${upstream.host}/large/app:1`;
