@@ -27,3 +27,8 @@ export function cached<K, V>(cache: Map<K, V>, key: K, create: () => V): V {
   if (!cache.has(key)) cache.set(key, create());
   return cache.get(key) as V;
 }
+
+/** The first item with each key. */
+export function uniqueBy<T>(items: readonly T[], keyOf: (item: T) => unknown): T[] {
+  return [...groupBy(items, keyOf).values()].flatMap((alike) => alike.slice(0, 1));
+}

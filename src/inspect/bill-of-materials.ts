@@ -1,6 +1,6 @@
 // The project in CycloneDX 1.6. It has no time and no serial number, so the same project gives the same bytes.
 
-import { groupBy, unique } from "../base/collections.js";
+import { unique, uniqueBy } from "../base/collections.js";
 import { textAt } from "../base/json.js";
 import { VERSION } from "../base/version.js";
 import { formatRepository, parseImageName } from "../manifest/image-name.js";
@@ -47,12 +47,10 @@ export function billOfMaterials(
     };
   });
   const refOf = (component: BomComponent) => component["bom-ref"];
-  const parts = [
-    ...groupBy(
-      operators.flatMap((one) => one.parts),
-      refOf,
-    ).values(),
-  ].flatMap(([first]) => first ?? []);
+  const parts = uniqueBy(
+    operators.flatMap((one) => one.parts),
+    refOf,
+  );
   const stack: BomComponent = {
     "bom-ref": `stack:${name}`,
     type: "platform",

@@ -24,7 +24,7 @@ const nameIn = ({ address }: Mirror, { repository }: Transfer) =>
   inMirror(parseImageName(repository) as ImageName, address);
 
 /** The transfer's address in the mirror, by digest. */
-export const addressIn = (mirror: Mirror, transfer: Transfer) =>
+const addressIn = (mirror: Mirror, transfer: Transfer) =>
   `${formatRepository(nameIn(mirror, transfer))}@${transfer.digest}`;
 
 export function isInTarget(mirror: Mirror, transfer: Transfer): Promise<boolean> {
@@ -37,8 +37,30 @@ async function has(target: Repository, { digest, tag, isTagOptional, subject }: 
   return (await findManifest(target, digest)) !== undefined;
 }
 
+export interface MirroredResult {
+  upstream: string;
+  /** Its address in the mirror, by digest. */
+  image: string;
+  /** False if the mirror had it and its signatures already. */
+  copied: boolean;
+  /** How many signatures and attestations came with it. */
+  signatures: number;
+}
+
+/** Copies an image's transfers, of which its own is the first. Those that a bundle has left out are only counted. */
+export async function copyImage(
+  mirror: Mirror,
+  { upstream, transfers }: { upstream: string; transfers: readonly (Transfer & { isLeftOut?: boolean | undefined })[] },
+  source: TransferSource,
+): Promise<MirroredResult> {
+  let copied = false;
+  for (const transfer of transfers.filter(({ isLeftOut }) => !isLeftOut))
+    copied = (await copyToMirror(mirror, transfer, source)) || copied;
+  return { upstream, image: addressIn(mirror, transfers[0] as Transfer), copied, signatures: transfers.length - 1 };
+}
+
 /** Copies a transfer unless the mirror has it, and says whether it did. */
-export function copyToMirror(mirror: Mirror, transfer: Transfer, source: TransferSource): Promise<boolean> {
+function copyToMirror(mirror: Mirror, transfer: Transfer, source: TransferSource): Promise<boolean> {
   const { digest, tag, isTagOptional, subject } = transfer;
   return mirror.registries.ask(nameIn(mirror, transfer), async (target) => {
     if (await has(target, transfer)) return false;

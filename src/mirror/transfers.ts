@@ -1,4 +1,4 @@
-import { groupBy } from "../base/collections.js";
+import { uniqueBy } from "../base/collections.js";
 import { LadingError } from "../base/errors.js";
 import type { Report } from "../base/events.js";
 import { listAt } from "../base/json.js";
@@ -69,7 +69,7 @@ export function imagesToMirror(
       taggedDigest: findCopy(workspace, operator).locked.images?.pins?.[upstream]?.digest,
     };
   });
-  return [...groupBy(all, ({ upstream, digest }) => `${upstream} ${digest}`).values()].flatMap(([one]) => one ?? []);
+  return uniqueBy(all, ({ upstream, digest }) => `${upstream} ${digest}`);
 }
 
 interface TransferOptions {

@@ -11,7 +11,7 @@ import { type BundleContents, invalidBundle } from "../bundle/contents.js";
 import { ImageLayout } from "../bundle/layout.js";
 import { mergeInto } from "../bundle/merge.js";
 import { forEachImage } from "../mirror/each-image.js";
-import { addressIn, copyToMirror, isInTarget, type Mirror } from "../mirror/target.js";
+import { copyImage, isInTarget, type Mirror, type MirroredResult } from "../mirror/target.js";
 import { imagesToMirror, type MirroredImage, mirrorOf } from "../mirror/transfers.js";
 import { Registries } from "../oci/images.js";
 import { readBytes } from "../project/files/read.js";
@@ -22,7 +22,6 @@ import { installFromFile, ownPlatform } from "../tools/portable.js";
 import { findProgram } from "../tools/programs.js";
 import { withScratchFolder } from "../tools/scratch.js";
 import { imagesIn } from "./images.js";
-import type { MirroredResult } from "./mirror.js";
 
 export interface LoadBundleOptions {
   /** The folder that the project is written into. */
@@ -195,14 +194,7 @@ async function installPrograms({ contents, folder }: Unpacked, run: Run): Promis
 async function pushImages({ contents, layout }: Unpacked, mirror: Mirror, run: Run): Promise<MirroredResult[]> {
   const source = layout.asSource({ path: await findProgram("crane", run), signal: run.signal });
   const retryHint = "The project is written. Another load pushes only what is missing.";
-  return forEachImage(
-    contents.images,
-    { ...run, task: "Pushing images", retryHint },
-    async ({ upstream, transfers }) => {
-      let copied = false;
-      for (const transfer of transfers.filter(({ isLeftOut }) => !isLeftOut))
-        copied = (await copyToMirror(mirror, transfer, source)) || copied;
-      return { upstream, image: addressIn(mirror, transfers[0]), copied, signatures: transfers.length - 1 };
-    },
+  return forEachImage(contents.images, { ...run, task: "Pushing images", retryHint }, (image) =>
+    copyImage(mirror, image, source),
   );
 }

@@ -2,8 +2,8 @@ import { withDeadline } from "../base/async/deadline.js";
 import { type Report, silent } from "../base/events.js";
 import { type ImageName, parseImageName } from "../manifest/image-name.js";
 import { forEachImage } from "../mirror/each-image.js";
-import { addressIn, copyToMirror, type TransferSource } from "../mirror/target.js";
-import { describeTransfer, imagesToMirror, mirrorOf, type Transfer, transfersFor } from "../mirror/transfers.js";
+import { copyImage, type MirroredResult, type TransferSource } from "../mirror/target.js";
+import { describeTransfer, imagesToMirror, mirrorOf, transfersFor } from "../mirror/transfers.js";
 import { Registries, readManifest } from "../oci/images.js";
 import { assertValid } from "../project/config/errors.js";
 import { platform as platformSchema } from "../project/config/supply-chain.js";
@@ -20,16 +20,6 @@ export interface MirrorOptions extends ImagesOptions {
   timeout?: number | undefined;
   signal?: AbortSignal | undefined;
   report?: Report | undefined;
-}
-
-export interface MirroredResult {
-  upstream: string;
-  /** Its address in the mirror, by digest. */
-  image: string;
-  /** False if the mirror had it and its signatures already. */
-  copied: boolean;
-  /** How many signatures and attestations came with it. */
-  signatures: number;
 }
 
 export interface MirrorResult {
@@ -62,14 +52,7 @@ export function mirror(options: MirrorOptions): Promise<MirrorResult> {
     const run = { task: "Copying images", retryHint: "Another run copies only what is missing.", signal, report };
     const images = await forEachImage(wanted, run, async (image) => {
       const transfers = await transfersFor(image, { registries, platform, report });
-      let copied = false;
-      for (const transfer of transfers) copied = (await copyToMirror(target, transfer, upstream)) || copied;
-      return {
-        upstream: image.upstream,
-        image: addressIn(target, transfers[0] as Transfer),
-        copied,
-        signatures: transfers.length - 1,
-      };
+      return copyImage(target, { upstream: image.upstream, transfers }, upstream);
     });
     return { mirror: target.address, images };
   });

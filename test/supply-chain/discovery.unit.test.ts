@@ -5,14 +5,9 @@ import { findCompiledIn } from "../../src/render/images/compiled-in.js";
 import { listImages } from "../../src/render/images/list.js";
 import { corpusObjects } from "../support/crds.js";
 import { fixture, hasCorpus } from "../support/paths.js";
+import { pod } from "./support.js";
 
 const digest = `sha256:${"a".repeat(64)}`;
-const pod = (container) => ({
-  apiVersion: "v1",
-  kind: "Pod",
-  metadata: { name: "a" },
-  spec: { initContainers: [{ name: "a", ...container }] },
-});
 const configMap = (data) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "a" }, data });
 const custom = (spec) => ({ apiVersion: "example.com/v1", kind: "Db", metadata: { name: "a" }, spec });
 const findImages = (objects) => listImages(objects).images;

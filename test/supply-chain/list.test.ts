@@ -9,14 +9,9 @@ import { chart, inFolder } from "../support/charts.js";
 import { lading } from "../support/cli.js";
 import { podWith } from "../support/images.js";
 import { project, pulledProject } from "../support/project.js";
+import { pod } from "./support.js";
 
 const digest = `sha256:${"a".repeat(64)}`;
-const pod = (container) => ({
-  apiVersion: "v1",
-  kind: "Pod",
-  metadata: { name: "a" },
-  spec: { initContainers: [{ name: "a", ...container }] },
-});
 
 describe("images", () => {
   it("are listed by operator, with those that no digest pins marked", async () => {

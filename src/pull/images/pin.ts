@@ -1,7 +1,7 @@
 // Records in the lock what pinning and mirroring need to know of each copy's images.
 
 import { mapLimited } from "../../base/async/concurrency.js";
-import { cached, groupBy, unique } from "../../base/collections.js";
+import { cached, groupBy, unique, uniqueBy } from "../../base/collections.js";
 import { describeObject, LadingError } from "../../base/errors.js";
 import { canonicalJson, sameJson, textAt } from "../../base/json.js";
 import { listSome } from "../../base/text.js";
@@ -173,12 +173,10 @@ function recordOf(dir: string, sharing: readonly DiscoveredUse[], pinned: readon
     const images = unique(pinned.filter(({ use }) => own.includes(use)).map(({ image }) => image)).sort();
     return policy ? { policy, files: filesOf(dir, policy), signer: readTrust(dir, policy).signer, images } : [];
   });
-  const compiledIn = [
-    ...groupBy(
-      sharing.flatMap((use) => use.compiledIn),
-      (added) => canonicalJson(added),
-    ).values(),
-  ].flatMap(([one]) => one ?? []);
+  const compiledIn = uniqueBy(
+    sharing.flatMap((use) => use.compiledIn),
+    (added) => canonicalJson(added),
+  );
   const isPinned = sharing.some(({ copy }) => copy.operator.imagePolicy.pin);
   return {
     images: {

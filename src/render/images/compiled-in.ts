@@ -1,4 +1,5 @@
 import satisfies from "semver/functions/satisfies.js";
+import { uniqueBy } from "../../base/collections.js";
 import { canonicalJson, startsWith, textAt, valueAt } from "../../base/json.js";
 import { parseVersion } from "../../base/semver.js";
 import { parseImageName } from "../../manifest/image-name.js";
@@ -35,5 +36,5 @@ export function findCompiledIn(objects: readonly KubeObject[]): AddedImage[] {
       });
     }),
   );
-  return [...new Map(found.map((added) => [canonicalJson(added), added])).values()];
+  return uniqueBy(found, (added) => canonicalJson(added));
 }

@@ -1,4 +1,4 @@
-import { groupBy, sortBy } from "../../base/collections.js";
+import { groupBy, sortBy, uniqueBy } from "../../base/collections.js";
 import type { ObjectRef } from "../../base/errors.js";
 import { canonicalJson, formatPath, textAt } from "../../base/json.js";
 import {
@@ -119,4 +119,4 @@ function useOf({ object, mention: { slot }, limit }: Occurrence): ImageUse {
 }
 
 /** A chart's install and its upgrade have the same places twice. */
-const distinct = <T>(items: T[]) => [...new Map(items.map((item) => [canonicalJson(item), item])).values()];
+const distinct = <T>(items: T[]) => uniqueBy(items, (item) => canonicalJson(item));
