@@ -1,6 +1,7 @@
 import { cached } from "../base/collections.js";
 import { VERSION } from "../base/version.js";
 import { trustedCertificates } from "./certificates.js";
+import { createHttp1 } from "./connections/http1.js";
 import { ConnectionPool } from "./connections/pool.js";
 import { proxyFor } from "./connections/proxy.js";
 
@@ -57,5 +58,8 @@ const pools = new Map<string, ConnectionPool>();
 function poolFor(url: URL): ConnectionPool {
   const proxy = proxyFor(url);
   const key = JSON.stringify([proxy, process.env.SSL_CERT_FILE]);
-  return cached(pools, key, () => new ConnectionPool({ ca: trustedCertificates() }, proxy));
+  return cached(pools, key, () => {
+    const tls = { ca: trustedCertificates() };
+    return new ConnectionPool((sockets) => createHttp1(tls, proxy, sockets));
+  });
 }

@@ -68,6 +68,7 @@ function noReply(cause: unknown, shown: string, silence: number): LadingError {
   const code = codeOf(cause) ?? "";
   const reason = {
     dropped: "the connection broke before the reply was complete",
+    refused: "the server did not take the request",
     silent: `the server sent nothing for ${formatDuration(silence)}`,
     unreachable: messageOf(cause) || code,
   }[transportFailure(cause) ?? "unreachable"];

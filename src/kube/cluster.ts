@@ -1,4 +1,3 @@
-import type { Dispatcher } from "undici";
 import { backoff, formatDuration, pause, startDeadline, untilAborted, withDeadline } from "../base/async/deadline.js";
 import { cached } from "../base/collections.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
@@ -6,9 +5,12 @@ import { isRecord, parseJson, stringifyJson } from "../base/json.js";
 import { unicodeEscape } from "../base/text.js";
 import { VERSION } from "../base/version.js";
 import { retryAfter, transportFailure } from "../http/connections/failures.js";
+import { createHttp1 } from "../http/connections/http1.js";
+import { Http2Transport } from "../http/connections/http2.js";
 import { ConnectionPool } from "../http/connections/pool.js";
 import { proxyFor } from "../http/connections/proxy.js";
 import { silenceTimeout } from "../http/connections/timeouts.js";
+import type { Reply } from "../http/connections/transport.js";
 import { ApiError } from "./api-error.js";
 import type { ClusterAccess, Credentials } from "./connection/access.js";
 import { parseWarnings } from "./warnings.js";
@@ -136,7 +138,7 @@ export class Cluster {
     await Promise.all([...this.#pools.values()].map((pool) => pool.close()));
   }
 
-  async #exchange<T>(request: StreamRequest, read: (response: Dispatcher.ResponseData) => Promise<T>): Promise<T> {
+  async #exchange<T>(request: StreamRequest, read: (response: Reply) => Promise<T>): Promise<T> {
     const { signal } = request;
     const body = request.body === undefined ? undefined : encodeBody(request.body);
     let credentials = await this.#access.credentials(undefined, signal);
@@ -181,12 +183,7 @@ export class Cluster {
     this.#lifetime.signal.throwIfAborted();
   }
 
-  #send(
-    request: ApiRequest,
-    body: Buffer | undefined,
-    credentials: Credentials,
-    silence: number,
-  ): Promise<Dispatcher.ResponseData> {
+  #send(request: ApiRequest, body: Buffer | undefined, credentials: Credentials, silence: number): Promise<Reply> {
     const url = new URL(this.server);
     const query = new URLSearchParams();
     for (const [key, value] of Object.entries(request.query ?? {})) if (value !== undefined) query.set(key, `${value}`);
@@ -211,7 +208,12 @@ export class Cluster {
     return cached(this.#pools, cert, () => {
       const { ca, serverName, insecure, proxyUrl } = this.#access;
       const tls = { ca, cert, key, servername: serverName, rejectUnauthorized: !insecure };
-      return new ConnectionPool(tls, proxyUrl ? new URL(proxyUrl) : proxyFor(server));
+      const proxy = proxyUrl ? new URL(proxyUrl) : proxyFor(server);
+      // The variable is client-go's, for gateways whose HTTP/2 is faulty.
+      const offersHttp2 = server.protocol === "https:" && !proxy && !process.env.DISABLE_HTTP2;
+      return new ConnectionPool((sockets) =>
+        offersHttp2 ? new Http2Transport(tls, sockets) : createHttp1(tls, proxy, sockets),
+      );
     });
   }
 
@@ -220,6 +222,8 @@ export class Cluster {
       case "unreachable":
         // A server that has never answered is misconfigured or down, and waiting for it would only hide that.
         return this.#lastAnsweredAt !== undefined && left.connection-- > 0;
+      case "refused":
+        return left.connection-- > 0;
       case "dropped":
         return !request.once && left.connection-- > 0;
       case "silent":

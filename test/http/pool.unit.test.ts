@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { setImmediate } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
+import { createHttp1 } from "../../src/http/connections/http1.js";
 import { ConnectionPool } from "../../src/http/connections/pool.js";
 
 test.each(["PATCH", "DELETE"])("%s requests with a body, one after another, share a connection", async (method) => {
@@ -11,7 +12,7 @@ test.each(["PATCH", "DELETE"])("%s requests with a body, one after another, shar
     request.resume().on("end", () => response.end("{}"));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  const pool = new ConnectionPool({}, undefined);
+  const pool = new ConnectionPool((sockets) => createHttp1({}, undefined, sockets));
   onTestFinished(() => pool.close().then(() => server.close()));
   const origin = `http://127.0.0.1:${server.address().port}`;
   for (let sent = 0; sent < 5; sent++) {

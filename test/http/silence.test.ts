@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, test, vi } from "vitest";
+import { createHttp1 } from "../../src/http/connections/http1.js";
 import { ConnectionPool } from "../../src/http/connections/pool.js";
 import { download } from "../../src/http/download.js";
 import { startUpstream } from "../support/upstream.js";
@@ -64,7 +65,7 @@ describe.concurrent("an upstream host", () => {
       }
       response.end(`${size}`);
     });
-    const pool = new ConnectionPool({}, undefined);
+    const pool = new ConnectionPool((sockets) => createHttp1({}, undefined, sockets));
     context.onTestFinished(() => pool.close());
     const reply = await pool.request({ origin, path: "/file", method: "PUT", headers: {}, body, silence: 4000 });
     context.expect(await reply.body.text()).toBe(`${body.length}`);
@@ -76,7 +77,7 @@ describe.concurrent("an upstream host", () => {
     ["a SOCKS proxy", (host) => new URL(`socks5://${host}`)],
   ])("is not waited for in %s, and the socket is closed", async ([_, proxyAt], context) => {
     const { host, sockets } = await mute(context);
-    const pool = new ConnectionPool({}, proxyAt(host));
+    const pool = new ConnectionPool((open) => createHttp1({}, proxyAt(host), open));
     const request = { ...GET, origin: `https://${host}` };
     await context.expect(pool.request({ ...request, silence: 2000 })).rejects.toThrow(/timeout|no reply/i);
     await context.expect.poll(() => sockets.size, { timeout: 30_000 }).toBe(0);

@@ -10,6 +10,7 @@ import {
   listPages,
   NAMESPACES,
   patchObject,
+  pathOf,
   replaceObject,
 } from "../../src/kube/resources.js";
 import { BUILTIN_KINDS } from "../../src/manifest/kinds.js";
@@ -112,6 +113,12 @@ describe("objects", () => {
     const nobody = await connectCluster({ kubeconfig: await shared.accountKubeconfig(maps.namespace, "nobody") });
     onTestFinished(() => nobody.close());
     expect(await codeOf(listObjects(nobody, maps))).toBe("forbidden");
+  });
+
+  test("a refusal that comes while the body is still being sent is read, with no second try", async () => {
+    const request = { method: "POST", path: pathOf(maps), body: Buffer.alloc(8 * 2 ** 20, " "), once: true };
+    // The server resets the stream right after its reply, and only some resets arrive in the same read.
+    for (let sent = 0; sent < 40; sent++) expect(await codeOf(cluster.text(request))).toBe("too-large");
   });
 });
 

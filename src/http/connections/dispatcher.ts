@@ -1,8 +1,9 @@
 import { unescape as percentDecode } from "node:querystring";
-import { createSecureContext } from "node:tls";
+import { createSecureContext, type TLSSocket } from "node:tls";
 import { Agent, buildConnector, type Dispatcher, Pool, ProxyAgent, Socks5ProxyAgent } from "undici";
 import { trustedCertificates } from "../certificates.js";
 import { basic } from "../credentials.js";
+import { withoutBrackets } from "./proxy.js";
 import { connectTimeout } from "./timeouts.js";
 
 export interface TlsSettings {
@@ -16,9 +17,26 @@ export interface TlsSettings {
 /** TCP keep-alive probes start after this long, as in Go. They also keep a NAT from forgetting a quiet connection. */
 const KEEP_ALIVE_DELAY = 15_000;
 
+const socketOptions = (signal?: AbortSignal) => ({
+  timeout: connectTimeout(),
+  keepAliveInitialDelay: KEEP_ALIVE_DELAY,
+  signal,
+});
+
+/** Opens direct TLS connections, and offers the server both HTTP/2 and HTTP/1.1. `signal` closes them. */
+export function createTlsConnector(tls: TlsSettings, signal: AbortSignal): (origin: URL) => Promise<TLSSocket> {
+  const connect = buildConnector({ ...socketOptions(signal), ...tlsOptions(tls), allowH2: true });
+  return ({ protocol, host, hostname, port }) =>
+    new Promise((resolve, reject) =>
+      connect({ protocol, host, hostname: withoutBrackets(hostname), port }, (error, socket) =>
+        error ? reject(error) : resolve(socket as TLSSocket),
+      ),
+    );
+}
+
 /** An undici dispatcher, direct or through `proxy`. `signal` closes all its sockets, also those still connecting. */
 export function createDispatcher(tls: TlsSettings = {}, proxy?: URL | null, signal?: AbortSignal): Dispatcher {
-  const socket = { timeout: connectTimeout(), keepAliveInitialDelay: KEEP_ALIVE_DELAY, signal };
+  const socket = socketOptions(signal);
   const connect = { ...socket, ...tlsOptions(tls) };
   if (!proxy) return new Agent({ connect });
   if (proxy.protocol === "socks5:") {

@@ -10,13 +10,25 @@ export const isGatewayStatus = (status: number) => status >= 502 && status <= 50
 /** A request during which nothing was sent or received for too long. */
 export class SilenceError extends Error {}
 
+/** An HTTP/2 stream ended before its reply was whole. */
+export class StreamError extends Error {
+  constructor(
+    readonly failure: "refused" | "dropped",
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
 /**
  * A failure below HTTP that a retry may cure.
  * - `unreachable`: no connection was made, so the request was not sent.
+ * - `refused`: the server has said that it did not act on the request, as it does when it shuts down.
  * - `dropped`: the connection broke, and the server may have acted on the request.
  * - `silent`: the connection stayed open and carried nothing, and the server may have acted on the request.
  */
-export type TransportFailure = "unreachable" | "dropped" | "silent";
+export type TransportFailure = "unreachable" | "refused" | "dropped" | "silent";
 
 const BY_CODE: Record<string, TransportFailure> = {
   ECONNREFUSED: "unreachable",
@@ -41,6 +53,7 @@ const BY_CODE: Record<string, TransportFailure> = {
 /** The kind of a transient transport failure, or `undefined` for a permanent one such as a bad certificate. */
 export function transportFailure(error: unknown): TransportFailure | undefined {
   if (error instanceof SilenceError) return "silent";
+  if (error instanceof StreamError) return error.failure;
   const failure = BY_CODE[codeOf(error) ?? ""];
   // An established connection whose peer has vanished fails with the same codes as one that could not be made.
   const { syscall } = (error ?? {}) as { syscall?: string };

@@ -1,15 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { Readable } from "node:stream";
-import type { Dispatcher } from "undici";
 import { untilAborted } from "../../base/async/deadline.js";
-import { createDispatcher, type TlsSettings } from "./dispatcher.js";
 import { SilenceError, transportFailure } from "./failures.js";
+import type { Reply, Transport, TransportRequest } from "./transport.js";
 
-export interface PoolRequest {
-  origin: string;
-  path: string;
-  method: string;
-  headers: Record<string, string | string[]>;
+export interface PoolRequest extends Pick<TransportRequest, "origin" | "path" | "method" | "headers"> {
   body: Uint8Array | undefined;
   /**
    * The request fails when nothing has been sent or received for this many milliseconds. Its total time is not limited.
@@ -20,7 +15,7 @@ export interface PoolRequest {
 
 /** Connections that are discarded together. */
 interface Generation {
-  dispatcher: Dispatcher;
+  transport: Transport;
   sockets: AbortController;
   /** Requests whose reply has not been read to its end. */
   active: number;
@@ -36,18 +31,17 @@ const PIECE = 64 * 1024;
  * are closed once their own requests have ended.
  */
 export class ConnectionPool {
-  readonly #tls: TlsSettings;
-  readonly #proxy: URL | undefined;
+  readonly #createTransport: (sockets: AbortSignal) => Transport;
   readonly #open = new Set<Generation>();
   #current: Generation | undefined;
 
-  constructor(tls: TlsSettings, proxy: URL | undefined) {
-    this.#tls = tls;
-    this.#proxy = proxy;
+  /** `createTransport` is given a signal that must close all its sockets. */
+  constructor(createTransport: (sockets: AbortSignal) => Transport) {
+    this.#createTransport = createTransport;
   }
 
   /** Sends a request, and gives the reply once its headers are in. The caller reads or destroys the body. */
-  async request({ silence, signal, body, headers, ...target }: PoolRequest): Promise<Dispatcher.ResponseData> {
+  async request({ silence, signal, body, headers, ...target }: PoolRequest): Promise<Reply> {
     signal?.throwIfAborted();
     this.#current ??= this.#newGeneration();
     const generation = this.#current;
@@ -62,18 +56,14 @@ export class ConnectionPool {
     signal?.addEventListener("abort", abort);
     try {
       const isLarge = body !== undefined && body.length > LARGEST_SINGLE_WRITE;
-      const sending = generation.dispatcher.request({
+      const sending = generation.transport.request({
         ...target,
         headers: isLarge ? { ...headers, "content-length": `${body.length}` } : headers,
         body: isLarge ? Readable.from(piecesOf(body, timer), { highWaterMark: 1 }) : body,
         signal: attempt.signal,
-        // undici would close the connection after each DELETE that has a body, as Kubernetes' do.
-        ...(target.method === "DELETE" && { reset: false }),
-        // The timer above replaces this one, since it also covers the upload and every step of connecting.
-        headersTimeout: 0,
-        bodyTimeout: silence,
+        silence,
       });
-      // undici does not act on a signal until it has a connection.
+      // A transport does not act on a signal until it has a connection.
       const reply = await untilAborted(sending, attempt.signal);
       reply.body.once("close", () => finish(transportFailure(reply.body.errored) === "silent"));
       return reply;
@@ -95,7 +85,7 @@ export class ConnectionPool {
   #newGeneration(): Generation {
     const sockets = new AbortController();
     setMaxListeners(0, sockets.signal);
-    const generation = { dispatcher: createDispatcher(this.#tls, this.#proxy, sockets.signal), sockets, active: 0 };
+    const generation = { transport: this.#createTransport(sockets.signal), sockets, active: 0 };
     this.#open.add(generation);
     return generation;
   }
@@ -108,7 +98,7 @@ export class ConnectionPool {
 
   async #destroy(generation: Generation): Promise<void> {
     if (!this.#open.delete(generation)) return;
-    const destroyed = generation.dispatcher.destroy();
+    const destroyed = generation.transport.destroy();
     generation.sockets.abort();
     await destroyed;
   }

@@ -68,4 +68,4 @@ const familyOf = (address: string) => (isIP(address) === 4 ? "ipv4" : "ipv6");
 
 const addressBits = (address: string) => (isIP(address) === 4 ? 32 : 128);
 
-const withoutBrackets = (host: string) => host.replace(/^\[(.*)\]$/, "$1");
+export const withoutBrackets = (host: string) => host.replace(/^\[(.*)\]$/, "$1");

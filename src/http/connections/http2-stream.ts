@@ -1,0 +1,100 @@
+// One request and its reply on an HTTP/2 connection.
+
+import { validateHeaderValue } from "node:http";
+import { type ClientHttp2Session, type ClientHttp2Stream, constants } from "node:http2";
+import { Readable } from "node:stream";
+import { messageOf } from "../../base/errors.js";
+import { SilenceError, StreamError } from "./failures.js";
+import type { Reply, TransportRequest } from "./transport.js";
+
+/** Gives the reply once its headers are in. `onClose` is called when the stream has ended, however it did. */
+export function sendOnStream(
+  session: ClientHttp2Session,
+  { method, path, headers, body, silence, signal }: TransportRequest,
+  onClose: () => void,
+): Promise<Reply> {
+  if (session.closed || session.destroyed) throw new StreamError("refused", "the server is closing the connection");
+  // The server would reset the stream, which looks like a failure that a retry may cure.
+  for (const [name, value] of Object.entries(headers)) validateHeaderValue(name, `${value}`);
+  const length = body instanceof Uint8Array ? { "content-length": body.length } : {};
+  const stream = session.request({ ...headers, ...length, ":method": method, ":path": path }, { endStream: !body });
+  // A server may answer and close the stream before it has the whole body. To write on would lose that answer.
+  if (body instanceof Readable) body.pipe(stream).once("aborted", () => body.unpipe(stream));
+  else if (body) stream.end(body);
+
+  return new Promise((resolve, reject) => {
+    let reply: ReplyBody | undefined;
+    let cause: unknown;
+    function fail(error: Error): void {
+      reply ? reply.destroy(error) : reject(error);
+      cancel(stream);
+    }
+    const abort = () => fail(signal.reason);
+    signal.addEventListener("abort", abort);
+    stream.on("error", (error) => {
+      cause = error;
+      stream.destroy();
+    });
+    stream.once("response", ({ ":status": statusCode = 0, ...received }) => {
+      reply = new ReplyBody(stream, silence);
+      resolve({ statusCode, headers: received, body: reply });
+    });
+    stream.once("close", () => {
+      signal.removeEventListener("abort", abort);
+      onClose();
+      if (!reply?.isComplete) fail(failureOf(stream, cause));
+    });
+  });
+}
+
+function cancel(stream: ClientHttp2Stream): void {
+  stream.close(constants.NGHTTP2_CANCEL);
+  stream.destroy();
+}
+
+function failureOf({ rstCode }: ClientHttp2Stream, cause: unknown): StreamError {
+  const kind = rstCode === constants.NGHTTP2_REFUSED_STREAM ? "refused" : "dropped";
+  return new StreamError(kind, cause ? messageOf(cause) : "the other side closed the connection", { cause });
+}
+
+/** Node ends a stream that was cut off as it ends a whole one. This one then fails, as it does after a silence. */
+class ReplyBody extends Readable {
+  isComplete = false;
+  readonly #stream: ClientHttp2Stream;
+  readonly #timer: NodeJS.Timeout;
+
+  constructor(stream: ClientHttp2Stream, silence: number) {
+    super();
+    this.#stream = stream;
+    // While the reader is behind, the server is told to send nothing.
+    const check = () => (stream.isPaused() ? this.#timer.refresh() : this.destroy(new SilenceError("no more data")));
+    this.#timer = setTimeout(check, silence);
+    // A failure may come before anyone reads, who then finds it in `errored`.
+    this.on("error", () => {});
+    stream.on("data", (chunk) => {
+      this.#timer.refresh();
+      if (!this.push(chunk)) stream.pause();
+    });
+    stream.prependOnceListener("end", () => {
+      if (stream.rstCode || stream.destroyed) return;
+      this.isComplete = true;
+      clearTimeout(this.#timer);
+      this.push(null);
+    });
+  }
+
+  override _read(): void {
+    if (this.#stream.isPaused()) this.#timer.refresh();
+    this.#stream.resume();
+  }
+
+  override _destroy(error: Error | null, done: (error: Error | null) => void): void {
+    clearTimeout(this.#timer);
+    if (!this.isComplete || !this.#stream.writableFinished) cancel(this.#stream);
+    done(error);
+  }
+
+  async text(): Promise<string> {
+    return Buffer.concat(await this.toArray()).toString();
+  }
+}
