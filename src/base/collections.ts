@@ -46,4 +46,14 @@ export function once<T>(make: () => T): () => T {
   };
 }
 
+/** Like `once`, but the value may be garbage collected while nobody uses it, and is then made again. */
+export function weakly<T extends object>(make: () => T, first?: T): () => T {
+  let held = first && new WeakRef(first);
+  return () => {
+    const value = held?.deref() ?? make();
+    held = new WeakRef(value);
+    return value;
+  };
+}
+
 export const unlessEmpty = <T>(items: readonly T[] | undefined) => (items?.length ? [...items] : undefined);

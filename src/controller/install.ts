@@ -16,7 +16,7 @@ import { assertNoLostValues } from "../stack/steps/lost-values.js";
 import type { Planned } from "../stack/steps/planning.js";
 import { planDesired } from "../stack/steps/planning.js";
 import { assertSecretsRead } from "../stack/steps/secrets.js";
-import { storeContent } from "../stack/storage/content.js";
+import { storeContent } from "../stack/storage/content/chunks.js";
 import { tryCollectGarbage } from "../stack/storage/garbage.js";
 import { recordShownLosses } from "../stack/storage/shown-losses.js";
 import type { ReconcileContext } from "./context.js";

@@ -4,7 +4,7 @@ import type { StackRecords } from "../stack/records/read.js";
 import { executePlan } from "../stack/steps/install.js";
 import { approvedIn, planContent } from "../stack/steps/planning.js";
 import { purge } from "../stack/storage/purge.js";
-import { renderRevision } from "../stack/storage/revision-content.js";
+import { renderRevision } from "../stack/storage/revision/render.js";
 import { recordShownLosses } from "../stack/storage/shown-losses.js";
 import type { ReconcileContext } from "./context.js";
 import { assertApproved, skipApprovalIn } from "./failures.js";

@@ -9,8 +9,9 @@ import type { Component } from "../project/component.js";
 import { findProfile } from "../sources/artifact.js";
 import type { ComponentSpec, RevisionInputs, Stack, StackContext } from "../stack/api/stack.js";
 import type { Planned } from "../stack/steps/planning.js";
-import { componentsOf, loadStoredComponent, pullSecrets, storedDigest } from "../stack/storage/components.js";
-import { ifContentMissing } from "../stack/storage/content.js";
+import { componentsOf, pullSecrets, storedDigest } from "../stack/storage/components.js";
+import { ifContentMissing } from "../stack/storage/content/chunks.js";
+import { loadStoredComponent } from "../stack/storage/content/component-blobs.js";
 import type { Trust } from "../tools/cosign.js";
 import { skipApprovalIn } from "./failures.js";
 

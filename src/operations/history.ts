@@ -7,7 +7,7 @@ import { type Audit, type Revision, type Stack, type StackContext, substitutions
 import { revisionCalled } from "../stack/change/specs/rollback.js";
 import { compareRevisions, type RevisionDifference } from "../stack/history/compare.js";
 import { requireRecords, type StackRecords } from "../stack/records/read.js";
-import { type IndexedRevision, loadIndexes } from "../stack/storage/revision-content.js";
+import { type IndexedRevision, loadIndexes } from "../stack/storage/revision/load.js";
 import { maskedChange } from "./shared/cluster/plan-result.js";
 import { optionalConfig, type StackOptions, withStack } from "./shared/cluster/with-stack.js";
 

@@ -15,7 +15,7 @@ import { assertSkippedAreKnown, prepareChange } from "../stack/change/prepare.js
 import { warnOfUnreadSecrets } from "../stack/steps/secrets.js";
 import { chartFilesOf } from "../stack/storage/chart-files.js";
 import { storedComponent } from "../stack/storage/components.js";
-import { renderRevision } from "../stack/storage/revision-content.js";
+import { renderRevision } from "../stack/storage/revision/render.js";
 import { Redactor } from "../values/redactor.js";
 import { planOfNothing } from "./shared/cluster/no-operators.js";
 import { describeChanges, describePrepared, type Plan } from "./shared/cluster/plan-result.js";

@@ -12,7 +12,7 @@ import type { Pins } from "../stack/change/specs/apply.js";
 import { requireRecords } from "../stack/records/read.js";
 import { planDesired } from "../stack/steps/planning.js";
 import { digestsIn } from "../stack/storage/components.js";
-import { findMissingContent } from "../stack/storage/content.js";
+import { findMissingContent } from "../stack/storage/content/chunks.js";
 import { warnOfLiveHelmReleases } from "./shared/cluster/helm-releases.js";
 import { inspectOperator, matchingOperators } from "./shared/cluster/operator-status.js";
 import { optionalConfig, type StackOptions, withStack } from "./shared/cluster/with-stack.js";

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { cached } from "../base/collections.js";
+import { sha256 } from "../base/digest.js";
 import { LadingError } from "../base/errors.js";
 import { canonicalJson, formatPath, isRecord, numberAt, type Path, parseJson, textAt } from "../base/json.js";
 import { refuseNewerFormat } from "../base/newer-format.js";
@@ -83,12 +84,29 @@ export function digestOfComponent(component: Component): string {
   });
 }
 
-const inMemory = new WeakMap<Component, Component>();
+const lockedDigests = new WeakMap<object, string>();
 
-/** The component with the texts of its manifests, if it reads those from their files whenever they are used. */
+/** A manifest that holds no text: each use calls `read`. `digest` is what the lock records for its file. */
+export function vendoredManifest(name: string, digest: string, read: () => string): Component["manifests"][number] {
+  const manifest = {
+    name,
+    get text() {
+      return read();
+    },
+  };
+  lockedDigests.set(manifest, digest);
+  return manifest;
+}
+
+/** Components with the same fingerprint are the same. Unlike the digest, it is known without reading a vendored file. */
+export function fingerprintOfComponent(component: Component): string {
+  const manifests = component.manifests.map((file) => [file.name, lockedDigests.get(file) ?? sha256(file.text)]);
+  return sha256(canonicalJson({ ...component, manifests }));
+}
+
+/** The component with the texts of its manifests, if it reads or unpacks those whenever they are used. */
 export function withTextsInMemory({ content, ...named }: NamedComponent): NamedComponent {
-  const read = () => ({ ...content, manifests: content.manifests.map((manifest) => ({ ...manifest })) });
-  return { ...named, content: cached(inMemory, content, read) };
+  return { ...named, content: { ...content, manifests: content.manifests.map((manifest) => ({ ...manifest })) } };
 }
 
 /** `origin` names the component in errors. */

@@ -7,7 +7,7 @@ import { decodeText } from "../base/system/encoding.js";
 import { BUILTIN_KINDS, type KindInfo } from "../manifest/kinds.js";
 import { NOTES_FILES } from "../manifest/release-forms.js";
 import { matchesGlob } from "../manifest/selector.js";
-import { hasTwoForms, type NamedComponent, publishedIn, withTextsInMemory } from "./component.js";
+import { hasTwoForms, type NamedComponent, publishedIn, vendoredManifest, withTextsInMemory } from "./component.js";
 import { type Config, environmentNames, resolveConfig, unknownName } from "./config/config.js";
 import { type ConfigFile, readConfigFile } from "./config/file.js";
 import type { ImagePolicy } from "./config/supply-chain.js";
@@ -137,12 +137,7 @@ function openVendored(workspace: Workspace, copy: Copy, locked: LockedCopy): Nam
   );
   const manifests = locked.files
     .filter((file) => !file.role)
-    .map((file) => ({
-      name: posix.basename(file.path),
-      get text() {
-        return textOf(file);
-      },
-    }));
+    .map((file) => vendoredManifest(posix.basename(file.path), file.sha256, () => textOf(file)));
   const published = publishedIn(locked);
   // The settings in lading.yaml override those of a published component.
   const written = { ...settingsOf(published), ...settingsOf(operator) };

@@ -50,6 +50,14 @@ export interface Rendering {
   upgradeItems: RenderedObject[];
   /** Every kind that is known without a cluster. */
   kinds: KindTable;
+  /** The operators that ship an object which another one ships too. */
+  withSharedObjects: ReadonlySet<string>;
+}
+
+/** What one operator's component gives by itself, before it is joined with the others. */
+export interface OwnRendering {
+  items: RenderedObject[];
+  releaseRevision?: RenderedOperator["releaseRevision"];
 }
 
 export interface RenderInput {

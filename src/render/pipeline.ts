@@ -1,6 +1,6 @@
 import { type Report, silent } from "../base/events.js";
 import type { NamedComponent } from "../project/component.js";
-import type { RenderedOperator, RenderInput, Rendering, Transform } from "./model.js";
+import type { OwnRendering, RenderedOperator, RenderInput, Rendering, Transform } from "./model.js";
 import { checkIdentities } from "./transforms/check-identities.js";
 import { checkObjectCount } from "./transforms/check-object-count.js";
 import { checkSecretFields } from "./transforms/check-secret-fields.js";
@@ -18,17 +18,23 @@ import { separateUpgrades } from "./transforms/separate-upgrades.js";
 import { parseAndSubstitute } from "./transforms/substitute.js";
 import { warnOfEmptyOperators } from "./transforms/warn-of-empty-operators.js";
 
-/** In order. Each keeps the objects in the order of the components and of their manifests. */
-const TRANSFORMS: readonly Transform[] = [
+// Both lists are in order. Each transform keeps the objects in the order of the components and of their manifests.
+
+/** What these do to an operator's objects depends on no other operator. */
+const OWN_TRANSFORMS: readonly Transform[] = [
   parseAndSubstitute,
   pinAndRelocateImages,
   addPullSecrets,
   fillRevision,
   repairCrds,
-  collectKinds,
   markHooks,
-  checkIdentities,
   checkSecretFields,
+];
+
+/** These need all operators. They are also run on stored objects, so a second run must change nothing. */
+const JOINT_TRANSFORMS: readonly Transform[] = [
+  collectKinds,
+  checkIdentities,
   applyScope,
   warnOfEmptyOperators,
   mergeDuplicates,
@@ -42,9 +48,39 @@ export type RenderOptions = Omit<RenderInput, "components" | "report"> & { repor
 
 /** Turns components into the objects that a cluster should hold. The result depends only on the arguments. */
 export function renderComponents(components: readonly NamedComponent[], options: RenderOptions): Rendering {
+  return run([...OWN_TRANSFORMS, ...JOINT_TRANSFORMS], components, new Map(), options);
+}
+
+/** The first half of `renderComponents`, for one component. */
+export function renderOwn(component: NamedComponent, options: RenderOptions): OwnRendering {
+  const { items, operators } = run(OWN_TRANSFORMS, [component], new Map(), options);
+  return { items, releaseRevision: operators[0]?.releaseRevision };
+}
+
+/** The second half. `own` has the first half's results, by name. */
+export function joinOperators(
+  components: readonly NamedComponent[],
+  own: ReadonlyMap<string, OwnRendering>,
+  options: RenderOptions,
+): Rendering {
+  return run(JOINT_TRANSFORMS, components, own, options);
+}
+
+function run(
+  transforms: readonly Transform[],
+  components: readonly NamedComponent[],
+  own: ReadonlyMap<string, OwnRendering>,
+  options: RenderOptions,
+): Rendering {
   const input = { ...options, components, report: options.report ?? silent };
-  const empty: Rendering = { operators: components.map(toOperator), items: [], upgradeItems: [], kinds: new Map() };
-  return TRANSFORMS.reduce((rendering, transform) => transform(rendering, input), empty);
+  const start: Rendering = {
+    operators: components.map((one) => ({ ...toOperator(one), releaseRevision: own.get(one.name)?.releaseRevision })),
+    items: components.flatMap(({ name }) => own.get(name)?.items ?? []),
+    upgradeItems: [],
+    kinds: new Map(),
+    withSharedObjects: new Set(),
+  };
+  return transforms.reduce((rendering, transform) => transform(rendering, input), start);
 }
 
 /**

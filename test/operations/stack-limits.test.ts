@@ -3,7 +3,7 @@ import { check } from "../../src/operations/check.js";
 import { plan } from "../../src/operations/plan.js";
 import { pull } from "../../src/operations/pull.js";
 import { push } from "../../src/operations/push.js";
-import { renderRevision } from "../../src/stack/storage/revision-content.js";
+import { renderRevision } from "../../src/stack/storage/revision/render.js";
 import { snapshot, writeFiles } from "../support/files.js";
 import { configMap, failure, pullWarnings } from "../support/objects.js";
 import { project, pulledProject } from "../support/project.js";

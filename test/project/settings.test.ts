@@ -53,8 +53,8 @@ const {
   "project/workspace",
   "project/component",
   "sources/artifact",
-  "stack/storage/revision-content",
-  "stack/storage/revision-encoding",
+  "stack/storage/revision/render",
+  "stack/storage/revision/encoding",
 ]);
 
 async function pulledProject(config, files = {}) {
@@ -88,9 +88,9 @@ describe("a new setting", () => {
     );
     const packed = readArchive(readFileSync((await pack({ dir })).file), "package");
     expect({
-      components: entries.map(({ component }) => versionOf(blobs.get(component))),
-      objects: entries.map(({ rendered }) => versionOf(blobs.get(rendered))),
-      index: versionOf(blobs.get(index)),
+      components: entries.map(({ component }) => versionOf(blobs.get(component).read())),
+      objects: entries.map(({ rendered }) => versionOf(blobs.get(rendered).read())),
+      index: versionOf(blobs.get(index).read()),
       artifact: versionOf(layers[0].bytes),
       package: versionOf(packed.get("package/operators.json")),
     }).toEqual({
@@ -106,8 +106,8 @@ describe("a new setting", () => {
     const { desired, entries, blobs } = await revisionOf(await projectWith({ retries: 5, tidy: true }));
     const settings = { namespace: "default", ignoreFields: [], retries: 5 };
     expect(desired.operators[0].settings).toEqual(settings);
-    expect(decodeObjects(() => blobs.get(entries[0].rendered), "app", "stored").settings).toEqual(settings);
-    expect(decodeComponent(blobs.get(entries[0].component), "stored")).toMatchObject({ retries: 5, tidy: true });
+    expect(decodeObjects(blobs.get(entries[0].rendered).read, "app", "stored").settings).toEqual(settings);
+    expect(decodeComponent(blobs.get(entries[0].component).read(), "stored")).toMatchObject({ retries: 5, tidy: true });
   });
 
   it("travels in a package to another project, whose own settings come first", async () => {

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { writeYamlStream } from "../../src/manifest/yaml/yaml.js";
 import { renderComponents } from "../../src/render/pipeline.js";
-import { renderRevision } from "../../src/stack/storage/revision-content.js";
+import { renderRevision } from "../../src/stack/storage/revision/render.js";
 import { configMap } from "../support/objects.js";
 
 const component = (name, objects, { needs = [], ...content } = {}) => ({

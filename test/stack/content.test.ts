@@ -2,7 +2,13 @@ import { expect, test } from "vitest";
 import { digestOf } from "../../src/base/digest.js";
 import { createObject, deleteObject, getObject } from "../../src/kube/resources.js";
 import { ensureSystem } from "../../src/stack/api/setup.js";
-import { findMissingContent, loadContent, secretAddress, storeContent } from "../../src/stack/storage/content.js";
+import { createBlob } from "../../src/stack/storage/content/blob.js";
+import {
+  findMissingContent,
+  loadContent,
+  secretAddress,
+  storeContent,
+} from "../../src/stack/storage/content/chunks.js";
 import { sharedSandbox } from "../support/cluster.js";
 import { failure } from "../support/stack.js";
 
@@ -11,7 +17,7 @@ test("content of several Secrets is found wanting if a later one is lost or dama
   const context = { cluster, name: "chunks", signal: new AbortController().signal };
   const bytes = Buffer.alloc(2_000_000, "abc");
   const digest = digestOf(bytes);
-  const store = () => storeContent(context, new Map([[digest, bytes]]), new Set([digest]));
+  const store = () => storeContent(context, new Map([[digest, createBlob(bytes)]]), new Set([digest]));
   const names = [0, 1, 2].map((index) => `chunks.${digest.slice(7, 47)}.${index}`);
   const last = secretAddress(names[2]);
   await ensureSystem(context);

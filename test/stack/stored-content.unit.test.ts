@@ -3,7 +3,7 @@ import { expect, test, vi } from "vitest";
 import { digestOf } from "../../src/base/digest.js";
 import { canonicalJson, parseJson } from "../../src/base/json.js";
 import { digestOfComponent, encodeComponent } from "../../src/project/component.js";
-import { parseWithLazySchemas } from "../../src/stack/storage/lazy-schemas.js";
+import { parseWithLazySchemas } from "../../src/stack/storage/revision/lazy-schemas.js";
 
 const awkward = fc.oneof(
   fc.string({ unit: "binary" }),

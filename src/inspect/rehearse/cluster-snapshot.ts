@@ -26,7 +26,7 @@ import type { Pins } from "../../stack/change/specs/apply.js";
 import { specForApply } from "../../stack/change/specs/apply.js";
 import { readRecords } from "../../stack/records/read.js";
 import { componentsOf, loadSpecComponent } from "../../stack/storage/components.js";
-import { renderRevision } from "../../stack/storage/revision-content.js";
+import { renderRevision } from "../../stack/storage/revision/render.js";
 import { type LiveKind, readLiveKind } from "./live-resources.js";
 
 /** A spec with all its content at hand, so that it can be installed elsewhere. */

@@ -5,7 +5,7 @@ import { inputsFor } from "../../stack/api/spec.js";
 import type { StackContext } from "../../stack/api/stack.js";
 import type { Pins } from "../../stack/change/specs/apply.js";
 import { storedComponent } from "../../stack/storage/components.js";
-import { renderRevision } from "../../stack/storage/revision-content.js";
+import { renderRevision } from "../../stack/storage/revision/render.js";
 import { nearestKubernetes } from "../../tools/programs.js";
 import { Redactor } from "../../values/redactor.js";
 import { notProved } from "../rehearse/caveats.js";

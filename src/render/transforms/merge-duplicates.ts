@@ -1,4 +1,4 @@
-import { groupBy } from "../../base/collections.js";
+import { groupBy, unique } from "../../base/collections.js";
 import { describePlace, LadingError } from "../../base/errors.js";
 import { sameJson } from "../../base/json.js";
 import type { RenderedObject, Transform } from "../model.js";
@@ -27,7 +27,11 @@ export const mergeDuplicates: Transform = (rendering, { components }) => {
     }
   }
   if (conflicts.length > 0) throw conflictError(conflicts);
-  return { ...rendering, items: [...merged.values()] };
+  const owners = [...groupBy(rendering.items, mergeKey).values()].map((all) =>
+    unique(all.map(({ operator }) => operator)),
+  );
+  const withSharedObjects = new Set(owners.filter(({ length }) => length > 1).flat());
+  return { ...rendering, items: [...merged.values()], withSharedObjects };
 };
 
 /** Hooks for different phases may share a name. So may objects that may still get their own operator's namespace. */

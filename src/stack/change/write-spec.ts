@@ -17,7 +17,7 @@ import { approvalsFor, consentsUsedBy } from "../api/approvals.js";
 import type { Stack, StackContext } from "../api/stack.js";
 import { RECORDS_MANAGER, readStack, STACKS, stackAddress } from "../api/stack.js";
 import { newIdentity } from "../lease/identity.js";
-import { storeContent } from "../storage/content.js";
+import { storeContent } from "../storage/content/chunks.js";
 import { contentInUse } from "../storage/garbage.js";
 import { SHOWN_LOSSES_ANNOTATION, storeShownLosses } from "../storage/shown-losses.js";
 import type { PreparedChange } from "./model.js";

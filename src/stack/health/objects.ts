@@ -5,9 +5,9 @@ import { isWaitedFor, readinessCheckFor } from "../../install/readiness/custom.j
 import type { Readiness } from "../../install/readiness/rules.js";
 import { isCrd, type KubeObject } from "../../manifest/object.js";
 import { desiredRevision, type Stack, type StackContext } from "../api/stack.js";
-import { ifContentMissing } from "../storage/content.js";
+import { ifContentMissing } from "../storage/content/chunks.js";
 import { InventoryStore } from "../storage/inventory-store.js";
-import { loadIndex } from "../storage/revision-content.js";
+import { loadIndex } from "../storage/revision/load.js";
 
 /** An object that can stop being ready. */
 export interface HealthSubject {

@@ -7,9 +7,9 @@ import type { Action, Change } from "../../install/change.js";
 import { diffObjects } from "../../install/plan/object/diff.js";
 import { UNVERSIONED } from "../../project/copies.js";
 import { type Revision, type StackContext, substitutionsOf } from "../api/stack.js";
-import { ifContentMissing } from "../storage/content.js";
-import { entryIn, type IndexedRevision, loadObjects } from "../storage/revision-content.js";
-import type { IndexEntry, StoredObjects } from "../storage/revision-encoding.js";
+import { ifContentMissing } from "../storage/content/chunks.js";
+import type { IndexEntry, StoredObjects } from "../storage/revision/encoding.js";
+import { entryIn, type IndexedRevision, loadObjects } from "../storage/revision/load.js";
 
 /** What differs between two revisions. */
 export interface RevisionDifference {

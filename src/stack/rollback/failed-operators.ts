@@ -2,7 +2,7 @@ import { silent } from "../../base/events.js";
 import { isApplied } from "../../install/inventory.js";
 import type { StackContext } from "../api/stack.js";
 import { readRecords } from "../records/read.js";
-import { loadIndexes } from "../storage/revision-content.js";
+import { loadIndexes } from "../storage/revision/load.js";
 import { lastGoodRevision } from "./last-good.js";
 
 /** The operators of a failed run. */

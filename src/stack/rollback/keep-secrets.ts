@@ -7,10 +7,10 @@ import { isNamedSecret } from "../../manifest/secrets/secret-placeholders.js";
 import type { NamedComponent } from "../../project/component.js";
 import { hasSource, mergeSources, onlySources, type SecretSources } from "../../project/secrets/sources.js";
 import type { Revision, StackContext } from "../api/stack.js";
-import { loadStoredComponent } from "../storage/components.js";
-import { ifContentMissing } from "../storage/content.js";
-import { loadIndex } from "../storage/revision-content.js";
-import type { IndexEntry } from "../storage/revision-encoding.js";
+import { ifContentMissing } from "../storage/content/chunks.js";
+import { loadStoredComponent } from "../storage/content/component-blobs.js";
+import type { IndexEntry } from "../storage/revision/encoding.js";
+import { loadIndex } from "../storage/revision/load.js";
 
 /**
  * The components with today's sources for their secrets, so that a revoked token does not come back. `running` are the

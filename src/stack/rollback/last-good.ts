@@ -1,9 +1,9 @@
 import type { Revision, StackContext } from "../api/stack.js";
 import { wasApplied, wasGood } from "../records/attempts.js";
 import type { StackRecords } from "../records/read.js";
-import { loadStoredComponent } from "../storage/components.js";
-import { ifContentMissing } from "../storage/content.js";
-import { entryIn, type IndexedRevision } from "../storage/revision-content.js";
+import { ifContentMissing } from "../storage/content/chunks.js";
+import { loadStoredComponent } from "../storage/content/component-blobs.js";
+import { entryIn, type IndexedRevision } from "../storage/revision/load.js";
 
 /**
  * The newest revision with good content for this operator. After a failed upgrade that is the content that it last had,

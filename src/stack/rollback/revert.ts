@@ -28,8 +28,9 @@ import {
 import { wasApplied } from "../records/attempts.js";
 import type { StackRecords } from "../records/read.js";
 import { componentsOf, loadSpecComponent, renderInputs } from "../storage/components.js";
-import { entryIn, type IndexedRevision, loadIndexes, renderRevision } from "../storage/revision-content.js";
-import type { IndexEntry, RevisionContent } from "../storage/revision-encoding.js";
+import type { IndexEntry, RevisionContent } from "../storage/revision/encoding.js";
+import { entryIn, type IndexedRevision, loadIndexes } from "../storage/revision/load.js";
+import { renderRevision } from "../storage/revision/render.js";
 
 /** The spec's content. Operators that it reverts keep the live CRDs, and none goes back to a secret's earlier value. */
 export async function renderSpec(

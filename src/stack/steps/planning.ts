@@ -23,8 +23,8 @@ import { areRecordsCurrent, needsRewriting, withRebuiltInventory } from "../reco
 import { withLostContentFrom, withUnchangedOperators } from "../records/recovery/lost.js";
 import { chartFilesOf, findComponent } from "../storage/chart-files.js";
 import { componentsOf, renderComponentsOf, renderInputs } from "../storage/components.js";
-import { loadRevision } from "../storage/revision-content.js";
-import type { RevisionContent } from "../storage/revision-encoding.js";
+import type { RevisionContent } from "../storage/revision/encoding.js";
+import { loadRevision } from "../storage/revision/load.js";
 import { loadShownLosses } from "../storage/shown-losses.js";
 import { type LostValues, reviewNewValues } from "./lost-values.js";
 import { contentHistory, resolveContent } from "./resolve.js";

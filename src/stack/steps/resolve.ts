@@ -12,11 +12,11 @@ import { SecretReader } from "../../values/secrets/reader.js";
 import type { Revision, StackContext } from "../api/stack.js";
 import { ownerOf, substitutionsOf } from "../api/stack.js";
 import type { StackRecords } from "../records/read.js";
-import { loadStoredComponent } from "../storage/components.js";
-import { ifContentMissing } from "../storage/content.js";
+import { ifContentMissing } from "../storage/content/chunks.js";
+import { loadStoredComponent } from "../storage/content/component-blobs.js";
 import { readPendingValues } from "../storage/pending-values.js";
-import { loadIndex, loadIndexes, loadObjects } from "../storage/revision-content.js";
-import type { IndexEntry, RevisionContent, StoredObjects } from "../storage/revision-encoding.js";
+import type { IndexEntry, RevisionContent, StoredObjects } from "../storage/revision/encoding.js";
+import { loadIndex, loadIndexes, loadObjects } from "../storage/revision/load.js";
 import { describeNewValues } from "./lost-values.js";
 import { applySecretsOutcomes, type ResolvedSecrets, unreadError } from "./secrets.js";
 
@@ -49,7 +49,7 @@ export async function resolveContent(
     entries
       .filter(({ name, volatile, secrets }) => (volatile || secrets) && isSelected(request, name))
       .map(async ({ name, needs, component }) => {
-        const bytes = blobs.get(component);
+        const bytes = blobs.get(component)?.read();
         return {
           name,
           needs,

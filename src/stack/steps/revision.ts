@@ -24,9 +24,9 @@ import {
 import type { StackRecords } from "../records/read.js";
 import { withRecoveredRevisions } from "../records/revisions.js";
 import { markRollback, renderSpec } from "../rollback/revert.js";
-import { storeContent } from "../storage/content.js";
+import { storeContent } from "../storage/content/chunks.js";
 import { historyOf, writeHistory } from "../storage/history.js";
-import type { RevisionContent } from "../storage/revision-content.js";
+import type { RevisionContent } from "../storage/revision/load.js";
 
 /** The revision step has a field manager of its own, so that no other writer's apply can drop its fields. */
 const MANAGER = "lading-revision";

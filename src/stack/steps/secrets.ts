@@ -19,7 +19,7 @@ import { isCrdOrNamespace } from "../../manifest/object.js";
 import type { SecretsOutcome } from "../../values/provider.js";
 import { isLackOfAccess, type Unread } from "../../values/secrets/reader.js";
 import type { StackContext } from "../api/stack.js";
-import type { IndexEntry } from "../storage/revision-encoding.js";
+import type { IndexEntry } from "../storage/revision/encoding.js";
 
 export interface UnreadSecret extends Unread {
   operator: string;

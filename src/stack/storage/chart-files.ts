@@ -6,10 +6,10 @@ import { isCrd, refOf } from "../../manifest/object.js";
 import type { Component } from "../../project/component.js";
 import { decodeComponent } from "../../project/component.js";
 import type { Revision, StackContext } from "../api/stack.js";
-import { loadStoredComponent } from "./components.js";
-import { ifContentMissing } from "./content.js";
-import type { RevisionContent } from "./revision-content.js";
-import { loadIndex } from "./revision-content.js";
+import { ifContentMissing } from "./content/chunks.js";
+import { loadStoredComponent } from "./content/component-blobs.js";
+import type { RevisionContent } from "./revision/load.js";
+import { loadIndex } from "./revision/load.js";
 
 /** The vendored file that holds a chart's `crds/` folder. */
 const CRDS_FILE = /^\d+-crds\.yaml$/;
@@ -45,7 +45,7 @@ export async function findComponent(
   for (const revision of revisions.toReversed())
     entry ??= (await loadIndex(context, revision).catch(ifContentMissing))?.find(isIt);
   if (!entry) return undefined;
-  const bytes = blobs.get(entry.component);
+  const bytes = blobs.get(entry.component)?.read();
   return bytes
     ? decodeComponent(bytes, operator)
     : loadStoredComponent(context, entry.component).catch(ifContentMissing);

@@ -1,8 +1,9 @@
+import { unlessEmpty } from "../../base/collections.js";
 import { codeOf, LadingError } from "../../base/errors.js";
 import { sameJson, textAt } from "../../base/json.js";
 import { SYSTEM_NAMESPACE } from "../../install/ownership.js";
 import { getObject } from "../../kube/resources.js";
-import { type Component, decodeComponent, digestOfComponent, type NamedComponent } from "../../project/component.js";
+import type { NamedComponent } from "../../project/component.js";
 import {
   type ComponentSpec,
   componentName,
@@ -12,8 +13,11 @@ import {
   type Stack,
   type StackContext,
 } from "../api/stack.js";
-import { ifContentMissing, loadContent, secretAddress } from "./content.js";
-import { loadIndex, loadRevision, type RevisionContent, renderRevision } from "./revision-content.js";
+import { ifContentMissing, secretAddress } from "./content/chunks.js";
+import { blobOfComponent, loadStoredComponent } from "./content/component-blobs.js";
+import { loadIndex, loadRevision, type RevisionContent } from "./revision/load.js";
+import { renderRevision } from "./revision/render.js";
+import { findStoredRenders } from "./revision/stored-renders.js";
 
 /** A component of a spec, with its content if that is already loaded. */
 export interface ListedComponent {
@@ -23,19 +27,15 @@ export interface ListedComponent {
 
 /** A component from outside the cluster, which will be stored in it. */
 export function storedComponent(content: NamedComponent): ListedComponent {
-  const needs = content.needs.length > 0 ? content.needs : undefined;
+  const needs = unlessEmpty(content.needs);
   return {
-    spec: { name: content.name, type: "Stored", stored: { digest: digestOfComponent(content.content) }, needs },
+    spec: { name: content.name, type: "Stored", stored: { digest: blobOfComponent(content.content).digest }, needs },
     content,
   };
 }
 
 export function componentsOf({ components = [] }: RevisionInputs = {}): ListedComponent[] {
   return components.map((spec, index) => ({ spec: { ...spec, name: componentName(spec, index) } }));
-}
-
-export async function loadStoredComponent(context: StackContext, digest: string): Promise<Component> {
-  return decodeComponent(await loadContent(context, digest), `the stored component ${digest}`);
 }
 
 /** The digest under which a component is in the cluster. An artifact is there once a revision has used it. */
@@ -115,7 +115,8 @@ export async function renderComponentsOf(
   listed: readonly ListedComponent[],
 ): Promise<RevisionContent> {
   const components = await Promise.all(listed.map((component) => loadSpecComponent(context, stack, component)));
-  return renderRevision(components, inputs, context.report);
+  const stored = await findStoredRenders(context, desiredRevision(stack), components, inputs);
+  return renderRevision(components, inputs, context.report, stored);
 }
 
 /** The digest of every piece that a revision with this content stores. */

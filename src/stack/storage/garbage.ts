@@ -3,9 +3,9 @@ import { warn } from "../../base/events.js";
 import type { ReadonlyInventory } from "../../install/inventory.js";
 import type { Stack, StackContext } from "../api/stack.js";
 import { requireStack } from "../api/stack.js";
-import { collectContent, ifContentMissing } from "./content.js";
+import { collectContent, ifContentMissing } from "./content/chunks.js";
 import type { InventoryStore } from "./inventory-store.js";
-import { loadIndex } from "./revision-content.js";
+import { loadIndex } from "./revision/load.js";
 import { shownLossesIn } from "./shown-losses.js";
 
 /** The digests of all content that the spec, a revision or the inventory refers to. */

@@ -3,7 +3,7 @@ import { applyObject, getObject, patchObject } from "../../kube/resources.js";
 import type { GeneratedValues } from "../../values/provider.js";
 import type { StackContext } from "../api/stack.js";
 import { RECORDS_MANAGER } from "../api/stack.js";
-import { secretAddress } from "./content.js";
+import { secretAddress } from "./content/chunks.js";
 import { deleteOwnRecord } from "./delete-record.js";
 
 // Generated values are kept in one Secret until the run that made them has finished. A run that is killed after it

@@ -5,7 +5,7 @@ import { concurrentChangeError } from "../api/concurrent-change.js";
 import { setFinalizer } from "../api/finalizer.js";
 import type { Stack, StackContext } from "../api/stack.js";
 import { readStack, stackAddress } from "../api/stack.js";
-import { collectContent } from "./content.js";
+import { collectContent } from "./content/chunks.js";
 import { deleteOwnRecord } from "./delete-record.js";
 import { forgetPendingValues } from "./pending-values.js";
 import { recordAddress } from "./record-secret.js";

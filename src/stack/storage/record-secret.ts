@@ -6,7 +6,8 @@ import { applyObject, getObject } from "../../kube/resources.js";
 import type { KubeObject } from "../../manifest/object.js";
 import type { StackContext } from "../api/stack.js";
 import { RECORDS_MANAGER, STACK_LABEL } from "../api/stack.js";
-import { compress, decompress, secretAddress } from "./content.js";
+import { compress, decompress } from "./content/blob.js";
+import { secretAddress } from "./content/chunks.js";
 
 /** One of a Stack's mutable records: gzipped JSON in the Secret `<stack>.<name>`. */
 export type RecordName = "inventory" | "history";

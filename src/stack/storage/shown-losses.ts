@@ -1,5 +1,5 @@
 import { retry } from "../../base/async/retry.js";
-import { digestOf, sha256 } from "../../base/digest.js";
+import { sha256 } from "../../base/digest.js";
 import { canonicalJson, listAt, parseJson } from "../../base/json.js";
 import type { Loss } from "../../install/policy/assess.js";
 import { CONSENTS } from "../../install/policy/consents.js";
@@ -7,7 +7,8 @@ import { isApiError } from "../../kube/api-error.js";
 import { patchObject } from "../../kube/resources.js";
 import type { Approval, Stack, StackContext } from "../api/stack.js";
 import { RECORDS_MANAGER, requireStack, stackAddress } from "../api/stack.js";
-import { ifContentMissing, loadContent, storeContent } from "./content.js";
+import { createBlob } from "./content/blob.js";
+import { ifContentMissing, loadContent, storeContent } from "./content/chunks.js";
 
 // An approval stays in the spec, and the controller plans again in every pass. A `DeleteData` approval must cover only
 // what one plan showed, so that plan's losses are stored as content, and an annotation ties them to the approval.
@@ -44,8 +45,9 @@ export async function storeShownLosses(
   const key = keyOf(approvals, contentID);
   if (key === undefined) return undefined;
   const bytes = Buffer.from(canonicalJson({ formatVersion: 1, losses: [...losses].sort() }));
-  await storeContent(context, new Map([[digestOf(bytes), bytes]]), new Set());
-  return `${key} ${digestOf(bytes)}`;
+  const blob = createBlob(bytes);
+  await storeContent(context, new Map([[blob.digest, blob]]), new Set());
+  return `${key} ${blob.digest}`;
 }
 
 /**

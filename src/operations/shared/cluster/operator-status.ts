@@ -16,9 +16,9 @@ import { inputsFor } from "../../../stack/api/spec.js";
 import { type Stack, type StackContext, substitutionsOf } from "../../../stack/api/stack.js";
 import type { Pins } from "../../../stack/change/specs/apply.js";
 import type { Planned } from "../../../stack/steps/planning.js";
-import { loadStoredComponent } from "../../../stack/storage/components.js";
-import { renderRevision } from "../../../stack/storage/revision-content.js";
-import type { IndexEntry } from "../../../stack/storage/revision-encoding.js";
+import { loadStoredComponent } from "../../../stack/storage/content/component-blobs.js";
+import type { IndexEntry } from "../../../stack/storage/revision/encoding.js";
+import { renderRevision } from "../../../stack/storage/revision/render.js";
 import { maskedChange } from "./plan-result.js";
 
 export async function inspectOperator(

@@ -1,8 +1,8 @@
-import { setImmediate } from "node:timers/promises";
-import { unique } from "../../../base/collections.js";
+import { mapLimited } from "../../../base/async/concurrency.js";
+import { unique, unlessEmpty } from "../../../base/collections.js";
 import { allows, type Consents } from "../../../install/policy/consents.js";
 import type { NamedComponent } from "../../../project/component.js";
-import { digestOfComponent, mentionsVariable } from "../../../project/component.js";
+import { mentionsVariable } from "../../../project/component.js";
 import { assertKnownOperators } from "../../../project/config/config.js";
 import { type StackContext, substitutionsOf } from "../../api/stack.js";
 import type { StackRecords } from "../../records/read.js";
@@ -13,7 +13,8 @@ import {
   storedComponent,
   storedDigest,
 } from "../../storage/components.js";
-import { renderRevision } from "../../storage/revision-content.js";
+import { blobOfComponent, isStoredAs } from "../../storage/content/component-blobs.js";
+import { renderRevision } from "../../storage/revision/render.js";
 import type { DesiredSpec } from "../model.js";
 import { nameOf, runningInputs } from "./running.js";
 
@@ -50,10 +51,8 @@ export async function specForApply(
   const kept = Object.entries(substitutionsOf(inputs)).filter((pair) => !isMentioned(pair));
   const substitutions = Object.fromEntries([...kept, ...Object.entries(pins.substitutions).filter(isMentioned)]);
 
-  // Digests take a while, so the reads that are under way get a turn before each.
-  for (const { content } of chosen) await setImmediate().then(() => digestOfComponent(content));
-  const fresh = await Promise.all(
-    chosen.map((component) => componentFor(context, records, component, { ...pins, substitutions }, consents)),
+  const fresh = await mapLimited(chosen, 16, (component) =>
+    componentFor(context, records, component, { ...pins, substitutions }, consents),
   );
   const order = unique([...pins.components.map(({ name }) => name), ...running.map(nameOf)]);
   const listed = [...fresh, ...running.filter((entry) => !isNamed(nameOf(entry)))];
@@ -69,12 +68,13 @@ async function componentFor(
   pins: Pins,
   consents: Consents,
 ): Promise<ListedComponent> {
-  const entry = storedComponent(pinned);
   const running = componentsOf(stack?.spec).find((other) => nameOf(other) === pinned.name);
   const digest = running && (await storedDigest(context, stack, running.spec));
-  const unchanged = running && { spec: { ...running.spec, needs: entry.spec.needs } };
+  const unchanged = running && { spec: { ...running.spec, needs: unlessEmpty(pinned.needs) } };
   // An artifact with this very content stays an artifact.
-  if (digest === digestOfComponent(pinned.content) && unchanged) return { ...unchanged, content: pinned };
+  if (digest && unchanged && (await isStoredAs(context, pinned.content, digest)))
+    return { ...unchanged, content: pinned };
+  const entry = storedComponent(pinned);
   if (running?.spec.type !== "Stored" || !unchanged || allows(consents, "allowBreaking", pinned.name)) return entry;
 
   const rolledBack = await loadSpecComponent(context, stack, running).then(
@@ -83,7 +83,7 @@ async function componentFor(
   );
   if (!rolledBack) return entry;
   const { isOlder } = await import("../../../base/semver.js");
-  const isSame = rolledBack.digest === digestOfComponent(pinned.content);
+  const isSame = rolledBack.digest === blobOfComponent(pinned.content).digest;
   if (!isSame && !isOlder(pinned.content.version ?? "", rolledBack.crdsOf ?? "")) return entry;
   context.report({
     type: "note",

@@ -8,15 +8,10 @@ import type { StackRecords } from "../../records/read.js";
 import { lastGoodRevision } from "../../rollback/last-good.js";
 import { restoreComponents } from "../../rollback/restore.js";
 import { variablesAfterRollback } from "../../rollback/variables.js";
-import {
-  componentsOf,
-  type ListedComponent,
-  loadStoredComponent,
-  storedComponent,
-  storedDigest,
-} from "../../storage/components.js";
-import { entryIn, loadIndex, loadIndexes, loadObjects } from "../../storage/revision-content.js";
-import type { IndexEntry } from "../../storage/revision-encoding.js";
+import { componentsOf, type ListedComponent, storedComponent, storedDigest } from "../../storage/components.js";
+import { loadStoredComponent } from "../../storage/content/component-blobs.js";
+import type { IndexEntry } from "../../storage/revision/encoding.js";
+import { entryIn, loadIndex, loadIndexes, loadObjects } from "../../storage/revision/load.js";
 import type { DesiredSpec } from "../model.js";
 import { noRevisionError, presentRollback, revisionCalled, warnOfDelivery } from "./rollback.js";
 import { nameOf, unmanagedIn } from "./running.js";

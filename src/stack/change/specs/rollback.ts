@@ -17,7 +17,7 @@ import type { StackRecords } from "../../records/read.js";
 import { withoutRotations } from "../../rollback/keep-secrets.js";
 import { restoreComponents } from "../../rollback/restore.js";
 import { componentsOf, type ListedComponent, loadSpecComponent, storedComponent } from "../../storage/components.js";
-import { loadRevision } from "../../storage/revision-content.js";
+import { loadRevision } from "../../storage/revision/load.js";
 import type { DesiredSpec } from "../model.js";
 import { unmanagedIn } from "./running.js";
 

@@ -3,7 +3,7 @@ import { operatorNamed } from "../../../install/model.js";
 import type { InstallPlan } from "../../../install/plan/model.js";
 
 import { isCrdOrNamespace } from "../../../manifest/object.js";
-import type { RevisionContent } from "../../storage/revision-encoding.js";
+import type { RevisionContent } from "../../storage/revision/encoding.js";
 import type { StackRecords } from "../read.js";
 import { lastAppliedRevision } from "../revisions.js";
 import { LOST_CONTENT } from "./unknown.js";

@@ -5,10 +5,10 @@ import type { DesiredObject, DesiredState } from "../../../install/model.js";
 import { operatorNamed } from "../../../install/model.js";
 import { findPlaceholders } from "../../../manifest/secrets/placeholders.js";
 import type { Revision, StackContext } from "../../api/stack.js";
-import { ifContentMissing } from "../../storage/content.js";
-import { loadIndex, loadObjects } from "../../storage/revision-content.js";
-import type { IndexEntry, StoredObjects } from "../../storage/revision-encoding.js";
-import { describeContent } from "../../storage/revision-encoding.js";
+import { ifContentMissing } from "../../storage/content/chunks.js";
+import type { IndexEntry, StoredObjects } from "../../storage/revision/encoding.js";
+import { describeContent } from "../../storage/revision/encoding.js";
+import { loadIndex, loadObjects } from "../../storage/revision/load.js";
 
 /**
  * Each revision's desired state with the objects of both forms, or `undefined` where its content is lost. Content that

@@ -1,22 +1,26 @@
 // The stored form of a revision's content: for each operator its component and its rendered objects, and one index.
 
-import { compareText, groupBy, once, sortBy } from "../../base/collections.js";
-import { digestOf, sha256 } from "../../base/digest.js";
-import { canonicalJson, numberAt, parseJson } from "../../base/json.js";
-import { refuseNewerFormat } from "../../base/newer-format.js";
-import type { DesiredObject, DesiredState } from "../../install/model.js";
-import { hookOf } from "../../manifest/hooks.js";
-import type { KubeObject } from "../../manifest/object.js";
-import type { ReleaseForm } from "../../manifest/release-forms.js";
-import { type Component, encodeComponent, type NamedComponent } from "../../project/component.js";
-import { CHART_FORMAT, formatVersionFor, NEWEST_FORMAT } from "../../project/settings/format-version.js";
-import { type InstallSettings, installSettingsOf, type ReadinessRule } from "../../project/settings/settings.js";
-import type { UpgradeRules } from "../../project/settings/upgrade.js";
-import { identify, type RenderedObject, type Rendering } from "../../render/model.js";
-import type { RevisionInputs } from "../api/stack.js";
-import { substitutionsOf } from "../api/stack.js";
-import type { Blobs } from "./content.js";
-import { parseWithLazySchemas } from "./lazy-schemas.js";
+import { setImmediate } from "node:timers/promises";
+import { compareText, groupBy, once, sortBy } from "../../../base/collections.js";
+import { sha256 } from "../../../base/digest.js";
+import { canonicalJson, numberAt, parseJson } from "../../../base/json.js";
+import { refuseNewerFormat } from "../../../base/newer-format.js";
+import { VERSION } from "../../../base/version.js";
+import type { DesiredObject, DesiredState } from "../../../install/model.js";
+import { hookOf } from "../../../manifest/hooks.js";
+import type { KubeObject } from "../../../manifest/object.js";
+import type { ReleaseForm } from "../../../manifest/release-forms.js";
+import type { Component, NamedComponent } from "../../../project/component.js";
+import { CHART_FORMAT, formatVersionFor, NEWEST_FORMAT } from "../../../project/settings/format-version.js";
+import { type InstallSettings, installSettingsOf, type ReadinessRule } from "../../../project/settings/settings.js";
+import type { UpgradeRules } from "../../../project/settings/upgrade.js";
+import { identify, type RenderedObject, type RenderedOperator, type Rendering } from "../../../render/model.js";
+import type { RevisionInputs } from "../../api/stack.js";
+import { substitutionsOf } from "../../api/stack.js";
+import { type Blobs, type ContentBlob, createBlob } from "../content/blob.js";
+import { blobOfComponent } from "../content/component-blobs.js";
+
+import { canonicalBytes, parseWithLazySchemas } from "./lazy-schemas.js";
 
 /** One operator in a revision's index. The entries are in the order of the revision's components. */
 export interface IndexEntry {
@@ -49,6 +53,15 @@ export interface StoredObjects {
   items: DesiredObject[];
 }
 
+/** One operator's part of a revision. */
+export interface StoredRender extends StoredObjects {
+  entry: IndexEntry;
+  blob: ContentBlob;
+}
+
+/** By the operator's name. */
+export type StoredRenders = ReadonlyMap<string, StoredRender>;
+
 /** What a revision installs. */
 export interface RevisionContent {
   contentID: string;
@@ -61,40 +74,64 @@ export interface RevisionContent {
   blobs: Blobs;
 }
 
-/** `rendering` is what the render pipeline made of `components`. */
-export function encodeRevision(
+/** `rendering` is what the render pipeline made of `components`. The operators in `stored` are not encoded again. */
+export async function encodeRevision(
   components: readonly NamedComponent[],
   rendering: Rendering,
   inputs: RevisionInputs,
-): RevisionContent {
+  stored: StoredRenders,
+): Promise<RevisionContent> {
   const itemsByOperator = groupBy([...rendering.items, ...rendering.upgradeItems], ({ operator }) => operator);
-  const blobs: Blobs = new Map();
-  const operators = rendering.operators.map(({ name, version, needs, settings, releaseRevision }, position) => {
-    const component = components[position] as NamedComponent;
+  const hasKeptCrds = components.some(({ content }) => content.rolledBack);
+  function encodeOperator(operator: RenderedOperator, component: NamedComponent): StoredRender {
+    const { name, settings } = operator;
     const { bytes, ...objects } = encodeObjects(installSettingsOf(settings), itemsByOperator.get(name) ?? []);
-    const componentBytes = encodeComponent(component.content);
-    const entry: IndexEntry = {
-      name,
-      version,
-      needs,
-      rendered: digestOf(bytes),
-      component: digestOf(componentBytes),
-      volatile: component.content.chart && true,
-      secrets: digestOfSecrets(component.content),
-      releaseRevision: component.content.secrets && releaseRevision,
-      hasNotes: component.content.notes && true,
-      readiness: settings.readiness,
-      upgrade: component.content.upgrade,
-      kubeVersion: component.content.kubeVersion,
-    };
-    blobs.set(entry.rendered, bytes).set(entry.component, componentBytes);
-    return { entry, ...objects };
-  });
+    // Objects that another operator may have had a part in cannot stand for this one's own in a later render.
+    const isOwn = !hasKeptCrds && !rendering.withSharedObjects.has(name);
+    const blob = createBlob(bytes, isOwn ? sourceOfRender(component, inputs) : undefined);
+    return { ...objects, entry: entryFor(operator, component.content, blob.digest), blob };
+  }
+  const operators: StoredRender[] = [];
+  for (const [position, operator] of rendering.operators.entries()) {
+    // Compressing frees the previous operator's bytes only in a turn of the event loop.
+    await setImmediate();
+    operators.push(stored.get(operator.name) ?? encodeOperator(operator, components[position] as NamedComponent));
+  }
   // The index has the version of its newest component, so an older release stops before it writes over the revision.
   const formatVersion = Math.max(1, ...components.map(({ content }) => content.formatVersion));
-  const index = Buffer.from(canonicalJson({ formatVersion, operators: operators.map(({ entry }) => entry) }));
-  blobs.set(digestOf(index), index);
-  return { ...describeContent(operators, inputs), index: digestOf(index), blobs };
+  const entries = operators.map(({ entry }) => entry);
+  const index = createBlob(Buffer.from(canonicalJson({ formatVersion, operators: entries })));
+  const all = [
+    ...operators.map(({ blob }) => blob),
+    ...components.map(({ content }) => blobOfComponent(content)),
+    index,
+  ];
+  const blobs = new Map(all.map((blob) => [blob.digest, blob]));
+  return { ...describeContent(operators, inputs), index: index.digest, blobs };
+}
+
+function entryFor(operator: RenderedOperator, component: Component, rendered: string): IndexEntry {
+  const { name, version, needs, settings, releaseRevision } = operator;
+  return {
+    name,
+    version,
+    needs,
+    rendered,
+    component: blobOfComponent(component).digest,
+    volatile: component.chart && true,
+    secrets: digestOfSecrets(component),
+    releaseRevision: component.secrets && releaseRevision,
+    hasNotes: component.notes && true,
+    readiness: settings.readiness,
+    upgrade: component.upgrade,
+    kubeVersion: component.kubeVersion,
+  };
+}
+
+/** A digest of all that an operator's own objects follow from. Another release of Lading may render them otherwise. */
+export function sourceOfRender({ content }: NamedComponent, inputs: RevisionInputs): string {
+  const substitutions = content.substitute ? substitutionsOf(inputs) : {};
+  return sha256(canonicalJson([VERSION, blobOfComponent(content).digest, substitutions]));
 }
 
 export function digestOfSecrets({ secrets, chart }: Component): string | undefined {
@@ -103,16 +140,17 @@ export function digestOfSecrets({ secrets, chart }: Component): string | undefin
 
 /** The JSON is joined from pieces, so that each object is serialized once for both its own digest and the whole. */
 function encodeObjects(settings: InstallSettings, items: readonly RenderedObject[]): StoredObjects & { bytes: Buffer } {
-  const serialized = sortBy(items, ({ id, hook, only }) => `${id} ${hook?.phases}${only ?? ""}`).map((item) => {
-    const json = canonicalJson(item.object);
+  const serialized = sortBy(items, ({ id, hook, only }) => `${id} ${hook?.phases}${only ?? ""}`).map((item, at) => {
+    const json = canonicalBytes(item.object);
     const digest = sha256(json);
     const { hook, implied, only, unresolved } = item;
     const head = canonicalJson({ digest, hook: hook && true, implied, only, unresolved }).slice(0, -1);
-    return { item: { ...item, digest }, text: `${head},"object":${json}}` };
+    const pieces = [Buffer.from(`${at > 0 ? "," : ""}${head},"object":`), json, Buffer.from("}")];
+    return { item: { ...item, digest }, pieces };
   });
   const formatVersion = Math.max(formatVersionFor(settings), items.some(({ only }) => only) ? CHART_FORMAT : 1);
-  const head = canonicalJson({ formatVersion, ...settings }).slice(0, -1);
-  const bytes = Buffer.from(`${head},"items":[${serialized.map(({ text }) => text).join(",")}]}`);
+  const head = Buffer.from(`${canonicalJson({ formatVersion, ...settings }).slice(0, -1)},"items":[`);
+  const bytes = Buffer.concat([head, ...serialized.flatMap(({ pieces }) => pieces), Buffer.from("]}")]);
   return { settings, items: serialized.map(({ item }) => item), bytes };
 }
 

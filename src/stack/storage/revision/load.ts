@@ -1,39 +1,21 @@
-// The two ways to get a revision's content: render its components, or read what the cluster has stored.
+// Reads the content that the cluster has stored of a revision.
 
-import { mapLimited } from "../../base/async/concurrency.js";
-import { cached } from "../../base/collections.js";
-import { LadingError } from "../../base/errors.js";
-import type { Report } from "../../base/events.js";
-import { type NamedComponent, withTextsInMemory } from "../../project/component.js";
-import { assertWithinLimits } from "../api/spec.js";
-import { type Revision, type RevisionInputs, type StackContext, substitutionsOf } from "../api/stack.js";
-import { downloadContent, ifContentMissing, loadContent } from "./content.js";
+import { mapLimited } from "../../../base/async/concurrency.js";
+import { cached } from "../../../base/collections.js";
+import { LadingError } from "../../../base/errors.js";
+import type { Revision, StackContext } from "../../api/stack.js";
+import type { ContentBlob } from "../content/blob.js";
+import { downloadContent, ifContentMissing, loadContent } from "../content/chunks.js";
 import {
   decodeIndex,
   decodeObjects,
   describeContent,
-  encodeRevision,
   type IndexEntry,
   type RevisionContent,
   type StoredObjects,
-} from "./revision-encoding.js";
+} from "./encoding.js";
 
-export type { IndexEntry, RevisionContent } from "./revision-encoding.js";
-
-/** Runs the render pipeline and encodes its result. It reads nothing from the cluster. */
-export async function renderRevision(
-  components: readonly NamedComponent[],
-  inputs: RevisionInputs,
-  report: Report,
-): Promise<RevisionContent> {
-  // A Stack that was written with kubectl has not been through `inputsFor`.
-  assertWithinLimits(inputs);
-  // Imported here, since an apply that changes nothing reads the stored objects and never renders.
-  const { renderComponents } = await import("../../render/pipeline.js");
-  const loaded = components.map(withTextsInMemory);
-  const rendering = renderComponents(loaded, { substitutions: substitutionsOf(inputs), report });
-  return encodeRevision(loaded, rendering, inputs);
-}
+export type { IndexEntry, RevisionContent } from "./encoding.js";
 
 /** A revision's content as it was stored, without rendering anything. */
 export async function loadRevision(context: StackContext, revision: Revision): Promise<RevisionContent> {
@@ -75,7 +57,11 @@ export const entryIn = (entries: readonly IndexEntry[] | undefined, operator: st
 
 /** The rendered objects that are stored under `digest`. They are attributed to `operator`, since no name is stored. */
 export async function loadObjects(context: StackContext, digest: string, operator: string): Promise<StoredObjects> {
-  return decodeObjects(await downloadContent(context, digest), operator, contentLabelOf(context));
+  return decodeStored(context, await downloadContent(context, digest), operator);
+}
+
+export function decodeStored(context: StackContext, blob: ContentBlob, operator: string): StoredObjects {
+  return decodeObjects(blob.read, operator, contentLabelOf(context));
 }
 
 const contentLabelOf = ({ name }: StackContext) => `the stored content of the Stack ${name}`;

@@ -1,0 +1,109 @@
+// The schemas of CRDs are nearly all of a revision's bytes, and parsed they take several times the memory. So they are
+// kept as JSON, and parsed when they are read. A plan reads only those of the CRDs that it must check or compare.
+
+import { weakly } from "../../../base/collections.js";
+import {
+  canonicalJson,
+  isRecord,
+  listAt,
+  parseJson,
+  sortKeys,
+  stringifyJson,
+  valueAt,
+  withValueAt,
+} from "../../../base/json.js";
+import { isCrd, type KubeObject } from "../../../manifest/object.js";
+
+/**
+ * In JSON without white space, this can only be the start of an object: inside a string, its quotes would be escaped.
+ */
+const OPENING = Buffer.from('{"openAPIV3Schema":{');
+const KEY = "openAPIV3Schema";
+
+const [QUOTE, BACKSLASH, OPEN, CLOSE] = Buffer.from('"\\{}');
+
+/** The position after the object that opens at `start`. */
+function endOfObject(bytes: Buffer, start: number): number {
+  let depth = 0;
+  for (let at = start; at < bytes.length; at++) {
+    const byte = bytes[at];
+    if (byte === QUOTE) {
+      for (at++; at < bytes.length && bytes[at] !== QUOTE; at++) if (bytes[at] === BACKSLASH) at++;
+    } else if (byte === OPEN) depth++;
+    else if (byte === CLOSE && --depth === 0) return at + 1;
+  }
+  return bytes.length;
+}
+
+/**
+ * Parses JSON, but each `openAPIV3Schema` only when it is first read. The result does not hold on to `bytes`: `again`
+ * is called for them when a schema is needed.
+ */
+export function parseWithLazySchemas(bytes: Buffer, again: () => Buffer): unknown {
+  // No input holds this key, so no value can be mistaken for a schema that was left out.
+  const marker = crypto.randomUUID();
+  const pieces: string[] = [];
+  let end = 0;
+  for (let found = bytes.indexOf(OPENING); found !== -1; found = bytes.indexOf(OPENING, end)) {
+    const start = found + OPENING.length - 1;
+    pieces.push(bytes.toString("utf8", end, start));
+    end = endOfObject(bytes, start);
+    pieces.push(`{"${marker}":[${start},${end}]}`);
+  }
+  const value = parseJson(pieces.join("") + bytes.toString("utf8", end));
+  if (pieces.length > 0) deferSchemas(value, marker, again);
+  return value;
+}
+
+function deferSchemas(value: unknown, marker: string, again: () => Buffer): void {
+  if (typeof value !== "object" || value === null) return;
+  for (const part of Object.values(value)) deferSchemas(part, marker, again);
+  const range = valueAt(value, KEY, marker) as [number, number] | undefined;
+  if (!range) return;
+  defineSchema(value, () => again().subarray(...range));
+}
+
+/** The canonical JSON of each lazy schema, by the object that has it as its `openAPIV3Schema`. */
+const jsonOf = new WeakMap<object, () => Buffer>();
+
+function defineSchema(holder: object, json: () => Buffer, parsed?: object): object {
+  jsonOf.set(holder, json);
+  const get = weakly(() => parseJson(json().toString()) as object, parsed);
+  return Object.defineProperty(holder, KEY, { get, enumerable: true });
+}
+
+/** The `schema` of each of a CRD's versions that is a map with `openAPIV3Schema` alone, and the path to it. */
+function schemaHolders(object: KubeObject) {
+  return (isCrd(object) ? listAt(object, "spec", "versions") : []).flatMap((version, index) => {
+    const holder = valueAt(version, "schema");
+    return isRecord(holder) && Object.keys(holder).join() === KEY
+      ? { holder, path: ["spec", "versions", index, "schema"] }
+      : [];
+  });
+}
+
+/** An equal object whose schemas are lazy. It shares no text with the first, whose texts hold on to their whole file. */
+export function withLazySchemas(object: KubeObject): KubeObject {
+  const holders = schemaHolders(object).filter(({ holder }) => isRecord(holder[KEY]));
+  const outline = holders.reduce((rest, { path }) => withValueAt(rest, path, {}), object);
+  const copy = parseJson(stringifyJson(outline)) as KubeObject;
+  for (const { holder, path } of holders) {
+    const schema = sortKeys(holder[KEY]) as object;
+    defineSchema(valueAt(copy, ...path) as object, constant(Buffer.from(stringifyJson(schema))), schema);
+  }
+  return copy;
+}
+
+const constant = (bytes: Buffer) => () => bytes;
+
+/** The bytes of `canonicalJson`, without parsing a lazy schema. */
+export function canonicalBytes(object: KubeObject): Buffer {
+  const marker = crypto.randomUUID();
+  const lazy = schemaHolders(object).flatMap(({ holder, path }) => {
+    const json = jsonOf.get(holder);
+    return json ? { json, path } : [];
+  });
+  const outline = lazy.reduce((rest, { path }) => withValueAt(rest, path, { [KEY]: marker }), object);
+  const texts = canonicalJson(outline).split(`"${marker}"`);
+  return Buffer.concat(texts.flatMap((text, at) => [Buffer.from(text), ...(lazy[at] ? [lazy[at].json()] : [])]));
+}

@@ -1,0 +1,78 @@
+// Renders a revision one operator at a time, so that only one operator's manifests and schemas are parsed at once.
+
+import { setImmediate } from "node:timers/promises";
+import { codeOf, LadingError } from "../../../base/errors.js";
+import { type Report, silent } from "../../../base/events.js";
+import { type NamedComponent, withTextsInMemory } from "../../../project/component.js";
+import { identify, type OwnRendering, type Rendering } from "../../../render/model.js";
+import type { RenderOptions } from "../../../render/pipeline.js";
+import { assertWithinLimits } from "../../api/spec.js";
+import { type RevisionInputs, substitutionsOf } from "../../api/stack.js";
+import { encodeRevision, type RevisionContent, type StoredRenders } from "./encoding.js";
+import { withLazySchemas } from "./lazy-schemas.js";
+import { isAsStored, ownObjectsOf } from "./stored-renders.js";
+
+/**
+ * Runs the render pipeline and encodes its result. It reads nothing from the cluster. `stored` only saves work: the
+ * result is the same without it.
+ */
+export async function renderRevision(
+  components: readonly NamedComponent[],
+  inputs: RevisionInputs,
+  report: Report,
+  stored: StoredRenders = new Map(),
+): Promise<RevisionContent> {
+  // A Stack that was written with kubectl has not been through `inputsFor`.
+  assertWithinLimits(inputs);
+  // Imported here, since an apply that changes nothing reads the stored objects and never renders.
+  const { joinOperators } = await import("../../../render/pipeline.js");
+  const options = { substitutions: substitutionsOf(inputs), report };
+  const isStored = ({ name }: NamedComponent) => stored.has(name);
+  const fresh = await renderEach(
+    components.filter((component) => !isStored(component)),
+    options,
+  );
+  const withStored = new Map([
+    ...fresh,
+    ...[...stored].map(([name, one]) => [name, { items: ownObjectsOf(one) }] as const),
+  ]);
+  const isUsable =
+    stored.size > 0 && leavesAlone(stored, () => joinOperators(components, withStored, { ...options, report: silent }));
+  const own = isUsable ? withStored : new Map([...fresh, ...(await renderEach(components.filter(isStored), options))]);
+  return encodeRevision(components, joinOperators(components, own, options), inputs, isUsable ? stored : new Map());
+}
+
+async function renderEach(
+  components: readonly NamedComponent[],
+  options: RenderOptions,
+): Promise<Map<string, OwnRendering>> {
+  const { renderComponents, renderOwn } = await import("../../../render/pipeline.js");
+  const rendered = new Map<string, OwnRendering>();
+  try {
+    for (const component of components) {
+      // What a weak reference holds can be collected only after a turn of the event loop.
+      await setImmediate();
+      const { items, ...rest } = renderOwn(withTextsInMemory(component), options);
+      rendered.set(component.name, {
+        ...rest,
+        items: items.map((item) => ({ ...item, ...identify(withLazySchemas(item.object)) })),
+      });
+    }
+  } catch (error) {
+    // This throws the error that lists the missing variables of all operators.
+    if (codeOf(error) === "substitution") renderComponents(components, { ...options, report: silent });
+    throw error;
+  }
+  return rendered;
+}
+
+/** A failure counts as no. Stored objects do not know their files, which its message should name. */
+function leavesAlone(stored: StoredRenders, join: () => Rendering): boolean {
+  try {
+    const { items, upgradeItems } = join();
+    return [...stored.values()].every((one) => isAsStored(one, [...items, ...upgradeItems]));
+  } catch (error) {
+    if (error instanceof LadingError) return false;
+    throw error;
+  }
+}
