@@ -47,8 +47,8 @@ export function once<T>(make: () => T): () => T {
 }
 
 /** Like `once`, but the value may be garbage collected while nobody uses it, and is then made again. */
-export function weakly<T extends object>(make: () => T, first?: T): () => T {
-  let held = first && new WeakRef(first);
+export function weakly<T extends object>(make: () => T): () => T {
+  let held: WeakRef<T> | undefined;
   return () => {
     const value = held?.deref() ?? make();
     held = new WeakRef(value);

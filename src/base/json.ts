@@ -54,7 +54,7 @@ export function canonicalJson(value: unknown, indent?: number): string {
   return stringifyJson(sortKeys(value), indent);
 }
 
-export function sortKeys(value: unknown): unknown {
+function sortKeys(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(sortKeys);
   if (!isRecord(value)) return value;
   const sorted: Record<string, unknown> = {};

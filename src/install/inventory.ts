@@ -1,3 +1,4 @@
+import { cached } from "../base/collections.js";
 import { sha256 } from "../base/digest.js";
 import type { ObjectRef } from "../base/errors.js";
 import { canonicalJson, sameJson, withValueAt } from "../base/json.js";
@@ -85,10 +86,14 @@ export function copyInventory({ entries, operators }: ReadonlyInventory): Invent
 /** The Deployment controller sets this a moment after each rollout starts, with a write to the status. */
 const ROLLOUT_NUMBER = ["metadata", "annotations", "deployment.kubernetes.io/revision"];
 
+const fingerprints = new WeakMap<KubeObject, Fingerprint>();
+
 export function fingerprintOf(object: KubeObject): Fingerprint {
-  const { metadata } = withValueAt(object, ROLLOUT_NUMBER, undefined);
-  const isEmpty = Object.keys(metadata.annotations ?? {}).length === 0;
-  return fingerprintOfMetadata(isEmpty ? withValueAt(metadata, ["annotations"], undefined) : metadata);
+  return cached(fingerprints, object, () => {
+    const { metadata } = withValueAt(object, ROLLOUT_NUMBER, undefined);
+    const isEmpty = Object.keys(metadata.annotations ?? {}).length === 0;
+    return fingerprintOfMetadata(isEmpty ? withValueAt(metadata, ["annotations"], undefined) : metadata);
+  });
 }
 
 /**

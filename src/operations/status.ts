@@ -11,8 +11,7 @@ import { whyNotInForce } from "../stack/change/in-force.js";
 import type { Pins } from "../stack/change/specs/apply.js";
 import { requireRecords } from "../stack/records/read.js";
 import { planDesired } from "../stack/steps/planning.js";
-import { digestsIn } from "../stack/storage/components.js";
-import { findMissingContent } from "../stack/storage/content/chunks.js";
+import { hasLostContent } from "../stack/storage/revision/load.js";
 import { warnOfLiveHelmReleases } from "./shared/cluster/helm-releases.js";
 import { inspectOperator, matchingOperators } from "./shared/cluster/operator-status.js";
 import { optionalConfig, type StackOptions, withStack } from "./shared/cluster/with-stack.js";
@@ -81,11 +80,8 @@ export async function status(options: StackOptions = {}): Promise<Status> {
         warn(context, `${error.summary}. Fields that hold secrets are not checked`);
       if (planned?.records.isRebuilt && !records.isRebuilt)
         warn(context, "the inventory is out of date. `lading apply` rebuilds it");
-      if (
-        planned &&
-        (await findMissingContent(context, digestsIn(planned.content))).length > 0 &&
-        planned.content.index === desiredRevision(stack)?.index
-      )
+      const desired = desiredRevision(stack);
+      if (planned && planned.content.index === desired?.index && (await hasLostContent(context, desired)))
         warn(context, "stored content is lost. `lading apply` stores it again");
       const matching =
         checkout && planned ? await matchingOperators(context, stack, planned, checkout.pins) : new Set<string>();

@@ -11,9 +11,8 @@ import type { StackRecords } from "../../stack/records/read.js";
 import { needsRewriting, readRecords } from "../../stack/records/read.js";
 import type { Planned } from "../../stack/steps/planning.js";
 import { isUpToDate, planDesired } from "../../stack/steps/planning.js";
-import { digestsIn } from "../../stack/storage/components.js";
-import { findMissingContent, ifContentMissing } from "../../stack/storage/content/chunks.js";
-import { loadIndex } from "../../stack/storage/revision/load.js";
+import { ifContentMissing } from "../../stack/storage/content/chunks.js";
+import { hasLostContent, loadIndex } from "../../stack/storage/revision/load.js";
 import type { ReconcileContext } from "../context.js";
 import { describeDrift } from "./describe.js";
 import type { Observation } from "./tracker.js";
@@ -34,7 +33,7 @@ export async function checkDrift(context: ReconcileContext, stack: Stack): Promi
   if (!drift.isTracking(stack)) {
     records = await readRecords(context);
     drift.track(stack, records.inventory);
-    isContentLost = await isDesiredContentLost(context, stack);
+    isContentLost = await hasLostContent(context, desiredRevision(stack));
     needsFullPlan =
       ready?.reason === "Drifted" || needsRewriting(records) || isContentLost || (await hasSecrets(context, stack));
   }
@@ -67,13 +66,6 @@ export function rotatedOperators({ plan: { request }, unread }: Planned): string
   const isRotated = (name: string) =>
     hasRotatedSecrets(request, name) || unread.some(({ operator }) => operator === name);
   return request.desired.operators.map(({ name }) => name).filter(isRotated);
-}
-
-async function isDesiredContentLost(context: ReconcileContext, stack: Stack): Promise<boolean> {
-  const revision = desiredRevision(stack);
-  const entries = revision && (await loadIndex(context, revision).catch(ifContentMissing));
-  if (!revision?.index || !entries) return true;
-  return (await findMissingContent(context, digestsIn({ index: revision.index, entries }))).length > 0;
 }
 
 /**

@@ -94,7 +94,13 @@ class ReplyBody extends Readable {
     done(error);
   }
 
-  async text(): Promise<string> {
-    return Buffer.concat(await this.toArray()).toString();
+  /** With listeners, since an async iterator costs a short reply more than all else here. */
+  text(): Promise<string> {
+    return new Promise((resolve, reject) => {
+      if (this.errored) reject(this.errored);
+      const chunks: Buffer[] = [];
+      this.on("data", (chunk) => chunks.push(chunk)).on("error", reject);
+      this.on("end", () => resolve(Buffer.concat(chunks).toString()));
+    });
   }
 }

@@ -1,3 +1,5 @@
+import { cached, uniqueBy } from "../../base/collections.js";
+import type { ObjectRef } from "../../base/errors.js";
 import { listAt, recordAt, textAt, valueAt } from "../../base/json.js";
 import { BUILTIN_KINDS, definedKind, kindsDefinedBy } from "../../manifest/kinds.js";
 import { groupKindOf, isCrd, isNamespace, type KubeObject, makeId, splitApiVersion } from "../../manifest/object.js";
@@ -40,6 +42,9 @@ export function findCallers(items: Items): Caller[] {
   const all = [...items.values()];
   const servers = all.filter(({ ref }) => isLongRunningWorkload(ref));
   const kinds = new Map([...BUILTIN_KINDS, ...kindsDefinedBy(all.map(({ object }) => object))]);
+  // A webhook's rules tell objects apart by their type alone, so they are tried on one object of each.
+  const types = new Map(all.map(({ id, ref }) => [id, `${ref.apiVersion} ${ref.kind} ${ref.namespace === undefined}`]));
+  const samples = uniqueBy(all, ({ id }) => types.get(id)).filter(({ ref }) => !isWebhookConfiguration(ref));
   const caller = (config: DesiredObject, reference: unknown, serves: Caller["serves"]): Caller => {
     const service = items.get(serviceId(reference));
     const matchLabels = recordAt(service?.object, "spec", "selector");
@@ -54,11 +59,13 @@ export function findCallers(items: Items): Caller[] {
   return all.flatMap((config) => {
     const { object } = config;
     if (isWebhookConfiguration(object)) {
-      return listAt(object, "webhooks").map((webhook) =>
-        caller(config, valueAt(webhook, "clientConfig", "service"), (item) =>
-          intercepts(webhook, item, kinds.get(groupKindOf(item.ref))?.plural, items),
-        ),
-      );
+      return listAt(object, "webhooks").map((webhook) => {
+        const covered = samples.filter(({ ref }) => rulesCover(webhook, ref, kinds.get(groupKindOf(ref))?.plural));
+        const coveredTypes = new Set(covered.map(({ id }) => types.get(id)));
+        const intercepts = (item: DesiredObject) =>
+          coveredTypes.has(types.get(item.id)) && selects(webhook, item, items);
+        return caller(config, valueAt(webhook, "clientConfig", "service"), intercepts);
+      });
     }
     if (isApiService(object)) {
       const apiVersion = `${textAt(object, "spec", "group")}/${textAt(object, "spec", "version")}`;
@@ -71,16 +78,10 @@ export function findCallers(items: Items): Caller[] {
   });
 }
 
-/** Whether a webhook's rules, as shipped, cover a write of this item. */
-function intercepts(
-  webhook: unknown,
-  { ref, object }: DesiredObject,
-  plural: string | undefined,
-  items: Items,
-): boolean {
-  if (isWebhookConfiguration(ref)) return false;
+/** Whether a webhook's rules, as shipped, cover a write of this object. */
+function rulesCover(webhook: unknown, ref: ObjectRef, plural: string | undefined): boolean {
   const { group, version } = splitApiVersion(ref.apiVersion);
-  const covered = listAt(webhook, "rules").some((rule) => {
+  return listAt(webhook, "rules").some((rule) => {
     const has = (list: string, ...values: unknown[]) =>
       listAt(rule, list).some((value) => value === "*" || values.includes(value));
     const scope = textAt(rule, "scope") ?? "*";
@@ -92,7 +93,10 @@ function intercepts(
       (scope === "*" || (scope === "Namespaced") === (ref.namespace !== undefined))
     );
   });
-  if (!covered || !matchesLabels(valueAt(webhook, "objectSelector"), object.metadata.labels ?? {})) return false;
+}
+
+function selects(webhook: unknown, { ref, object }: DesiredObject, items: Items): boolean {
+  if (!matchesLabels(valueAt(webhook, "objectSelector"), object.metadata.labels ?? {})) return false;
   const name = isNamespace(ref) ? ref.name : ref.namespace;
   if (name === undefined) return true;
   const labels = items.get(makeId("Namespace", undefined, name))?.object.metadata.labels;
@@ -105,6 +109,7 @@ export function addWebhookEdges(graph: Graph, desired: DesiredState, items: Item
     if (isCrd(config.ref)) continue;
     for (const part of [service ?? [], backends].flat()) graph.prefer(node("tried", config.id), node("tried", part.id));
   }
+  const suppliersByUser = findSuppliers(desired);
   for (const caller of callers) {
     const { config, backends } = caller;
     const ready = [
@@ -112,9 +117,7 @@ export function addWebhookEdges(graph: Graph, desired: DesiredState, items: Item
       node(isApiService(config.ref) ? "served" : "written", config.id),
     ];
     if (isApiService(config.ref)) graph.require(node("served", config.id), node("written", config.id));
-    const suppliers = desired.operators
-      .map(({ name }) => name)
-      .filter((name) => isWebhookConfiguration(config.ref) && supplies(desired, name, config.operator));
+    const suppliers = (isWebhookConfiguration(config.ref) && suppliersByUser.get(config.operator)) || [];
     for (const item of items.values()) {
       if (!caller.serves(item)) continue;
       const tried = node("tried", item.id);
@@ -137,12 +140,15 @@ function mayBeNeeded(desired: DesiredState, { config, backends }: Caller, { oper
   );
 }
 
-/** Whether `user` ships resources of a kind that `supplier` defines, as a webhook's backend ships its certificate. */
-function supplies(desired: DesiredState, supplier: string, user: string): boolean {
-  return (
-    supplier !== user &&
-    desired.items.some(
-      ({ operator, ref }) => operator === user && crdsOf(desired).get(groupKindOf(ref))?.operator === supplier,
-    )
-  );
+/**
+ * For each operator, the others that define a kind of which it ships resources, as a webhook's backend ships its
+ * certificate.
+ */
+function findSuppliers(desired: DesiredState): Map<string, string[]> {
+  const suppliers = new Map<string, string[]>();
+  for (const { operator, ref } of desired.items) {
+    const supplier = crdsOf(desired).get(groupKindOf(ref))?.operator;
+    if (supplier !== undefined && supplier !== operator) cached(suppliers, operator, () => []).push(supplier);
+  }
+  return suppliers;
 }

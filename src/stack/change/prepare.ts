@@ -1,7 +1,7 @@
 import { unique } from "../../base/collections.js";
 import { LadingError, messageOf } from "../../base/errors.js";
-
 import { warn } from "../../base/events.js";
+import { sameJson } from "../../base/json.js";
 import { startPrefetch } from "../../install/plan/prefetch.js";
 import type { Consents } from "../../install/policy/consents.js";
 import { CONSENTS } from "../../install/policy/consents.js";
@@ -15,17 +15,17 @@ import { hasFinalizer } from "../api/finalizer.js";
 import { systemAccess } from "../api/setup.js";
 import { inputsFor } from "../api/spec.js";
 import type { RevisionInputs, Stack, StackContext } from "../api/stack.js";
-import { connectionOf, desiredRevision, isInForce, stackAddress } from "../api/stack.js";
+import { connectionOf, desiredRevision, inputsOf, isInForce, stackAddress } from "../api/stack.js";
 import { assertInstalledFor } from "../records/origin.js";
 import type { StackRecords } from "../records/read.js";
 import { emptyRecords, readRecords } from "../records/read.js";
 import { checkUnattributed } from "../records/recovery/unattributed.js";
 import { planContent } from "../steps/planning.js";
 import type { ListedComponent } from "../storage/components.js";
-import { digestsIn, renderComponentsOf, renderInputs } from "../storage/components.js";
-import { findMissingContent, ifContentMissing } from "../storage/content/chunks.js";
+import { renderComponentsOf, renderInputs } from "../storage/components.js";
+import { ifContentMissing } from "../storage/content/chunks.js";
 import type { RevisionContent } from "../storage/revision/encoding.js";
-import { loadIndex } from "../storage/revision/load.js";
+import { hasLostContent, loadIndex } from "../storage/revision/load.js";
 import type { ChangeRequest, DesiredSpec, PreparedChange } from "./model.js";
 import { actionsId, hasUncertainFields, planId } from "./plan-id.js";
 import { warnOfOtherProject, warnOfRefusedUpgrades, warnOfUnpruned } from "./plan-warnings.js";
@@ -99,9 +99,16 @@ async function contentFor(
   inputs: RevisionInputs,
   listed: ListedComponent[],
 ) {
-  const content = await renderInputs(context, stack, inputs, listed);
-  if (content.index !== desiredRevision(stack)?.index) return { content, isContentLost: false };
-  if ((await findMissingContent(context, digestsIn(content))).length === 0) return { content, isContentLost: false };
+  const desired = desiredRevision(stack);
+  const isDesired = desired !== undefined && sameJson(inputsOf(desired), inputsOf(inputs));
+  const [content, lacksComponent] = await Promise.all([
+    renderInputs(context, stack, inputs, listed),
+    isDesired && hasLostContent(context, desired, ({ component }) => [component]),
+  ]);
+  if (content.index !== desired?.index) return { content, isContentLost: false };
+  // If the content was read from the cluster, its objects are there.
+  const isLost = content.blobs.size === 0 ? lacksComponent : await hasLostContent(context, desired);
+  if (!isLost) return { content, isContentLost: false };
   warn(context, `stored content of the Stack ${context.name} is lost. Applying this stores it again`);
   const rendered = content.blobs.size > 0 ? content : await renderComponentsOf(context, stack, inputs, listed);
   return { content: rendered, isContentLost: true };

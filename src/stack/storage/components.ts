@@ -118,8 +118,3 @@ export async function renderComponentsOf(
   const stored = await findStoredRenders(context, desiredRevision(stack), components, inputs);
   return renderRevision(components, inputs, context.report, stored);
 }
-
-/** The digest of every piece that a revision with this content stores. */
-export function digestsIn({ index, entries }: Pick<RevisionContent, "index" | "entries">): string[] {
-  return [index, ...entries.flatMap(({ rendered, component }) => [rendered, component])];
-}

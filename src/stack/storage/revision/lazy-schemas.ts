@@ -2,16 +2,7 @@
 // kept as JSON, and parsed when they are read. A plan reads only those of the CRDs that it must check or compare.
 
 import { weakly } from "../../../base/collections.js";
-import {
-  canonicalJson,
-  isRecord,
-  listAt,
-  parseJson,
-  sortKeys,
-  stringifyJson,
-  valueAt,
-  withValueAt,
-} from "../../../base/json.js";
+import { canonicalJson, isRecord, listAt, parseJson, stringifyJson, valueAt, withValueAt } from "../../../base/json.js";
 import { isCrd, type KubeObject } from "../../../manifest/object.js";
 
 /**
@@ -66,10 +57,10 @@ function deferSchemas(value: unknown, marker: string, again: () => Buffer): void
 /** The canonical JSON of each lazy schema, by the object that has it as its `openAPIV3Schema`. */
 const jsonOf = new WeakMap<object, () => Buffer>();
 
-function defineSchema(holder: object, json: () => Buffer, parsed?: object): object {
+function defineSchema(holder: object, json: () => Buffer): void {
   jsonOf.set(holder, json);
-  const get = weakly(() => parseJson(json().toString()) as object, parsed);
-  return Object.defineProperty(holder, KEY, { get, enumerable: true });
+  const get = weakly(() => parseJson(json().toString()) as object);
+  Object.defineProperty(holder, KEY, { get, enumerable: true });
 }
 
 /** The `schema` of each of a CRD's versions that is a map with `openAPIV3Schema` alone, and the path to it. */
@@ -88,12 +79,12 @@ export function withLazySchemas(object: KubeObject): KubeObject {
   const outline = holders.reduce((rest, { path }) => withValueAt(rest, path, {}), object);
   const copy = parseJson(stringifyJson(outline)) as KubeObject;
   for (const { holder, path } of holders) {
-    const schema = sortKeys(holder[KEY]) as object;
-    defineSchema(valueAt(copy, ...path) as object, constant(Buffer.from(stringifyJson(schema))), schema);
+    defineSchema(valueAt(copy, ...path) as object, constant(Buffer.from(canonicalJson(holder[KEY]))));
   }
   return copy;
 }
 
+/** A closure in the caller would hold on to its object. */
 const constant = (bytes: Buffer) => () => bytes;
 
 /** The bytes of `canonicalJson`, without parsing a lazy schema. */

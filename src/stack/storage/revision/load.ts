@@ -5,7 +5,7 @@ import { cached } from "../../../base/collections.js";
 import { LadingError } from "../../../base/errors.js";
 import type { Revision, StackContext } from "../../api/stack.js";
 import type { ContentBlob } from "../content/blob.js";
-import { downloadContent, ifContentMissing, loadContent } from "../content/chunks.js";
+import { downloadContent, findMissingContent, ifContentMissing, loadContent } from "../content/chunks.js";
 import {
   decodeIndex,
   decodeObjects,
@@ -37,6 +37,18 @@ export async function loadIndex(context: StackContext, { name, index }: Revision
   if (cache.size > MAX_CACHED_INDEXES) cache.clear();
   const entries = cache.get(index) ?? decodeIndex(await loadContent(context, index), contentLabelOf(context));
   return cached(cache, index, () => entries);
+}
+
+/** Whether a piece of a revision's content is no longer stored. `piecesOf` chooses among each operator's. */
+export async function hasLostContent(
+  context: StackContext,
+  revision: Revision | undefined,
+  piecesOf = ({ rendered, component }: IndexEntry) => [rendered, component],
+): Promise<boolean> {
+  const entries = revision && (await loadIndex(context, revision).catch(ifContentMissing));
+  if (!revision?.index || !entries) return true;
+  // The index may have come from the cache.
+  return (await findMissingContent(context, [revision.index, ...entries.flatMap(piecesOf)])).length > 0;
 }
 
 export interface IndexedRevision {
