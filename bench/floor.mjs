@@ -60,7 +60,9 @@ export function floorOf(objects) {
   return async ({ KUBECONFIG }) => ({
     seconds: await secondsOn(KUBECONFIG, async (cluster) => {
       const send = (requests) => mapLimited(requests, 8, (request) => cluster.text(request));
-      await send(first);
+      // With HTTP/2 there would be one connection. The first request settles that for the others.
+      process.env.DISABLE_HTTP2 = "true";
+      await send(first).finally(() => delete process.env.DISABLE_HTTP2);
       await send(second);
       await untilListed(cluster, crds);
       await send(last);

@@ -6,6 +6,7 @@ export const VARIABLES = [
     "In a pod with no kubeconfig, the API server and the namespace",
   ],
   ["HTTPS_PROXY HTTP_PROXY NO_PROXY", "Proxies, also in lower case"],
+  ["DISABLE_HTTP2", "If it is set, Lading uses HTTP/1.1 with the API server, as kubectl then does"],
   ["SSL_CERT_FILE NODE_EXTRA_CA_CERTS", "More CAs to trust for upstream hosts and registries"],
   ["GITHUB_TOKEN GH_TOKEN", "The login for GitHub: see [pinning](../pinning.md#logins-proxies-and-cas)"],
   ["GITHUB_SERVER_URL GITHUB_API_URL", "The addresses of GitHub Enterprise"],

@@ -1,9 +1,18 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { digestOf } from "../../src/base/digest.js";
+import { digestOf, sha256 } from "../../src/base/digest.js";
 import { canonicalJson, parseJson } from "../../src/base/json.js";
-import { digestOfComponent, encodeComponent } from "../../src/project/component.js";
-import { parseWithLazySchemas } from "../../src/stack/storage/revision/lazy-schemas.js";
+import {
+  digestOfComponent,
+  encodeComponent,
+  fingerprintOfComponent,
+  vendoredManifest,
+} from "../../src/project/component.js";
+import {
+  canonicalBytes,
+  parseWithLazySchemas,
+  withLazySchemas,
+} from "../../src/stack/storage/revision/lazy-schemas.js";
 
 const awkward = fc.oneof(
   fc.string({ unit: "binary" }),
@@ -43,6 +52,35 @@ test("a schema is parsed when it is first read, and only then", () => {
   expect(schema.openAPIV3Schema).toEqual({ description: "v2" });
   expect(schema.openAPIV3Schema).toBe(schema.openAPIV3Schema);
   expect(again).toHaveBeenCalledOnce();
+});
+
+test("a CRD whose schemas were made lazy has the same content and the same bytes, also after it was stored", () => {
+  const version = fc.record({ schema: json, name: awkward }, { requiredKeys: [], noNullPrototype: true });
+  fc.assert(
+    fc.property(fc.array(fc.oneof(version, json), { maxLength: 3 }), (versions) => {
+      const crd = { kind: "CustomResourceDefinition", apiVersion: "apiextensions.k8s.io/v1", spec: { versions } };
+      const bytes = Buffer.from(canonicalJson(crd));
+      for (const lazy of [withLazySchemas(crd), parseWithLazySchemas(bytes, () => bytes)]) {
+        expect(canonicalBytes(lazy).toString()).toBe(bytes.toString());
+        expect(canonicalJson(lazy)).toBe(bytes.toString());
+      }
+    }),
+    { numRuns: 1000 },
+  );
+});
+
+test("a component's fingerprint reads no vendored file, and changes with a text, a name or a setting", () => {
+  const read = vi.fn(() => "a: 1\n");
+  const plain = { formatVersion: 1, manifests: [{ name: "a.yaml", text: "a: 1\n" }] };
+  const vendored = { formatVersion: 1, manifests: [vendoredManifest("a.yaml", sha256("a: 1\n"), read)] };
+  expect(fingerprintOfComponent(vendored)).toBe(fingerprintOfComponent(plain));
+  expect(read).not.toHaveBeenCalled();
+  const others = [
+    { ...plain, namespace: "shop" },
+    { ...plain, manifests: [{ name: "b.yaml", text: "a: 1\n" }] },
+    { ...plain, manifests: [{ name: "a.yaml", text: "a: 2\n" }] },
+  ];
+  expect(new Set([plain, ...others].map(fingerprintOfComponent)).size).toBe(4);
 });
 
 test("a component's digest is that of its stored bytes", () => {

@@ -29,7 +29,7 @@ import { checkOperators } from "./operators.js";
 import type { Access } from "./permissions.js";
 import { withPermissionFaults } from "./permissions.js";
 import type { Prefetch } from "./prefetch.js";
-import { startPrefetch } from "./prefetch.js";
+import { startDiscovery, startPrefetch } from "./prefetch.js";
 import { findDisplacements, withDisplacementNotes } from "./prune/exclusive.js";
 import { planRemovals } from "./prune/removals.js";
 
@@ -55,9 +55,7 @@ export async function planInstall(
   const desired = { ...asked.desired, items: await resolveScopes(connection, asked.desired) };
   const request = { ...asked, desired };
   const context = createPlanContext(connection, request);
-  // Starts discovery for all API versions at once, so that no object waits for its own in turn.
-  for (const apiVersion of unique(desired.items.map(({ ref }) => ref.apiVersion)))
-    connection.discovery.types(apiVersion).catch(() => {});
+  startDiscovery(connection, desired.items);
   const graphWithCrdsFirst = buildGraph(desired);
 
   const pruning = await planRemovals(context, READ_WIDTH);

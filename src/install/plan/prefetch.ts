@@ -1,4 +1,4 @@
-import { groupBy } from "../../base/collections.js";
+import { groupBy, unique } from "../../base/collections.js";
 import { listObjects } from "../../kube/resources.js";
 import { BUILTIN_KINDS } from "../../manifest/kinds.js";
 import { groupKindOf, idOf, isCrd, type KubeObject, refOf } from "../../manifest/object.js";
@@ -26,11 +26,19 @@ export function needsOnlyMetadata({ ref, settled }: InventoryEntry): boolean {
  * Starts to read the inventory's objects in bulk, so that the server is at work while the content is still being
  * loaded.
  */
-export function startPrefetch(connection: Reader, inventory: ReadonlyInventory): Prefetch {
+export function startPrefetch(connection: Connection, inventory: ReadonlyInventory): Prefetch {
   const written = [...inventory.entries.values()].filter((entry) => entry.seen && entry.applied);
-  // The list of CRDs takes the server longest, so it gets a connection that is open already.
+  // The list of CRDs takes the server longest, so it is sent first.
   written.sort((a, b) => Number(isCrd(b.ref)) - Number(isCrd(a.ref)));
-  return startLists(connection, written, needsOnlyMetadata);
+  const prefetch = startLists(connection, written, needsOnlyMetadata);
+  startDiscovery(connection, written);
+  return prefetch;
+}
+
+/** Starts discovery for all these objects' API versions at once, so that no object waits for its own in turn. */
+export function startDiscovery({ discovery }: Connection, objects: readonly Pick<InventoryEntry, "ref">[]): void {
+  for (const apiVersion of unique(objects.map(({ ref }) => ref.apiVersion)))
+    discovery.types(apiVersion).catch(() => {});
 }
 
 /**

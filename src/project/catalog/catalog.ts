@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { cached, once } from "../../base/collections.js";
 import { LadingError } from "../../base/errors.js";
 import { formatPath, type Path } from "../../base/json.js";
 import { packageFolder } from "../../base/system/package-folder.js";
@@ -8,17 +9,19 @@ import { type OperatorConfig, resolveOperator, type Source } from "../config/ope
 import { readTextFile } from "../files/read.js";
 import { type CatalogEntry, catalogEntrySchema } from "./schema.js";
 
-let entries: ReadonlyMap<string, CatalogEntry> | undefined;
+const entries = new Map<string, CatalogEntry>();
+
+const catalogNames = once(() =>
+  readdirSync(join(packageFolder(), "catalog"))
+    .flatMap((file) => /^(.+)\.yaml$/.exec(file)?.[1] ?? [])
+    .sort(),
+);
+
+const entryNamed = (name: string) => cached(entries, name, () => readEntry(`catalog/${name}.yaml`));
 
 /** The entries by name, sorted. Each is a file in the package's `catalog/`. */
 export function readCatalog(): ReadonlyMap<string, CatalogEntry> {
-  entries ??= new Map(
-    readdirSync(join(packageFolder(), "catalog"))
-      .flatMap((file) => /^(.+)\.yaml$/.exec(file)?.[1] ?? [])
-      .sort()
-      .map((name) => [name, readEntry(`catalog/${name}.yaml`)]),
-  );
-  return entries;
+  return new Map(catalogNames().map((name) => [name, entryNamed(name)]));
 }
 
 function readEntry(file: string): CatalogEntry {
@@ -44,11 +47,14 @@ export function catalogEntryOf({
   name,
   pattern,
 }: Pick<OperatorConfig, "name" | "pattern">): [string, CatalogEntry] | undefined {
-  const all = [...readCatalog()];
   const own = locationOf(pattern);
-  const sourceOf = ({ entry }: CatalogEntry) =>
-    resolveOperator(name, { ...entry, version: "0" }, () => ({ file: "" })).pattern;
-  return all.find(([, known]) => own && locationOf(sourceOf(known)) === own) ?? all.find(([other]) => other === name);
+  const hasSource = (known: string) =>
+    locationOf(resolveOperator(name, { ...entryNamed(known).entry, version: "0" }, () => ({ file: "" })).pattern) ===
+    own;
+  // The entry with its name is tried first, since to read them all takes a tenth of a second.
+  const named = catalogNames().filter((known) => known === name);
+  const found = (own && [...named, ...catalogNames()].find(hasSource)) || named[0];
+  return found === undefined ? undefined : [found, entryNamed(found)];
 }
 
 function locationOf(source: Source): string | undefined {

@@ -1,4 +1,4 @@
-import { unique } from "../../base/collections.js";
+import { cached, unique } from "../../base/collections.js";
 import { LadingError, type Place } from "../../base/errors.js";
 import { type Path, valueAt, withValueAt } from "../../base/json.js";
 import { nearest } from "../../base/text.js";
@@ -156,9 +156,11 @@ function assertOutsideVendorDir({ name, releases, place }: OperatorConfig, vendo
   });
 }
 
+const resolved = new WeakMap<ConfigFile, readonly Config[]>();
+
 /** The config without an environment, and then that of each environment. */
-export const allConfigs = (file: ConfigFile): Config[] =>
-  [undefined, ...environmentNames(file)].map((name) => resolveConfig(file, name));
+export const allConfigs = (file: ConfigFile): readonly Config[] =>
+  cached(resolved, file, () => [undefined, ...environmentNames(file)].map((name) => resolveConfig(file, name)));
 
 export function assertKnownOperators(names: readonly string[], known: string[]): void {
   const unknown = names.find((name) => !known.includes(name));

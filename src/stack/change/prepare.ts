@@ -50,8 +50,14 @@ export async function prepareChange(context: StackContext, request: ChangeReques
         : "Run this again once it is gone.",
     });
   }
-  const prefetch = startPrefetch(connectionOf(context), records.inventory);
-  const spec = await request.desiredSpec(context, records);
+  const connection = connectionOf(context);
+  const prefetch = startPrefetch(connection, records.inventory);
+  // Every change needs the index, which is cached. A failure to read it is met again there.
+  const desired = desiredRevision(stack);
+  const [spec] = await Promise.all([
+    request.desiredSpec(context, records),
+    desired && loadIndex(context, desired).catch(() => {}),
+  ]);
   assertSkippedAreKnown(request.consents, [...spec.components.map(nameOf), ...records.inventory.operators.keys()]);
   const inputs = inputsFor(spec);
   assertAppendOnly(stack, inputs);
@@ -73,6 +79,7 @@ export async function prepareChange(context: StackContext, request: ChangeReques
   const planned = await planContent(context, records, content, {
     access,
     prefetch,
+    discovery: connection.discovery,
     thorough: request.thorough,
     only,
     isRollback: rolledBackBy(spec.rollback),

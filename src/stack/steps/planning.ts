@@ -5,7 +5,7 @@ import type { Forms } from "../../install/forms/choose.js";
 import { correctedForms, formsFor, inForms } from "../../install/forms/choose.js";
 import { withoutChangedInstallFields } from "../../install/forms/install-only.js";
 import type { ReadonlyInventory } from "../../install/inventory.js";
-import type { InstallRequest } from "../../install/model.js";
+import type { Connection, InstallRequest } from "../../install/model.js";
 import { isManaged } from "../../install/ownership.js";
 import type { InstallPlan, Step } from "../../install/plan/model.js";
 import { isRecorded } from "../../install/plan/model.js";
@@ -46,7 +46,10 @@ export interface Planned {
 }
 
 export type PlanRequest = PlanSettings &
-  Pick<InstallRequest, "consents" | "shownLosses" | "only" | "isRollback" | "isReadOnly">;
+  Pick<InstallRequest, "consents" | "shownLosses" | "only" | "isRollback" | "isReadOnly"> & {
+    /** The one that the prefetch has begun to fill. */
+    discovery?: Connection["discovery"];
+  };
 
 /** Plans the changes that take the cluster from its recorded state to this content. It writes nothing. */
 export async function planContent(
@@ -55,8 +58,8 @@ export async function planContent(
   content: RevisionContent,
   asked: PlanRequest,
 ): Promise<Planned> {
-  const { consents, shownLosses, only, isRollback, isReadOnly, ...settings } = asked;
-  const connection = connectionOf(context);
+  const { consents, shownLosses, only, isRollback, isReadOnly, discovery, ...settings } = asked;
+  const connection = { ...connectionOf(context), ...(discovery && { discovery }) };
   const history = contentHistory(context, records);
   const charts = chartFilesOf((operator) => findComponent(context, content, records.revisions, operator));
   const resolutions = new Map<string, ReturnType<typeof resolveContent>>();

@@ -11,19 +11,23 @@ import { isCrd, type KubeObject } from "../../../manifest/object.js";
 const OPENING = Buffer.from('{"openAPIV3Schema":{');
 const KEY = "openAPIV3Schema";
 
-const [QUOTE, BACKSLASH, OPEN, CLOSE] = Buffer.from('"\\{}');
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const OPEN = 0x7b;
+const CLOSE = 0x7d;
 
 /** The position after the object that opens at `start`. */
 function endOfObject(bytes: Buffer, start: number): number {
+  const { length } = bytes;
   let depth = 0;
-  for (let at = start; at < bytes.length; at++) {
-    const byte = bytes[at];
+  for (let at = start; at < length; at++) {
+    let byte = bytes[at];
     if (byte === QUOTE) {
-      for (at++; at < bytes.length && bytes[at] !== QUOTE; at++) if (bytes[at] === BACKSLASH) at++;
+      for (byte = bytes[++at]; at < length && byte !== QUOTE; byte = bytes[++at]) if (byte === BACKSLASH) at++;
     } else if (byte === OPEN) depth++;
     else if (byte === CLOSE && --depth === 0) return at + 1;
   }
-  return bytes.length;
+  return length;
 }
 
 /**
