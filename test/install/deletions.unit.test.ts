@@ -15,7 +15,7 @@ test("nothing in the engine can delete an object but the guard", () => {
     "client/resource.ts",
     "client/types/options.ts",
     // It only keeps the connection open after one.
-    "http/connections/pool.ts",
+    "http/connections/http1.ts",
     "install/policy/guard.ts",
     "kube/cluster.ts",
     "kube/resources.ts",

@@ -20,9 +20,9 @@ const catalogNames = once(() =>
 const entryNamed = (name: string) => cached(entries, name, () => readEntry(`catalog/${name}.yaml`));
 
 /** The entries by name, sorted. Each is a file in the package's `catalog/`. */
-export function readCatalog(): ReadonlyMap<string, CatalogEntry> {
-  return new Map(catalogNames().map((name) => [name, entryNamed(name)]));
-}
+export const readCatalog = once(
+  (): ReadonlyMap<string, CatalogEntry> => new Map(catalogNames().map((name) => [name, entryNamed(name)])),
+);
 
 function readEntry(file: string): CatalogEntry {
   const parsed = catalogEntrySchema.safeParse(parseYaml(readTextFile(packageFolder(), file), { file }));
