@@ -1,4 +1,5 @@
 // npm run bench -- [PART…] [--runs N] [--json]. docs/performance.md has the method.
+import { execFileSync } from "node:child_process";
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { benchHelm, benchHelmfile } from "./charts.mjs";
@@ -43,7 +44,9 @@ if (!internals.hasCorpus) refuse(`the bench stack's releases are not in ${intern
 delete process.env.NODE_EXTRA_CA_CERTS;
 
 const rounded = (_, value) => (typeof value === "number" ? Number(value.toPrecision(3)) : value);
-const machine = `${cpus().length} × ${cpus()[0].model}, Node ${process.versions.node}`;
+// From 3.4.31 and 3.5.13 on, the API server can answer a consistent list from its cache, which changes the figures.
+const etcd = /[\d.]+/.exec(execFileSync(await internals.findProgram("etcd"), ["--version"], { encoding: "utf8" }));
+const machine = `${cpus().length} × ${cpus()[0].model}, Node ${process.versions.node}, etcd ${etcd}`;
 if (!values.json) console.log(`${machine}. Medians of ${runs}.`);
 
 const parts = {};

@@ -4,7 +4,7 @@ import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { isRecord, parseJson, stringifyJson } from "../base/json.js";
 import { unicodeEscape } from "../base/text.js";
 import { VERSION } from "../base/version.js";
-import { retryAfter, transportFailure } from "../http/connections/failures.js";
+import { retryAfter, StreamError, transportFailure } from "../http/connections/failures.js";
 import { createHttp1 } from "../http/connections/http1.js";
 import { Http2Transport } from "../http/connections/http2.js";
 import { ConnectionPool } from "../http/connections/pool.js";
@@ -236,11 +236,13 @@ export class Cluster {
   #unreachable(cause: unknown, silence: number): LadingError {
     const isSilent = transportFailure(cause) === "silent";
     const why = isSilent ? `it sent nothing for ${formatDuration(silence)}` : messageOf(cause) || codeOf(cause);
+    const check = isSilent
+      ? "Check the network, and any proxy, VPN or load balancer on the way."
+      : "Check that the cluster is up, and that the kubeconfig and its context are the ones that you meant.";
+    const mayBeHttp2 = cause instanceof StreamError || (isSilent && !process.env.DISABLE_HTTP2);
     return new LadingError("unreachable", `cannot reach the cluster ${this.name} at ${this.server}: ${why}`, {
       cause,
-      hint: isSilent
-        ? "Check the network, and any proxy, VPN or load balancer on the way."
-        : "Check that the cluster is up, and that the kubeconfig and its context are the ones that you meant.",
+      hint: mayBeHttp2 ? `${check} If a gateway mishandles HTTP/2, set DISABLE_HTTP2=true.` : check,
     });
   }
 }

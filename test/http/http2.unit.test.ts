@@ -75,14 +75,14 @@ test("a server without HTTP/2 gets HTTP/1.1, and so does any server under DISABL
   expect(await (await serve(version)).cluster.text({ path: "/" })).toBe("1.1");
 });
 
-test("a repeated header stays repeated, and every warning arrives", async () => {
+test("a repeated header stays repeated and is trimmed, and every warning arrives", async () => {
   const warnings = Array.from({ length: 300 }, (_, index) => `field ${index}`);
   const { cluster } = await serve(
     ({ rawHeaders }, response) => {
       const groups = rawHeaders.filter((_, index) => rawHeaders[index - 1] === "impersonate-group");
       response.writeHead(200, { warning: warnings.map((text) => `299 - "${text}"`) }).end(JSON.stringify(groups));
     },
-    { headers: { "impersonate-group": ["a, b", "c"] } },
+    { headers: { "impersonate-group": ["a, b", " c "] } },
   );
   const seen = [];
   expect(await cluster.request({ path: "/", onWarning: (text) => seen.push(text) })).toEqual(["a, b", "c"]);
@@ -115,6 +115,7 @@ const CUTS = {
   "the connection is closed": (_, { client }) => client.end(),
   "the connection is reset": (_, { client }) => client.resetAndDestroy(),
   "the stream is reset": ({ stream }) => stream.destroy(new Error("panic")),
+  "the stream is reset with no error": ({ stream }) => stream.destroy(),
   "the server gives up the session": ({ stream }) => stream.session.goaway(constants.NGHTTP2_INTERNAL_ERROR),
 };
 
@@ -126,7 +127,10 @@ test.each(Object.keys(CUTS))("half a reply is never taken for the whole when %s"
     response.write("the ", () => response.stream.session.ping(() => CUTS[cut](response, links.at(-1))));
   });
   expect(await cluster.text({ path: "/" })).toBe("the whole");
-  await expect(cluster.text({ method: "POST", path: "/", once: true })).rejects.toMatchObject({ code: "unreachable" });
+  await expect(cluster.text({ method: "POST", path: "/", once: true })).rejects.toMatchObject({
+    code: "unreachable",
+    hint: expect.stringContaining("DISABLE_HTTP2"),
+  });
   expect(calls).toBe(3);
 
   calls = 0;
@@ -142,6 +146,18 @@ test("a request that the server did not act on is sent again, even one that is n
   );
   expect(await cluster.text({ method: "POST", path: "/", body: {}, once: true })).toBe("created");
   expect(calls).toBe(2);
+});
+
+test("a server that demands HTTP/1.1 for a request gets it", async () => {
+  const { cluster } = await serve((request, response) =>
+    request.stream ? request.stream.close(constants.NGHTTP2_HTTP_1_1_REQUIRED) : version(request, response),
+  );
+  expect(await cluster.text({ method: "POST", path: "/", body: {}, once: true })).toBe("1.1");
+});
+
+test("a reply without a body is whole", async () => {
+  const { cluster } = await serve((_, response) => response.writeHead(204).end());
+  expect(await cluster.text({ method: "POST", path: "/", once: true })).toBe("");
 });
 
 test("when the server says to go away, open replies are finished and new requests get a new connection", async () => {

@@ -144,3 +144,20 @@ test("content that does not say what it was made from is compared by digest, and
   expect(await pieces()).toHaveLength(4);
   proxy.close();
 });
+
+test("a change to another operator repeats an operator's warnings, and its failure still names its file", async () => {
+  const stack = stackOn(env, "repeats");
+  const warned = [configMap("repeats-a"), configMap("repeats-test", {}, { annotations: { "helm.sh/hook": "test" } })];
+  const other = (value) => [configMap("repeats-b", { value })];
+  await stack.install({ warned, other: other("1") });
+  await stack.pin({ warned, other: other("2") });
+  stack.events.length = 0;
+  await stack.plan();
+  expect(stack.warnings()).toContain("this Helm test hook is left out");
+
+  // Its Namespace is new, so only the run finds out that the server refuses it.
+  const invalid = { objects: [configMap("repeats-c", { "not a key": "" })], namespace: "repeats" };
+  await failure(stack.install({ warned, invalid, other: other("2") }));
+  await stack.pin({ warned, invalid, other: other("3") });
+  expect((await failure(stack.plan())).message).toMatch(/^vendored\/invalid\/.*\.yaml:\d+: ConfigMap/);
+});

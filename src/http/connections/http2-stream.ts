@@ -7,6 +7,9 @@ import { messageOf } from "../../base/errors.js";
 import { SilenceError, StreamError } from "./failures.js";
 import type { Reply, TransportRequest } from "./transport.js";
 
+/** The server takes this request only over HTTP/1.1. */
+export class Http1RequiredError extends StreamError {}
+
 /** Gives the reply once its headers are in. `onClose` is called when the stream has ended, however it did. */
 export function sendOnStream(
   session: ClientHttp2Session,
@@ -14,10 +17,10 @@ export function sendOnStream(
   onClose: () => void,
 ): Promise<Reply> {
   if (session.closed || session.destroyed) throw new StreamError("refused", "the server is closing the connection");
-  // The server would reset the stream, which looks like a failure that a retry may cure.
-  for (const [name, value] of Object.entries(headers)) validateHeaderValue(name, `${value}`);
   const length = body instanceof Uint8Array ? { "content-length": body.length } : {};
-  const stream = session.request({ ...headers, ...length, ":method": method, ":path": path }, { endStream: !body });
+  const sent = { ...checked(headers), ...length, ":method": method, ":path": path };
+  const stream = session.request(sent, { endStream: !body });
+  const isWhole = followEnd(stream);
   // A server may answer and close the stream before it has the whole body. To write on would lose that answer.
   if (body instanceof Readable) body.pipe(stream).once("aborted", () => body.unpipe(stream));
   else if (body) stream.end(body);
@@ -36,7 +39,7 @@ export function sendOnStream(
       stream.destroy();
     });
     stream.once("response", ({ ":status": statusCode = 0, ...received }) => {
-      reply = new ReplyBody(stream, silence);
+      reply = new ReplyBody(stream, silence, isWhole);
       resolve({ statusCode, headers: received, body: reply });
     });
     stream.once("close", () => {
@@ -47,23 +50,47 @@ export function sendOnStream(
   });
 }
 
+/** As HTTP/1.1 has them. For an invalid value the server would reset the stream, and the request be tried again. */
+function checked(headers: TransportRequest["headers"]): Record<string, string[]> {
+  const entries = Object.entries(headers).map(([name, value]) => {
+    validateHeaderValue(name, `${value}`);
+    return [name, [value].flat().map((one) => one.replace(/^[ \t]+|[ \t]+$/g, ""))];
+  });
+  return Object.fromEntries(entries);
+}
+
+/**
+ * Gives a test of whether the server has ended its reply. Node also ends a stream that was reset or lost, with no error
+ * if the reset's code is NO_ERROR, as Envoy's is. It then marks the stream as closed first, which is the only difference.
+ */
+function followEnd(stream: ClientHttp2Stream): () => boolean {
+  let isWhole = false;
+  const push = stream.push.bind(stream);
+  stream.push = (chunk, encoding) => {
+    isWhole ||= chunk === null && !stream.closed && !stream.destroyed;
+    return push(chunk, encoding);
+  };
+  return () => isWhole;
+}
+
 function cancel(stream: ClientHttp2Stream): void {
   stream.close(constants.NGHTTP2_CANCEL);
   stream.destroy();
 }
 
 function failureOf({ rstCode }: ClientHttp2Stream, cause: unknown): StreamError {
-  const kind = rstCode === constants.NGHTTP2_REFUSED_STREAM ? "refused" : "dropped";
-  return new StreamError(kind, cause ? messageOf(cause) : "the other side closed the connection", { cause });
+  const message = cause ? messageOf(cause) : "the other side closed the connection";
+  if (rstCode === constants.NGHTTP2_HTTP_1_1_REQUIRED) return new Http1RequiredError("refused", message, { cause });
+  return new StreamError(rstCode === constants.NGHTTP2_REFUSED_STREAM ? "refused" : "dropped", message, { cause });
 }
 
-/** Node ends a stream that was cut off as it ends a whole one. This one then fails, as it does after a silence. */
+/** It fails if the reply is cut off, or goes silent. */
 class ReplyBody extends Readable {
   isComplete = false;
   readonly #stream: ClientHttp2Stream;
   readonly #timer: NodeJS.Timeout;
 
-  constructor(stream: ClientHttp2Stream, silence: number) {
+  constructor(stream: ClientHttp2Stream, silence: number, isWhole: () => boolean) {
     super();
     this.#stream = stream;
     // While the reader is behind, the server is told to send nothing.
@@ -76,7 +103,7 @@ class ReplyBody extends Readable {
       if (!this.push(chunk)) stream.pause();
     });
     stream.prependOnceListener("end", () => {
-      if (stream.rstCode || stream.destroyed) return;
+      if (!isWhole()) return void cancel(stream);
       this.isComplete = true;
       clearTimeout(this.#timer);
       this.push(null);

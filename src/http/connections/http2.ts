@@ -5,7 +5,7 @@ import { type ClientHttp2Session, connect } from "node:http2";
 import { once } from "../../base/collections.js";
 import { createTlsConnector, type TlsSettings } from "./dispatcher.js";
 import { createHttp1 } from "./http1.js";
-import { sendOnStream } from "./http2-stream.js";
+import { Http1RequiredError, sendOnStream } from "./http2-stream.js";
 import type { Reply, Transport, TransportRequest } from "./transport.js";
 
 /** The least that a server should allow, and what Go's client assumes until the server has said. */
@@ -55,6 +55,8 @@ export class Http2Transport implements Transport {
       if (session) return await sendOnStream(session, request, release);
     } catch (error) {
       release();
+      // The caller sends it again, since its body may have been read.
+      if (error instanceof Http1RequiredError) this.#http1 ??= this.#createHttp1();
       throw error;
     }
     this.#http1 ??= this.#createHttp1();

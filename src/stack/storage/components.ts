@@ -7,6 +7,7 @@ import type { NamedComponent } from "../../project/component.js";
 import {
   type ComponentSpec,
   componentName,
+  currentRevision,
   desiredRevision,
   inputsOf,
   type RevisionInputs,
@@ -115,6 +116,7 @@ export async function renderComponentsOf(
   listed: readonly ListedComponent[],
 ): Promise<RevisionContent> {
   const components = await Promise.all(listed.map((component) => loadSpecComponent(context, stack, component)));
-  const stored = await findStoredRenders(context, desiredRevision(stack), components, inputs);
+  // Not the desired revision: objects that have yet to be applied may fail, and only rendered ones know their files.
+  const stored = await findStoredRenders(context, currentRevision(stack), components, inputs);
   return renderRevision(components, inputs, context.report, stored);
 }

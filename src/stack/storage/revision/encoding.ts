@@ -5,7 +5,6 @@ import { compareText, groupBy, once, sortBy } from "../../../base/collections.js
 import { sha256 } from "../../../base/digest.js";
 import { canonicalJson, numberAt, parseJson } from "../../../base/json.js";
 import { refuseNewerFormat } from "../../../base/newer-format.js";
-import { VERSION } from "../../../base/version.js";
 import type { DesiredObject, DesiredState } from "../../../install/model.js";
 import { hookOf } from "../../../manifest/hooks.js";
 import type { KubeObject } from "../../../manifest/object.js";
@@ -74,21 +73,25 @@ export interface RevisionContent {
   blobs: Blobs;
 }
 
-/** `rendering` is what the render pipeline made of `components`. The operators in `stored` are not encoded again. */
+interface Reuse {
+  /** These operators are not encoded again. */
+  stored: StoredRenders;
+  /** The source to record for an operator's objects, if a later run may reuse them. */
+  sourceOf(component: NamedComponent): string | undefined;
+}
+
+/** `rendering` is what the render pipeline made of `components`. */
 export async function encodeRevision(
   components: readonly NamedComponent[],
   rendering: Rendering,
   inputs: RevisionInputs,
-  stored: StoredRenders,
+  { stored, sourceOf }: Reuse,
 ): Promise<RevisionContent> {
   const itemsByOperator = groupBy([...rendering.items, ...rendering.upgradeItems], ({ operator }) => operator);
-  const hasKeptCrds = components.some(({ content }) => content.rolledBack);
   function encodeOperator(operator: RenderedOperator, component: NamedComponent): StoredRender {
     const { name, settings } = operator;
     const { bytes, ...objects } = encodeObjects(installSettingsOf(settings), itemsByOperator.get(name) ?? []);
-    // Objects that another operator may have had a part in cannot stand for this one's own in a later render.
-    const isOwn = !hasKeptCrds && !rendering.withSharedObjects.has(name);
-    const blob = createBlob(bytes, isOwn ? sourceOfRender(component, inputs) : undefined);
+    const blob = createBlob(bytes, sourceOf(component));
     return { ...objects, entry: entryFor(operator, component.content, blob.digest), blob };
   }
   const operators: StoredRender[] = [];
@@ -126,12 +129,6 @@ function entryFor(operator: RenderedOperator, component: Component, rendered: st
     upgrade: component.upgrade,
     kubeVersion: component.kubeVersion,
   };
-}
-
-/** A digest of all that an operator's own objects follow from. Another release of Lading may render them otherwise. */
-export function sourceOfRender({ content }: NamedComponent, inputs: RevisionInputs): string {
-  const substitutions = content.substitute ? substitutionsOf(inputs) : {};
-  return sha256(canonicalJson([VERSION, blobOfComponent(content).digest, substitutions]));
 }
 
 export function digestOfSecrets({ secrets, chart }: Component): string | undefined {

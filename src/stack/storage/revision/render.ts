@@ -10,7 +10,7 @@ import { assertWithinLimits } from "../../api/spec.js";
 import { type RevisionInputs, substitutionsOf } from "../../api/stack.js";
 import { encodeRevision, type RevisionContent, type StoredRenders } from "./encoding.js";
 import { withLazySchemas } from "./lazy-schemas.js";
-import { isAsStored, ownObjectsOf } from "./stored-renders.js";
+import { isAsStored, ownObjectsOf, sourceOfRender } from "./stored-renders.js";
 
 /**
  * Runs the render pipeline and encodes its result. It reads nothing from the cluster. `stored` only saves work: the
@@ -27,34 +27,50 @@ export async function renderRevision(
   // Imported here, since an apply that changes nothing reads the stored objects and never renders.
   const { joinOperators } = await import("../../../render/pipeline.js");
   const options = { substitutions: substitutionsOf(inputs), report };
-  const isStored = ({ name }: NamedComponent) => stored.has(name);
-  const fresh = await renderEach(
-    components.filter((component) => !isStored(component)),
+  const own = await renderEach(
+    components.filter(({ name }) => !stored.has(name)),
     options,
   );
-  const withStored = new Map([
-    ...fresh,
-    ...[...stored].map(([name, one]) => [name, { items: ownObjectsOf(one) }] as const),
-  ]);
+  for (const [name, one] of stored) own.set(name, { items: ownObjectsOf(one) });
   const isUsable =
-    stored.size > 0 && leavesAlone(stored, () => joinOperators(components, withStored, { ...options, report: silent }));
-  const own = isUsable ? withStored : new Map([...fresh, ...(await renderEach(components.filter(isStored), options))]);
-  return encodeRevision(components, joinOperators(components, own, options), inputs, isUsable ? stored : new Map());
+    stored.size === 0 || leavesAlone(stored, () => joinOperators(components, own, { ...options, report: silent }));
+  const again = isUsable
+    ? []
+    : await renderEach(
+        components.filter(({ name }) => stored.has(name)),
+        options,
+      );
+  for (const [name, one] of again) own.set(name, one);
+  const rendering = joinOperators(components, own, options);
+
+  // Stored objects cannot stand for an operator's own if another operator had a part in them, and repeat no warning.
+  const hasKeptCrds = components.some(({ content }) => content.rolledBack);
+  const isReusable = ({ name }: NamedComponent) =>
+    !hasKeptCrds && !rendering.withSharedObjects.has(name) && !own.get(name)?.hasWarned;
+  return encodeRevision(components, rendering, inputs, {
+    stored: isUsable ? stored : new Map(),
+    sourceOf: (component) => (isReusable(component) ? sourceOfRender(component, inputs) : undefined),
+  });
 }
 
-async function renderEach(
-  components: readonly NamedComponent[],
-  options: RenderOptions,
-): Promise<Map<string, OwnRendering>> {
+type Rendered = Map<string, OwnRendering & { hasWarned?: boolean }>;
+
+async function renderEach(components: readonly NamedComponent[], options: RenderOptions): Promise<Rendered> {
   const { renderComponents, renderOwn } = await import("../../../render/pipeline.js");
-  const rendered = new Map<string, OwnRendering>();
+  const rendered: Rendered = new Map();
   try {
     for (const component of components) {
       // What a weak reference holds can be collected only after a turn of the event loop.
       await setImmediate();
-      const { items, ...rest } = renderOwn(withTextsInMemory(component), options);
+      let hasWarned = false;
+      const report: Report = (event) => {
+        hasWarned = true;
+        options.report?.(event);
+      };
+      const { items, ...rest } = renderOwn(withTextsInMemory(component), { ...options, report });
       rendered.set(component.name, {
         ...rest,
+        hasWarned,
         items: items.map((item) => ({ ...item, ...identify(withLazySchemas(item.object)) })),
       });
     }

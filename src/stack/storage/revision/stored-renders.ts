@@ -1,16 +1,24 @@
-// An operator that a change leaves alone need not be rendered again: the desired revision has its objects.
+// An operator that a change leaves alone need not be rendered again: the current revision has its objects.
 
 import { mapLimited } from "../../../base/async/concurrency.js";
 import { sortBy } from "../../../base/collections.js";
+import { sha256 } from "../../../base/digest.js";
 import { codeOf } from "../../../base/errors.js";
-import { sameJson } from "../../../base/json.js";
+import { canonicalJson, sameJson } from "../../../base/json.js";
+import { VERSION } from "../../../base/version.js";
 import type { NamedComponent } from "../../../project/component.js";
 import type { RenderedObject } from "../../../render/model.js";
-import type { Revision, RevisionInputs, StackContext } from "../../api/stack.js";
+import { type Revision, type RevisionInputs, type StackContext, substitutionsOf } from "../../api/stack.js";
 import { downloadContent, ifContentMissing } from "../content/chunks.js";
 import { blobOfComponent } from "../content/component-blobs.js";
-import { type StoredRender, type StoredRenders, sourceOfRender } from "./encoding.js";
+import type { StoredRender, StoredRenders } from "./encoding.js";
 import { decodeStored, loadIndex } from "./load.js";
+
+/** A digest of all that an operator's own objects follow from. Another release of Lading may render them otherwise. */
+export function sourceOfRender({ content }: NamedComponent, inputs: RevisionInputs): string {
+  const substitutions = content.substitute ? substitutionsOf(inputs) : {};
+  return sha256(canonicalJson([VERSION, blobOfComponent(content).digest, substitutions]));
+}
 
 /** What `revision` has stored of these components, as far as it was rendered from the same source. */
 export async function findStoredRenders(
