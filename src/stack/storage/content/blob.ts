@@ -21,7 +21,7 @@ export type Blobs = Map<string, ContentBlob>;
 
 /** With room for the whole result, zlib needs no turn of the event loop to go on. The copy frees that room. */
 export async function compress(bytes: Buffer): Promise<Buffer> {
-  return Buffer.from(await promisify(gzip)(bytes, { level: 2, chunkSize: bytes.length + 1024 }));
+  return Buffer.from(await promisify(gzip)(bytes, { level: 5, chunkSize: bytes.length + 1024 }));
 }
 
 export const decompress = (bytes: Buffer) => promisify(gunzip)(bytes, { maxOutputLength: LIMITS.unpackedBytes });
