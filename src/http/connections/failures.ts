@@ -11,15 +11,10 @@ export const isGatewayStatus = (status: number) => status >= 502 && status <= 50
 export class SilenceError extends Error {}
 
 /** An HTTP/2 stream ended before its reply was whole. */
-export class StreamError extends Error {
-  constructor(
-    readonly failure: "refused" | "dropped",
-    message: string,
-    options?: ErrorOptions,
-  ) {
-    super(message, options);
-  }
-}
+export class StreamError extends Error {}
+
+/** The server has said that it did not act on the stream's request. */
+export class RefusedStreamError extends StreamError {}
 
 /**
  * A failure below HTTP that a retry may cure.
@@ -53,7 +48,7 @@ const BY_CODE: Record<string, TransportFailure> = {
 /** The kind of a transient transport failure, or `undefined` for a permanent one such as a bad certificate. */
 export function transportFailure(error: unknown): TransportFailure | undefined {
   if (error instanceof SilenceError) return "silent";
-  if (error instanceof StreamError) return error.failure;
+  if (error instanceof StreamError) return error instanceof RefusedStreamError ? "refused" : "dropped";
   const failure = BY_CODE[codeOf(error) ?? ""];
   // An established connection whose peer has vanished fails with the same codes as one that could not be made.
   const { syscall } = (error ?? {}) as { syscall?: string };

@@ -4,11 +4,11 @@ import { validateHeaderValue } from "node:http";
 import { type ClientHttp2Session, type ClientHttp2Stream, constants } from "node:http2";
 import { Readable } from "node:stream";
 import { messageOf } from "../../base/errors.js";
-import { SilenceError, StreamError } from "./failures.js";
+import { RefusedStreamError, SilenceError, StreamError } from "./failures.js";
 import type { Reply, TransportRequest } from "./transport.js";
 
 /** The server takes this request only over HTTP/1.1. */
-export class Http1RequiredError extends StreamError {}
+export class Http1RequiredError extends RefusedStreamError {}
 
 /** Gives the reply once its headers are in. `onClose` is called when the stream has ended, however it did. */
 export function sendOnStream(
@@ -16,7 +16,7 @@ export function sendOnStream(
   { method, path, headers, body, silence, signal }: TransportRequest,
   onClose: () => void,
 ): Promise<Reply> {
-  if (session.closed || session.destroyed) throw new StreamError("refused", "the server is closing the connection");
+  if (session.closed || session.destroyed) throw new RefusedStreamError("the server is closing the connection");
   const length = body instanceof Uint8Array ? { "content-length": body.length } : {};
   const sent = { ...checked(headers), ...length, ":method": method, ":path": path };
   const stream = session.request(sent, { endStream: !body });
@@ -80,8 +80,9 @@ function cancel(stream: ClientHttp2Stream): void {
 
 function failureOf({ rstCode }: ClientHttp2Stream, cause: unknown): StreamError {
   const message = cause ? messageOf(cause) : "the other side closed the connection";
-  if (rstCode === constants.NGHTTP2_HTTP_1_1_REQUIRED) return new Http1RequiredError("refused", message, { cause });
-  return new StreamError(rstCode === constants.NGHTTP2_REFUSED_STREAM ? "refused" : "dropped", message, { cause });
+  if (rstCode === constants.NGHTTP2_HTTP_1_1_REQUIRED) return new Http1RequiredError(message, { cause });
+  if (rstCode === constants.NGHTTP2_REFUSED_STREAM) return new RefusedStreamError(message, { cause });
+  return new StreamError(message, { cause });
 }
 
 /** It fails if the reply is cut off, or goes silent. */
