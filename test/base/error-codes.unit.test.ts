@@ -10,7 +10,7 @@ const sources = Object.entries(snapshot(join(root, "src")))
 
 /** The expressions that give an error its code, or that compare a code with one. */
 const CODE_EXPRESSIONS = [
-  /new (?!Evaluation|Type|Range|Syntax|Aggregate|InvalidArgument)\w+Error\(\s*([^,`]*),/g,
+  /new (?!Evaluation|Type|Range|Syntax|Aggregate|InvalidArgument|RefusedStream)\w+Error\(\s*([^,`]*),/g,
   /extends LadingError \{[^}]*?\bsuper\(([^,]*),/gs,
   /\bconst code = (.*[?].*);/g,
   /(?:\.code|\bcodeOf\([\w.]+\)) (?:[!=]==|\?\?) ("[^"]*")/g,
