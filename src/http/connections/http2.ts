@@ -8,8 +8,8 @@ import { createHttp1 } from "./http1.js";
 import { Http1RequiredError, sendOnStream } from "./http2-stream.js";
 import type { Reply, Transport, TransportRequest } from "./transport.js";
 
-/** The least that a server should allow, and what Go's client assumes until the server has said. */
-const ASSUMED_STREAMS = 100;
+/** The most requests on one connection. HTTP/2 asks servers to allow at least this many. */
+const MOST_STREAMS = 100;
 /** As long as undici keeps a connection that is not in use. A load balancer may forget it some time after. */
 const IDLE_MILLISECONDS = 4000;
 const MIB = 2 ** 20;
@@ -64,7 +64,6 @@ export class Http2Transport implements Transport {
   }
 
   async destroy(): Promise<void> {
-    // Without an error, Node would end each reply as if it were whole.
     for (const { session } of this.#connections) session?.destroy(new Error("the connection was closed"));
     await this.#http1?.destroy();
   }
@@ -93,7 +92,7 @@ export class Http2Transport implements Transport {
 /** A session that the server has told to go away counts as closed, while its open streams go on. */
 function hasRoom({ session, streams }: Connection): boolean {
   if (session?.closed || session?.destroyed) return false;
-  return streams < Math.min(session?.remoteSettings.maxConcurrentStreams ?? Infinity, ASSUMED_STREAMS);
+  return streams < Math.min(session?.remoteSettings.maxConcurrentStreams ?? Infinity, MOST_STREAMS);
 }
 
 /** Keeps a connection open, and the process running, until the result is called. */

@@ -3,7 +3,6 @@ import { warn } from "../../base/events.js";
 import type { ContentHistory, DesiredObject } from "../../install/model.js";
 import { type DesiredState, type InstallRequest, isSelected } from "../../install/model.js";
 import type { Component } from "../../project/component.js";
-import { decodeComponent } from "../../project/component.js";
 import { keepHelmRevisions } from "../../values/adopted-revision.js";
 import type { NewValue } from "../../values/provider.js";
 import type { ResolvedValues } from "../../values/resolve.js";
@@ -13,7 +12,7 @@ import type { Revision, StackContext } from "../api/stack.js";
 import { ownerOf, substitutionsOf } from "../api/stack.js";
 import type { StackRecords } from "../records/read.js";
 import { ifContentMissing } from "../storage/content/chunks.js";
-import { loadStoredComponent } from "../storage/content/component-blobs.js";
+import { componentFrom, loadStoredComponent } from "../storage/content/component-blobs.js";
 import { readPendingValues } from "../storage/pending-values.js";
 import type { IndexEntry, RevisionContent, StoredObjects } from "../storage/revision/encoding.js";
 import { loadIndex, loadIndexes, loadObjects } from "../storage/revision/load.js";
@@ -48,14 +47,11 @@ export async function resolveContent(
   const components = await Promise.all(
     entries
       .filter(({ name, volatile, secrets }) => (volatile || secrets) && isSelected(request, name))
-      .map(async ({ name, needs, component }) => {
-        const bytes = blobs.get(component)?.read();
-        return {
-          name,
-          needs,
-          content: bytes ? decodeComponent(bytes, name) : await loadStoredComponent(context, component),
-        };
-      }),
+      .map(async ({ name, needs, component }) => ({
+        name,
+        needs,
+        content: await componentFrom(context, blobs, component, name),
+      })),
   );
   const providers = providerContext(context, content);
   const resolved = await resolveValues(providers, components, state.items);

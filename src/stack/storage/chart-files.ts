@@ -4,10 +4,9 @@ import { hookOf } from "../../manifest/hooks.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { isCrd, refOf } from "../../manifest/object.js";
 import type { Component } from "../../project/component.js";
-import { decodeComponent } from "../../project/component.js";
 import type { Revision, StackContext } from "../api/stack.js";
 import { ifContentMissing } from "./content/chunks.js";
-import { loadStoredComponent } from "./content/component-blobs.js";
+import { componentFrom } from "./content/component-blobs.js";
 import type { RevisionContent } from "./revision/load.js";
 import { loadIndex } from "./revision/load.js";
 
@@ -45,8 +44,5 @@ export async function findComponent(
   for (const revision of revisions.toReversed())
     entry ??= (await loadIndex(context, revision).catch(ifContentMissing))?.find(isIt);
   if (!entry) return undefined;
-  const bytes = blobs.get(entry.component)?.read();
-  return bytes
-    ? decodeComponent(bytes, operator)
-    : loadStoredComponent(context, entry.component).catch(ifContentMissing);
+  return componentFrom(context, blobs, entry.component, operator).catch(ifContentMissing);
 }

@@ -11,7 +11,7 @@ import {
   fingerprintOfComponent,
 } from "../../../project/component.js";
 import type { StackContext } from "../../api/stack.js";
-import { type ContentBlob, createBlob } from "./blob.js";
+import { type Blobs, type ContentBlob, createBlob } from "./blob.js";
 import { downloadContent, sourceOfContent } from "./chunks.js";
 
 const blobs = new WeakMap<Component, ContentBlob>();
@@ -47,6 +47,17 @@ export async function loadStoredComponent(context: StackContext, digest: string)
   };
   blobs.set(component, blob);
   return component;
+}
+
+/** The component from `blobs`, which may not be stored yet, or else from the cluster. `origin` names it in errors. */
+export async function componentFrom(
+  context: StackContext,
+  blobs: Blobs,
+  digest: string,
+  origin: string,
+): Promise<Component> {
+  const bytes = blobs.get(digest)?.read();
+  return bytes ? decodeComponent(bytes, origin) : loadStoredComponent(context, digest);
 }
 
 const manifestOf = (decoded: () => Component, name: string, at: number) => ({

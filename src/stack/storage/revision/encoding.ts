@@ -135,9 +135,12 @@ export function digestOfSecrets({ secrets, chart }: Component): string | undefin
   return secrets && sha256(canonicalJson([secrets, chart ?? null]));
 }
 
+export const inStoredOrder = (items: readonly RenderedObject[]) =>
+  sortBy(items, ({ id, hook, only }) => `${id} ${hook?.phases}${only ?? ""}`);
+
 /** The JSON is joined from pieces, so that each object is serialized once for both its own digest and the whole. */
 function encodeObjects(settings: InstallSettings, items: readonly RenderedObject[]): StoredObjects & { bytes: Buffer } {
-  const serialized = sortBy(items, ({ id, hook, only }) => `${id} ${hook?.phases}${only ?? ""}`).map((item, at) => {
+  const serialized = inStoredOrder(items).map((item, at) => {
     const json = canonicalBytes(item.object);
     const digest = sha256(json);
     const { hook, implied, only, unresolved } = item;

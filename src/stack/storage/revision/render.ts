@@ -86,7 +86,8 @@ async function renderEach(components: readonly NamedComponent[], options: Render
 function leavesAlone(stored: StoredRenders, join: () => Rendering): boolean {
   try {
     const { items, upgradeItems } = join();
-    return [...stored.values()].every((one) => isAsStored(one, [...items, ...upgradeItems]));
+    const joined = [...items, ...upgradeItems];
+    return [...stored.values()].every((one) => isAsStored(one, joined));
   } catch (error) {
     if (error instanceof LadingError) return false;
     throw error;

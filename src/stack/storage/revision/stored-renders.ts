@@ -1,7 +1,6 @@
 // An operator that a change leaves alone need not be rendered again: the current revision has its objects.
 
 import { mapLimited } from "../../../base/async/concurrency.js";
-import { sortBy } from "../../../base/collections.js";
 import { sha256 } from "../../../base/digest.js";
 import { codeOf } from "../../../base/errors.js";
 import { canonicalJson, sameJson } from "../../../base/json.js";
@@ -11,7 +10,7 @@ import type { RenderedObject } from "../../../render/model.js";
 import { type Revision, type RevisionInputs, type StackContext, substitutionsOf } from "../../api/stack.js";
 import { downloadContent, ifContentMissing } from "../content/chunks.js";
 import { blobOfComponent } from "../content/component-blobs.js";
-import type { StoredRender, StoredRenders } from "./encoding.js";
+import { inStoredOrder, type StoredRender, type StoredRenders } from "./encoding.js";
 import { decodeStored, loadIndex } from "./load.js";
 
 /** A digest of all that an operator's own objects follow from. Another release of Lading may render them otherwise. */
@@ -49,9 +48,8 @@ export function ownObjectsOf({ items }: StoredRender): RenderedObject[] {
 /** Whether joining the operators has given this one the very objects that are stored. */
 export function isAsStored({ entry, items }: StoredRender, joined: readonly RenderedObject[]): boolean {
   const comparable = (all: readonly RenderedObject[]) =>
-    sortBy(
-      all.filter(({ operator }) => operator === entry.name),
-      ({ id, hook, only }) => `${id} ${hook?.phases} ${only}`,
-    ).map(({ object, hook, only, implied, unresolved }) => ({ object, hook, only, implied, unresolved }));
+    inStoredOrder(all.filter(({ operator }) => operator === entry.name)).map(
+      ({ object, hook, only, implied, unresolved }) => ({ object, hook, only, implied, unresolved }),
+    );
   return sameJson(comparable(items), comparable(joined));
 }
