@@ -3,16 +3,17 @@ import { expect, test, vi } from "vitest";
 import { digestOf, sha256 } from "../../src/base/digest.js";
 import { canonicalJson, parseJson } from "../../src/base/json.js";
 import {
+  canonicalBytes,
+  createSchemaStore,
+  parseWithLazySchemas,
+  withLazySchemas,
+} from "../../src/manifest/lazy-schemas.js";
+import {
   digestOfComponent,
   encodeComponent,
   fingerprintOfComponent,
   vendoredManifest,
 } from "../../src/project/component.js";
-import {
-  canonicalBytes,
-  parseWithLazySchemas,
-  withLazySchemas,
-} from "../../src/stack/storage/revision/lazy-schemas.js";
 
 const awkward = fc.oneof(
   fc.string({ unit: "binary" }),
@@ -60,7 +61,11 @@ test("a CRD whose schemas were made lazy has the same content and the same bytes
     fc.property(fc.array(fc.oneof(version, json), { maxLength: 3 }), (versions) => {
       const crd = { kind: "CustomResourceDefinition", apiVersion: "apiextensions.k8s.io/v1", spec: { versions } };
       const bytes = Buffer.from(canonicalJson(crd));
-      for (const lazy of [withLazySchemas(crd), parseWithLazySchemas(bytes, () => bytes)]) {
+      const stores = [createSchemaStore(), createSchemaStore(0)];
+      for (const lazy of [
+        ...stores.map((store) => withLazySchemas(crd, store)),
+        parseWithLazySchemas(bytes, () => bytes),
+      ]) {
         expect(canonicalBytes(lazy).toString()).toBe(bytes.toString());
         expect(canonicalJson(lazy)).toBe(bytes.toString());
       }

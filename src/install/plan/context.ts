@@ -1,4 +1,5 @@
 import { type AccessCheck, createAccessCheck } from "../../kube/self-review.js";
+import { createSchemaStore, type SchemaStore } from "../../manifest/lazy-schemas.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { isUnmanaged } from "../crds.js";
 import type { InventoryEntry } from "../inventory.js";
@@ -14,6 +15,8 @@ export interface PlanContext {
   connection: Connection;
   request: InstallRequest;
   may: AccessCheck;
+  /** Holds the schemas of the live CRDs that the plan keeps. */
+  schemas: SchemaStore;
   /** What deleting this object would destroy. */
   assess(live: KubeObject): Promise<Assessment>;
 }
@@ -30,7 +33,7 @@ export function createPlanContext(connection: Connection, request: InstallReques
   }
   const assess = async (live: KubeObject) =>
     assessDeletion({ connection, inventory, fateOf, isReadOnly }, live, await graphs.get(live.metadata.namespace, 0));
-  return { connection, request, may: createAccessCheck(connection), assess };
+  return { connection, request, may: createAccessCheck(connection), schemas: createSchemaStore(), assess };
 }
 
 /**

@@ -3,6 +3,7 @@ import { formatPath, startsWith } from "../../../base/json.js";
 import { isApiError } from "../../../kube/api-error.js";
 import type { ResourceType } from "../../../kube/resources.js";
 import { getObject } from "../../../kube/resources.js";
+import { withLazySchemas } from "../../../manifest/lazy-schemas.js";
 import type { KubeObject } from "../../../manifest/object.js";
 import { groupKindOf, isCrd } from "../../../manifest/object.js";
 import { locate } from "../../apply/field-path.js";
@@ -56,7 +57,7 @@ export async function planObject(context: PlanContext, item: DesiredObject, arou
     type = await typeToWrite(connection, request.desired, item);
     if (isUnmanaged(request.desired, item.ref)) return { step: await planUnmanagedCrd(connection, item) };
     found = await readLive(context, item, around);
-    const planned = await planFound(context, item, type, found, around);
+    const planned = withLazyLive(context, await planFound(context, item, type, found, around));
     const plan = withChange(planned, withUnknownFields(item, planned.step.change));
     const isDeferred = !type || (!found.servedAs && around.crd?.kind === "unmanaged");
     return isDeferred && plan.step.kind !== "refused" ? deferred(connection, plan, type, around) : plan;
@@ -73,6 +74,14 @@ export async function planObject(context: PlanContext, item: DesiredObject, arou
     const isUnreadable = !found && fault.code === "forbidden";
     return { step: { kind: "refused", item, type, live: found?.live, change: refused, isUnreadable }, faults: [fault] };
   }
+}
+
+/** The plan keeps each live object until the run ends, and parsed schemas would be most of its memory. */
+function withLazyLive({ schemas }: PlanContext, plan: ObjectPlan): ObjectPlan {
+  const { step } = plan;
+  return step.live?.spec && isCrd(step.live)
+    ? { ...plan, step: { ...step, live: withLazySchemas(step.live, schemas) } }
+    : plan;
 }
 
 function deferred(

@@ -1,4 +1,4 @@
-import type { Limiter } from "../../../base/async/concurrency.js";
+import { createLimiter, type Limiter } from "../../../base/async/concurrency.js";
 import { pause } from "../../../base/async/deadline.js";
 import { cached } from "../../../base/collections.js";
 import { tolerate } from "../../../kube/api-error.js";
@@ -18,6 +18,14 @@ export const CRD_LAG_MILLISECONDS = 5000;
  */
 const BACKLOG_MILLISECONDS = 3000;
 
+/** The server establishes CRDs in the order of their creation, so it is asked only about this many of the oldest. */
+const POLLED_AT_ONCE = 6;
+
+interface Listing {
+  sentAt: number;
+  types: ResourceType[] | undefined;
+}
+
 /** Follows the kinds that one run defines or changes, until the server serves them. */
 export class CrdTracker {
   readonly #connection: Connection;
@@ -25,7 +33,10 @@ export class CrdTracker {
   /** When this run last saw the CRD of each kind change. */
   readonly #changedAt = new Map<string, number>();
   /** The requests to discovery that are yet to be sent, by apiVersion. */
-  readonly #listings = new Map<string, Promise<ResourceType[] | undefined>>();
+  readonly #queued = new Map<string, Promise<Listing>>();
+  /** Discovery's last reply, by apiVersion. */
+  readonly #latest = new Map<string, Listing>();
+  readonly #polling = createLimiter(POLLED_AT_ONCE);
 
   /** `inTurn` queues a request behind the run's writes. */
   constructor(connection: Connection, inTurn: Limiter) {
@@ -48,22 +59,32 @@ export class CrdTracker {
    */
   async appearsInDiscovery(crd: KubeObject): Promise<boolean> {
     const { apiVersion, kind, plural } = typeDefinedBy(crd);
-    const start = performance.now();
-    for (let delay = 0; ; delay = Math.min(delay + 50, 250)) {
-      const listed = await this.#nextListing(apiVersion, delay);
-      if (listed?.some((type) => type.kind === kind && type.plural === plural)) return true;
-      if (performance.now() - Math.max(start, ...this.#changedAt.values()) > BACKLOG_MILLISECONDS) return false;
-    }
+    const writtenAt = performance.now();
+    const isIn = (listing: Listing | undefined) =>
+      listing &&
+      listing.sentAt > writtenAt &&
+      listing.types?.some((type) => type.kind === kind && type.plural === plural);
+    return this.#polling(async () => {
+      if (isIn(this.#latest.get(apiVersion))) return true;
+      const start = performance.now();
+      for (let delay = 0; ; delay = Math.min(delay + 50, 250)) {
+        if (isIn(await this.#nextListing(apiVersion, delay))) return true;
+        if (performance.now() - Math.max(start, ...this.#changedAt.values()) > BACKLOG_MILLISECONDS) return false;
+      }
+    });
   }
 
   /** Callers share a request until it is sent. It queues behind the writes, by which time most CRDs are established. */
-  #nextListing(apiVersion: string, delay: number): Promise<ResourceType[] | undefined> {
+  #nextListing(apiVersion: string, delay: number): Promise<Listing> {
     const { cluster, signal } = this.#connection;
-    return cached(this.#listings, apiVersion, async () => {
+    return cached(this.#queued, apiVersion, async () => {
       await pause(delay, signal);
-      return this.#inTurn(() => {
-        this.#listings.delete(apiVersion);
-        return new Discovery(cluster, signal).types(apiVersion).catch(tolerate());
+      return this.#inTurn(async () => {
+        this.#queued.delete(apiVersion);
+        const sentAt = performance.now();
+        const listing = { sentAt, types: await new Discovery(cluster, signal).types(apiVersion).catch(tolerate()) };
+        this.#latest.set(apiVersion, listing);
+        return listing;
       });
     });
   }

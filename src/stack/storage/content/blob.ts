@@ -26,6 +26,17 @@ export async function compress(bytes: Buffer): Promise<Buffer> {
 
 export const decompress = (bytes: Buffer) => promisify(gunzip)(bytes, { maxOutputLength: LIMITS.unpackedBytes });
 
+/** The size of each piece of content that is being compressed. */
+const backlog = new Map<Promise<unknown>, number>();
+const LARGEST_BACKLOG = 8 * 2 ** 20;
+
+/** Calls `create`, which makes a blob, once earlier ones no longer hold many uncompressed bytes. */
+export async function whenCompressingAllows<T>(create: () => T): Promise<T> {
+  while ([...backlog.values()].reduce((sum, size) => sum + size, 0) > LARGEST_BACKLOG)
+    await Promise.race(backlog.keys());
+  return create();
+}
+
 /** Starts to compress `bytes` on other threads, and holds on to them only until that is done. */
 export function createBlob(bytes: Buffer, source?: string): ContentBlob {
   const total = Math.max(Math.ceil(bytes.length / CHUNK_BYTES), 1);
@@ -33,10 +44,13 @@ export function createBlob(bytes: Buffer, source?: string): ContentBlob {
   for (let at = 0; at < total; at++)
     compressing.push(compress(bytes.subarray(at * CHUNK_BYTES, (at + 1) * CHUNK_BYTES)));
   let held: Buffer | Buffer[] = bytes;
-  const chunks = Promise.all(compressing).then((compressed) => {
-    held = compressed;
-    return compressed;
-  });
+  const chunks: Promise<Buffer[]> = Promise.all(compressing)
+    .then((compressed) => {
+      held = compressed;
+      return compressed;
+    })
+    .finally(() => backlog.delete(chunks));
+  backlog.set(chunks, bytes.length);
   return {
     digest: digestOf(bytes),
     source,

@@ -1,12 +1,12 @@
 // The stored form of a revision's content: for each operator its component and its rendered objects, and one index.
 
-import { setImmediate } from "node:timers/promises";
-import { compareText, groupBy, once, sortBy } from "../../../base/collections.js";
+import { compareText, groupBy, sortBy, weakly } from "../../../base/collections.js";
 import { sha256 } from "../../../base/digest.js";
 import { canonicalJson, numberAt, parseJson } from "../../../base/json.js";
 import { refuseNewerFormat } from "../../../base/newer-format.js";
 import type { DesiredObject, DesiredState } from "../../../install/model.js";
 import { hookOf } from "../../../manifest/hooks.js";
+import { canonicalBytes, parseWithLazySchemas } from "../../../manifest/lazy-schemas.js";
 import type { KubeObject } from "../../../manifest/object.js";
 import type { ReleaseForm } from "../../../manifest/release-forms.js";
 import type { Component, NamedComponent } from "../../../project/component.js";
@@ -16,10 +16,8 @@ import type { UpgradeRules } from "../../../project/settings/upgrade.js";
 import { identify, type RenderedObject, type RenderedOperator, type Rendering } from "../../../render/model.js";
 import type { RevisionInputs } from "../../api/stack.js";
 import { substitutionsOf } from "../../api/stack.js";
-import { type Blobs, type ContentBlob, createBlob } from "../content/blob.js";
+import { type Blobs, type ContentBlob, createBlob, whenCompressingAllows } from "../content/blob.js";
 import { blobOfComponent } from "../content/component-blobs.js";
-
-import { canonicalBytes, parseWithLazySchemas } from "./lazy-schemas.js";
 
 /** One operator in a revision's index. The entries are in the order of the revision's components. */
 export interface IndexEntry {
@@ -96,9 +94,8 @@ export async function encodeRevision(
   }
   const operators: StoredRender[] = [];
   for (const [position, operator] of rendering.operators.entries()) {
-    // Compressing frees the previous operator's bytes only in a turn of the event loop.
-    await setImmediate();
-    operators.push(stored.get(operator.name) ?? encodeOperator(operator, components[position] as NamedComponent));
+    const encode = () => encodeOperator(operator, components[position] as NamedComponent);
+    operators.push(stored.get(operator.name) ?? (await whenCompressingAllows(encode)));
   }
   // The index has the version of its newest component, so an older release stops before it writes over the revision.
   const formatVersion = Math.max(1, ...components.map(({ content }) => content.formatVersion));
@@ -155,7 +152,7 @@ function encodeObjects(settings: InstallSettings, items: readonly RenderedObject
 }
 
 /**
- * `unpack` gives the stored bytes, and is called once more if a CRD's schema is read. `origin` names them in errors.
+ * `unpack` gives the stored bytes, and is called again if a CRD's schema is read. `origin` names them in errors.
  */
 export function decodeObjects(unpack: () => Buffer, operator: string, origin: string): StoredObjects {
   type Item = {
@@ -166,7 +163,7 @@ export function decodeObjects(unpack: () => Buffer, operator: string, origin: st
     only?: ReleaseForm;
     unresolved?: true;
   };
-  const value = parseWithLazySchemas(unpack(), once(unpack));
+  const value = parseWithLazySchemas(unpack(), weakly(unpack));
   const stored = ofKnownFormat<InstallSettings & { items: Item[] }>(value, origin);
   return {
     settings: installSettingsOf(stored),

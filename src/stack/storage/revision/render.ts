@@ -3,13 +3,13 @@
 import { setImmediate } from "node:timers/promises";
 import { codeOf, LadingError } from "../../../base/errors.js";
 import { type Report, silent } from "../../../base/events.js";
+import { createSchemaStore, withLazySchemas } from "../../../manifest/lazy-schemas.js";
 import { type NamedComponent, withTextsInMemory } from "../../../project/component.js";
 import { identify, type OwnRendering, type Rendering } from "../../../render/model.js";
 import type { RenderOptions } from "../../../render/pipeline.js";
 import { assertWithinLimits } from "../../api/spec.js";
 import { type RevisionInputs, substitutionsOf } from "../../api/stack.js";
 import { encodeRevision, type RevisionContent, type StoredRenders } from "./encoding.js";
-import { withLazySchemas } from "./lazy-schemas.js";
 import { isAsStored, ownObjectsOf, sourceOfRender } from "./stored-renders.js";
 
 /**
@@ -58,6 +58,7 @@ type Rendered = Map<string, OwnRendering & { hasWarned?: boolean }>;
 async function renderEach(components: readonly NamedComponent[], options: RenderOptions): Promise<Rendered> {
   const { renderComponents, renderOwn } = await import("../../../render/pipeline.js");
   const rendered: Rendered = new Map();
+  const schemas = createSchemaStore();
   try {
     for (const component of components) {
       // What a weak reference holds can be collected only after a turn of the event loop.
@@ -71,7 +72,7 @@ async function renderEach(components: readonly NamedComponent[], options: Render
       rendered.set(component.name, {
         ...rest,
         hasWarned,
-        items: items.map((item) => ({ ...item, ...identify(withLazySchemas(item.object)) })),
+        items: items.map((item) => ({ ...item, ...identify(withLazySchemas(item.object, schemas)) })),
       });
     }
   } catch (error) {

@@ -1,9 +1,10 @@
 // The schemas of CRDs are nearly all of a revision's bytes, and parsed they take several times the memory. So they are
 // kept as JSON, and parsed when they are read. A plan reads only those of the CRDs that it must check or compare.
 
-import { weakly } from "../../../base/collections.js";
-import { canonicalJson, isRecord, listAt, parseJson, stringifyJson, valueAt, withValueAt } from "../../../base/json.js";
-import { isCrd, type KubeObject } from "../../../manifest/object.js";
+import { deflateRawSync, inflateRawSync } from "node:zlib";
+import { weakly } from "../base/collections.js";
+import { canonicalJson, isRecord, listAt, parseJson, stringifyJson, valueAt, withValueAt } from "../base/json.js";
+import { isCrd, type KubeObject } from "./object.js";
 
 /**
  * In JSON without white space, this can only be the start of an object: inside a string, its quotes would be escaped.
@@ -67,29 +68,48 @@ function defineSchema(holder: object, json: () => Buffer): void {
   Object.defineProperty(holder, KEY, { get, enumerable: true });
 }
 
-/** The `schema` of each of a CRD's versions that is a map with `openAPIV3Schema` alone, and the path to it. */
+/** Whether this is a map with `openAPIV3Schema` alone. It does not read that, so code can pass such a map on unparsed. */
+export const isSchemaHolder = (value: unknown): value is Record<string, unknown> =>
+  isRecord(value) && KEY in value && Object.keys(value).length === 1;
+
+/** The `schema` of each of a CRD's versions that is such a map, and the path to it. */
 function schemaHolders(object: KubeObject) {
   return (isCrd(object) ? listAt(object, "spec", "versions") : []).flatMap((version, index) => {
     const holder = valueAt(version, "schema");
-    return isRecord(holder) && Object.keys(holder).join() === KEY
-      ? { holder, path: ["spec", "versions", index, "schema"] }
-      : [];
+    return isSchemaHolder(holder) ? { holder, path: ["spec", "versions", index, "schema"] } : [];
   });
 }
 
+/** Keeps a schema's JSON, and gives the function that reads it back. */
+export type SchemaStore = (json: Buffer) => () => Buffer;
+
+/** Enough for the schemas of about ten large operators, so that most runs spend no time on compressing. */
+const UNCOMPRESSED_BYTES = 8 * 2 ** 20;
+
+/** Keeps the first `room` bytes as they are, and compresses the rest to about a tenth. */
+export function createSchemaStore(room = UNCOMPRESSED_BYTES): SchemaStore {
+  let left = room;
+  return (json) => {
+    left -= json.length;
+    // zlib's result may be a view of a larger buffer, which the copy frees.
+    return left >= 0 ? constant(json) : inflating(Buffer.from(deflateRawSync(json, { level: 1 })), json.length);
+  };
+}
+
+// A closure in the caller would hold on to the uncompressed bytes.
+const constant = (bytes: Buffer) => () => bytes;
+const inflating = (bytes: Buffer, size: number) => () => inflateRawSync(bytes, { chunkSize: size + 64 });
+
 /** An equal object whose schemas are lazy. It shares no text with the first, whose texts hold on to their whole file. */
-export function withLazySchemas(object: KubeObject): KubeObject {
+export function withLazySchemas(object: KubeObject, store: SchemaStore): KubeObject {
   const holders = schemaHolders(object).filter(({ holder }) => isRecord(holder[KEY]));
   const outline = holders.reduce((rest, { path }) => withValueAt(rest, path, {}), object);
   const copy = parseJson(stringifyJson(outline)) as KubeObject;
   for (const { holder, path } of holders) {
-    defineSchema(valueAt(copy, ...path) as object, constant(Buffer.from(canonicalJson(holder[KEY]))));
+    defineSchema(valueAt(copy, ...path) as object, store(Buffer.from(canonicalJson(holder[KEY]))));
   }
   return copy;
 }
-
-/** A closure in the caller would hold on to its object. */
-const constant = (bytes: Buffer) => () => bytes;
 
 /** The bytes of `canonicalJson`, without parsing a lazy schema. */
 export function canonicalBytes(object: KubeObject): Buffer {
