@@ -1,5 +1,5 @@
 import { backoff, formatDuration, pause, startDeadline, untilAborted, withDeadline } from "../base/async/deadline.js";
-import { cached } from "../base/collections.js";
+import { cached, once } from "../base/collections.js";
 import { codeOf, LadingError, messageOf } from "../base/errors.js";
 import { isRecord, parseJson, stringifyJson } from "../base/json.js";
 import { unicodeEscape } from "../base/text.js";
@@ -58,6 +58,9 @@ export class Cluster {
   readonly #pools = new Map<string | undefined, ConnectionPool>();
   readonly #lifetime = startDeadline(undefined);
   #lastAnsweredAt: number | undefined;
+  /** The newest connections, if they offer HTTP/2. */
+  #http2: Http2Transport | undefined;
+  readonly #url: () => URL = once(() => new URL(this.server));
 
   constructor(access: ClusterAccess) {
     this.name = access.name;
@@ -184,7 +187,7 @@ export class Cluster {
   }
 
   #send(request: ApiRequest, body: Buffer | undefined, credentials: Credentials, silence: number): Promise<Reply> {
-    const url = new URL(this.server);
+    const url = this.#url();
     const query = new URLSearchParams();
     for (const [key, value] of Object.entries(request.query ?? {})) if (value !== undefined) query.set(key, `${value}`);
     return this.#poolFor(credentials, url).request({
@@ -211,9 +214,10 @@ export class Cluster {
       const proxy = proxyUrl ? new URL(proxyUrl) : proxyFor(server);
       // The variable is client-go's, for gateways whose HTTP/2 is faulty.
       const offersHttp2 = server.protocol === "https:" && !proxy && !process.env.DISABLE_HTTP2;
-      return new ConnectionPool((sockets) =>
-        offersHttp2 ? new Http2Transport(tls, sockets) : createHttp1(tls, proxy, sockets),
-      );
+      return new ConnectionPool((sockets) => {
+        this.#http2 = offersHttp2 ? new Http2Transport(tls, sockets) : undefined;
+        return this.#http2 ?? createHttp1(tls, proxy, sockets);
+      });
     });
   }
 
@@ -239,7 +243,7 @@ export class Cluster {
     const check = isSilent
       ? "Check the network, and any proxy, VPN or load balancer on the way."
       : "Check that the cluster is up, and that the kubeconfig and its context are the ones that you meant.";
-    const mayBeHttp2 = cause instanceof StreamError || (isSilent && !process.env.DISABLE_HTTP2);
+    const mayBeHttp2 = cause instanceof StreamError || (isSilent && this.#http2?.usesHttp2);
     return new LadingError("unreachable", `cannot reach the cluster ${this.name} at ${this.server}: ${why}`, {
       cause,
       hint: mayBeHttp2 ? `${check} If a gateway mishandles HTTP/2, set DISABLE_HTTP2=true.` : check,

@@ -3,6 +3,7 @@ import { constants, createSecureServer } from "node:http2";
 import { createServer as createHttp1Server } from "node:https";
 import { connect, createServer as createTcpServer } from "node:net";
 import { buffer } from "node:stream/consumers";
+import { createServer as createTlsServer } from "node:tls";
 import { afterEach, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { Cluster } from "../../src/kube/cluster.js";
 import { createAuthority } from "../../src/sandbox/control-plane/certificates.js";
@@ -153,6 +154,26 @@ test("a server that demands HTTP/1.1 for a request gets it", async () => {
     request.stream ? request.stream.close(constants.NGHTTP2_HTTP_1_1_REQUIRED) : version(request, response),
   );
   expect(await cluster.text({ method: "POST", path: "/", body: {}, once: true })).toBe("1.1");
+});
+
+test("a server that agrees to HTTP/2 and then sends something else gets HTTP/1.1", async () => {
+  vi.stubEnv("LADING_TEST_TIMEOUT_SCALE", "0.02");
+  const reply = "HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\n1.1";
+  const answer = (socket) =>
+    socket.on("error", () => {}).once("data", () => socket.write(socket.alpnProtocol === "h2" ? "hi" : reply));
+  const create = (options) => createTlsServer({ ...options, ALPNProtocols: ["h2", "http/1.1"] }, answer);
+  const { cluster } = await serve(undefined, { create });
+  expect(await cluster.text({ path: "/" })).toBe("1.1");
+});
+
+test.each([
+  ["HTTP/2", createSecureServer, true],
+  ["HTTP/1.1", createHttp1Server, false],
+])("after a silence on %s, the hint names DISABLE_HTTP2 only if that may help", async (_, create, mayHelp) => {
+  const { cluster } = await serve(() => {}, { create });
+  const error = await cluster.text({ path: "/", silence: 800 }).catch((error) => error);
+  expect(error.message).toContain("it sent nothing for");
+  expect(error.hint.includes("DISABLE_HTTP2")).toBe(mayHelp);
 });
 
 test("a reply without a body is whole", async () => {

@@ -6,6 +6,7 @@ import { once } from "../../base/collections.js";
 import { createTlsConnector, type TlsSettings } from "./dispatcher.js";
 import { createHttp1 } from "./http1.js";
 import { Http1RequiredError, sendOnStream } from "./http2-stream.js";
+import { connectTimeout } from "./timeouts.js";
 import type { Reply, Transport, TransportRequest } from "./transport.js";
 
 /** The most requests on one connection. HTTP/2 asks servers to allow at least this many. */
@@ -45,6 +46,11 @@ export class Http2Transport implements Transport {
     this.#createHttp1 = () => createHttp1(tls, undefined, signal);
   }
 
+  /** Whether it has yet to go over to HTTP/1.1. */
+  get usesHttp2(): boolean {
+    return !this.#http1;
+  }
+
   async request(request: TransportRequest): Promise<Reply> {
     if (this.#http1) return this.#http1.request(request);
     const connection = [...this.#connections].find(hasRoom) ?? this.#open(new URL(request.origin));
@@ -79,6 +85,7 @@ export class Http2Transport implements Transport {
       // Each stream gets the session's error too.
       session.on("error", () => {}).once("close", forget);
       session.setLocalWindowSize(64 * MIB);
+      this.#expectSettings(session);
       connection.session = session;
       return session;
     });
@@ -86,6 +93,15 @@ export class Http2Transport implements Transport {
     const connection: Connection = { opened, streams: 0 };
     this.#connections.add(connection);
     return connection;
+  }
+
+  /** A server starts HTTP/2 with its settings. Other bytes may pass for the start of a frame that never ends. */
+  #expectSettings(session: ClientHttp2Session): void {
+    const timer = setTimeout(() => {
+      this.#http1 ??= this.#createHttp1();
+      session.destroy(new Error("the server agreed to HTTP/2, and did not start it"));
+    }, connectTimeout()).unref();
+    for (const event of ["remoteSettings", "close"]) session.once(event, () => clearTimeout(timer));
   }
 }
 
