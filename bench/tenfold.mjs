@@ -1,4 +1,5 @@
-// The bench stack ten times over, as one project.
+// The bench stack ten times over as one project, and nine times over with each copy an operator of its own.
+import { dirname } from "node:path";
 import { inOrder, ladingJobs, onFreshCluster, prepare, rowsOf } from "./clusters.mjs";
 import internals from "./internals.mjs";
 import { atMost, benchOperators, takeTurns } from "./measure.mjs";
@@ -17,17 +18,17 @@ function copyOf(original, copy, groups) {
   return object;
 }
 
-/** Gives the folder of a pulled project with `count` copies of each operator's objects. */
-function copiesOf(releases, count) {
+/** Gives the folder of a pulled project with `count` copies of each operator's objects. `operatorOf` says whose each is. */
+function copiesOf(releases, count, operatorOf = (name) => name) {
   const all = Object.values(releases).flat();
   const groups = new Set(all.flatMap(({ spec }) => (spec?.names ? spec.group : [])));
   const files = Object.entries(releases).flatMap(([name, objects]) =>
     Array.from({ length: count }, (_, copy) => [
-      `${name}/${copy}.yaml`,
+      `${operatorOf(name, copy)}/${copy}.yaml`,
       objects.map((object) => copyOf(object, `c${copy}`, groups)),
     ]),
   );
-  const operators = Object.fromEntries(Object.keys(releases).map((name) => [name, { path: name }]));
+  const operators = Object.fromEntries(files.map(([file]) => [dirname(file), { path: dirname(file) }]));
   return internals.pulledProject({ name: "bench", operators }, Object.fromEntries(files));
 }
 
@@ -38,6 +39,8 @@ export async function benchTenfold() {
   const sizes = await takeTurns(1, {
     once: jobsIn(await copiesOf(releases, 1)),
     tenfold: jobsIn(await copiesOf(releases, 10)),
+    // A Stack takes 64 operators.
+    "63 operators": jobsIn(await copiesOf(releases, 9, (name, copy) => `${name}-${copy}`)),
   });
   const targets = [
     ...Object.entries(sizes.tenfold).map(([job, { seconds }]) =>

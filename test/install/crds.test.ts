@@ -65,6 +65,41 @@ describe.concurrent("a first install", () => {
     proxy.close();
   });
 
+  it("asks only about the oldest new CRDs until those are served, and then about the rest", async () => {
+    const groups = Array.from({ length: 9 }, (_, at) => `polled-${at}`);
+    const asked = [];
+    function fault({ path }) {
+      const group = /^\/apis\/(polled-\d)\.example\.com\/v1$/.exec(path)?.[1];
+      return group && asked.push(group) <= 18 ? { status: 404, body: "404 page not found" } : undefined;
+    }
+    const proxy = await startProxy(env.kubeconfig, { fault });
+    const crds = groups.map((group) => widgetCrd(group));
+    const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "polled");
+    await stack.install(crds);
+    expect(new Set(asked.slice(0, 18)).size).toBe(6);
+    expect(new Set(asked)).toEqual(new Set(groups));
+    await stack.uninstall({ deleteData: true });
+    proxy.close();
+  });
+
+  it("reads an updated CRD again only if it has a new name, which might be taken", async () => {
+    const proxy = await startProxy(env.kubeconfig);
+    const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "read-again");
+    async function readsAfterWriting(crd) {
+      await stack.install([crd]);
+      const own = proxy.requests.filter(({ path, query }) =>
+        `${path} ${query.fieldSelector}`.includes(crd.metadata.name),
+      );
+      return own.slice(own.findLastIndex(({ method }) => method === "PATCH") + 1).length;
+    }
+    await stack.install([widgetCrd("read-again")]);
+    const wider = widgetCrd("read-again", { size: { type: "string" }, colour: { type: "string" } });
+    expect(await readsAfterWriting(wider)).toBe(0);
+    wider.spec.names.shortNames = ["wra"];
+    expect(await readsAfterWriting(wider)).toBeGreaterThan(0);
+    proxy.close();
+  });
+
   it("fails at once, with the server's reason, when a CRD's names are taken", async () => {
     const error = await failure(stackOn(env, "crd-name-clash").install(caseFile("crd-name-clash", "v1")));
     expect(error.code).toBe("not-ready");

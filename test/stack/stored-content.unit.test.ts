@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { digestOf, sha256 } from "../../src/base/digest.js";
 import { canonicalJson, parseJson } from "../../src/base/json.js";
+import { normalizedBody } from "../../src/install/apply/body.js";
 import {
   canonicalBytes,
   createSchemaStore,
@@ -14,6 +15,8 @@ import {
   fingerprintOfComponent,
   vendoredManifest,
 } from "../../src/project/component.js";
+import { createBlob, whenCompressingAllows } from "../../src/stack/storage/content/blob.js";
+import { widgetCrd } from "../support/stack.js";
 
 const awkward = fc.oneof(
   fc.string({ unit: "binary" }),
@@ -72,6 +75,31 @@ test("a CRD whose schemas were made lazy has the same content and the same bytes
     }),
     { numRuns: 1000 },
   );
+});
+
+test("making the body to send for a CRD does not parse its schemas", () => {
+  const crd = widgetCrd("lazy", { size: { type: "string", default: null } });
+  const read = vi.fn();
+  const lazy = withLazySchemas(crd, (json) => read.mockReturnValue(json));
+  const body = normalizedBody(lazy, undefined);
+  expect(read).not.toHaveBeenCalled();
+  expect(canonicalJson(body)).toBe(canonicalJson(crd));
+});
+
+test("a store holds only its first schemas uncompressed", () => {
+  const store = createSchemaStore(25);
+  const schemas = ["a", "b", "c"].map((letter) => Buffer.alloc(10, letter));
+  const readBack = schemas.map((json) => store(json)());
+  expect(readBack).toEqual(schemas);
+  expect(readBack.map((json, at) => json === schemas[at])).toEqual([true, true, false]);
+});
+
+test("more content is encoded only once a large piece has been compressed", async () => {
+  const bytes = Buffer.alloc(9 * 2 ** 20);
+  const large = createBlob(bytes);
+  const holdsBytes = () => large.read() === bytes;
+  expect(holdsBytes()).toBe(true);
+  expect(await whenCompressingAllows(holdsBytes)).toBe(false);
 });
 
 test("a component's fingerprint reads no vendored file, and changes with a text, a name or a setting", () => {

@@ -1,4 +1,5 @@
 import { LadingError } from "../../base/errors.js";
+import { recordAt, sameJson } from "../../base/json.js";
 import { isApiError } from "../../kube/api-error.js";
 import { definedKind } from "../../manifest/kinds.js";
 import type { KubeObject } from "../../manifest/object.js";
@@ -198,13 +199,22 @@ async function deleteForReplacement(run: Run, { item, type, live }: StepOf<"repl
   if (result.outcome === "held") throw deletionRefusedError(result.reason);
 }
 
-async function untilEstablished(run: Run, { item, kind }: Step, live: KubeObject | undefined): Promise<void> {
+/** Only a new name can clash, so an established CRD stays so through an update that brings none. */
+function staysEstablished({ kind, item, live }: Step): boolean {
+  if (kind !== "update" || readinessOf(live).state !== "ready") return false;
+  const accepted = recordAt(live, "status", "acceptedNames");
+  return sameJson({ ...accepted, ...recordAt(item.object, "spec", "names") }, accepted);
+}
+
+async function untilEstablished(run: Run, step: Step, live: KubeObject | undefined): Promise<void> {
+  const { item, kind } = step;
   if (kind === "unchanged" && run.plan.request.inventory.entries.get(item.id)?.settled) return;
   const absent: Readiness =
     kind === "unmanaged"
       ? { state: "waiting", why: "it is unmanaged, and its owner has not provided it" }
       : readinessWhenGone(item.object);
-  if (kind !== "create" || !(await run.crds.appearsInDiscovery(item.object))) {
+  const isEstablished = kind === "create" ? await run.crds.appearsInDiscovery(item.object) : staysEstablished(step);
+  if (!isEstablished) {
     await untilReady(run.connection, {
       address: crdAddress(item.ref.name),
       // A write of a CRD gives only its metadata, and so do most reads.

@@ -2,7 +2,7 @@
 
 import { setImmediate } from "node:timers/promises";
 import { codeOf, LadingError } from "../../../base/errors.js";
-import { type Report, silent } from "../../../base/events.js";
+import { type LadingEvent, type Report, silent } from "../../../base/events.js";
 import { createSchemaStore, withLazySchemas } from "../../../manifest/lazy-schemas.js";
 import { type NamedComponent, withTextsInMemory } from "../../../project/component.js";
 import { identify, type OwnRendering, type Rendering } from "../../../render/model.js";
@@ -32,23 +32,18 @@ export async function renderRevision(
     options,
   );
   for (const [name, one] of stored) own.set(name, { items: ownObjectsOf(one) });
-  const isUsable =
-    stored.size === 0 || leavesAlone(stored, () => joinOperators(components, own, { ...options, report: silent }));
-  const again = isUsable
-    ? []
-    : await renderEach(
-        components.filter(({ name }) => stored.has(name)),
-        options,
-      );
-  for (const [name, one] of again) own.set(name, one);
-  const rendering = joinOperators(components, own, options);
+  const join = (reportTo: Report) => joinOperators(components, own, { ...options, report: reportTo });
+  const withStored = stored.size > 0 ? joinIfAsStored(stored, join, report) : undefined;
+  const again = withStored ? [] : components.filter(({ name }) => stored.has(name));
+  for (const [name, one] of await renderEach(again, options)) own.set(name, one);
+  const rendering = withStored ?? join(report);
 
   // Stored objects cannot stand for an operator's own if another operator had a part in them, and repeat no warning.
   const hasKeptCrds = components.some(({ content }) => content.rolledBack);
   const isReusable = ({ name }: NamedComponent) =>
     !hasKeptCrds && !rendering.withSharedObjects.has(name) && !own.get(name)?.hasWarned;
   return encodeRevision(components, rendering, inputs, {
-    stored: isUsable ? stored : new Map(),
+    stored: withStored ? stored : new Map(),
     sourceOf: (component) => (isReusable(component) ? sourceOfRender(component, inputs) : undefined),
   });
 }
@@ -83,14 +78,21 @@ async function renderEach(components: readonly NamedComponent[], options: Render
   return rendered;
 }
 
-/** A failure counts as no. Stored objects do not know their files, which its message should name. */
-function leavesAlone(stored: StoredRenders, join: () => Rendering): boolean {
+/**
+ * The joined operators, or nothing if joining would change a stored object. A failure gives nothing too: stored objects
+ * do not know their files, which its message should name.
+ */
+function joinIfAsStored(stored: StoredRenders, join: (report: Report) => Rendering, report: Report) {
+  const events: LadingEvent[] = [];
+  let rendering: Rendering;
   try {
-    const { items, upgradeItems } = join();
-    const joined = [...items, ...upgradeItems];
-    return [...stored.values()].every((one) => isAsStored(one, joined));
+    rendering = join((event) => events.push(event));
   } catch (error) {
-    if (error instanceof LadingError) return false;
+    if (error instanceof LadingError) return undefined;
     throw error;
   }
+  const joined = [...rendering.items, ...rendering.upgradeItems];
+  if (![...stored.values()].every((one) => isAsStored(one, joined))) return undefined;
+  for (const event of events) report(event);
+  return rendering;
 }
