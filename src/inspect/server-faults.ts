@@ -1,5 +1,5 @@
 import type { Path } from "../base/json.js";
-import { type ApiError, isApiError } from "../kube/api-error.js";
+import { type ApiError, isApiError, isSkippedRulesNotice, unknownFieldsIn } from "../kube/api-error.js";
 import type { Cluster } from "../kube/cluster.js";
 import { createObject, type ResourceType } from "../kube/resources.js";
 import type { KubeObject } from "../manifest/object.js";
@@ -25,11 +25,11 @@ export async function serverFaults(
     } catch (error) {
       if (isApiError(error, "already-exists")) return [];
       if (!isRefusal(error)) throw error;
-      const unknown = [...error.message.matchAll(/unknown field "([^"]*)"/g)];
-      if (!strict || !error.message.includes("strict decoding error") || unknown.length === 0) return issuesOf(error);
+      const unknown = strict ? unknownFieldsIn(error) : [];
+      if (unknown.length === 0) return issuesOf(error);
       // The server stops at unknown fields, so it is asked again for the rest.
       return [
-        ...unknown.map(([, field = ""]) => ({ at: parseField(field), message: "unknown field" })),
+        ...unknown.map((field) => ({ at: parseField(field), message: "unknown field" })),
         ...(await dryRunCreate(false)),
       ];
     }
@@ -38,7 +38,7 @@ export async function serverFaults(
 }
 
 export function issuesOf({ causes, message }: ApiError): FieldIssue[] {
-  const relevant = causes.filter((cause) => !cause.message.includes("some validation rules were not checked"));
+  const relevant = causes.filter((cause) => !isSkippedRulesNotice(cause));
   return relevant.length > 0
     ? relevant.map((cause) => ({ at: parseField(cause.field), message: cause.message }))
     : [{ at: [], message }];

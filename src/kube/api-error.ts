@@ -161,6 +161,16 @@ export function tolerate(...codes: ApiErrorCode[]): (error: unknown) => undefine
   };
 }
 
+/** The fields for which strict field validation refused an object. */
+export function unknownFieldsIn({ message }: ApiError): string[] {
+  const found = message.includes("strict decoding error") ? [...message.matchAll(/unknown field "([^"]*)"/g)] : [];
+  return found.map(([, field = ""]) => field);
+}
+
+/** Whether this cause is no fault, and only says that other faults kept the server from running the CEL rules. */
+export const isSkippedRulesNotice = ({ message }: ApiCause) =>
+  message.includes("some validation rules were not checked");
+
 export interface Conflict {
   /** As the API server spells it. */
   field: string;

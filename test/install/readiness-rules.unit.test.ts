@@ -27,7 +27,7 @@ it.each([
     { operator: "a", ref },
   );
   const object = { ...ref, metadata: { generation: 3 }, spec: { replicas: 2 }, ...(status && { status }) };
-  expect(check(object)).toEqual({ state, why: why && expect.stringContaining(why) });
+  expect(check(object)).toMatchObject({ state, ...(why && { why: expect.stringContaining(why) }) });
 });
 
 it("prefers an operator's own rule to another's", async () => {

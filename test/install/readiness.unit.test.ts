@@ -152,3 +152,12 @@ test("only a Job that removes itself may be gone", () => {
     "failed",
   ]);
 });
+
+test("a summary leaves out the message that a controller wrote", () => {
+  const unready = conditions(["Ready", "False", { reason: "Denied", message: "the password hunter2 is wrong" }]);
+  expect(readinessOf(custom({}, unready))).toEqual({
+    state: "waiting",
+    why: "Ready=False (Denied): the password hunter2 is wrong",
+    summary: "Ready=False (Denied)",
+  });
+});

@@ -178,9 +178,9 @@ async function problemOf(
   try {
     const type = await discovery.anyVersion(ref);
     const live = type && (await getObject(cluster, addressOf(type, ref), { signal }));
-    const why = live || isInForce ? await whyUnhealthy(connection, subject, live) : undefined;
-    // What follows a colon is a controller's own message, which may quote a secret that no run is here to mask.
-    return why && `${describeObject(ref)}: ${why.split(": ")[0]}`;
+    const problem = live || isInForce ? await whyUnhealthy(connection, subject, live) : undefined;
+    // A controller's own message may quote a secret, and no run is here to mask it.
+    return problem && `${describeObject(ref)}: ${problem.summary ?? problem.why}`;
   } catch (error) {
     if (!isApiError(error, "webhook-unreachable", "stored-object-mismatch", "forbidden", "not-served")) throw error;
     return `${describeObject(ref)}: it cannot be read (${error.code})`;

@@ -4,7 +4,7 @@ import { groupKindOf, isCrd, type KubeObject } from "../../manifest/object.js";
 import type { ReadinessRule } from "../../project/settings/settings.js";
 import type { TestResult } from "../../schema/cel/object-test.js";
 import type { DesiredObject } from "../model.js";
-import { hasReadiness, type Readiness, readinessOf, whyUnsettled } from "./rules.js";
+import { hasReadiness, type Readiness, readinessOf, type Unreadiness, whyUnsettled } from "./rules.js";
 
 type WithRules = { operators: readonly { name: string; settings: { readiness?: ReadinessRule[] | undefined } }[] };
 type Expressions = Pick<ReadinessRule, "current" | "failed" | "inProgress">;
@@ -39,16 +39,17 @@ export async function readinessCheckBy(rule: Expressions | undefined): Promise<(
  * An expression that reads a field which is not there yet is not true, so the object is then neither ready nor failed.
  */
 function readinessByRule(rule: Expressions, test: (expression: string) => TestResult): Readiness {
-  const explain = (key: "inProgress" | "failed" | "current", verdict: string) =>
-    `its readiness rule \`${key}\` ${verdict}: ${rule[key]?.trim().replace(/\s+/g, " ")}`;
+  function explain(key: keyof Expressions, verdict: string, cause?: string): Unreadiness {
+    const summary = `its readiness rule \`${key}\` ${verdict}`;
+    return { summary, why: `${summary}: ${rule[key]?.trim().replace(/\s+/g, " ")}${cause ? ` (${cause})` : ""}` };
+  }
   let isAbsent = false;
   for (const key of ["inProgress", "failed", "current"] as const) {
     const result = test(rule[key] ?? "false");
     if (result === true && key === "current") return { state: "ready" };
-    if (result === true) return { state: key === "failed" ? "failed" : "waiting", why: explain(key, "is true") };
-    if (result && !result.isAbsent)
-      return { state: "waiting", why: `${explain(key, "cannot be evaluated")} (${result.cause})` };
+    if (result === true) return { state: key === "failed" ? "failed" : "waiting", ...explain(key, "is true") };
+    if (result && !result.isAbsent) return { state: "waiting", ...explain(key, "cannot be evaluated", result.cause) };
     isAbsent = result !== false;
   }
-  return { state: "waiting", why: explain("current", isAbsent ? "reads a field that is not there yet" : "is false") };
+  return { state: "waiting", ...explain("current", isAbsent ? "reads a field that is not there yet" : "is false") };
 }

@@ -3,11 +3,19 @@ import { BUILTIN_KINDS, isCustom } from "../../manifest/kinds.js";
 import { groupKindOf, type KubeObject } from "../../manifest/object.js";
 
 /** With `failed`, waiting will not help. */
-export type Readiness = { state: "ready" } | { state: "waiting" | "failed"; why: string };
+export type Readiness = { state: "ready" } | ({ state: "waiting" | "failed" } & Unreadiness);
+
+export interface Unreadiness {
+  why: string;
+  /** Set if `why` quotes the object, and so perhaps a secret: the same without that part. */
+  summary?: string | undefined;
+}
 
 const READY: Readiness = { state: "ready" };
-const waiting = (why: string): Readiness => ({ state: "waiting", why });
-const failed = (why: string): Readiness => ({ state: "failed", why });
+const explained = (cause: string | Condition) =>
+  typeof cause === "string" ? { why: cause } : { why: cause.text, summary: cause.summary };
+const waiting = (cause: string | Condition): Readiness => ({ state: "waiting", ...explained(cause) });
+const failed = (cause: string | Condition): Readiness => ({ state: "failed", ...explained(cause) });
 
 export interface Condition {
   type: string;
@@ -17,6 +25,8 @@ export interface Condition {
   observedGeneration: number | undefined;
   /** Such as `Available=False (MinimumReplicasUnavailable): Deployment does not have minimum availability.` */
   text: string;
+  /** `text` without the message. */
+  summary: string;
 }
 
 export function conditionsOf(object: KubeObject): Condition[] {
@@ -24,12 +34,14 @@ export function conditionsOf(object: KubeObject): Condition[] {
     const [type = "", status = "", reason = "", message] = ["type", "status", "reason", "message"].map((key) =>
       textAt(condition, key),
     );
+    const summary = `${type}=${status}${reason && ` (${reason})`}`;
     return {
       type,
       status,
       reason,
       observedGeneration: numberAt(condition, "observedGeneration"),
-      text: `${type}=${status}${reason && ` (${reason})`}${message ? `: ${message}` : ""}`,
+      text: message ? `${summary}: ${message}` : summary,
+      summary,
     };
   });
 }
@@ -57,7 +69,7 @@ function deployment(object: KubeObject): Readiness {
   // A paused rollout goes on only when a person resumes it.
   if (valueAt(object, "spec", "paused") === true) return READY;
   const progressing = conditionsOf(object).find(({ type }) => type === "Progressing");
-  if (progressing?.reason === "ProgressDeadlineExceeded") return failed(progressing.text);
+  if (progressing?.reason === "ProgressDeadlineExceeded") return failed(progressing);
   const counts = { updatedReplicas: "updated", availableReplicas: "available", readyReplicas: "ready" };
   const pending = shortfall(object, replicasOf(object), counts) ?? surplus(object);
   if (pending) return pending;
@@ -96,7 +108,7 @@ function replicaSet(object: KubeObject): Readiness {
 /** Unlike kstatus, a Job is ready only when it has finished: what comes after it needs its work done. */
 function job(object: KubeObject): Readiness {
   const failure = find(object, "Failed", "True");
-  if (failure) return failed(failure.text);
+  if (failure) return failed(failure);
   const isPaused = valueAt(object, "spec", "suspend") === true || numberAt(object, "spec", "parallelism") === 0;
   return isPaused || find(object, "Complete", "True") ? READY : waiting("it has not finished");
 }
@@ -109,10 +121,10 @@ function pod(object: KubeObject): Readiness {
 
 function crd(object: KubeObject): Readiness {
   const clash = find(object, "NamesAccepted", "False");
-  if (clash) return failed(clash.text);
+  if (clash) return failed(clash);
   return find(object, "Established", "True")
     ? READY
-    : waiting(find(object, "Established", "False")?.text ?? "not established yet");
+    : waiting(find(object, "Established", "False") ?? "not established yet");
 }
 
 const RULES: Record<string, (object: KubeObject) => Readiness> = {
@@ -175,12 +187,11 @@ export function readinessOf(object: KubeObject): Readiness {
   const rule = RULES[groupKindOf(object)];
   if (!rule && isSuspended(object)) return READY;
   const stalled = find(object, "Stalled", "True");
-  if (stalled && (stalled.observedGeneration ?? Infinity) >= (object.metadata.generation ?? 0))
-    return failed(stalled.text);
+  if (stalled && (stalled.observedGeneration ?? Infinity) >= (object.metadata.generation ?? 0)) return failed(stalled);
   if (rule) return rule(object);
   const unready =
     find(object, "Reconciling", "True") ?? find(object, "Ready", "False") ?? find(object, "Ready", "Unknown");
-  return unready ? waiting(unready.text) : READY;
+  return unready ? waiting(unready) : READY;
 }
 
 /** A hook that is a Pod is done when it has ended, not when it is ready. Of the others, only a Job is waited for. */
@@ -200,7 +211,5 @@ export function readinessWhenGone(object: KubeObject): Readiness {
 }
 
 export function apiServiceReadiness(object: KubeObject): Readiness {
-  return find(object, "Available", "True")
-    ? READY
-    : waiting(find(object, "Available", "False")?.text ?? "not available yet");
+  return find(object, "Available", "True") ? READY : waiting(find(object, "Available", "False") ?? "not available yet");
 }

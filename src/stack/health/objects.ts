@@ -2,7 +2,7 @@ import type { ObjectRef } from "../../base/errors.js";
 import type { Connection } from "../../install/model.js";
 import { awaitsFirstConsumer } from "../../install/readiness/claims.js";
 import { isWaitedFor, readinessCheckFor } from "../../install/readiness/custom.js";
-import type { Readiness } from "../../install/readiness/rules.js";
+import type { Readiness, Unreadiness } from "../../install/readiness/rules.js";
 import { isCrd, type KubeObject } from "../../manifest/object.js";
 import { desiredRevision, type Stack, type StackContext } from "../api/stack.js";
 import { ifContentMissing } from "../storage/content/chunks.js";
@@ -36,9 +36,9 @@ export async function whyUnhealthy(
   connection: Pick<Connection, "cluster" | "signal">,
   { ref, check }: HealthSubject,
   live: KubeObject | undefined,
-): Promise<string | undefined> {
+): Promise<Unreadiness | undefined> {
   // A Job may remove itself once it has finished.
-  if (!live) return ref.kind === "Job" ? undefined : "it does not exist";
+  if (!live) return ref.kind === "Job" ? undefined : { why: "it does not exist" };
   const readiness = check(live);
-  return readiness.state === "ready" || (await awaitsFirstConsumer(connection, [], live)) ? undefined : readiness.why;
+  return readiness.state === "ready" || (await awaitsFirstConsumer(connection, [], live)) ? undefined : readiness;
 }

@@ -20,7 +20,7 @@ export async function soak(context: StackContext, duration: number): Promise<voi
   const follow = async (subject: HealthSubject, onSeen: () => void) => {
     const type = await discovery.anyVersion(subject.ref);
     for await (const live of type ? statesOf({ cluster, signal }, addressOf(type, subject.ref)) : [undefined]) {
-      const why = await whyUnhealthy({ cluster, signal }, subject, live);
+      const why = (await whyUnhealthy({ cluster, signal }, subject, live))?.why;
       if (why) {
         const details = live && (await diagnose(connectionOf(context), live));
         throw new LadingError("not-ready", `it did not stay ready: ${why}`, { object: subject.ref, details });
