@@ -10,7 +10,7 @@ import { Repository } from "../oci/repository.js";
 import { type Config, environmentNames } from "../project/config/config.js";
 import { UNVERSIONED } from "../project/copies.js";
 import { openWorkspace } from "../project/workspace.js";
-import { renderComponents } from "../render/pipeline.js";
+import { renderOneAtATime } from "../render/one-at-a-time.js";
 import { buildArtifact, DEFAULT_PROFILE } from "../sources/artifact.js";
 import { inputsFor, stackManifest } from "../stack/api/spec.js";
 import { assertCanSign, type Signing, signManifests } from "../tools/cosign.js";
@@ -81,7 +81,7 @@ async function publish(options: PushOptions): Promise<PushResult> {
     workspace.config,
     releases.map((release) => describe(release, ANY_DIGEST)),
   );
-  renderComponents(components, { substitutions: workspace.config.substitutions, report });
+  await renderOneAtATime(components, { substitutions: workspace.config.substitutions, report });
 
   const artifacts = await mapLimited(releases, 4, async (release) => {
     const { operator, version, profiles, reference, repository } = release;

@@ -9,7 +9,7 @@ import { describeWriter, findWriters } from "../inspect/route/writers.js";
 import { withScratchCluster } from "../inspect/scratch-cluster.js";
 import { serverVersion } from "../kube/discovery.js";
 import { UNVERSIONED } from "../project/copies.js";
-import { openWorkspace } from "../project/workspace.js";
+import { loadComponent, openWorkspace } from "../project/workspace.js";
 import { nearestKubernetes } from "../tools/programs.js";
 import { type ClusterOptions, withStack } from "./shared/cluster/with-stack.js";
 import { pinsOf } from "./shared/pins.js";
@@ -45,7 +45,7 @@ export interface Rehearsal extends RehearsalSteps {
 export async function rehearse(options: RehearseOptions = {}): Promise<Rehearsal> {
   const { dir = ".", environment, pageSize } = options;
   const workspace = openWorkspace(dir, environment);
-  const request = { pins: pinsOf(workspace), environment, only: options.operators, pageSize };
+  const request = { pins: pinsOf(workspace, loadComponent), environment, only: options.operators, pageSize };
   return withStack({ ...options, anySandboxVersion: true }, workspace.config, (timed) =>
     timed(async (context): Promise<Rehearsal> => {
       const { cluster, signal, report } = context;

@@ -20,7 +20,7 @@ import { assertKnownOperators } from "../project/config/config.js";
 import { assertValid } from "../project/config/errors.js";
 import { kubernetesFor } from "../project/config/kubernetes.js";
 import { kubernetesSchema } from "../project/config/schema.js";
-import { openWorkspace, type Workspace } from "../project/workspace.js";
+import { loadComponent, openWorkspace, type Workspace } from "../project/workspace.js";
 import { assertEnvironment } from "../stack/api/environment.js";
 import type { StackContext } from "../stack/api/stack.js";
 import { readRecords } from "../stack/records/read.js";
@@ -86,7 +86,7 @@ function hasCluster(options: RouteOptions, { config }: Workspace): boolean {
 async function planRoute(workspace: Workspace, options: RouteOptions, run: RouteContext): Promise<Route> {
   const { context, signal, report } = run;
   const { config, dir } = workspace;
-  const pins = pinsOf(workspace);
+  const pins = pinsOf(workspace, loadComponent);
   const cluster = context && (await describeCluster(context));
   const from = minorOf(cluster?.kubernetes ?? kubernetesFor(config.kubernetes));
   const to = options.kubernetes?.replace(/^v/, "") ?? kubernetesSteps(from, config.kubernetes ?? from).at(-1) ?? from;

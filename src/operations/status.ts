@@ -4,7 +4,7 @@ import { LadingError } from "../base/errors.js";
 import { silent, warn } from "../base/events.js";
 import { sameJson } from "../base/json.js";
 import type { Change } from "../install/change.js";
-import { openComponent, openWorkspace, type Workspace } from "../project/workspace.js";
+import { openWorkspace, type Workspace } from "../project/workspace.js";
 import { assertEnvironment } from "../stack/api/environment.js";
 import { conditionOf, currentRevision, desiredRevision, isInForce } from "../stack/api/stack.js";
 import { whyNotInForce } from "../stack/change/in-force.js";
@@ -142,7 +142,7 @@ function readCheckout({
 }: StackOptions): { workspace: Workspace; pins: Pins } | undefined {
   try {
     const workspace = openWorkspace(dir, environment);
-    return { workspace, pins: pinsOf(workspace, openComponent) };
+    return { workspace, pins: pinsOf(workspace) };
   } catch (error) {
     if (!(error instanceof LadingError) || error.code === "newer-format") throw error;
     report?.({ type: "warning", message: `the checkout is not compared: ${error.message}` });

@@ -4,8 +4,8 @@ import { canonicalJson } from "../base/json.js";
 import { formatVersionOf } from "../project/component.js";
 import { type StagedWorkspace, withLock } from "../project/files/commit.js";
 import { LOCK_VERSION, type Lock, lockedCopies } from "../project/files/lock.js";
-import { loadComponent, lockedCopyOf, type Workspace } from "../project/workspace.js";
-import { renderComponents } from "../render/pipeline.js";
+import { lockedCopyOf, openComponent, type Workspace } from "../project/workspace.js";
+import { renderOneAtATime } from "../render/one-at-a-time.js";
 import { importsOtherCode } from "../sources/module/inputs.js";
 import { withCurrentCaptures } from "./captures.js";
 import { unusedRuleWarnings } from "./check/readiness-rules.js";
@@ -108,8 +108,8 @@ async function checkEnvironments(workspace: Workspace, uses: readonly PulledUse[
     if (seen.size === seen.add(pins.join()).size) continue;
     const components = config.operators
       .filter(({ name }) => rendered.some(({ copy }) => copy.operator.name === name))
-      .map(({ name }) => loadComponent({ ...workspace, config }, name));
-    const rendering = renderComponents(components, { substitutions: "as-written", report });
+      .map(({ name }) => openComponent({ ...workspace, config }, name));
+    const rendering = await renderOneAtATime(components, { substitutions: "as-written", report });
     for (const message of [
       ...unusedRuleWarnings(rendering),
       ...requirementWarnings(components, rendering, config.kubernetes),

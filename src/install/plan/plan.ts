@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { mapLimited } from "../../base/async/concurrency.js";
 import { groupBy, unique } from "../../base/collections.js";
 import { groupKindOf, isCrd, isNamespace, makeId } from "../../manifest/object.js";
@@ -161,10 +162,11 @@ export async function planOffline(
   const history = { objectsOf: async () => [], deleteHooksOf: async () => [] };
   const request = { ...asked, inventory: EMPTY_INVENTORY, history };
   const items = desired.items.filter((item) => isSelected(request, item.operator) && !isUnmanaged(desired, item.ref));
-  const check = async (item: DesiredObject) => [
-    ...localFaults(output, desired, item),
-    ...(await schemaFaults(output, desired, item)),
-  ];
+  async function check(item: DesiredObject) {
+    // A lazy schema that was read can be collected only after a turn of the event loop.
+    if (isCrd(item.ref)) await setImmediate();
+    return [...localFaults(output, desired, item), ...(await schemaFaults(output, desired, item))];
+  }
   return {
     request,
     graph: buildGraph(desired),
@@ -173,7 +175,7 @@ export async function planOffline(
     ),
     ...divideHooks(request, await planHooks(request, new Set())),
     adoptedByHooks: new Set(),
-    faults: (await Promise.all(items.map(check))).flat(),
+    faults: (await mapLimited(items, 1, check)).flat(),
     removals: [],
     forgotten: [],
     displaced: new Map(),

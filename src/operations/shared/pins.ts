@@ -4,7 +4,7 @@ import type { ChangeConsents } from "../../install/policy/consents.js";
 import { pickConsents } from "../../install/policy/consents.js";
 import type { OperatorConfig } from "../../project/config/config.js";
 import { assertSourced, withNamedSources } from "../../project/secrets/named.js";
-import { loadComponent, openComponent, type Workspace } from "../../project/workspace.js";
+import { openComponent, type Workspace } from "../../project/workspace.js";
 import { assertInSync } from "../../pull/check/check.js";
 import type { ChangeRequest } from "../../stack/change/model.js";
 import { type Pins, specForApply } from "../../stack/change/specs/apply.js";
@@ -16,7 +16,8 @@ export interface ChangeOptions extends ClusterOptions, ChangeConsents {
   operators?: readonly string[] | undefined;
 }
 
-export function pinsOf(workspace: Workspace, load = loadComponent): Pins {
+/** A run that takes long passes `loadComponent`, so that the files may change meanwhile. */
+export function pinsOf(workspace: Workspace, load = openComponent): Pins {
   assertInSync(workspace);
   const { operators, substitutions, unmanagedCRDs, decryption } = workspace.config;
   const components = operators.map(({ name }) => withNamedSources(workspace, load(workspace, name)));
@@ -27,7 +28,7 @@ export function pinsOf(workspace: Workspace, load = loadComponent): Pins {
 /** The change that brings a Stack to what the project pins. */
 export function requestToApply(workspace: Workspace, options: ChangeOptions): ChangeRequest {
   // If the cluster has this content already, only the digests of the manifests are needed.
-  const [pins, consents] = [pinsOf(workspace, openComponent), pickConsents(options)];
+  const [pins, consents] = [pinsOf(workspace), pickConsents(options)];
   return {
     environment: options.environment,
     consents,

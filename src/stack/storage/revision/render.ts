@@ -1,12 +1,7 @@
-// Renders a revision one operator at a time, so that only one operator's manifests and schemas are parsed at once.
-
-import { setImmediate } from "node:timers/promises";
-import { codeOf, LadingError } from "../../../base/errors.js";
-import { type LadingEvent, type Report, silent } from "../../../base/events.js";
-import { createSchemaStore, withLazySchemas } from "../../../manifest/lazy-schemas.js";
-import { type NamedComponent, withTextsInMemory } from "../../../project/component.js";
-import { identify, type OwnRendering, type Rendering } from "../../../render/model.js";
-import type { RenderOptions } from "../../../render/pipeline.js";
+import { LadingError } from "../../../base/errors.js";
+import type { LadingEvent, Report } from "../../../base/events.js";
+import type { NamedComponent } from "../../../project/component.js";
+import type { Rendering } from "../../../render/model.js";
 import { assertWithinLimits } from "../../api/spec.js";
 import { type RevisionInputs, substitutionsOf } from "../../api/stack.js";
 import { encodeRevision, type RevisionContent, type StoredRenders } from "./encoding.js";
@@ -26,6 +21,7 @@ export async function renderRevision(
   assertWithinLimits(inputs);
   // Imported here, since an apply that changes nothing reads the stored objects and never renders.
   const { joinOperators } = await import("../../../render/pipeline.js");
+  const { renderEach } = await import("../../../render/one-at-a-time.js");
   const options = { substitutions: substitutionsOf(inputs), report };
   const own = await renderEach(
     components.filter(({ name }) => !stored.has(name)),
@@ -46,36 +42,6 @@ export async function renderRevision(
     stored: withStored ? stored : new Map(),
     sourceOf: (component) => (isReusable(component) ? sourceOfRender(component, inputs) : undefined),
   });
-}
-
-type Rendered = Map<string, OwnRendering & { hasWarned?: boolean }>;
-
-async function renderEach(components: readonly NamedComponent[], options: RenderOptions): Promise<Rendered> {
-  const { renderComponents, renderOwn } = await import("../../../render/pipeline.js");
-  const rendered: Rendered = new Map();
-  const schemas = createSchemaStore();
-  try {
-    for (const component of components) {
-      // What a weak reference holds can be collected only after a turn of the event loop.
-      await setImmediate();
-      let hasWarned = false;
-      const report: Report = (event) => {
-        hasWarned = true;
-        options.report?.(event);
-      };
-      const { items, ...rest } = renderOwn(withTextsInMemory(component), { ...options, report });
-      rendered.set(component.name, {
-        ...rest,
-        hasWarned,
-        items: items.map((item) => ({ ...item, ...identify(withLazySchemas(item.object, schemas)) })),
-      });
-    }
-  } catch (error) {
-    // This throws the error that lists the missing variables of all operators.
-    if (codeOf(error) === "substitution") renderComponents(components, { ...options, report: silent });
-    throw error;
-  }
-  return rendered;
 }
 
 /**
