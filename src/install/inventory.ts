@@ -24,7 +24,7 @@ export interface InventoryEntry {
   readonly seen?: Fingerprint | undefined;
   /** Fields that the manifest has changed, and that were left to another manager all the same. */
   readonly unapplied?: readonly string[] | undefined;
-  /** A run that succeeded has installed it. */
+  /** A run that succeeded has installed it. A CRD or a Job loses this if a later run finds it not ready. */
   readonly settled?: true | undefined;
   /** Why it was left in place when it was no longer desired. */
   readonly kept?: string | undefined;

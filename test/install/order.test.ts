@@ -272,4 +272,20 @@ describe("on a cluster", () => {
     await env.kubectl(["delete", "job/expiring", "--ignore-not-found"]);
     expect(await stack.plan()).toMatchObject({ hasChanges: false });
   });
+
+  it("runs an upgraded Job again that failed and has since removed itself", async () => {
+    const versionOf = (seconds) => {
+      const one = job("default", "expired-failure");
+      return { ...one, spec: { ...one.spec, ttlSecondsAfterFinished: seconds } };
+    };
+    const removeJob = () => env.kubectl(["delete", "job/expired-failure"]);
+    const stack = stackOn(env, "expired-failure");
+    await stack.install([versionOf(600)]);
+    await removeJob();
+    await env.sandbox.setWorkloads([{ name: "expired-failure", outcome: "failed" }]);
+    await failure(stack.install([versionOf(700)]));
+    await env.sandbox.setWorkloads([]);
+    await removeJob();
+    expect((await stack.apply()).changes).toMatchObject([{ action: "create", outcome: "done" }]);
+  });
 });

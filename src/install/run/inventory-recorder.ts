@@ -1,7 +1,7 @@
 import { unique } from "../../base/collections.js";
 import type { ObjectRef } from "../../base/errors.js";
 import type { KubeObject } from "../../manifest/object.js";
-import { idOf } from "../../manifest/object.js";
+import { idOf, isCrd } from "../../manifest/object.js";
 import { helmReleaseOf } from "../adoption/helm-leftovers.js";
 import { appliedDigest } from "../apply/last-applied.js";
 import type { Inventory, InventoryEntry, ReadonlyInventory } from "../inventory.js";
@@ -18,6 +18,7 @@ import type { DesiredObject, DesiredOperator, InstallRequest } from "../model.js
 import { isSelected, operatorNamed } from "../model.js";
 import type { HookRun, InstallPlan } from "../plan/model.js";
 import { isStarted } from "../plan/model.js";
+import { removesItself } from "../readiness/rules.js";
 
 /** Keeps a copy of the plan's inventory up to date while the plan runs. */
 export class InventoryRecorder {
@@ -90,6 +91,12 @@ export class InventoryRecorder {
       settled: entry?.settled,
       volatile: item.hasGenerated ?? entry?.volatile,
     });
+  }
+
+  /** A plan takes a `settled` CRD as established, and a `settled` Job that is gone as finished. This one may be neither. */
+  recordUnready({ id, ref, object }: DesiredObject): void {
+    const entry = this.current.entries.get(id);
+    if (entry && (isCrd(ref) || removesItself(object))) this.current.entries.set(id, { ...entry, settled: undefined });
   }
 
   recordKept(entry: InventoryEntry, reason: string): void {

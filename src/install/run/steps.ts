@@ -85,6 +85,7 @@ export async function runSteps(run: Run): Promise<void> {
       }
     } catch (cause) {
       const error = stage === "ready" ? withWaitingHooks(plan, step.item, cause) : cause;
+      if (stage === "ready") run.inventory.recordUnready(step.item);
       changes.finish(step, "failed");
       reportObject(
         run,
