@@ -62,21 +62,21 @@ function deferSchemas(value: unknown, marker: string, again: () => Buffer): void
 /** The canonical JSON of each lazy schema, by the object that has it as its `openAPIV3Schema`. */
 const jsonOf = new WeakMap<object, () => Buffer>();
 
-function defineSchema(holder: object, json: () => Buffer): void {
-  jsonOf.set(holder, json);
+function defineSchema(wrapper: object, json: () => Buffer): void {
+  jsonOf.set(wrapper, json);
   const get = weakly(() => parseJson(json().toString()) as object);
-  Object.defineProperty(holder, KEY, { get, enumerable: true });
+  Object.defineProperty(wrapper, KEY, { get, enumerable: true });
 }
 
-/** Whether this is a map with `openAPIV3Schema` alone. It does not read that, so code can pass such a map on unparsed. */
-export const isSchemaHolder = (value: unknown): value is Record<string, unknown> =>
+/** Whether this is a map with `openAPIV3Schema` alone. The schema is not read, so a lazy one stays unparsed. */
+export const isSchemaWrapper = (value: unknown): value is Record<string, unknown> =>
   isRecord(value) && KEY in value && Object.keys(value).length === 1;
 
 /** The `schema` of each of a CRD's versions that is such a map, and the path to it. */
-function schemaHolders(object: KubeObject) {
+function schemaWrappers(object: KubeObject) {
   return (isCrd(object) ? listAt(object, "spec", "versions") : []).flatMap((version, index) => {
-    const holder = valueAt(version, "schema");
-    return isSchemaHolder(holder) ? { holder, path: ["spec", "versions", index, "schema"] } : [];
+    const wrapper = valueAt(version, "schema");
+    return isSchemaWrapper(wrapper) ? { wrapper, path: ["spec", "versions", index, "schema"] } : [];
   });
 }
 
@@ -96,17 +96,17 @@ export function createSchemaStore(room = UNCOMPRESSED_BYTES): SchemaStore {
   };
 }
 
-// A closure in the caller would hold on to the uncompressed bytes.
+// These are outside the store's function, so that the closure of `inflating` does not keep the uncompressed bytes.
 const constant = (bytes: Buffer) => () => bytes;
 const inflating = (bytes: Buffer, size: number) => () => inflateRawSync(bytes, { chunkSize: size + 64 });
 
 /** An equal object whose schemas are lazy. It shares no text with the first, whose texts hold on to their whole file. */
 export function withLazySchemas(object: KubeObject, store: SchemaStore): KubeObject {
-  const holders = schemaHolders(object).filter(({ holder }) => isRecord(holder[KEY]));
-  const outline = holders.reduce((rest, { path }) => withValueAt(rest, path, {}), object);
+  const wrappers = schemaWrappers(object).filter(({ wrapper }) => isRecord(wrapper[KEY]));
+  const outline = wrappers.reduce((rest, { path }) => withValueAt(rest, path, {}), object);
   const copy = parseJson(stringifyJson(outline)) as KubeObject;
-  for (const { holder, path } of holders) {
-    defineSchema(valueAt(copy, ...path) as object, store(Buffer.from(canonicalJson(holder[KEY]))));
+  for (const { wrapper, path } of wrappers) {
+    defineSchema(valueAt(copy, ...path) as object, store(Buffer.from(canonicalJson(wrapper[KEY]))));
   }
   return copy;
 }
@@ -114,8 +114,8 @@ export function withLazySchemas(object: KubeObject, store: SchemaStore): KubeObj
 /** The bytes of `canonicalJson`, without parsing a lazy schema. */
 export function canonicalBytes(object: KubeObject): Buffer {
   const marker = crypto.randomUUID();
-  const lazy = schemaHolders(object).flatMap(({ holder, path }) => {
-    const json = jsonOf.get(holder);
+  const lazy = schemaWrappers(object).flatMap(({ wrapper, path }) => {
+    const json = jsonOf.get(wrapper);
     return json ? { json, path } : [];
   });
   const outline = lazy.reduce((rest, { path }) => withValueAt(rest, path, { [KEY]: marker }), object);

@@ -16,7 +16,7 @@ import { assertSkippedAreKnown, prepareChange } from "../stack/change/prepare.js
 import { warnOfUnreadSecrets } from "../stack/steps/secrets.js";
 import { chartFilesOf } from "../stack/storage/chart-files.js";
 import { storedComponent } from "../stack/storage/components.js";
-import { whenCompressingAllows } from "../stack/storage/content/blob.js";
+import { afterCompressionBacklog } from "../stack/storage/content/blob.js";
 import { renderRevision } from "../stack/storage/revision/render.js";
 import { Redactor } from "../values/redactor.js";
 import { planOfNothing } from "./shared/cluster/no-operators.js";
@@ -82,7 +82,7 @@ async function planWithoutCluster(workspace: Workspace, options: ChangeOptions) 
   const [only, known] = [options.operators, pins.components.map(({ name }) => name)];
   assertKnownOperators(only ?? [], known);
   assertSkippedAreKnown(options, known);
-  const components = await mapLimited(pins.components, 1, (one) => whenCompressingAllows(() => storedComponent(one)));
+  const components = await mapLimited(pins.components, 1, (one) => afterCompressionBacklog(() => storedComponent(one)));
   const inputs = inputsFor({ ...pins, components });
   const { contentID, desired: rendered } = await renderRevision(pins.components, inputs, report);
   const { withMadeUpValues } = await import("../values/secrets/made-up.js");

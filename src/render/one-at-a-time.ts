@@ -1,5 +1,5 @@
 // Runs the pipeline so that only one operator's manifests and schemas are parsed at once. The objects are the same,
-// but their schemas are lazy and cannot be changed, so they are not for the library's users.
+// but their CRDs' schemas are lazy and read-only. So the library's results come from `renderComponents`.
 
 import { setImmediate } from "node:timers/promises";
 import { codeOf } from "../base/errors.js";
@@ -9,7 +9,6 @@ import { type NamedComponent, withTextsInMemory } from "../project/component.js"
 import { identify, type OwnRendering, type Rendering } from "./model.js";
 import { joinOperators, type RenderOptions, renderComponents, renderOwn } from "./pipeline.js";
 
-/** What `renderComponents` gives. */
 export async function renderOneAtATime(
   components: readonly NamedComponent[],
   options: RenderOptions,
@@ -19,7 +18,7 @@ export async function renderOneAtATime(
 
 type Rendered = Map<string, OwnRendering & { hasWarned?: boolean }>;
 
-/** What `renderOwn` gives for each component, by name. */
+/** Each component's objects before the operators are joined, by its name. */
 export async function renderEach(components: readonly NamedComponent[], options: RenderOptions): Promise<Rendered> {
   const rendered: Rendered = new Map();
   const schemas = createSchemaStore();

@@ -100,6 +100,30 @@ describe.concurrent("a first install", () => {
     proxy.close();
   });
 
+  it("fails when an update drops a name whose default is taken, also on a rerun, until that name is back", async () => {
+    const [widgets, rivals] = [widgetCrd("dropped-name"), widgetCrd("dropped-name")];
+    rivals.metadata.name = "rivals.dropped-name.example.com";
+    rivals.spec.names = { kind: "Rival", plural: "rivals", shortNames: ["widget"] };
+    const named = structuredClone(widgets);
+    named.spec.names.singular = "wdg";
+    const stack = stackOn(env, "dropped-name");
+    await stack.install([named, rivals]);
+    expect((await failure(stack.install([widgets, rivals]))).message).toContain(
+      "NamesAccepted=False (SingularConflict)",
+    );
+    expect((await failure(stack.apply())).code).toBe("not-ready");
+    expect(changed(await stack.install([named, rivals]))).toEqual([`update ${CRD} ${named.metadata.name}`]);
+  });
+
+  it("does not look in discovery for a CRD that serves no version", async () => {
+    const crd = widgetCrd("unserved");
+    crd.spec.versions[0].served = false;
+    const proxy = await startProxy(env.kubeconfig);
+    await stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "unserved").install([crd]);
+    expect(proxy.requests.filter(({ path }) => path.startsWith("/apis/unserved.example.com"))).toEqual([]);
+    proxy.close();
+  });
+
   it("fails at once, with the server's reason, when a CRD's names are taken", async () => {
     const error = await failure(stackOn(env, "crd-name-clash").install(caseFile("crd-name-clash", "v1")));
     expect(error.code).toBe("not-ready");

@@ -90,7 +90,11 @@ test.each([
   ["a pending claim", claim({}, { phase: "Pending" }), "waiting the claim is not bound"],
   ["a bound claim", claim({}, { phase: "Bound" }), "ready"],
   ["an established CRD", crd({}, conditions(["Established", "True"])), "ready"],
-  ["a CRD whose names are taken", crd({}, conditions(["NamesAccepted", "False"])), "failed NamesAccepted=False"],
+  [
+    "a CRD whose names are taken",
+    crd({ names: { kind: "A" } }, conditions(["NamesAccepted", "False"])),
+    "failed NamesAccepted=False",
+  ],
   ["a resource with no status", custom({}), "ready"],
   [
     "a resource that is not Ready",
@@ -153,11 +157,26 @@ test("only a Job that removes itself may be gone", () => {
   ]);
 });
 
-test("a summary leaves out the message that a controller wrote", () => {
+test("the safe part of a cause leaves out the free text that a controller wrote", () => {
   const unready = conditions(["Ready", "False", { reason: "Denied", message: "the password hunter2 is wrong" }]);
   expect(readinessOf(custom({}, unready))).toEqual({
     state: "waiting",
     why: "Ready=False (Denied): the password hunter2 is wrong",
-    summary: "Ready=False (Denied)",
+    safeWhy: "Ready=False (Denied)",
   });
+  const wordy = conditions(["Ready", "False", { reason: "the password hunter2 is wrong" }]);
+  expect(readinessOf(custom({}, wordy)).safeWhy).toBe("Ready=False");
+});
+
+test.each([
+  ["accepted", "True", "a", "ready"],
+  ["not looked at yet", "True", "b", "waiting"],
+  ["taken", "False", "b", "failed"],
+  ["the accepted ones again, after a clash", "False", "a", "ready"],
+])("an established CRD whose names are %s", (_, accepted, singular, state) => {
+  const status = {
+    acceptedNames: { singular: "a" },
+    ...conditions(["Established", "True"], ["NamesAccepted", accepted]),
+  };
+  expect(readinessOf(crd({ names: { singular } }, status)).state).toBe(state);
 });

@@ -15,7 +15,7 @@ import {
   fingerprintOfComponent,
   vendoredManifest,
 } from "../../src/project/component.js";
-import { createBlob, whenCompressingAllows } from "../../src/stack/storage/content/blob.js";
+import { afterCompressionBacklog, createBlob } from "../../src/stack/storage/content/blob.js";
 import { widgetCrd } from "../support/stack.js";
 
 const awkward = fc.oneof(
@@ -99,7 +99,7 @@ test("more content is encoded only once a large piece has been compressed", asyn
   const large = createBlob(bytes);
   const holdsBytes = () => large.read() === bytes;
   expect(holdsBytes()).toBe(true);
-  expect(await whenCompressingAllows(holdsBytes)).toBe(false);
+  expect(await afterCompressionBacklog(holdsBytes)).toBe(false);
 });
 
 test("a component's fingerprint reads no vendored file, and changes with a text, a name or a setting", () => {

@@ -180,7 +180,7 @@ async function problemOf(
     const live = type && (await getObject(cluster, addressOf(type, ref), { signal }));
     const problem = live || isInForce ? await whyUnhealthy(connection, subject, live) : undefined;
     // A controller's own message may quote a secret, and no run is here to mask it.
-    return problem && `${describeObject(ref)}: ${problem.summary ?? problem.why}`;
+    return problem && `${describeObject(ref)}: ${problem.safeWhy}`;
   } catch (error) {
     if (!isApiError(error, "webhook-unreachable", "stored-object-mismatch", "forbidden", "not-served")) throw error;
     return `${describeObject(ref)}: it cannot be read (${error.code})`;

@@ -46,7 +46,7 @@ export class Http2Transport implements Transport {
     this.#createHttp1 = () => createHttp1(tls, undefined, signal);
   }
 
-  /** Whether it has yet to go over to HTTP/1.1. */
+  /** False once it has fallen back to HTTP/1.1. */
   get usesHttp2(): boolean {
     return !this.#http1;
   }
@@ -85,7 +85,7 @@ export class Http2Transport implements Transport {
       // Each stream gets the session's error too.
       session.on("error", () => {}).once("close", forget);
       session.setLocalWindowSize(64 * MIB);
-      this.#expectSettings(session);
+      this.#fallBackUnlessStarted(session);
       connection.session = session;
       return session;
     });
@@ -95,8 +95,8 @@ export class Http2Transport implements Transport {
     return connection;
   }
 
-  /** A server starts HTTP/2 with its settings. Other bytes may pass for the start of a frame that never ends. */
-  #expectSettings(session: ClientHttp2Session): void {
+  /** Falls back to HTTP/1.1 unless the server sends its settings in time, which is how it must start HTTP/2. */
+  #fallBackUnlessStarted(session: ClientHttp2Session): void {
     const timer = setTimeout(() => {
       this.#http1 ??= this.#createHttp1();
       session.destroy(new Error("the server agreed to HTTP/2, and did not start it"));

@@ -3,7 +3,7 @@ import { tolerate } from "../../kube/api-error.js";
 import { getObject, type ResourceType } from "../../kube/resources.js";
 import { hookOf } from "../../manifest/hooks.js";
 import { BUILTIN_KINDS } from "../../manifest/kinds.js";
-import { isSchemaHolder } from "../../manifest/lazy-schemas.js";
+import { isSchemaWrapper } from "../../manifest/lazy-schemas.js";
 import { groupKindOf, isCrd, isSecret, type KubeObject, splitApiVersion } from "../../manifest/object.js";
 import { withEncodedData } from "../../manifest/secrets/secret-data.js";
 import { crdAddress, crdsOf, crdVersion } from "../crds.js";
@@ -117,9 +117,10 @@ function withoutNulls(value: unknown, schema: unknown, name = ""): unknown {
     return Object.fromEntries(Object.entries(value).map(([key, text]) => [key, text ?? ""]));
   const child = (...path: Path) => (schema === BUILTIN ? BUILTIN : valueAt(schema, ...path));
   if (Array.isArray(value)) return value.map((item) => withoutNulls(item, child("items")));
-  // Inside a CRD's schema a null may be a default or an example.
-  if (!isRecord(value) || isSchemaHolder(value)) return value;
+  // To copy a CRD's schema would parse a lazy one.
+  if (!isRecord(value) || isSchemaWrapper(value)) return value;
   const entries = Object.entries(value).flatMap(([key, part]) => {
+    // Inside a CRD's schema a null may be a default or an example.
     const field = key === "openAPIV3Schema" ? undefined : (child("properties", key) ?? child("additionalProperties"));
     const keepsNull = field === undefined || field === true || valueAt(field, "nullable") === true;
     return part === null && !keepsNull ? [] : [[key, withoutNulls(part, field === true ? undefined : field, key)]];

@@ -40,8 +40,8 @@ export async function readinessCheckBy(rule: Expressions | undefined): Promise<(
  */
 function readinessByRule(rule: Expressions, test: (expression: string) => TestResult): Readiness {
   function explain(key: keyof Expressions, verdict: string, cause?: string): Unreadiness {
-    const summary = `its readiness rule \`${key}\` ${verdict}`;
-    return { summary, why: `${summary}: ${rule[key]?.trim().replace(/\s+/g, " ")}${cause ? ` (${cause})` : ""}` };
+    const safeWhy = `its readiness rule \`${key}\` ${verdict}`;
+    return { safeWhy, why: `${safeWhy}: ${rule[key]?.trim().replace(/\s+/g, " ")}${cause ? ` (${cause})` : ""}` };
   }
   let isAbsent = false;
   for (const key of ["inProgress", "failed", "current"] as const) {

@@ -1,4 +1,4 @@
-import { listAt, numberAt, recordAt, textAt, valueAt } from "../../base/json.js";
+import { listAt, numberAt, recordAt, sameJson, textAt, valueAt } from "../../base/json.js";
 import { BUILTIN_KINDS, isCustom } from "../../manifest/kinds.js";
 import { groupKindOf, type KubeObject } from "../../manifest/object.js";
 
@@ -7,14 +7,14 @@ export type Readiness = { state: "ready" } | ({ state: "waiting" | "failed" } & 
 
 export interface Unreadiness {
   why: string;
-  /** Set if `why` quotes the object, and so perhaps a secret: the same without that part. */
-  summary?: string | undefined;
+  /** The part of `why` that cannot hold a secret, since it quotes no free text of the object. */
+  safeWhy: string;
 }
 
 const READY: Readiness = { state: "ready" };
 const explained = (cause: string | Condition) =>
-  typeof cause === "string" ? { why: cause } : { why: cause.text, summary: cause.summary };
-const waiting = (cause: string | Condition): Readiness => ({ state: "waiting", ...explained(cause) });
+  typeof cause === "string" ? { why: cause, safeWhy: cause } : { why: cause.text, safeWhy: cause.safeText };
+export const waiting = (cause: string | Condition): Readiness => ({ state: "waiting", ...explained(cause) });
 const failed = (cause: string | Condition): Readiness => ({ state: "failed", ...explained(cause) });
 
 export interface Condition {
@@ -25,8 +25,8 @@ export interface Condition {
   observedGeneration: number | undefined;
   /** Such as `Available=False (MinimumReplicasUnavailable): Deployment does not have minimum availability.` */
   text: string;
-  /** `text` without the message. */
-  summary: string;
+  /** `text` without the message, and without a reason that is not one word. */
+  safeText: string;
 }
 
 export function conditionsOf(object: KubeObject): Condition[] {
@@ -34,14 +34,14 @@ export function conditionsOf(object: KubeObject): Condition[] {
     const [type = "", status = "", reason = "", message] = ["type", "status", "reason", "message"].map((key) =>
       textAt(condition, key),
     );
-    const summary = `${type}=${status}${reason && ` (${reason})`}`;
+    const head = `${type}=${status}${reason && ` (${reason})`}`;
     return {
       type,
       status,
       reason,
       observedGeneration: numberAt(condition, "observedGeneration"),
-      text: message ? `${summary}: ${message}` : summary,
-      summary,
+      text: message ? `${head}: ${message}` : head,
+      safeText: /^\w*$/.test(reason) ? head : `${type}=${status}`,
     };
   });
 }
@@ -119,12 +119,17 @@ function pod(object: KubeObject): Readiness {
   return phase === "Succeeded" || find(object, "Ready", "True") ? READY : waiting(`the pod is ${phase}, and not ready`);
 }
 
+/**
+ * `NamesAccepted` alone can be out of date: it is still true just after an update to a name that is taken, and it stays
+ * false for good once the names are the accepted ones again.
+ */
 function crd(object: KubeObject): Readiness {
-  const clash = find(object, "NamesAccepted", "False");
+  const hasItsNames = sameJson(recordAt(object, "spec", "names"), recordAt(object, "status", "acceptedNames"));
+  const clash = !hasItsNames && find(object, "NamesAccepted", "False");
   if (clash) return failed(clash);
-  return find(object, "Established", "True")
-    ? READY
-    : waiting(find(object, "Established", "False") ?? "not established yet");
+  if (!find(object, "Established", "True"))
+    return waiting(find(object, "Established", "False") ?? "not established yet");
+  return hasItsNames ? READY : waiting("its new names are not accepted yet");
 }
 
 const RULES: Record<string, (object: KubeObject) => Readiness> = {

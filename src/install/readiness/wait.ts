@@ -6,7 +6,7 @@ import { type Address, getObject } from "../../kube/resources.js";
 import { selectName, watchObjects } from "../../kube/watch.js";
 import type { KubeObject } from "../../manifest/object.js";
 import { diagnose, followPods, type Reader } from "./diagnose.js";
-import type { Readiness } from "./rules.js";
+import { type Readiness, waiting } from "./rules.js";
 
 /** The object's state now and after each change: `undefined` while it does not exist. */
 export async function* statesOf(
@@ -38,7 +38,7 @@ export async function untilReady(
   { address, known, readiness, onWaiting }: Wait,
 ): Promise<KubeObject | undefined> {
   let last = known;
-  let current: Readiness = known ? readiness(known) : { state: "waiting", why: "it has not been read yet" };
+  let current: Readiness = known ? readiness(known) : waiting("it has not been read yet");
   let podProblem: string | undefined;
   let permanentProblem: string | undefined;
   const reportWait = () => current.state === "waiting" && onWaiting(podProblem ?? current.why);

@@ -15,7 +15,7 @@ import { emptyCrdLoss } from "../policy/assess.js";
 import { awaitsFirstConsumer } from "../readiness/claims.js";
 import { isWaitedFor, readinessCheckFor } from "../readiness/custom.js";
 import type { Readiness } from "../readiness/rules.js";
-import { readinessOf, readinessWhenGone } from "../readiness/rules.js";
+import { readinessOf, readinessWhenGone, waiting } from "../readiness/rules.js";
 import { untilReady } from "../readiness/wait.js";
 import { addressOf } from "../resource-types.js";
 import type { Run } from "./context.js";
@@ -199,11 +199,12 @@ async function deleteForReplacement(run: Run, { item, type, live }: StepOf<"repl
   if (result.outcome === "held") throw deletionRefusedError(result.reason);
 }
 
-/** Only a new name can clash, so an established CRD stays so through an update that brings none. */
+/** Only a new name can clash, so an established CRD stays so through an update that keeps its names. */
 function staysEstablished({ kind, item, live }: Step): boolean {
   if (kind !== "update" || readinessOf(live).state !== "ready") return false;
-  const accepted = recordAt(live, "status", "acceptedNames");
-  return sameJson({ ...accepted, ...recordAt(item.object, "spec", "names") }, accepted);
+  const names = recordAt(item.object, "spec", "names");
+  const defaults = { singular: `${names.kind}`.toLowerCase(), listKind: `${names.kind}List` };
+  return sameJson({ ...defaults, ...names }, recordAt(live, "status", "acceptedNames"));
 }
 
 async function untilEstablished(run: Run, step: Step, live: KubeObject | undefined): Promise<void> {
@@ -211,7 +212,7 @@ async function untilEstablished(run: Run, step: Step, live: KubeObject | undefin
   if (kind === "unchanged" && run.plan.request.inventory.entries.get(item.id)?.settled) return;
   const absent: Readiness =
     kind === "unmanaged"
-      ? { state: "waiting", why: "it is unmanaged, and its owner has not provided it" }
+      ? waiting("it is unmanaged, and its owner has not provided it")
       : readinessWhenGone(item.object);
   const isEstablished = kind === "create" ? await run.crds.appearsInDiscovery(item.object) : staysEstablished(step);
   if (!isEstablished) {

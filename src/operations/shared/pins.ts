@@ -16,7 +16,7 @@ export interface ChangeOptions extends ClusterOptions, ChangeConsents {
   operators?: readonly string[] | undefined;
 }
 
-/** A run that takes long passes `loadComponent`, so that the files may change meanwhile. */
+/** Files are read when they are used. `loadComponent` reads them all now, so that later edits do not fail a long run. */
 export function pinsOf(workspace: Workspace, load = openComponent): Pins {
   assertInSync(workspace);
   const { operators, substitutions, unmanagedCRDs, decryption } = workspace.config;

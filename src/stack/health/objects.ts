@@ -38,7 +38,7 @@ export async function whyUnhealthy(
   live: KubeObject | undefined,
 ): Promise<Unreadiness | undefined> {
   // A Job may remove itself once it has finished.
-  if (!live) return ref.kind === "Job" ? undefined : { why: "it does not exist" };
+  if (!live) return ref.kind === "Job" ? undefined : { why: "it does not exist", safeWhy: "it does not exist" };
   const readiness = check(live);
   return readiness.state === "ready" || (await awaitsFirstConsumer(connection, [], live)) ? undefined : readiness;
 }

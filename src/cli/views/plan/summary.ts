@@ -12,8 +12,7 @@ export interface OperatorSummary {
   name: string;
   /** Such as `v1.17.0 → v1.18.0`. Empty if it has no version. */
   versions: string;
-  /** `versions` names two. */
-  isMoving: boolean;
+  changesVersion: boolean;
   rollbackTo: number | undefined;
   /** Those that are not plainly unchanged. */
   changes: Change[];
@@ -51,7 +50,7 @@ export function summarise(plan: Plan): OperatorSummary[] {
     return {
       name,
       versions: pinned ? [pinned.previousVersion, pinned.version].filter(Boolean).join(" → ") : "",
-      isMoving: Boolean(pinned?.previousVersion && pinned.version),
+      changesVersion: Boolean(pinned?.previousVersion && pinned.version),
       rollbackTo: pinned?.rollbackTo,
       changes,
       counts: counts.filter(Boolean).join(", ") || "no object changes",

@@ -117,8 +117,8 @@ export function consentGroups({ consents }: Plan): { title: string; isGiven: boo
 /** What is asked before a plan is executed. `verb` is such as "Apply". */
 export function questionFor(plan: Plan, verb: string): string {
   const summaries = summarise(plan);
-  const subjects = summaries.map(({ name, versions, isMoving, rollbackTo }) =>
-    [name, rollbackTo !== undefined && `to revision ${rollbackTo}`, isMoving && `(${versions})`]
+  const subjects = summaries.map(({ name, versions, changesVersion, rollbackTo }) =>
+    [name, rollbackTo !== undefined && `to revision ${rollbackTo}`, changesVersion && `(${versions})`]
       .filter(Boolean)
       .join(" "),
   );

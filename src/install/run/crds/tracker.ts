@@ -5,7 +5,7 @@ import { tolerate } from "../../../kube/api-error.js";
 import { Discovery } from "../../../kube/discovery.js";
 import type { ResourceType } from "../../../kube/resources.js";
 import type { KubeObject } from "../../../manifest/object.js";
-import { typeDefinedBy } from "../../crds.js";
+import { typeDefinedBy, versionNames } from "../../crds.js";
 import type { Connection } from "../../model.js";
 
 /**
@@ -16,7 +16,7 @@ export const CRD_LAG_MILLISECONDS = 5000;
 /**
  * The server establishes CRDs one after another. If none was established for this long, something is wrong with them.
  */
-const BACKLOG_MILLISECONDS = 3000;
+const STALL_MILLISECONDS = 3000;
 
 /** The server establishes CRDs in the order of their creation, so it is asked only about this many of the oldest. */
 const POLLED_AT_ONCE = 6;
@@ -36,6 +36,8 @@ export class CrdTracker {
   readonly #queued = new Map<string, Promise<Listing>>();
   /** Discovery's last reply, by apiVersion. */
   readonly #latest = new Map<string, Listing>();
+  /** When a CRD was last found in discovery. */
+  #lastListedAt = 0;
   readonly #polling = createLimiter(POLLED_AT_ONCE);
 
   /** `inTurn` queues a request behind the run's writes. */
@@ -58,6 +60,7 @@ export class CrdTracker {
    * has stopped establishing CRDs, and the caller then watches this one to learn why.
    */
   async appearsInDiscovery(crd: KubeObject): Promise<boolean> {
+    if (versionNames(crd, "served").length === 0) return false;
     const { apiVersion, kind, plural } = typeDefinedBy(crd);
     const writtenAt = performance.now();
     const isIn = (listing: Listing | undefined) =>
@@ -65,12 +68,14 @@ export class CrdTracker {
       listing.sentAt > writtenAt &&
       listing.types?.some((type) => type.kind === kind && type.plural === plural);
     return this.#polling(async () => {
-      if (isIn(this.#latest.get(apiVersion))) return true;
-      const start = performance.now();
-      for (let delay = 0; ; delay = Math.min(delay + 50, 250)) {
-        if (isIn(await this.#nextListing(apiVersion, delay))) return true;
-        if (performance.now() - Math.max(start, ...this.#changedAt.values()) > BACKLOG_MILLISECONDS) return false;
+      let listing = this.#latest.get(apiVersion);
+      for (let polls = 0; !isIn(listing); polls++) {
+        const hasStalled = performance.now() - Math.max(writtenAt, this.#lastListedAt) > STALL_MILLISECONDS;
+        if (polls > 0 && hasStalled) return false;
+        listing = await this.#nextListing(apiVersion, Math.min(50 * polls, 250));
       }
+      this.#lastListedAt = performance.now();
+      return true;
     });
   }
 

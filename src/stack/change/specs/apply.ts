@@ -13,7 +13,7 @@ import {
   storedComponent,
   storedDigest,
 } from "../../storage/components.js";
-import { whenCompressingAllows } from "../../storage/content/blob.js";
+import { afterCompressionBacklog } from "../../storage/content/blob.js";
 import { blobOfComponent, isStoredAs } from "../../storage/content/component-blobs.js";
 import { renderRevision } from "../../storage/revision/render.js";
 import type { DesiredSpec } from "../model.js";
@@ -75,7 +75,7 @@ async function componentFor(
   // An artifact with this very content stays an artifact.
   if (digest && unchanged && (await isStoredAs(context, pinned.content, digest)))
     return { ...unchanged, content: pinned };
-  const entry = await whenCompressingAllows(() => storedComponent(pinned));
+  const entry = await afterCompressionBacklog(() => storedComponent(pinned));
   if (running?.spec.type !== "Stored" || !unchanged || allows(consents, "allowBreaking", pinned.name)) return entry;
 
   const rolledBack = await loadSpecComponent(context, stack, running).then(

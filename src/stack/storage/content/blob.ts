@@ -31,7 +31,7 @@ const backlog = new Map<Promise<unknown>, number>();
 const LARGEST_BACKLOG = 8 * 2 ** 20;
 
 /** Calls `create`, which makes a blob, once earlier ones no longer hold many uncompressed bytes. */
-export async function whenCompressingAllows<T>(create: () => T): Promise<T> {
+export async function afterCompressionBacklog<T>(create: () => T): Promise<T> {
   while ([...backlog.values()].reduce((sum, size) => sum + size, 0) > LARGEST_BACKLOG)
     await Promise.race(backlog.keys());
   return create();

@@ -11,7 +11,7 @@ import {
   fingerprintOfComponent,
 } from "../../../project/component.js";
 import type { StackContext } from "../../api/stack.js";
-import { type Blobs, type ContentBlob, createBlob, whenCompressingAllows } from "./blob.js";
+import { afterCompressionBacklog, type Blobs, type ContentBlob, createBlob } from "./blob.js";
 import { downloadContent, sourceOfContent } from "./chunks.js";
 
 const blobs = new WeakMap<Component, ContentBlob>();
@@ -27,7 +27,7 @@ export async function isStoredAs(context: StackContext, component: Component, di
   const [stored, source] = [await sourceOfContent(context, digest), fingerprintOfComponent(component)];
   // Most likely it has changed, and must be encoded anyway.
   if (stored !== undefined && stored !== source)
-    return (await whenCompressingAllows(() => blobOfComponent(component))).digest === digest;
+    return (await afterCompressionBacklog(() => blobOfComponent(component))).digest === digest;
   if (stored === undefined && digestOfComponent(component) !== digest) return false;
   const encoded = once(() => {
     const blob = encode(component);

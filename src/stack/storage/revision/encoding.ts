@@ -16,7 +16,7 @@ import type { UpgradeRules } from "../../../project/settings/upgrade.js";
 import { identify, type RenderedObject, type RenderedOperator, type Rendering } from "../../../render/model.js";
 import type { RevisionInputs } from "../../api/stack.js";
 import { substitutionsOf } from "../../api/stack.js";
-import { type Blobs, type ContentBlob, createBlob, whenCompressingAllows } from "../content/blob.js";
+import { afterCompressionBacklog, type Blobs, type ContentBlob, createBlob } from "../content/blob.js";
 import { blobOfComponent } from "../content/component-blobs.js";
 
 /** One operator in a revision's index. The entries are in the order of the revision's components. */
@@ -95,7 +95,7 @@ export async function encodeRevision(
   const operators: StoredRender[] = [];
   for (const [position, operator] of rendering.operators.entries()) {
     const encode = () => encodeOperator(operator, components[position] as NamedComponent);
-    operators.push(stored.get(operator.name) ?? (await whenCompressingAllows(encode)));
+    operators.push(stored.get(operator.name) ?? (await afterCompressionBacklog(encode)));
   }
   // The index has the version of its newest component, so an older release stops before it writes over the revision.
   const formatVersion = Math.max(1, ...components.map(({ content }) => content.formatVersion));
