@@ -196,7 +196,7 @@ describe.concurrent("identity", () => {
     expect(changed(await stack.uninstall({ operators: ["b"] }))).toEqual(["delete ConfigMap moving"]);
   });
 
-  it("deletes a resource whose version is no longer served", async () => {
+  it("deletes a resource whose version is no longer served, although discovery still lists it", async () => {
     const crd = widgetCrd("withdrawn");
     const both = {
       ...crd,
@@ -205,14 +205,25 @@ describe.concurrent("identity", () => {
         versions: [...crd.spec.versions, { ...crd.spec.versions[0], name: "v1beta1", storage: false }],
       },
     };
-    const stack = stackOn(env, "withdrawn");
+    const proxy = await startProxy(env.kubeconfig);
+    const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "withdrawn");
     await stack.install([
       namespace("withdrawn"),
       both,
       { ...widget("withdrawn", "old"), apiVersion: "withdrawn.example.com/v1beta1" },
     ]);
+    let isWithdrawn = false;
+    proxy.fault = ({ method, path, dryRun }) => {
+      isWithdrawn ||= method === "PATCH" && path.endsWith(crd.metadata.name) && !dryRun;
+      if (!isWithdrawn || !path.startsWith("/apis/withdrawn.example.com/v1beta1")) return undefined;
+      const resources = [{ name: "widgets", kind: "Widget", namespaced: true }];
+      return path.endsWith("/v1beta1")
+        ? { status: 200, body: { resources } }
+        : { status: 404, body: "404 page not found" };
+    };
     await stack.install([namespace("withdrawn"), crd], { allowBreaking: true });
     expect(await other.list(widget("withdrawn"))).toEqual([]);
+    proxy.close();
   });
 
   it("does not hold a renamed workload until its successor is ready, but holds everything else", async () => {

@@ -1,13 +1,14 @@
-import { poll } from "../../../base/async/retry.js";
-import { LadingError } from "../../../base/errors.js";
-import { tolerate } from "../../../kube/api-error.js";
+import { poll, retry } from "../../../base/async/retry.js";
+import { LadingError, type ObjectRef } from "../../../base/errors.js";
+import { isApiError, tolerate } from "../../../kube/api-error.js";
 import { Discovery } from "../../../kube/discovery.js";
-import type { ResourceType } from "../../../kube/resources.js";
+import { getObject, type ResourceType } from "../../../kube/resources.js";
 import { groupKindOf } from "../../../manifest/object.js";
 import { isLongRunningWorkload } from "../../../manifest/workloads.js";
-import { crdsOf } from "../../crds.js";
+import { crdsOf, isUnmanaged, typeDefinedBy, versionNames } from "../../crds.js";
 import type { DesiredObject } from "../../model.js";
 import { isTimeout } from "../../readiness/wait.js";
+import { addressOf } from "../../resource-types.js";
 import type { Run } from "../context.js";
 import { reportBlocked } from "../context.js";
 
@@ -35,4 +36,25 @@ export async function untilServed(run: Run, item: DesiredObject): Promise<Resour
   return poll(find, { signal, firstDelay: 50, longestDelay: 1000 }).catch((error) => {
     throw isTimeout(signal) ? refusal : error;
   });
+}
+
+/**
+ * The type to reach an object by, if this run has just changed its CRD. Discovery may then still list a version that the
+ * server has withdrawn, and the 404 for that version would pass for the object being gone.
+ */
+export async function typeAfterCrdChange(run: Run, ref: ObjectRef): Promise<ResourceType | undefined> {
+  const { cluster, signal } = run.connection;
+  const { desired } = run.plan.request;
+  const crd = crdsOf(desired).get(groupKindOf(ref));
+  const isRecent = () => run.crds.mayHaveOldSchema(groupKindOf(ref));
+  if (!crd || !isRecent() || isUnmanaged(desired, crd.ref) || versionNames(crd.object, "served").length === 0)
+    return undefined;
+  const type = typeDefinedBy(crd.object);
+  // The version may be a new one, which the server does not serve yet. Any other refusal is left to the caller's request.
+  const read = () => getObject(cluster, addressOf(type, ref), { signal, metadataOnly: true });
+  const when = (error: unknown) => isApiError(error, "not-served") && isRecent();
+  return retry(read, { when, signal, firstDelay: 20, longestDelay: 500 }).then(
+    () => type,
+    (error) => (isApiError(error, "not-served") ? undefined : (tolerate()(error) ?? type)),
+  );
 }

@@ -11,6 +11,7 @@ import type { DeletionResult } from "../../policy/guard.js";
 import { addressOf } from "../../resource-types.js";
 import type { Run } from "../context.js";
 import { reportObject } from "../context.js";
+import { typeAfterCrdChange } from "../crds/served.js";
 import { runHooks } from "../hooks/phase.js";
 import { deleteAndWait } from "./delete.js";
 import type { Stage } from "./prune-order.js";
@@ -72,7 +73,7 @@ async function remove(run: Run, discovery: Discovery, removal: Removal, askedAt:
   }
   let result: DeletionResult | undefined;
   try {
-    const type = await discovery.anyVersion(entry.ref);
+    const type = (await typeAfterCrdChange(run, entry.ref)) ?? (await discovery.anyVersion(entry.ref));
     const address = type && addressOf(type, entry.ref);
     if (address && removal.kind === "delete")
       result = await deleteAndWait(run, entry, { address, askedAt, planned: removal.live });
