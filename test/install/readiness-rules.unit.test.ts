@@ -27,7 +27,9 @@ it.each([
     { operator: "a", ref },
   );
   const object = { ...ref, metadata: { generation: 3 }, spec: { replicas: 2 }, ...(status && { status }) };
-  expect(check(object)).toMatchObject({ state, ...(why && { why: expect.stringContaining(why) }) });
+  const { safeWhy, ...readiness } = check(object);
+  expect(readiness).toEqual({ state, why: why && expect.stringContaining(why) });
+  expect(safeWhy).toBe(readiness.why?.split(": ")[0]);
 });
 
 it("prefers an operator's own rule to another's", async () => {
