@@ -86,7 +86,7 @@ export type SchemaStore = (json: Buffer) => () => Buffer;
 /** Enough for the schemas of about ten large operators, so that most runs spend no time on compressing. */
 const UNCOMPRESSED_BYTES = 8 * 2 ** 20;
 
-/** Keeps the first `room` bytes as they are, and compresses the rest to about a tenth. */
+/** Keeps the first `room` bytes as they are, and compresses the rest. */
 export function createSchemaStore(room = UNCOMPRESSED_BYTES): SchemaStore {
   let left = room;
   return (json) => {

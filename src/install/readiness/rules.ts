@@ -12,7 +12,7 @@ export interface Unreadiness {
 }
 
 const READY: Readiness = { state: "ready" };
-const explained = (cause: string | Condition) =>
+export const explained = (cause: string | Condition): Unreadiness =>
   typeof cause === "string" ? { why: cause, safeWhy: cause } : { why: cause.text, safeWhy: cause.safeText };
 export const waiting = (cause: string | Condition): Readiness => ({ state: "waiting", ...explained(cause) });
 const failed = (cause: string | Condition): Readiness => ({ state: "failed", ...explained(cause) });

@@ -16,7 +16,10 @@ export interface ChangeOptions extends ClusterOptions, ChangeConsents {
   operators?: readonly string[] | undefined;
 }
 
-/** Files are read when they are used. `loadComponent` reads them all now, so that later edits do not fail a long run. */
+/**
+ * Files are read when they are used, so content that the cluster has already needs only its digests. `loadComponent`
+ * reads them all now, so that later edits do not fail a long run.
+ */
 export function pinsOf(workspace: Workspace, load = openComponent): Pins {
   assertInSync(workspace);
   const { operators, substitutions, unmanagedCRDs, decryption } = workspace.config;
@@ -27,7 +30,6 @@ export function pinsOf(workspace: Workspace, load = openComponent): Pins {
 
 /** The change that brings a Stack to what the project pins. */
 export function requestToApply(workspace: Workspace, options: ChangeOptions): ChangeRequest {
-  // If the cluster has this content already, only the digests of the manifests are needed.
   const [pins, consents] = [pinsOf(workspace), pickConsents(options)];
   return {
     environment: options.environment,

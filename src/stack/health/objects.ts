@@ -2,7 +2,7 @@ import type { ObjectRef } from "../../base/errors.js";
 import type { Connection } from "../../install/model.js";
 import { awaitsFirstConsumer } from "../../install/readiness/claims.js";
 import { isWaitedFor, readinessCheckFor } from "../../install/readiness/custom.js";
-import type { Readiness, Unreadiness } from "../../install/readiness/rules.js";
+import { explained, type Readiness, type Unreadiness } from "../../install/readiness/rules.js";
 import { isCrd, type KubeObject } from "../../manifest/object.js";
 import { desiredRevision, type Stack, type StackContext } from "../api/stack.js";
 import { ifContentMissing } from "../storage/content/chunks.js";
@@ -38,7 +38,7 @@ export async function whyUnhealthy(
   live: KubeObject | undefined,
 ): Promise<Unreadiness | undefined> {
   // A Job may remove itself once it has finished.
-  if (!live) return ref.kind === "Job" ? undefined : { why: "it does not exist", safeWhy: "it does not exist" };
+  if (!live) return ref.kind === "Job" ? undefined : explained("it does not exist");
   const readiness = check(live);
   return readiness.state === "ready" || (await awaitsFirstConsumer(connection, [], live)) ? undefined : readiness;
 }

@@ -53,8 +53,11 @@ export async function typeAfterCrdChange(run: Run, ref: ObjectRef): Promise<Reso
   // The version may be a new one, which the server does not serve yet. Any other refusal is left to the caller's request.
   const read = () => getObject(cluster, addressOf(type, ref), { signal, metadataOnly: true });
   const when = (error: unknown) => isApiError(error, "not-served") && isRecent();
-  return retry(read, { when, signal, firstDelay: 20, longestDelay: 500 }).then(
-    () => type,
-    (error) => (isApiError(error, "not-served") ? undefined : (tolerate()(error) ?? type)),
-  );
+  try {
+    await retry(read, { when, signal, firstDelay: 20, longestDelay: 500 });
+  } catch (error) {
+    if (!isApiError(error)) throw error;
+    if (error.code === "not-served") return undefined;
+  }
+  return type;
 }
