@@ -13,7 +13,8 @@ import { startUpstream } from "./upstream.js";
 
 export const LOGIN = { username: "ada", password: "open:sesame-4711" };
 export const REFRESH_TOKEN = "refresh-0815";
-const HTPASSWD = "ada:$2a$10$AE5Y0boU85vQBQlv1hMUU.8kmjp0ZiZYCBOyWRrj0hlteyOuv/k..\n";
+/** With bcrypt's lowest cost, since the registry checks the password at every request. */
+const HTPASSWD = "ada:$2b$04$O3E7ZAfdkgNDnVv2ZB.nzezUkRK1bxIpkXetTesLmAW9EXRPrCrYG\n";
 const AUTH = Buffer.from(`${LOGIN.username}:${LOGIN.password}`).toString("base64");
 
 /** Debian's `docker-registry`: from the PATH, or else unpacked from its package into the per-user cache. */
