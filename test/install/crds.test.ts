@@ -70,13 +70,17 @@ describe.concurrent("a first install", () => {
     const asked = [];
     function fault({ path }) {
       const group = /^\/apis\/(polled-\d)\.example\.com\/v1$/.exec(path)?.[1];
-      return group && asked.push(group) <= 18 ? { status: 404, body: "404 page not found" } : undefined;
+      if (!group) return undefined;
+      asked.push(group);
+      return asked.filter((one) => one === group).length <= 4 ? { status: 404, body: "404 page not found" } : undefined;
     }
     const proxy = await startProxy(env.kubeconfig, { fault });
     const crds = groups.map((group) => widgetCrd(group));
     const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "polled");
     await stack.install(crds);
-    expect(new Set(asked.slice(0, 18)).size).toBe(6);
+    // How many are asked about at once also depends on how fast the server creates them, so only the limit is certain.
+    const awaitedAt = (at) => groups.filter((group) => asked.indexOf(group) <= at && at <= asked.lastIndexOf(group));
+    expect(Math.max(...asked.map((_, at) => awaitedAt(at).length))).toBeLessThanOrEqual(6);
     expect(new Set(asked)).toEqual(new Set(groups));
     await stack.uninstall({ deleteData: true });
     proxy.close();

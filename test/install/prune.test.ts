@@ -1,4 +1,6 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, describe, expect, it } from "vitest";
+import { CRD_LAG_MILLISECONDS } from "../../src/install/run/crds/tracker.js";
 import { freshSandbox, sharedSandbox } from "../support/cluster.js";
 import { startProxy } from "../support/proxy.js";
 import {
@@ -196,8 +198,11 @@ describe.concurrent("identity", () => {
     expect(changed(await stack.uninstall({ operators: ["b"] }))).toEqual(["delete ConfigMap moving"]);
   });
 
-  it("deletes a resource whose version is no longer served, although discovery still lists it", async () => {
-    const crd = widgetCrd("withdrawn");
+  it.each([
+    ["just after", "withdrawn", 0],
+    ["long after", "withdrawn-early", CRD_LAG_MILLISECONDS + 500],
+  ])("deletes a resource %s its version is withdrawn, although discovery still lists that", async (_, name, delay) => {
+    const crd = widgetCrd(name);
     const both = {
       ...crd,
       spec: {
@@ -206,23 +211,21 @@ describe.concurrent("identity", () => {
       },
     };
     const proxy = await startProxy(env.kubeconfig);
-    const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "withdrawn");
-    await stack.install([
-      namespace("withdrawn"),
-      both,
-      { ...widget("withdrawn", "old"), apiVersion: "withdrawn.example.com/v1beta1" },
-    ]);
+    const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, name);
+    await stack.install([namespace(name), both, { ...widget(name, "old"), apiVersion: `${name}.example.com/v1beta1` }]);
     let isWithdrawn = false;
-    proxy.fault = ({ method, path, dryRun }) => {
+    proxy.fault = async ({ method, path, dryRun }) => {
       isWithdrawn ||= method === "PATCH" && path.endsWith(crd.metadata.name) && !dryRun;
-      if (!isWithdrawn || !path.startsWith("/apis/withdrawn.example.com/v1beta1")) return undefined;
+      if (method === "PATCH" && path.endsWith("/configmaps/slow") && !dryRun) await sleep(delay);
+      if (!isWithdrawn || !path.startsWith(`/apis/${name}.example.com/v1beta1`)) return undefined;
       const resources = [{ name: "widgets", kind: "Widget", namespaced: true }];
       return path.endsWith("/v1beta1")
         ? { status: 200, body: { resources } }
         : { status: 404, body: "404 page not found" };
     };
-    await stack.install([namespace("withdrawn"), crd], { allowBreaking: true });
-    expect(await other.list(widget("withdrawn"))).toEqual([]);
+    const annotations = { "config.kubernetes.io/depends-on": `apiextensions.k8s.io/${crd.kind}/${crd.metadata.name}` };
+    await stack.install([namespace(name), crd, configMap(name, "slow", {}, { annotations })], { allowBreaking: true });
+    expect(await other.list(widget(name))).toEqual([]);
     proxy.close();
   });
 

@@ -39,17 +39,18 @@ export async function untilServed(run: Run, item: DesiredObject): Promise<Resour
 }
 
 /**
- * The type to reach an object by, if this run has just changed its CRD. Discovery may then still list a version that the
+ * The type to reach an object by, if this run has changed its CRD. Discovery may then still list a version that the
  * server has withdrawn, and the 404 for that version would pass for the object being gone.
  */
 export async function typeAfterCrdChange(run: Run, ref: ObjectRef): Promise<ResourceType | undefined> {
   const { cluster, signal } = run.connection;
   const { desired } = run.plan.request;
   const crd = crdsOf(desired).get(groupKindOf(ref));
-  const isRecent = () => run.crds.mayHaveOldSchema(groupKindOf(ref));
-  if (!crd || !isRecent() || isUnmanaged(desired, crd.ref) || versionNames(crd.object, "served").length === 0)
-    return undefined;
+  if (!crd || !run.crds.hasChanged(groupKindOf(ref))) return undefined;
+  if (isUnmanaged(desired, crd.ref) || versionNames(crd.object, "served").length === 0) return undefined;
   const type = typeDefinedBy(crd.object);
+  const isRecent = () => run.crds.mayHaveOldSchema(groupKindOf(ref));
+  if (!isRecent()) return type;
   // The version may be a new one, which the server does not serve yet. Any other refusal is left to the caller's request.
   const read = () => getObject(cluster, addressOf(type, ref), { signal, metadataOnly: true });
   const when = (error: unknown) => isApiError(error, "not-served") && isRecent();

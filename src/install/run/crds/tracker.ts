@@ -50,6 +50,10 @@ export class CrdTracker {
     this.#changedAt.set(groupKind, performance.now());
   }
 
+  hasChanged(groupKind: string): boolean {
+    return this.#changedAt.has(groupKind);
+  }
+
   mayHaveOldSchema(groupKind: string): boolean {
     return performance.now() - (this.#changedAt.get(groupKind) ?? -Infinity) < CRD_LAG_MILLISECONDS;
   }
