@@ -7,6 +7,7 @@ import { benchController } from "./controller.mjs";
 import { benchGenerate } from "./generate.mjs";
 import internals from "./internals.mjs";
 import { benchInstall, benchLatency } from "./kubectl.mjs";
+import { benchOperatorCount } from "./operators.mjs";
 import { benchPage } from "./page.mjs";
 import { benchStart } from "./start.mjs";
 import { benchTenfold } from "./tenfold.mjs";
@@ -21,6 +22,7 @@ const PARTS = {
   page: benchPage,
   latency: benchLatency,
   tenfold: benchTenfold,
+  operators: benchOperatorCount,
   uninstall: benchUninstall,
   controller: benchController,
 };

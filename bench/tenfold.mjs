@@ -1,36 +1,7 @@
-// The bench stack ten times over as one project, and nine times over with each copy an operator of its own.
-import { dirname } from "node:path";
+// The bench stack with each operator ten times as large.
 import { inOrder, ladingJobs, onFreshCluster, prepare, rowsOf } from "./clusters.mjs";
-import internals from "./internals.mjs";
+import { copiesOf } from "./copies.mjs";
 import { atMost, benchOperators, takeTurns } from "./measure.mjs";
-
-/** The same object under another name, in another namespace and, if its kind is one of the stack's, another group. */
-function copyOf(original, copy, groups) {
-  const object = structuredClone(original);
-  const { metadata, spec } = object;
-  if (groups.has(object.apiVersion.split("/")[0])) object.apiVersion = `${copy}.${object.apiVersion}`;
-  if (object.kind === "CustomResourceDefinition") {
-    spec.group = `${copy}.${spec.group}`;
-    metadata.name = `${spec.names.plural}.${spec.group}`;
-  } else if (metadata.namespace && !/^(default|kube-system)$/.test(metadata.namespace)) {
-    metadata.namespace += `-${copy}`;
-  } else metadata.name += `-${copy}`;
-  return object;
-}
-
-/** Gives the folder of a pulled project with `count` copies of each operator's objects. `operatorOf` says whose each is. */
-function copiesOf(releases, count, operatorOf = (name) => name) {
-  const all = Object.values(releases).flat();
-  const groups = new Set(all.flatMap(({ spec }) => (spec?.names ? spec.group : [])));
-  const files = Object.entries(releases).flatMap(([name, objects]) =>
-    Array.from({ length: count }, (_, copy) => [
-      `${operatorOf(name, copy)}/${copy}.yaml`,
-      objects.map((object) => copyOf(object, `c${copy}`, groups)),
-    ]),
-  );
-  const operators = Object.fromEntries(files.map(([file]) => [dirname(file), { path: dirname(file) }]));
-  return internals.pulledProject({ name: "bench", operators }, Object.fromEntries(files));
-}
 
 /** One round, since an install takes minutes. */
 export async function benchTenfold() {
@@ -39,8 +10,6 @@ export async function benchTenfold() {
   const sizes = await takeTurns(1, {
     once: jobsIn(await copiesOf(releases, 1)),
     tenfold: jobsIn(await copiesOf(releases, 10)),
-    // A Stack takes 64 operators.
-    "63 operators": jobsIn(await copiesOf(releases, 9, (name, copy) => `${name}-${copy}`)),
   });
   const targets = [
     ...Object.entries(sizes.tenfold).map(([job, { seconds }]) =>
