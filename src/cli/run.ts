@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { LadingError } from "../base/errors.js";
 import type { Report } from "../base/events.js";
+import { withLimitedHeapGrowth } from "./heap.js";
 import { Reporter } from "./reporter.js";
 
 /** Exit code 3: the command ran without error, and found differences or faults. */
@@ -36,14 +37,16 @@ export function action<Flags>(work: (run: CommandContext<Flags>) => Promise<numb
     };
     process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
     try {
-      const code = await work({
-        dir: resolve(flags.directory ?? "."),
+      const dir = resolve(flags.directory ?? ".");
+      const context = {
+        dir,
         args: this.args,
         flags,
         signal: interruption.signal,
         report: reporter.report,
         settle: () => reporter.settle(),
-      });
+      };
+      const code = await withLimitedHeapGrowth(dir, async () => work(context));
       process.exitCode = code ?? 0;
     } finally {
       reporter.settle();

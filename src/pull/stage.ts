@@ -109,7 +109,7 @@ async function checkEnvironments(workspace: Workspace, uses: readonly PulledUse[
     const components = config.operators
       .filter(({ name }) => rendered.some(({ copy }) => copy.operator.name === name))
       .map(({ name }) => openComponent({ ...workspace, config }, name));
-    const rendering = await renderOneAtATime(components, { substitutions: "as-written", report });
+    const rendering = renderOneAtATime(components, { substitutions: "as-written", report });
     for (const message of [
       ...unusedRuleWarnings(rendering),
       ...requirementWarnings(components, rendering, config.kubernetes),

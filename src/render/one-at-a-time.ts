@@ -9,39 +9,47 @@ import { type NamedComponent, withTextsInMemory } from "../project/component.js"
 import { identify, type OwnRendering, type Rendering } from "./model.js";
 import { joinOperators, type RenderOptions, renderComponents, renderOwn } from "./pipeline.js";
 
-export async function renderOneAtATime(
-  components: readonly NamedComponent[],
-  options: RenderOptions,
-): Promise<Rendering> {
-  return joinOperators(components, await renderEach(components, options), options);
+/** For components that are read from files. */
+export function renderOneAtATime(components: readonly NamedComponent[], options: RenderOptions): Rendering {
+  return joinOperators(components, new Map(renderInTurn(components, options)), options);
 }
 
-type Rendered = Map<string, OwnRendering & { hasWarned?: boolean }>;
+type Rendered = OwnRendering & { hasWarned?: boolean };
 
-/** Each component's objects before the operators are joined, by its name. */
-export async function renderEach(components: readonly NamedComponent[], options: RenderOptions): Promise<Rendered> {
-  const rendered: Rendered = new Map();
+/** Each component's objects before the operators are joined, by its name. They may be stored components. */
+export async function renderEach(
+  components: readonly NamedComponent[],
+  options: RenderOptions,
+): Promise<Map<string, Rendered>> {
+  const rendered = new Map<string, Rendered>();
+  for (const [name, own] of renderInTurn(components, options)) {
+    rendered.set(name, own);
+    // A stored component holds its texts by a weak reference, which is cleared only after a turn of the event loop.
+    await setImmediate();
+  }
+  return rendered;
+}
+
+function* renderInTurn(components: readonly NamedComponent[], options: RenderOptions): Generator<[string, Rendered]> {
   const schemas = createSchemaStore();
+  function renderLazily(component: NamedComponent): Rendered {
+    let hasWarned = false;
+    const report: Report = (event) => {
+      hasWarned = true;
+      options.report?.(event);
+    };
+    const { items, ...rest } = renderOwn(withTextsInMemory(component), { ...options, report });
+    return {
+      ...rest,
+      hasWarned,
+      items: items.map((item) => ({ ...item, ...identify(withLazySchemas(item.object, schemas)) })),
+    };
+  }
   try {
-    for (const component of components) {
-      // What a weak reference holds can be collected only after a turn of the event loop.
-      await setImmediate();
-      let hasWarned = false;
-      const report: Report = (event) => {
-        hasWarned = true;
-        options.report?.(event);
-      };
-      const { items, ...rest } = renderOwn(withTextsInMemory(component), { ...options, report });
-      rendered.set(component.name, {
-        ...rest,
-        hasWarned,
-        items: items.map((item) => ({ ...item, ...identify(withLazySchemas(item.object, schemas)) })),
-      });
-    }
+    for (const component of components) yield [component.name, renderLazily(component)];
   } catch (error) {
     // This throws the error that lists the missing variables of all operators.
     if (codeOf(error) === "substitution") renderComponents(components, { ...options, report: silent });
     throw error;
   }
-  return rendered;
 }

@@ -25,7 +25,7 @@ import type { DesiredSpec } from "../../stack/change/model.js";
 import type { Pins } from "../../stack/change/specs/apply.js";
 import { specForApply } from "../../stack/change/specs/apply.js";
 import { readRecords } from "../../stack/records/read.js";
-import { componentsOf, loadSpecComponent } from "../../stack/storage/components.js";
+import { componentsOf, loadSpecComponents } from "../../stack/storage/components.js";
 import { renderRevision } from "../../stack/storage/revision/render.js";
 import { type LiveKind, readLiveKind } from "./live-resources.js";
 
@@ -126,7 +126,7 @@ export async function takeClusterSnapshot(
 }
 
 async function load(context: StackContext, stack: Stack | undefined, spec: DesiredSpec): Promise<LoadedSpec> {
-  const components = await Promise.all(spec.components.map((one) => loadSpecComponent(context, stack, one)));
+  const components = await loadSpecComponents(context, stack, spec.components);
   const { desired, contentID } = await renderRevision(components, inputsFor(spec), context.report);
   return { ...spec, components, desired, contentID };
 }

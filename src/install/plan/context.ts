@@ -1,6 +1,6 @@
 import { type AccessCheck, createAccessCheck } from "../../kube/self-review.js";
-import { createSchemaStore, type SchemaStore } from "../../manifest/lazy-schemas.js";
-import type { KubeObject } from "../../manifest/object.js";
+import { createSchemaStore, withLazySchemas } from "../../manifest/lazy-schemas.js";
+import { isCrd, type KubeObject } from "../../manifest/object.js";
 import { isUnmanaged } from "../crds.js";
 import type { InventoryEntry } from "../inventory.js";
 import type { Connection, InstallRequest } from "../model.js";
@@ -15,8 +15,8 @@ export interface PlanContext {
   connection: Connection;
   request: InstallRequest;
   may: AccessCheck;
-  /** Holds the schemas of the live CRDs that the plan keeps. */
-  schemas: SchemaStore;
+  /** A live object as the plan keeps it until the run ends. Parsed, the schemas of CRDs would be most of its memory. */
+  toKeep(live: KubeObject): KubeObject;
   /** What deleting this object would destroy. */
   assess(live: KubeObject): Promise<Assessment>;
 }
@@ -33,7 +33,9 @@ export function createPlanContext(connection: Connection, request: InstallReques
   }
   const assess = async (live: KubeObject) =>
     assessDeletion({ connection, inventory, fateOf, isReadOnly }, live, await graphs.get(live.metadata.namespace, 0));
-  return { connection, request, may: createAccessCheck(connection), schemas: createSchemaStore(), assess };
+  const schemas = createSchemaStore();
+  const toKeep = (live: KubeObject) => (live.spec && isCrd(live) ? withLazySchemas(live, schemas) : live);
+  return { connection, request, may: createAccessCheck(connection), toKeep, assess };
 }
 
 /**

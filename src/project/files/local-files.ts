@@ -7,7 +7,7 @@ import { LIMITS } from "../../base/limits.js";
 import { withUnixLineEnds } from "../../base/system/encoding.js";
 import { statUserFile } from "../../base/system/user-files.js";
 import { matchesDigest, type WrittenFile } from "./lock.js";
-import { readBytes } from "./read.js";
+import { hashFile, readBytes } from "./read.js";
 
 export const KUSTOMIZATION_FILES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
@@ -63,5 +63,6 @@ export function localFile(path: string, bytes: Buffer): WrittenFile {
 
 export function stateOf(dir: string, { path, sha256: digest }: WrittenFile): "same" | "changed" | "missing" {
   if (!existsSync(resolve(dir, path)) || isFolder(dir, path)) return "missing";
-  return matchesDigest(readBytes(dir, path), digest) ? "same" : "changed";
+  // Only a file whose line ends git may have changed is read whole.
+  return hashFile(dir, path) === digest || matchesDigest(readBytes(dir, path), digest) ? "same" : "changed";
 }

@@ -1,4 +1,5 @@
-import { readFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { closeSync, openSync, readFileSync, readSync } from "node:fs";
 import { isAbsolute, relative, resolve, sep } from "node:path";
 import { codeOf, LadingError, messageOf } from "../../base/errors.js";
 import { LIMITS } from "../../base/limits.js";
@@ -12,11 +13,31 @@ const CAUSES: Record<string, string> = {
 
 /** Reads `file`, which errors name as it is given: relative to `dir`. */
 export function readBytes(dir: string, file: string): Buffer {
+  return readChecked(dir, file, (path) => readFileSync(path));
+}
+
+const piece = Buffer.allocUnsafeSlow(256 * 1024);
+
+/** The file's SHA-256. It is read in pieces, so that verifying a project takes no memory for its files. */
+export function hashFile(dir: string, file: string): string {
+  return readChecked(dir, file, (path) => {
+    const [descriptor, hash] = [openSync(path, "r"), createHash("sha256")];
+    try {
+      for (let size = readSync(descriptor, piece); size > 0; size = readSync(descriptor, piece))
+        hash.update(piece.subarray(0, size));
+      return hash.digest("hex");
+    } finally {
+      closeSync(descriptor);
+    }
+  });
+}
+
+function readChecked<T>(dir: string, file: string, read: (path: string) => T): T {
   const place = { file };
   try {
     const stats = statUserFile(resolve(dir, file));
     if (!stats.isFile()) throw new Error(stats.isDirectory() ? "this is a folder, not a file" : "this is not a file");
-    if (stats.size <= LIMITS.fileBytes) return readFileSync(resolve(dir, file));
+    if (stats.size <= LIMITS.fileBytes) return read(resolve(dir, file));
   } catch (cause) {
     throw new LadingError("unreadable-file", CAUSES[codeOf(cause) ?? ""] ?? messageOf(cause), { place, cause });
   }

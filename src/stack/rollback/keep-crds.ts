@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { mapLimited } from "../../base/async/concurrency.js";
 import { isRecord, recordAt, sameJson, withValueAt } from "../../base/json.js";
 import { fieldsOwnedBy, onlyFields } from "../../install/apply/field-sets.js";
@@ -7,6 +8,7 @@ import { hasFingerprint } from "../../install/inventory.js";
 import type { DesiredObject } from "../../install/model.js";
 import { PART_OF } from "../../install/ownership.js";
 import { getObject } from "../../kube/resources.js";
+import { createSchemaStore, withLazySchemas } from "../../manifest/lazy-schemas.js";
 import { isCrd, type KubeObject } from "../../manifest/object.js";
 import { parseKeepingExpressions } from "../../manifest/variables/substitute.js";
 import { objectsIn, parseChunk } from "../../manifest/yaml/read.js";
@@ -15,6 +17,7 @@ import { writeYamlStream } from "../../manifest/yaml/yaml.js";
 import type { Component, NamedComponent } from "../../project/component.js";
 import { digestOfComponent } from "../../project/component.js";
 import { ownerOf, type StackContext } from "../api/stack.js";
+import { compressComponent } from "../storage/content/component-blobs.js";
 
 /**
  * The components with their CRDs as they are in the cluster now. They are read from there and not from a revision,
@@ -38,23 +41,26 @@ export async function withLiveCrds(
     ([id, entry]) => isCrd(entry.ref) && names.has(entry.operator) && !entry.kept && !taken.has(id),
   );
   const candidates = [...old, ...newer].filter(([, { ref }]) => !unmanaged.includes(ref.name));
+  const schemas = createSchemaStore();
   const kept = await mapLimited(candidates, 8, async ([id, { ref, operator }]) => {
     const live = await getObject(context.cluster, crdAddress(ref.name), context);
     const entry = inventory.entries.get(id);
     const isAsOld =
       live && entry?.applied && old.get(id)?.digest.startsWith(entry.applied) && hasFingerprint(live, entry.seen);
     return live && entry && !isAsOld && !live.metadata.deletionTimestamp
-      ? [{ operator, crd: asApplied(live, ownerOf(context.name).manager) }]
+      ? [{ operator, crd: withLazySchemas(asApplied(live, ownerOf(context.name).manager), schemas) }]
       : [];
   });
   const replaced = new Set(kept.flat().map(({ crd }) => crd.metadata.name));
-  return components.map((component) => {
+  return mapLimited(components, 1, async (component) => {
+    // The previous operator's texts and schemas are held by weak references until the event loop has turned.
+    await setImmediate();
     const { name, content } = component;
     const own = kept.flat().flatMap(({ operator, crd }) => (operator === name ? crd : []));
     const manifests = replaceCrds(content, replaced, own, "crds-kept-by-rollback.yaml");
     if (own.length === 0 && sameJson(manifests, content.manifests)) return component;
     const rolledBack = { crdsOf: liveVersion(name), digest: content.rolledBack?.digest ?? digestOfComponent(content) };
-    return { ...component, content: { ...content, manifests, rolledBack } };
+    return { ...component, content: await compressComponent({ ...content, manifests, rolledBack }) };
   });
 }
 

@@ -2,7 +2,7 @@ import type { DesiredObject } from "../../install/model.js";
 import type { NamedComponent } from "../../project/component.js";
 import type { Stack, StackContext } from "../api/stack.js";
 import type { StackRecords } from "../records/read.js";
-import { type ListedComponent, loadSpecComponent } from "../storage/components.js";
+import { type ListedComponent, loadSpecComponents } from "../storage/components.js";
 import { withTodaysSecrets } from "./keep-secrets.js";
 
 type Records = StackRecords & { stack: Stack };
@@ -30,7 +30,7 @@ export async function restoreComponents(
 
 /** None if their content is lost, which must not stop a rollback. */
 export const loadRunning = (context: StackContext, stack: Stack, running: readonly ListedComponent[]) =>
-  Promise.all(running.map((entry) => loadSpecComponent(context, stack, entry))).catch((): NamedComponent[] => []);
+  loadSpecComponents(context, stack, running).catch((): NamedComponent[] => []);
 
 export async function withCrdsKept(
   context: StackContext,

@@ -1,3 +1,4 @@
+import { mapLimited } from "../../base/async/concurrency.js";
 import { unlessEmpty } from "../../base/collections.js";
 import { codeOf, LadingError } from "../../base/errors.js";
 import { sameJson, textAt } from "../../base/json.js";
@@ -88,6 +89,12 @@ export async function loadSpecComponent(
   };
 }
 
+export const loadSpecComponents = (
+  context: StackContext,
+  stack: Stack | undefined,
+  listed: readonly ListedComponent[],
+) => mapLimited(listed, 8, (component) => loadSpecComponent(context, stack, component));
+
 /** What these inputs install. Those of the desired revision need no rendering: its objects are stored. */
 export async function renderInputs(
   context: StackContext,
@@ -115,7 +122,7 @@ export async function renderComponentsOf(
   inputs: RevisionInputs,
   listed: readonly ListedComponent[],
 ): Promise<RevisionContent> {
-  const components = await Promise.all(listed.map((component) => loadSpecComponent(context, stack, component)));
+  const components = await loadSpecComponents(context, stack, listed);
   // Not the desired revision: objects that have yet to be applied may fail, and only rendered ones know their files.
   const stored = await findStoredRenders(context, currentRevision(stack), components, inputs);
   return renderRevision(components, inputs, context.report, stored);

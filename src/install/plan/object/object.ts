@@ -3,7 +3,6 @@ import { formatPath, startsWith } from "../../../base/json.js";
 import { isApiError } from "../../../kube/api-error.js";
 import type { ResourceType } from "../../../kube/resources.js";
 import { getObject } from "../../../kube/resources.js";
-import { withLazySchemas } from "../../../manifest/lazy-schemas.js";
 import type { KubeObject } from "../../../manifest/object.js";
 import { groupKindOf, isCrd } from "../../../manifest/object.js";
 import { locate } from "../../apply/field-path.js";
@@ -57,7 +56,7 @@ export async function planObject(context: PlanContext, item: DesiredObject, arou
     type = await typeToWrite(connection, request.desired, item);
     if (isUnmanaged(request.desired, item.ref)) return { step: await planUnmanagedCrd(connection, item) };
     found = await readLive(context, item, around);
-    const planned = withLazyLive(context, await planFound(context, item, type, found, around));
+    const planned = withKeptLive(context, await planFound(context, item, type, found, around));
     const plan = withChange(planned, withUnknownFields(item, planned.step.change));
     const isDeferred = !type || (!found.servedAs && around.crd?.kind === "unmanaged");
     return isDeferred && plan.step.kind !== "refused" ? deferred(connection, plan, type, around) : plan;
@@ -76,12 +75,9 @@ export async function planObject(context: PlanContext, item: DesiredObject, arou
   }
 }
 
-/** The plan keeps each live object until the run ends, and parsed schemas would be most of its memory. */
-function withLazyLive({ schemas }: PlanContext, plan: ObjectPlan): ObjectPlan {
+function withKeptLive({ toKeep }: PlanContext, plan: ObjectPlan): ObjectPlan {
   const { step } = plan;
-  return step.live?.spec && isCrd(step.live)
-    ? { ...plan, step: { ...step, live: withLazySchemas(step.live, schemas) } }
-    : plan;
+  return step.live ? { ...plan, step: { ...step, live: toKeep(step.live) } } : plan;
 }
 
 function deferred(

@@ -4,7 +4,7 @@ import { describeObject } from "../../../base/errors.js";
 import { isApiError } from "../../../kube/api-error.js";
 import { getObject } from "../../../kube/resources.js";
 import type { KubeObject } from "../../../manifest/object.js";
-import { groupKindOf, idOf, isCrdOrNamespace } from "../../../manifest/object.js";
+import { groupKindOf, idOf, isCrd, isCrdOrNamespace } from "../../../manifest/object.js";
 import type { Action, Change } from "../../change.js";
 import { withNotes } from "../../change.js";
 import { isUnmanaged } from "../../crds.js";
@@ -45,7 +45,8 @@ export async function planRemovals(context: PlanContext, width: number): Promise
   const stale = [...request.inventory.entries].filter(
     ([id, { operator }]) => !desired.has(id) && isSelected(request, operator),
   );
-  const prunable = stale.flatMap(([, entry]) => (mayBePruned(request, entry) ? entry : []));
+  // A list of CRDs would hold all their schemas at once.
+  const prunable = stale.flatMap(([, entry]) => (mayBePruned(request, entry) && !isCrd(entry.ref) ? entry : []));
   const listed = startReadingWhole(connection, request.inventory, prunable);
   const found = await mapLimited(stale, width, ([id, entry]) => readStale(context, entry, desired, listed.get(id)));
   const candidates = found.filter((removal) => removal !== undefined);
@@ -84,7 +85,7 @@ function keep(entry: InventoryEntry, live: KubeObject, reason: string): Removal 
 
 /** What happens to an entry if it holds no data. Gives nothing if its object is gone, or is no longer ours. */
 async function readStale(
-  { connection, request }: PlanContext,
+  { connection, request, toKeep }: PlanContext,
   entry: InventoryEntry,
   desired: ReadonlySet<string>,
   listed: Promise<KubeObject | undefined> | undefined,
@@ -98,10 +99,11 @@ async function readStale(
   try {
     const type = await discovery.anyVersion(ref);
     if (!type || desired.has(idOf(type.namespaced ? ref : { ...ref, namespace: undefined }))) return undefined;
-    const live =
+    const read =
       (await listed) ??
       (await getObject(cluster, addressOf(type, ref), { signal, metadataOnly: keptReason !== undefined }));
-    if (!live || !hasMarks(live, owner) || ownershipOf(live, owner, entry).by !== "us") return undefined;
+    if (!read || !hasMarks(read, owner) || ownershipOf(read, owner, entry).by !== "us") return undefined;
+    const live = toKeep(read);
     if (keptReason !== undefined) return keep(entry, live, keptReason);
     if (!releaseReason) return { kind: "delete", entry, type, live, change: changeOf(entry, "delete") };
     const change = changeOf(entry, "keep", `it is ${releaseReason}: this Stack's marks come off`);

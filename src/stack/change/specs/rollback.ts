@@ -16,7 +16,7 @@ import {
 import type { StackRecords } from "../../records/read.js";
 import { withoutRotations } from "../../rollback/keep-secrets.js";
 import { restoreComponents } from "../../rollback/restore.js";
-import { componentsOf, type ListedComponent, loadSpecComponent, storedComponent } from "../../storage/components.js";
+import { componentsOf, type ListedComponent, loadSpecComponents, storedComponent } from "../../storage/components.js";
 import { loadRevision } from "../../storage/revision/load.js";
 import type { DesiredSpec } from "../model.js";
 import { unmanagedIn } from "./running.js";
@@ -50,7 +50,7 @@ export async function specForRollback(
 
   const listed = componentsOf(revision);
   const [old, { desired }] = await Promise.all([
-    Promise.all(listed.map((entry) => loadSpecComponent(context, stack, entry))),
+    loadSpecComponents(context, stack, listed),
     loadRevision(context, revision),
   ]);
   const components = await restoreComponents(

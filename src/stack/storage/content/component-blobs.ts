@@ -41,11 +41,21 @@ export async function isStoredAs(context: StackContext, component: Component, di
 /** The result holds its manifests compressed, and unpacks them when a text is read. */
 export async function loadStoredComponent(context: StackContext, digest: string): Promise<Component> {
   const blob = await downloadContent(context, digest);
-  const decoded = weakly(() => decodeComponent(blob.read(), `the stored component ${digest}`));
-  const component = {
-    ...decoded(),
-    manifests: decoded().manifests.map(({ name }, at) => manifestOf(decoded, name, at)),
-  };
+  const decoded = decoderOf(blob);
+  return withManifestsIn(blob, decoded(), decoded);
+}
+
+/** An equal component that holds its manifests compressed, as one that was loaded does. */
+export async function compressComponent(component: Component): Promise<Component> {
+  const blob = await afterCompressionBacklog(() => blobOfComponent(component));
+  return withManifestsIn(blob, component, decoderOf(blob));
+}
+
+const decoderOf = (blob: ContentBlob) =>
+  weakly(() => decodeComponent(blob.read(), `the stored component ${blob.digest}`));
+
+function withManifestsIn(blob: ContentBlob, original: Component, decoded: () => Component): Component {
+  const component = { ...original, manifests: original.manifests.map(({ name }, at) => manifestOf(decoded, name, at)) };
   blobs.set(component, blob);
   return component;
 }

@@ -20,9 +20,10 @@ export type { IndexEntry, RevisionContent } from "./encoding.js";
 /** A revision's content as it was stored, without rendering anything. */
 export async function loadRevision(context: StackContext, revision: Revision): Promise<RevisionContent> {
   const entries = await loadIndex(context, revision);
-  const operators = await Promise.all(
-    entries.map(async (entry) => ({ entry, ...(await loadObjects(context, entry.rendered, entry.name)) })),
-  );
+  const operators = await mapLimited(entries, 16, async (entry) => ({
+    entry,
+    ...(await loadObjects(context, entry.rendered, entry.name)),
+  }));
   return { ...describeContent(operators, revision), index: revision.index ?? "", blobs: new Map() };
 }
 
