@@ -13,7 +13,7 @@ const PARTS = {
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    globalSetup: "test/support/programs.ts",
+    globalSetup: ["test/support/temporary-folder.ts", "test/support/programs.ts"],
     setupFiles: "test/support/each-file.ts",
     // Without isolation a worker keeps its modules between files, and with them its shared control plane.
     isolate: false,

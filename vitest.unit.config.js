@@ -4,6 +4,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.unit.test.ts"],
+    globalSetup: "test/support/temporary-folder.ts",
     // A test that needs a program fails here, instead of finding or installing one.
     env: { PATH: "/nonexistent", LADING_CACHE_DIR: "/nonexistent", LADING_INSTALLER: "none" },
     isolate: false,

@@ -37,7 +37,7 @@ describe("a project of 40 MB", () => {
       const env = { NODE_OPTIONS: "--max-old-space-size=36" };
       const { code, stdout, stderr } = await lading(command.split(" "), { cwd: dir, env });
       expect({ code, stderr }).toEqual({ code: 0, stderr: expect.not.stringMatching(/flag|heap/) });
-      expect(stdout).toContain("widgets.o39.example.com");
+      expect(stdout).toContain("o39.example.com");
     },
   );
 

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { writeYamlStream } from "../../src/manifest/yaml/yaml.js";
 
-const base = mkdtempSync(join(tmpdir(), "lading-test-"));
+const base = mkdtempSync(join(process.env.LADING_TEST_FOLDER ?? tmpdir(), "lading-test-"));
 process.on("exit", () => rmSync(base, { recursive: true, force: true }));
 
 /** Writes files under `dir`. An object is written as YAML, and a list of objects as a YAML stream. */
