@@ -16,6 +16,7 @@ import {
   vendoredManifest,
 } from "../../src/project/component.js";
 import { afterCompressionBacklog, createBlob } from "../../src/stack/storage/content/blob.js";
+import { blobOfComponent, compressComponent } from "../../src/stack/storage/content/component-blobs.js";
 import { widgetCrd } from "../support/stack.js";
 
 const awkward = fc.oneof(
@@ -100,6 +101,16 @@ test("more content is encoded only once a large piece has been compressed", asyn
   const holdsBytes = () => large.read() === bytes;
   expect(holdsBytes()).toBe(true);
   expect(await afterCompressionBacklog(holdsBytes)).toBe(false);
+});
+
+test("a compressed component has the same content and digest, and no longer reads the original's texts", async () => {
+  const read = vi.fn(() => "a: é\n");
+  const plain = { formatVersion: 1, version: "1.0.0", manifests: [{ name: "a.yaml", text: "a: é\n" }] };
+  const compressed = await compressComponent({ ...plain, manifests: [vendoredManifest("a.yaml", "", read)] });
+  read.mockClear();
+  expect(compressed).toEqual(plain);
+  expect(blobOfComponent(compressed).digest).toBe(digestOfComponent(plain));
+  expect(read).not.toHaveBeenCalled();
 });
 
 test("a component's fingerprint reads no vendored file, and changes with a text, a name or a setting", () => {
