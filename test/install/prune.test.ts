@@ -274,6 +274,34 @@ describe.concurrent("uninstall", () => {
     proxy.close();
   });
 
+  it("deletes an aggregated ClusterRole before those that it aggregates, so that Kubernetes does not bring it back", async () => {
+    const role = (name, fields, into?) => ({
+      apiVersion: "rbac.authorization.k8s.io/v1",
+      kind: "ClusterRole",
+      metadata: { name: `aggregated-${name}`, labels: { "example.com/aggregate-to": into ?? "none" } },
+      ...fields,
+    });
+    const aggregating = (name) => ({
+      aggregationRule: { clusterRoleSelectors: [{ matchLabels: { "example.com/aggregate-to": name } }] },
+    });
+    const roles = [
+      role("a-part", { rules: [{ apiGroups: [""], resources: ["pods"], verbs: ["get"] }] }, "middle"),
+      role("b-middle", aggregating("middle"), "top"),
+      role("c-top", aggregating("top")),
+    ];
+    const proxy = await startProxy(env.kubeconfig);
+    const stack = stackOn({ ...env, kubeconfig: proxy.kubeconfig }, "aggregated");
+    await stack.install(roles);
+    await expect.poll(async () => (await other.get(roles[2])).rules, { timeout: 60_000 }).toEqual(roles[0].rules);
+    await stack.uninstall();
+    const deleted = writesOf(proxy).filter(
+      ({ method, path }) => method === "DELETE" && path.includes("/clusterroles/"),
+    );
+    expect(deleted.map(({ path }) => path.split("-").at(-1))).toEqual(["top", "middle", "part"]);
+    for (const one of roles) expect(await uidOf(one)).toBeUndefined();
+    proxy.close();
+  });
+
   it("ends by naming the flag that deletes what it kept", async () => {
     const marked = configMap(
       "default",

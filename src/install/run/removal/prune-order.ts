@@ -1,9 +1,10 @@
 import { cached, groupBy, unique } from "../../../base/collections.js";
-import { textAt } from "../../../base/json.js";
+import { listAt, textAt } from "../../../base/json.js";
 import { depthsOf } from "../../../base/topological.js";
 import { isCustom } from "../../../manifest/kinds.js";
 import type { KubeObject } from "../../../manifest/object.js";
-import { idOf, isCrd, isNamespace } from "../../../manifest/object.js";
+import { groupKindOf, idOf, isCrd, isNamespace, RBAC_GROUP } from "../../../manifest/object.js";
+import { matchesLabels } from "../../../manifest/selector.js";
 import { containersOf, isLongRunningWorkload, isWorkload } from "../../../manifest/workloads.js";
 import type { DesiredObject } from "../../model.js";
 import { declaredDependencies } from "../../order/edges.js";
@@ -39,10 +40,27 @@ function dependentsFirst<T>(nodes: readonly T[], dependenciesOf: (node: T) => re
   return [...groupBy(nodes, (node) => depths.get(node) ?? 0)].sort(([a], [b]) => a - b).map(([, group]) => group);
 }
 
-/** An object goes only after those that name it in `depends-on`. */
+/**
+ * The ClusterRoles that an aggregated one takes its rules from. Deleting one of them makes Kubernetes apply the
+ * aggregated role again, which would bring that back, without our marks, if it were deleted at the same time.
+ */
+function aggregatedBy(removal: Removal, removals: readonly Removal[]): Removal[] {
+  const isClusterRole = ({ entry }: Removal) => groupKindOf(entry.ref) === `ClusterRole.${RBAC_GROUP}`;
+  const selectors = isClusterRole(removal) ? listAt(removal.live, "aggregationRule", "clusterRoleSelectors") : [];
+  return selectors.flatMap((selector) =>
+    removals.filter(
+      (other) => other !== removal && isClusterRole(other) && matchesLabels(selector, other.live?.metadata.labels),
+    ),
+  );
+}
+
+/** An object goes only after those that name it in `depends-on`, or that aggregate it. */
 export function inWaves(removals: readonly Removal[]): Removal[][] {
   const byId = new Map(removals.map((removal) => [idOf(removal.entry.ref), removal]));
-  return dependentsFirst(removals, (removal) => dependenciesOf(removal).flatMap((id) => byId.get(id) ?? []));
+  return dependentsFirst(removals, (removal) => [
+    ...dependenciesOf(removal).flatMap((id) => byId.get(id) ?? []),
+    ...aggregatedBy(removal, removals),
+  ]);
 }
 
 /** The operators in groups that can be removed side by side, each before those that it needs or depends on. */
