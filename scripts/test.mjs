@@ -33,6 +33,6 @@ const failed = runs.filter(({ code }) => code !== 0);
 for (const { report } of runs) process.stdout.write(report);
 for (const { errors } of [...runs.filter(({ code }) => code === 0), ...failed]) process.stdout.write(errors);
 for (const { errors } of failed) {
-  for (const [failure] of errors.matchAll(/^.* FAIL .*\n.{0,500}/gm)) console.log(failure);
+  for (const [failure] of errors.matchAll(/^(?:.* FAIL .*\n)+.{0,500}/gm)) console.log(failure);
 }
 process.exitCode = failed.length === 0 ? 0 : 1;

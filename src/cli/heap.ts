@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { statUserFile } from "../base/system/user-files.js";
 import type { LockedCopy } from "../project/files/lock.js";
 
-/** Below this, the garbage takes about as much memory as a large operator does while it is parsed. */
+/** With fewer bytes of vendored files than this, collecting early would cost time and save little memory. */
 const LARGE_PROJECT_BYTES = 16 * 2 ** 20;
 
 const V8_FLAGS = [

@@ -1,4 +1,4 @@
-import { withDeadline } from "../base/async/deadline.js";
+import { throwIfInterrupted, withDeadline } from "../base/async/deadline.js";
 import { cached, unique } from "../base/collections.js";
 import type { LadingError } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
@@ -61,11 +61,12 @@ export async function pullWorkspace(onDisk: Workspace, wanted: Workspace, option
   const onUnreachable = (operator: string, error: LadingError) => cached(unreachable, operator, () => error);
   const next = await withDeadline(options.timeout, options.signal, async (signal) => {
     const staged = await stagePull(wanted, { acceptChanged, offline: options.offline, onUnreachable, signal, report });
-    signal.throwIfAborted();
+    await throwIfInterrupted(signal);
     return staged;
   });
   // An export that cannot be made, or would overwrite a file, stops the pull before anything is written.
   const exports = prepareListedExports(next, report);
+  await throwIfInterrupted(options.signal);
   exports.forEach(changesFor);
   const committed = [commitWorkspace(onDisk, next, report), ...exports.map(writeExport)];
   const [written, removed] = [committed.flatMap((one) => one.written), committed.flatMap((one) => one.removed)];

@@ -81,7 +81,7 @@ async function publish(options: PushOptions): Promise<PushResult> {
     workspace.config,
     releases.map((release) => describe(release, ANY_DIGEST)),
   );
-  renderOneAtATime(components, { substitutions: workspace.config.substitutions, report });
+  await renderOneAtATime(components, { substitutions: workspace.config.substitutions, report, signal });
 
   const artifacts = await mapLimited(releases, 4, async (release) => {
     const { operator, version, profiles, reference, repository } = release;

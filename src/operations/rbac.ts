@@ -5,7 +5,7 @@ import { BUILTIN_KINDS, kindsDefinedBy, pluralOf } from "../manifest/kinds.js";
 import { groupKindOf, isNamespace, type KubeObject } from "../manifest/object.js";
 import { openWorkspace } from "../project/workspace.js";
 import type { RenderedObject } from "../render/model.js";
-import { renderOneAtATime } from "../render/one-at-a-time.js";
+import { renderOneAtATimeSync } from "../render/one-at-a-time.js";
 import { type RbacSubject, roleManifests } from "../stack/roles/manifests.js";
 import { needsOfApply, needsOfPlan, type TypedObject } from "../stack/roles/needs.js";
 
@@ -36,7 +36,7 @@ export function rbac(options: RbacOptions): KubeObject[] {
   const others = workspace.config.operators.flatMap(({ name, releases }) =>
     releases.slice(1).map(({ version }) => renderOperator(workspace, name, version)),
   );
-  const renderings = [renderOneAtATime(components, { substitutions }), ...others];
+  const renderings = [renderOneAtATimeSync(components, { substitutions }), ...others];
   const items = renderings.flatMap((one) => [...one.items, ...one.upgradeItems]);
   const kinds = new Map([
     ...components.flatMap(({ content }) => Object.entries(content.kinds ?? {})),

@@ -1,5 +1,4 @@
 import { groupBy, unique } from "../base/collections.js";
-import type { Report } from "../base/events.js";
 import { canonicalJson } from "../base/json.js";
 import { formatVersionOf } from "../project/component.js";
 import { type StagedWorkspace, withLock } from "../project/files/commit.js";
@@ -58,7 +57,7 @@ export async function stagePull(workspace: Workspace, options: VendorOptions): P
   };
   const rendered = uses.filter(({ failure }) => !failure);
   const next = { ...pulled, lock: lockWith(workspace, await withRecords(workspace, pulled, rendered, options)) };
-  await checkEnvironments(next, uses, report);
+  await checkEnvironments(next, uses, options);
   const environment = generatedEnvironment(next);
   const staged = stageGenerated(withCurrentCaptures(next), environment, report);
   const isForOther = lockedCopies(staged.lock).some((locked) => importsOtherCode(locked, environment));
@@ -93,7 +92,11 @@ async function assertRendered(workspace: Workspace, uses: readonly PulledUse[], 
 }
 
 /** Renders every environment, to find now what no apply could install, such as two different CRDs of one name. */
-async function checkEnvironments(workspace: Workspace, uses: readonly PulledUse[], report: Report): Promise<void> {
+async function checkEnvironments(
+  workspace: Workspace,
+  uses: readonly PulledUse[],
+  { report, signal }: VendorOptions,
+): Promise<void> {
   const seen = new Set<string>();
   const warnings = new Set(unknownOperatorWarnings(uses.map(({ copy }) => copy.operator)));
   for (const [config, own] of groupBy(uses, ({ config }) => config)) {
@@ -109,7 +112,7 @@ async function checkEnvironments(workspace: Workspace, uses: readonly PulledUse[
     const components = config.operators
       .filter(({ name }) => rendered.some(({ copy }) => copy.operator.name === name))
       .map(({ name }) => openComponent({ ...workspace, config }, name));
-    const rendering = renderOneAtATime(components, { substitutions: "as-written", report });
+    const rendering = await renderOneAtATime(components, { substitutions: "as-written", report, signal });
     for (const message of [
       ...unusedRuleWarnings(rendering),
       ...requirementWarnings(components, rendering, config.kubernetes),

@@ -1,7 +1,7 @@
 // Runs the pipeline so that only one operator's manifests and schemas are parsed at once. The objects are the same,
 // but their CRDs' schemas are lazy and read-only. So the library's results come from `renderComponents`.
 
-import { setImmediate } from "node:timers/promises";
+import { throwIfInterrupted } from "../base/async/deadline.js";
 import { codeOf } from "../base/errors.js";
 import { type Report, silent } from "../base/events.js";
 import { createSchemaStore, withLazySchemas } from "../manifest/lazy-schemas.js";
@@ -9,28 +9,34 @@ import { type NamedComponent, withTextsInMemory } from "../project/component.js"
 import { identify, type OwnRendering, type Rendering } from "./model.js";
 import { joinOperators, type RenderOptions, renderComponents, renderOwn } from "./pipeline.js";
 
-/** For components that are read from files. */
-export function renderOneAtATime(components: readonly NamedComponent[], options: RenderOptions): Rendering {
-  return joinOperators(components, new Map(renderInTurn(components, options)), options);
+type Options = RenderOptions & { signal?: AbortSignal | undefined };
+
+export async function renderOneAtATime(components: readonly NamedComponent[], options: Options): Promise<Rendering> {
+  return joinOperators(components, await renderEach(components, options), options);
+}
+
+/** The same, but it cannot be interrupted, and does not free the texts of components that are stored in a cluster. */
+export function renderOneAtATimeSync(components: readonly NamedComponent[], options: RenderOptions): Rendering {
+  return joinOperators(components, new Map(renderingsOf(components, options)), options);
 }
 
 type Rendered = OwnRendering & { hasWarned?: boolean };
 
-/** Each component's objects before the operators are joined, by its name. They may be stored components. */
+/** Each component's objects before the operators are joined, by its name. */
 export async function renderEach(
   components: readonly NamedComponent[],
-  options: RenderOptions,
+  options: Options,
 ): Promise<Map<string, Rendered>> {
   const rendered = new Map<string, Rendered>();
-  for (const [name, own] of renderInTurn(components, options)) {
+  for (const [name, own] of renderingsOf(components, options)) {
     rendered.set(name, own);
-    // A stored component holds its texts by a weak reference, which is cleared only after a turn of the event loop.
-    await setImmediate();
+    // This turn of the event loop also frees a stored component's texts, which a weak reference holds until then.
+    await throwIfInterrupted(options.signal);
   }
   return rendered;
 }
 
-function* renderInTurn(components: readonly NamedComponent[], options: RenderOptions): Generator<[string, Rendered]> {
+function* renderingsOf(components: readonly NamedComponent[], options: RenderOptions): Generator<[string, Rendered]> {
   const schemas = createSchemaStore();
   function renderLazily(component: NamedComponent): Rendered {
     let hasWarned = false;

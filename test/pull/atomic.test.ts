@@ -75,6 +75,17 @@ describe("a pull that does not finish", () => {
     expect(snapshot(dir)).toEqual(before);
   });
 
+  it("changes nothing when a signal comes after the downloads, while it is busy rendering", async () => {
+    const dir = await halfway();
+    const before = snapshot(dir);
+    const interruption = new AbortController();
+    process.once("SIGWINCH", () => interruption.abort(new Error("interrupted")));
+    const report = ({ type, done, total }) =>
+      type === "progress" && done === total && process.kill(process.pid, "SIGWINCH");
+    await expect(pull({ dir, report, signal: interruption.signal })).rejects.toThrow("interrupted");
+    expect(snapshot(dir)).toEqual(before);
+  });
+
   // The journal, a new file, a replaced one, the lock, a deleted file, and the journal's removal.
   it.each([1, 2, 3, 4, 5, 6])("is undone by the next command when it is killed at step %i of writing", async (step) => {
     const dir = await halfway();

@@ -1,5 +1,5 @@
 import { setMaxListeners } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { LadingError } from "../errors.js";
 
 export interface Deadline {
@@ -65,6 +65,14 @@ export async function pause(milliseconds: number, signal?: AbortSignal): Promise
   } catch {
     throw signal?.reason;
   }
+}
+
+/** Throws if the signal is aborted, also by a Ctrl-C or a deadline that synchronous work has kept from being handled. */
+export async function throwIfInterrupted(signal: AbortSignal | undefined): Promise<void> {
+  // Only between two immediates has the event loop certainly run its timers and polled for signals.
+  await setImmediate();
+  await setImmediate();
+  signal?.throwIfAborted();
 }
 
 /** Exponential back-off with jitter, in milliseconds. `attempt` counts from 0. */

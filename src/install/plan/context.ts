@@ -15,8 +15,8 @@ export interface PlanContext {
   connection: Connection;
   request: InstallRequest;
   may: AccessCheck;
-  /** A live object as the plan keeps it until the run ends. Parsed, the schemas of CRDs would be most of its memory. */
-  toKeep(live: KubeObject): KubeObject;
+  /** For a live object that the plan holds until the run ends. Parsed, the schemas of CRDs would be most of its memory. */
+  withLazyCrdSchemas(live: KubeObject): KubeObject;
   /** What deleting this object would destroy. */
   assess(live: KubeObject): Promise<Assessment>;
 }
@@ -34,8 +34,8 @@ export function createPlanContext(connection: Connection, request: InstallReques
   const assess = async (live: KubeObject) =>
     assessDeletion({ connection, inventory, fateOf, isReadOnly }, live, await graphs.get(live.metadata.namespace, 0));
   const schemas = createSchemaStore();
-  const toKeep = (live: KubeObject) => (live.spec && isCrd(live) ? withLazySchemas(live, schemas) : live);
-  return { connection, request, may: createAccessCheck(connection), toKeep, assess };
+  const withLazyCrdSchemas = (live: KubeObject) => (live.spec && isCrd(live) ? withLazySchemas(live, schemas) : live);
+  return { connection, request, may: createAccessCheck(connection), withLazyCrdSchemas, assess };
 }
 
 /**

@@ -63,6 +63,6 @@ export function localFile(path: string, bytes: Buffer): WrittenFile {
 
 export function stateOf(dir: string, { path, sha256: digest }: WrittenFile): "same" | "changed" | "missing" {
   if (!existsSync(resolve(dir, path)) || isFolder(dir, path)) return "missing";
-  // Only a file whose line ends git may have changed is read whole.
+  // A file with another digest is read whole, since git may only have changed its line ends.
   return hashFile(dir, path) === digest || matchesDigest(readBytes(dir, path), digest) ? "same" : "changed";
 }

@@ -56,7 +56,7 @@ export async function planObject(context: PlanContext, item: DesiredObject, arou
     type = await typeToWrite(connection, request.desired, item);
     if (isUnmanaged(request.desired, item.ref)) return { step: await planUnmanagedCrd(connection, item) };
     found = await readLive(context, item, around);
-    const planned = withKeptLive(context, await planFound(context, item, type, found, around));
+    const planned = withLazyLive(context, await planFound(context, item, type, found, around));
     const plan = withChange(planned, withUnknownFields(item, planned.step.change));
     const isDeferred = !type || (!found.servedAs && around.crd?.kind === "unmanaged");
     return isDeferred && plan.step.kind !== "refused" ? deferred(connection, plan, type, around) : plan;
@@ -75,9 +75,9 @@ export async function planObject(context: PlanContext, item: DesiredObject, arou
   }
 }
 
-function withKeptLive({ toKeep }: PlanContext, plan: ObjectPlan): ObjectPlan {
+function withLazyLive({ withLazyCrdSchemas }: PlanContext, plan: ObjectPlan): ObjectPlan {
   const { step } = plan;
-  return step.live ? { ...plan, step: { ...step, live: toKeep(step.live) } } : plan;
+  return step.live ? { ...plan, step: { ...step, live: withLazyCrdSchemas(step.live) } } : plan;
 }
 
 function deferred(

@@ -45,7 +45,7 @@ export async function planRemovals(context: PlanContext, width: number): Promise
   const stale = [...request.inventory.entries].filter(
     ([id, { operator }]) => !desired.has(id) && isSelected(request, operator),
   );
-  // A list of CRDs would hold all their schemas at once.
+  // CRDs are read one by one, since the reply to a list would hold all their schemas at once.
   const prunable = stale.flatMap(([, entry]) => (mayBePruned(request, entry) && !isCrd(entry.ref) ? entry : []));
   const listed = startReadingWhole(connection, request.inventory, prunable);
   const found = await mapLimited(stale, width, ([id, entry]) => readStale(context, entry, desired, listed.get(id)));
@@ -85,7 +85,7 @@ function keep(entry: InventoryEntry, live: KubeObject, reason: string): Removal 
 
 /** What happens to an entry if it holds no data. Gives nothing if its object is gone, or is no longer ours. */
 async function readStale(
-  { connection, request, toKeep }: PlanContext,
+  { connection, request, withLazyCrdSchemas }: PlanContext,
   entry: InventoryEntry,
   desired: ReadonlySet<string>,
   listed: Promise<KubeObject | undefined> | undefined,
@@ -103,7 +103,7 @@ async function readStale(
       (await listed) ??
       (await getObject(cluster, addressOf(type, ref), { signal, metadataOnly: keptReason !== undefined }));
     if (!read || !hasMarks(read, owner) || ownershipOf(read, owner, entry).by !== "us") return undefined;
-    const live = toKeep(read);
+    const live = withLazyCrdSchemas(read);
     if (keptReason !== undefined) return keep(entry, live, keptReason);
     if (!releaseReason) return { kind: "delete", entry, type, live, change: changeOf(entry, "delete") };
     const change = changeOf(entry, "keep", `it is ${releaseReason}: this Stack's marks come off`);
