@@ -54,3 +54,9 @@ export function matchesLabels(selector: unknown, labels: Record<string, unknown>
     })
   );
 }
+
+/** Whether a ClusterRole's `aggregationRule` selects another ClusterRole, and so takes its rules. */
+export function aggregates(role: KubeObject, part: KubeObject): boolean {
+  const selectors = listAt(role, "aggregationRule", "clusterRoleSelectors");
+  return selectors.some((selector) => matchesLabels(selector, part.metadata.labels));
+}

@@ -1,7 +1,7 @@
 import { groupBy, sortBy, unique } from "../../base/collections.js";
 import { listAt, textAt } from "../../base/json.js";
 import { groupKindOf, isCrd, type KubeObject, RBAC_GROUP } from "../../manifest/object.js";
-import { matchesGlob, matchesLabels } from "../../manifest/selector.js";
+import { aggregates, matchesGlob } from "../../manifest/selector.js";
 import { allowsNothing } from "./ineffective-rules.js";
 
 export type Concern = "wildcard" | "secrets" | "escalation";
@@ -47,7 +47,7 @@ function grantsOf(objects: readonly KubeObject[]): Grant[] {
     const selectors = listAt(role, "aggregationRule", "clusterRoleSelectors");
     if (seen.has(role) || selectors.length === 0) return seen.has(role) ? [] : listAt(role, "rules");
     seen.add(role);
-    const parts = clusterRoles.filter(({ metadata }) => selectors.some((one) => matchesLabels(one, metadata.labels)));
+    const parts = clusterRoles.filter((part) => aggregates(role, part));
     return parts.flatMap((part) => rulesOf(part, seen));
   };
   const bound = ofKind("RoleBinding", "ClusterRoleBinding").flatMap((binding) => {

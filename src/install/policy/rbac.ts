@@ -1,6 +1,6 @@
 import { listAt, textAt } from "../../base/json.js";
 import type { KubeObject } from "../../manifest/object.js";
-import { matchesLabels } from "../../manifest/selector.js";
+import { aggregates } from "../../manifest/selector.js";
 
 // Evaluates RBAC as the API server does. A SubjectAccessReview cannot be used: it knows no roles that are yet to be
 // created.
@@ -71,10 +71,7 @@ function covers(subject: unknown, binding: KubeObject, { namespace, name }: Serv
 function rulesOf(roles: readonly KubeObject[], objects: readonly KubeObject[]): unknown[] {
   const all = new Set(roles);
   for (const role of all) {
-    for (const selector of listAt(role, "aggregationRule", "clusterRoleSelectors")) {
-      for (const other of objects)
-        if (other.kind === "ClusterRole" && matchesLabels(selector, other.metadata.labels)) all.add(other);
-    }
+    for (const other of objects) if (other.kind === "ClusterRole" && aggregates(role, other)) all.add(other);
   }
   return [...all].flatMap((role) => listAt(role, "rules"));
 }

@@ -1,10 +1,10 @@
 import { cached, groupBy, unique } from "../../../base/collections.js";
-import { listAt, textAt } from "../../../base/json.js";
+import { textAt } from "../../../base/json.js";
 import { depthsOf } from "../../../base/topological.js";
 import { isCustom } from "../../../manifest/kinds.js";
 import type { KubeObject } from "../../../manifest/object.js";
 import { groupKindOf, idOf, isCrd, isNamespace, RBAC_GROUP } from "../../../manifest/object.js";
-import { matchesLabels } from "../../../manifest/selector.js";
+import { aggregates } from "../../../manifest/selector.js";
 import { containersOf, isLongRunningWorkload, isWorkload } from "../../../manifest/workloads.js";
 import type { DesiredObject } from "../../model.js";
 import { declaredDependencies } from "../../order/edges.js";
@@ -46,11 +46,10 @@ function dependentsFirst<T>(nodes: readonly T[], dependenciesOf: (node: T) => re
  */
 function aggregatedBy(removal: Removal, removals: readonly Removal[]): Removal[] {
   const isClusterRole = ({ entry }: Removal) => groupKindOf(entry.ref) === `ClusterRole.${RBAC_GROUP}`;
-  const selectors = isClusterRole(removal) ? listAt(removal.live, "aggregationRule", "clusterRoleSelectors") : [];
-  return selectors.flatMap((selector) =>
-    removals.filter(
-      (other) => other !== removal && isClusterRole(other) && matchesLabels(selector, other.live?.metadata.labels),
-    ),
+  const role = removal.live;
+  if (!role?.aggregationRule || !isClusterRole(removal)) return [];
+  return removals.filter(
+    (other) => other !== removal && isClusterRole(other) && other.live && aggregates(role, other.live),
   );
 }
 
